@@ -1,0 +1,41 @@
+# How Tandem's own targets are declared.
+
+if(MSVC)
+  add_compile_options(/W4 /utf-8 /permissive- $<$<BOOL:${TANDEM_WARNINGS_AS_ERRORS}>:/WX>)
+else()
+  # Designated initialisers leave fields at their defaults on purpose, and GCC 12's -Wrestrict
+  # misfires on std::string concatenation (GCC bug 105329).
+  add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
+                      $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+                      $<$<BOOL:${TANDEM_WARNINGS_AS_ERRORS}>:-Werror>)
+endif()
+
+# tandem_module(<name> <source>...): one folder of the library. Its objects become part of
+# Tandem::tandem, and its unit tests link them directly.
+function(tandem_module name)
+  add_library(${name} OBJECT ${ARGN})
+  target_include_directories(${name} PUBLIC
+    ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/engine
+    ${PROJECT_SOURCE_DIR}/platform/include ${PROJECT_SOURCE_DIR}/engine/include)
+  target_link_libraries(${name} PUBLIC fmt::fmt Threads::Threads)
+  if(BUILD_SHARED_LIBS)
+    target_compile_definitions(${name} PUBLIC TANDEM_EXPORTING)
+  endif()
+  set_target_properties(${name} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
+# tandem_embed(<target> <file.cl>...): `#include "<file>.cl.hpp"` then gives the file's text as
+# `tandem::cl_source::<file>`. A byte array, since MSVC limits the length of a string literal.
+function(tandem_embed target)
+  set(folder ${PROJECT_BINARY_DIR}/embedded/${target})
+  foreach(file IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH file)
+    cmake_path(GET file STEM name)
+    file(READ ${file} bytes HEX)
+    string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes "${bytes}")
+    configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.hpp.in ${folder}/${name}.cl.hpp @ONLY)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  endforeach()
+  target_include_directories(${target} SYSTEM PRIVATE ${folder})
+endfunction()

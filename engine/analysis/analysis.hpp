@@ -1,0 +1,84 @@
+#pragma once
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tandem/parameter.hpp"
+
+namespace tandem::analysis {
+
+/// What a kernel, with everything it calls, may do through one parameter. Each answer errs on the
+/// safe side. Whether it may write is `Parameter::read_only`.
+struct Usage {
+  /// Nothing is ever read, and every store covers whole scalars of the pointee's own type.
+  bool only_stored = false;
+  /// Touched by atomics or through a `volatile` pointer: work-groups may communicate through it.
+  bool synchronises = false;
+};
+
+struct KernelFacts {
+  std::string name;
+  std::vector<Parameter> parameters;
+  std::vector<Usage> usage;  ///< One per parameter.
+  std::optional<std::array<std::size_t, 3>> required_group;
+  /// Its result or validity can depend on the work-group size: local or group ids, barriers,
+  /// `__local` memory, work-group functions, `reqd_work_group_size`.
+  bool sees_groups = false;
+  bool prints = false;
+  /// Why it cannot be split whatever the caller declares, worded to follow "the kernel": "uses
+  /// inline assembly". Empty if only `Usage::synchronises` could stand in the way.
+  std::string obstacle;
+};
+
+/// What a device's compiler predefines, as far as is known: a name's replacement text, or nothing
+/// if it is known to be undefined. Other names are guessed at, and `Analysis::rewritten` checks
+/// each guess.
+using Predefined = std::map<std::string, std::optional<std::string>, std::less<>>;
+
+struct Analysis {
+  std::vector<KernelFacts> kernels;
+  /// A self-contained source whose kernels can run any piece of a launch, and the options to build
+  /// it with. Each kernel takes its own parameters, then the members of `PieceIds` in order as six
+  /// `ulong4`s, then a `long` for each `global` or `constant` parameter: bytes to add to that
+  /// pointer. Pieces are launched with no global offset, and in the grid's own dimensions.
+  std::string rewritten;
+  std::string options;
+  /// Why the source could not be seen through, or empty. If set, the other members are empty.
+  std::string failure;
+};
+
+/// Where a piece lies in its launch. Unused dimensions hold what OpenCL reports for them.
+struct PieceIds {
+  using Vector = std::array<std::uint64_t, 4>;
+  Vector first_item;  ///< `get_global_id` of the piece's first item.
+  /// The piece's extent. A kernel that does not see groups may be launched with more items than
+  /// this, and the surplus returns at once.
+  Vector items;
+  Vector first_group;
+  Vector global_size;
+  Vector group_count;
+  Vector global_offset;
+};
+
+/// The standard macros that follow from what a device reports about itself.
+[[nodiscard]] Predefined predefined_macros(unsigned opencl_version,
+                                           const std::vector<std::string>& extensions,
+                                           bool has_images);
+
+/// Preprocesses, parses and rewrites `source`. Reads included files. Never throws on bad source:
+/// the device's compiler has the last word on that.
+[[nodiscard]] Analysis analyse(std::string_view source, std::string_view options,
+                               const Predefined& predefined);
+
+/// Reads the log of a failed build of `Analysis::rewritten`. If it failed on a wrong guess, corrects
+/// `predefined` and returns true: analyse again.
+[[nodiscard]] bool correct_guesses(std::string_view build_log, Predefined& predefined);
+
+/// The built-in type of this name ("uint", "unsigned int", "float4"); otherwise one of unknown size.
+[[nodiscard]] Type builtin_type(std::string_view name);
+
+}  // namespace tandem::analysis

@@ -1,0 +1,103 @@
+#pragma once
+#include <future>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "tandem/argument.hpp"
+#include "tandem/device.hpp"
+#include "tandem/grid.hpp"
+#include "tandem/kernel.hpp"
+#include "tandem/options.hpp"
+#include "tandem/report.hpp"
+
+struct _cl_device_id;  // NOLINT(bugprone-reserved-identifier): what OpenCL's cl_device_id points to
+
+namespace tandem {
+
+namespace execute {
+class EngineState;
+}
+
+/// A set of devices that run kernels together. Every method may be called from many threads.
+class TANDEM_API Engine {
+ public:
+  /// The devices that `TANDEM_DEVICES` selects, or else every usable one.
+  Engine();
+  /// A comma-separated list of indices, ids, kinds or name parts; `-` before a term excludes.
+  explicit Engine(std::string_view selector);
+  explicit Engine(const EngineOptions& options);
+  /// The caller's own `cl_device_id`s, sub-devices included.
+  explicit Engine(std::span<_cl_device_id* const> devices, const EngineOptions& options = {});
+  explicit Engine(std::initializer_list<_cl_device_id*> devices);
+
+  Engine(Engine&& other) noexcept;
+  Engine& operator=(Engine&& other) noexcept;
+  /// Waits for submitted launches, but not for a device that hangs.
+  ~Engine();
+
+  [[nodiscard]] const std::vector<Device>& devices() const;
+
+  /// Builds on the devices in parallel, and returns when the first has succeeded. Throws BuildError
+  /// if none does. A source that this engine still holds is not built again.
+  [[nodiscard]] Program build(std::string_view source, std::string_view options = {});
+  [[nodiscard]] Program build(std::string_view source, const OptionsPerDevice& options);
+
+  [[nodiscard]] Kernel compile(std::string_view source, std::string_view name,
+                               std::string_view options = {}) {
+    return build(source, options).kernel(name);
+  }
+  [[nodiscard]] Kernel compile(std::string_view source, std::string_view name,
+                               const OptionsPerDevice& options) {
+    return build(source, options).kernel(name);
+  }
+
+  /// Runs the kernel over the grid, on the devices that finish it soonest, and waits. Each argument
+  /// is `in(a)`, `out(a)`, `inout(a)`, `local<T>(n)`, a Sampler, `nullptr` or a plain value.
+  template <class... Args>
+  Report run(const Kernel& kernel, const RunOptions& options, const Grid& grid, Args&&... args) {
+    return run_list(kernel, options, grid, list(std::forward<Args>(args)...));
+  }
+  template <class... Args>
+  Report run(const Kernel& kernel, const Grid& grid, Args&&... args) {
+    return run(kernel, RunOptions{}, grid, std::forward<Args>(args)...);
+  }
+
+  /// The same without waiting. Ranges are borrowed until the future is ready. Launches that share
+  /// memory which one of them writes run in the order of their calls; others overlap.
+  template <class... Args>
+  [[nodiscard]] std::future<Report> submit(const Kernel& kernel, const RunOptions& options,
+                                           const Grid& grid, Args&&... args) {
+    return submit_list(kernel, options, grid, list(std::forward<Args>(args)...));
+  }
+  template <class... Args>
+  [[nodiscard]] std::future<Report> submit(const Kernel& kernel, const Grid& grid, Args&&... args) {
+    return submit(kernel, RunOptions{}, grid, std::forward<Args>(args)...);
+  }
+
+  /// `run` and `submit` for callers that learn the arguments at run time.
+  Report run_list(const Kernel& kernel, const RunOptions& options, const Grid& grid,
+                  std::vector<Argument> arguments);
+  [[nodiscard]] std::future<Report> submit_list(const Kernel& kernel, const RunOptions& options,
+                                                const Grid& grid, std::vector<Argument> arguments);
+
+ private:
+  friend class UntypedArray;
+
+  template <class... Args>
+  static std::vector<Argument> list(Args&&... args) {
+    std::vector<Argument> result;
+    result.reserve(sizeof...(args));
+    (result.push_back(to_argument(std::forward<Args>(args))), ...);
+    return result;
+  }
+
+  [[nodiscard]] execute::EngineState& state() const;
+
+  std::unique_ptr<execute::EngineState> state_;
+};
+
+}  // namespace tandem

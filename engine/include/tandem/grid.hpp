@@ -1,0 +1,62 @@
+#pragma once
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "tandem/error.hpp"
+
+namespace tandem {
+
+/// The work-items of a launch, in one to three dimensions: `Grid{w, h}.local(16, 16)`.
+class Grid {
+ public:
+  /// One to three numbers. Those not given are 1 in a size, and 0 in an offset.
+  struct Extent {
+    std::array<std::uint64_t, 3> values{};
+    unsigned dimensions = 0;  ///< Zero if none was stated.
+
+    [[nodiscard]] std::uint64_t operator[](std::size_t d) const { return values[d]; }
+  };
+
+  template <std::integral... N>
+  explicit Grid(N... size) : size_(extent(1, size...)) {}
+
+  /// States the work-group size, which must divide the grid: Tandem never rounds a grid up.
+  template <std::integral... N>
+  [[nodiscard]] Grid local(N... size) const {
+    return {size_, extent(1, size...), offset_};
+  }
+
+  /// Makes `get_global_id` start here.
+  template <std::integral... N>
+  [[nodiscard]] Grid offset(N... first) const {
+    return {size_, local_, extent(0, first...)};
+  }
+
+  /// For callers that learn the number of dimensions at run time.
+  Grid(Extent size, Extent local, Extent offset) : size_(size), local_(local), offset_(offset) {}
+
+  [[nodiscard]] const Extent& size() const { return size_; }
+  [[nodiscard]] const Extent& local_size() const { return local_; }
+  [[nodiscard]] const Extent& first_item() const { return offset_; }
+
+ private:
+  template <std::integral... N>
+  static Extent extent(std::uint64_t rest, N... given) {
+    static_assert(sizeof...(N) >= 1 && sizeof...(N) <= 3, "a grid has 1 to 3 dimensions");
+    if ((std::cmp_less(given, 0) || ...)) {
+      throw ArgumentError("A grid size or offset is negative. Check for an overflowed int.");
+    }
+    Extent result{{rest, rest, rest}, 0};
+    ((result.values[result.dimensions++] = static_cast<std::uint64_t>(given)), ...);
+    return result;
+  }
+
+  Extent size_;
+  Extent local_{{1, 1, 1}, 0};
+  Extent offset_;
+};
+
+}  // namespace tandem

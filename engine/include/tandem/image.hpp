@@ -1,0 +1,29 @@
+#pragma once
+#include <cstddef>
+
+namespace tandem {
+
+/// How an array's bytes are read as an `image2d_t` or `image3d_t`. Rows are tightly packed.
+struct ImageShape {
+  /// `natural` keeps the array's own type, for `read_imagef`, `read_imagei` or `read_imageui`.
+  /// `normalized` shows 8- and 16-bit integers to `read_imagef` as 0 to 1, or -1 to 1.
+  enum class Values { natural, normalized };
+
+  std::size_t width = 0;
+  std::size_t height = 0;
+  std::size_t depth = 1;
+  unsigned channels = 1;  ///< 1, 2 or 4.
+  Values values = Values::natural;
+};
+
+/// An argument for a `sampler_t` parameter.
+struct Sampler {
+  enum class Edge { none, clamp_to_edge, clamp, repeat, mirrored_repeat };
+  enum class Filter { nearest, linear };
+
+  bool normalized_coordinates = false;
+  Edge edge = Edge::clamp_to_edge;
+  Filter filter = Filter::nearest;
+};
+
+}  // namespace tandem

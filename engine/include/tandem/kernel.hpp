@@ -1,0 +1,48 @@
+#pragma once
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tandem/export.hpp"
+#include "tandem/parameter.hpp"
+
+namespace tandem {
+
+namespace execute {
+class KernelState;
+class ProgramState;
+}  // namespace execute
+
+/// One kernel, for the engine that compiled it. Copies are cheap, and safe to use from any thread.
+class TANDEM_API Kernel {
+ public:
+  [[nodiscard]] const std::string& name() const;
+  /// As the first device to build it sees them.
+  [[nodiscard]] const std::vector<Parameter>& parameters() const;
+  /// Wakes every device and waits for its build. Runs need not: devices join them when ready.
+  void wait_until_built() const;
+
+ private:
+  friend class Engine;
+  friend class Program;
+  explicit Kernel(std::shared_ptr<execute::KernelState> state);
+
+  std::shared_ptr<execute::KernelState> state_;
+};
+
+/// A source, built once for all its kernels.
+class TANDEM_API Program {
+ public:
+  [[nodiscard]] std::vector<std::string> kernel_names() const;
+  /// Throws ArgumentError, listing the kernels, if there is none of this name.
+  [[nodiscard]] Kernel kernel(std::string_view name) const;
+
+ private:
+  friend class Engine;
+  explicit Program(std::shared_ptr<execute::ProgramState> state);
+
+  std::shared_ptr<execute::ProgramState> state_;
+};
+
+}  // namespace tandem

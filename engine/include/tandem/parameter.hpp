@@ -1,0 +1,46 @@
+#pragma once
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace tandem {
+
+/// OpenCL C's arithmetic types. `none` stands for anything else: structs, unions, `void`.
+enum class Scalar { none, i8, u8, i16, u16, i32, u32, i64, u64, f16, f32, f64 };
+
+[[nodiscard]] constexpr std::size_t size_of(Scalar scalar) {
+  constexpr std::size_t sizes[] = {0, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8};
+  return sizes[static_cast<int>(scalar)];
+}
+
+[[nodiscard]] constexpr bool is_floating(Scalar scalar) { return scalar >= Scalar::f16; }
+
+/// A run of like scalars within a struct. Nested structs, arrays and vectors are flattened.
+struct Field {
+  std::string name;  ///< With its path: "position.x".
+  std::size_t offset = 0;
+  Scalar scalar = Scalar::none;
+  std::size_t count = 1;
+};
+
+/// The type of a value, or of what a pointer points to, with typedefs resolved.
+struct Type {
+  std::string name;  ///< As the kernel spells it.
+  Scalar scalar = Scalar::none;
+  unsigned lanes = 1;    ///< 3 for a `float3`, whose size is still 16.
+  std::size_t size = 0;  ///< Zero where unknown, as for `void`.
+  std::size_t alignment = 1;
+  std::vector<Field> fields;  ///< Structs only.
+};
+
+/// One parameter of a kernel.
+struct Parameter {
+  enum class Kind { value, global, constant, local, image2d, image3d, sampler, unsupported };
+
+  std::string name;
+  Kind kind = Kind::value;
+  Type type;
+  bool read_only = false;  ///< The kernel cannot write through it.
+};
+
+}  // namespace tandem

@@ -1,0 +1,12 @@
+#pragma once
+// Tandem runs an OpenCL kernel on every device in a machine at once.
+
+#include "tandem/argument.hpp"
+#include "tandem/array.hpp"
+#include "tandem/device.hpp"
+#include "tandem/engine.hpp"
+#include "tandem/error.hpp"
+#include "tandem/grid.hpp"
+#include "tandem/kernel.hpp"
+#include "tandem/options.hpp"
+#include "tandem/report.hpp"

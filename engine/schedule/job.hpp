@@ -1,0 +1,86 @@
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+namespace tandem::schedule {
+
+/// Half-open, in units: the slices of the grid between two possible cuts.
+struct Range {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+
+  [[nodiscard]] std::uint64_t size() const { return end - begin; }
+  [[nodiscard]] bool empty() const { return begin == end; }
+  friend bool operator==(Range, Range) = default;
+};
+
+/// What stays the same about a device from job to job. Profiles index devices by their position.
+struct Hardware {
+  std::string key;  ///< Device id and driver version: names it in stored profiles.
+  bool discrete = false;
+  bool cpu = false;
+  double speed_guess = 1;  ///< Relative, from specifications. Only orders devices never measured.
+};
+
+/// One device as one job finds it.
+struct Candidate {
+  enum class State {
+    absent,    ///< Cannot run this job.
+    asleep,    ///< Could be woken, which takes up to seconds, and then `joined`.
+    building,  ///< Will be `joined` or `dropped`.
+    ready,
+  };
+
+  State state = State::absent;
+  double busy_seconds = 0;       ///< Until other launches are expected to release it.
+  std::uint64_t fill_units = 1;  ///< A smaller piece takes about as long as this one.
+  std::uint64_t max_units = std::numeric_limits<std::uint64_t>::max();  ///< Its memory's limit.
+  /// Pieces it can have in flight. They pass in order through upload, kernel and download, one
+  /// piece in each stage at a time. 1 for a device that works in place.
+  unsigned depth = 1;
+  double bytes_in_per_unit = 0;
+  double bytes_out_per_unit = 0;
+  double fixed_bytes_alone = 0;   ///< Moved once, whatever its share, if it is the only device.
+  double fixed_bytes_shared = 0;  ///< The same beside others: private copies and their merge.
+  Range held;                     ///< Resident jobs: the part whose data it holds.
+};
+
+struct Job {
+  std::uint64_t units = 0;
+  double items_per_unit = 1;
+  std::uint64_t variant = 0;  ///< Hash of the scalar arguments, which may change an item's cost.
+  bool divisible = true;      ///< If not, one device runs it as one piece, whatever `split` says.
+  bool repeatable = true;     ///< A piece may run twice, so a probe can be taken back.
+  /// A device's results reach the caller only at the end, so one that is dropped loses them all,
+  /// and none can join a plan made for one device unless that one is dropped.
+  bool deferred = false;
+  /// The data stays on the devices between launches. Each device gets one contiguous share, in
+  /// device order, and shares follow `Candidate::held` until moving repays the copy.
+  bool resident = false;
+  double move_bytes_per_unit = 0;  ///< Resident jobs: the cost of giving a unit to another device.
+  /// Resident jobs: units at each end of a share that wait for a neighbour's halo.
+  std::uint64_t halo_units = 0;
+  /// Someone is waiting to cancel or to see progress: keep pieces to about a tenth of a second.
+  bool watched = false;
+  /// Fixed weights, or empty. Shares are then contiguous, in device order, and cut into the same
+  /// pieces whatever the timings, unless a piece would outlast the watchdog or a device is dropped.
+  std::vector<double> split;
+  std::vector<Candidate> devices;
+};
+
+/// What one piece took in each stage, on the host's clock, waits for a stage excluded. A small job
+/// is enqueued in one go, and has all its time under `kernel_seconds`.
+struct Timing {
+  double fixed_seconds = 0;  ///< Moving the fixed bytes in: a device's first piece only.
+  double upload_seconds = 0;
+  double kernel_seconds = 0;
+  double download_seconds = 0;
+  /// May include one-off work (a driver compiling again, pinning, moving resident data): an upper
+  /// bound on the real cost, not a measurement of it.
+  bool cold = false;
+};
+
+}  // namespace tandem::schedule

@@ -1,0 +1,20 @@
+#pragma once
+#include <cstddef>
+
+#include "platform/discovery.hpp"
+
+namespace tandem::platform {
+
+/// An opened device.
+struct Context {
+  cl::Context handle;
+  /// A `CL_MEM_USE_HOST_PTR` buffer whose address and size are multiples of this is the host's
+  /// memory itself, not a copy. Zero if the device does not share the host's memory. Measured,
+  /// since the driver's flag is unreliable.
+  std::size_t in_place_alignment = 0;
+};
+
+/// Wakes the device, which can take seconds. Throws cl::Error.
+[[nodiscard]] Context open(const Device& device);
+
+}  // namespace tandem::platform

@@ -1,0 +1,39 @@
+#pragma once
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "platform/opencl.hpp"
+#include "tandem/device.hpp"
+
+namespace tandem::platform {
+
+/// A device as its driver describes it, before it is opened.
+struct Device {
+  tandem::Device info;
+  cl::Device handle;
+  unsigned opencl_version = 0;  ///< As `__OPENCL_VERSION__` has it: 120 for OpenCL 1.2.
+  std::vector<std::string> extensions;
+  bool has_images = false;
+  std::uint64_t max_allocation_bytes = 0;
+  std::uint64_t max_constant_bytes = 0;
+  std::uint64_t local_memory_bytes = 0;
+  std::size_t max_group_items = 0;
+  std::array<std::size_t, 3> max_group_extent{};
+};
+
+struct Inventory {
+  std::vector<Device> devices;        ///< In index order, duplicates last.
+  std::vector<std::string> problems;  ///< A line for each platform or device that did not answer.
+};
+
+/// Asks every driver, registered or merely installed. A broken one does not hide the others.
+[[nodiscard]] Inventory discover();
+
+/// Describes the caller's own devices, sub-devices included, in the order given and with distinct
+/// ids. Throws ArgumentError for an empty list or an invalid handle.
+[[nodiscard]] std::vector<Device> adopt(std::span<const cl_device_id> handles);
+
+}  // namespace tandem::platform

@@ -1,0 +1,14 @@
+#pragma once
+// The one way in to OpenCL: version 1.2 through CLHPP, with failures thrown as cl::Error.
+#define CL_HPP_TARGET_OPENCL_VERSION 120
+#define CL_HPP_MINIMUM_OPENCL_VERSION 110
+#define CL_HPP_ENABLE_EXCEPTIONS
+#include <CL/opencl.hpp>
+#include <string>
+
+namespace tandem::platform {
+
+/// The failing call and the name of its status: "clFinish failed with CL_OUT_OF_RESOURCES".
+[[nodiscard]] std::string describe(const cl::Error& error);
+
+}  // namespace tandem::platform

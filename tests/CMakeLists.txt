@@ -1,0 +1,21 @@
+find_package(GTest REQUIRED)
+
+# tandem_test(<name> SOURCES <file>... LIBRARIES <target>... [ENVIRONMENT <NAME=value>...]):
+# one GoogleTest program, run as one CTest test so that its cases share their built kernels.
+function(tandem_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;ENVIRONMENT")
+  add_executable(${name} ${arg_SOURCES})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock_main)
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  set_property(TEST ${name} PROPERTY ENVIRONMENT
+    "TANDEM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache/${name}" ${arg_ENVIRONMENT})
+  set_property(TEST ${name} PROPERTY TIMEOUT 900)
+endfunction()
+
+add_subdirectory(driver)
+add_subdirectory(platform)
+add_subdirectory(analysis)
+add_subdirectory(schedule)
+add_subdirectory(engine)
+add_subdirectory(cli)
