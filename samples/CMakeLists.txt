@@ -1,0 +1,29 @@
+if(NOT TARGET tandem)
+  return()
+endif()
+
+add_library(sample_support STATIC sample.cpp)
+target_link_libraries(sample_support PUBLIC fmt::fmt)
+# The host's Mandelbrot must round as the kernel does.
+target_compile_options(sample_support PUBLIC $<$<CXX_COMPILER_ID:GNU,Clang>:-ffp-contract=off>)
+
+# tandem_sample(<name> <kernel> <size>): a program, and a test that runs it at that size.
+function(tandem_sample name kernel size)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE Tandem::tandem sample_support)
+  tandem_embed(${name} ${PROJECT_SOURCE_DIR}/cl_kernels/${kernel}.cl)
+  add_test(NAME sample_${name} COMMAND ${name} ${size})
+  set_property(TEST sample_${name} PROPERTY ENVIRONMENT
+    "POCL_DEVICES=pthread basic" "TANDEM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache/samples")
+endfunction()
+
+if(TANDEM_BUILD_TESTS)
+  enable_testing()
+endif()
+tandem_sample(vector_sum vector_add 100003)
+tandem_sample(track_length haversine 50021)
+tandem_sample(fixed_point fixed_point 20011)
+tandem_sample(mandelbrot mandelbrot 250)
+tandem_sample(heat heat 61)
+tandem_sample(nbody nbody 509)
+tandem_sample(larger_than_memory vector_add 32)
