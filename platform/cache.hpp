@@ -11,9 +11,10 @@ namespace tandem::platform {
 /// It never throws: what cannot be read is a miss, and what cannot be written is dropped.
 class Cache {
  public:
-  /// `TANDEM_CACHE_DIR`, or else the user's cache folder.
+  /// `TANDEM_CACHE_DIR`, or else the user's cache folder; empty if there is neither.
   [[nodiscard]] static std::filesystem::path default_folder();
 
+  /// Creates nothing until the first `store`. With an empty `folder`, nothing is ever kept.
   explicit Cache(std::filesystem::path folder, std::uint64_t max_bytes = 256U << 20);
 
   /// A key is any text of any length.

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "platform/identity.hpp"
 #include "platform/opencl.hpp"
 #include "tandem/device.hpp"
 
@@ -22,6 +23,9 @@ struct Device {
   std::uint64_t local_memory_bytes = 0;
   std::size_t max_group_items = 0;
   std::array<std::size_t, 3> max_group_extent{};
+  std::string platform_vendor;
+  std::string platform_version;
+  Claims claims;  ///< What `info.id`, `info.vendor` and `info.kind` were derived from.
 };
 
 struct Inventory {
@@ -30,6 +34,7 @@ struct Inventory {
 };
 
 /// Asks every driver, registered or merely installed. A broken one does not hide the others.
+/// Safe to call from many threads at once.
 [[nodiscard]] Inventory discover();
 
 /// Describes the caller's own devices, sub-devices included, in the order given and with distinct

@@ -11,4 +11,9 @@ namespace tandem::platform {
 /// The failing call and the name of its status: "clFinish failed with CL_OUT_OF_RESOURCES".
 [[nodiscard]] std::string describe(const cl::Error& error);
 
+/// Throws cl::Error for the failure of a call that CLHPP does not wrap suitably.
+inline void check_status(cl_int status, const char* call) {
+  if (status != CL_SUCCESS) throw cl::Error(status, call);
+}
+
 }  // namespace tandem::platform
