@@ -1,0 +1,3 @@
+tandem_module(tandem_schedule
+  backlog.cpp balancer.cpp choice.cpp cost.cpp forecast.cpp plan.cpp profile.cpp record.cpp
+  shares.cpp stored.cpp teach.cpp worker.cpp)

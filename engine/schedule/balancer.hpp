@@ -2,18 +2,15 @@
 #include <cstddef>
 #include <limits>
 #include <string_view>
+#include <utility>
+#include <vector>
 
+#include "schedule/backlog.hpp"
 #include "schedule/job.hpp"
 #include "schedule/profile.hpp"
+#include "schedule/worker.hpp"
 
 namespace tandem::schedule {
-
-struct Piece {
-  Range units;
-  /// Run it on private copies, so that it can be taken back. A probe is its device's only piece in
-  /// flight, and its device has finished none that would be lost.
-  bool probe = false;
-};
 
 /// What a device with room for a piece should do.
 struct Step {
@@ -68,6 +65,45 @@ class Balancer {
   void teach(Profile& profile, double seconds) const;
   /// Adds only the timing of a probe that finished after `teach`.
   void teach_late(Profile& profile, std::size_t device) const;
+
+ private:
+  void queue_share(std::size_t device);
+  /// Members that can ask for pieces now.
+  [[nodiscard]] Team active() const { return members_ & ready_; }
+  /// The plan is for one device and no other can join it.
+  [[nodiscard]] bool exclusive() const { return !job_.divisible || (job_.deferred && alone()); }
+  [[nodiscard]] bool open_to_newcomers() const;
+  [[nodiscard]] bool worth_waking(std::size_t device) const;
+  [[nodiscard]] bool held_back(std::size_t device) const;
+  void call_in_replacements();
+
+  [[nodiscard]] Supply supply(std::size_t device, double now) const;
+  [[nodiscard]] double finish_time(Team team, double units, double now) const;
+  [[nodiscard]] Team timed() const;
+  void update_outlook(double now);
+
+  Step hand_out(std::size_t device, std::size_t owner, double units, double now,
+                bool probe = false);
+  Step next_shared(std::size_t device, double now);
+  [[nodiscard]] Step take_back_or_wait(std::size_t device, double now) const;
+
+  void teach_device(Profile& profile, Record& record, std::size_t device) const;
+  void notice_changed_scalars(Profile& profile, Record& record) const;
+  [[nodiscard]] double items() const {
+    return static_cast<double>(job_.units) * job_.items_per_unit;
+  }
+
+  Job job_;
+  Plan plan_;
+  std::vector<Worker> workers_;
+  Backlog backlog_;
+  std::vector<std::pair<std::size_t, Range>> unmerged_;  ///< Deferred jobs: who finished what.
+  Team members_;
+  Team ready_;
+  Team pending_;  ///< Asleep or building.
+  std::uint64_t finished_units_ = 0;
+  double outlook_ = 0;      ///< When the job is now expected to end.
+  bool as_planned_ = true;  ///< The launch's time says how fast the chosen team is.
 };
 
 }  // namespace tandem::schedule

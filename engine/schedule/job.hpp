@@ -71,6 +71,13 @@ struct Job {
   std::vector<Candidate> devices;
 };
 
+struct Piece {
+  Range units;
+  /// Run it on private copies, so that it can be taken back. A probe is its device's only piece in
+  /// flight, and its device has finished none that would be lost.
+  bool probe = false;
+};
+
 /// What one piece took in each stage, on the host's clock, waits for a stage excluded. A small job
 /// is enqueued in one go, and has all its time under `kernel_seconds`.
 struct Timing {

@@ -1,0 +1,191 @@
+#include "schedule/choice.hpp"
+
+#include <optional>
+
+namespace tandem::schedule {
+namespace {
+
+/// The part of all time that may go to trying again teams that lost.
+constexpr double trial_budget = 0.005;
+/// Shorter jobs cannot hide a probe behind the other devices' work.
+constexpr double probing_job_seconds = 1e-3;
+/// How much faster a device that uses the host's memory may be once nothing else does.
+constexpr double worst_contention = 2.2;
+
+class Chooser {
+ public:
+  Chooser(const Forecast& forecast, Team usable)
+      : forecast_(forecast),
+        job_(forecast.job()),
+        record_(forecast.record()),
+        usable_(usable),
+        known_(usable.where([&](std::size_t d) { return forecast.pace(d).known; })) {}
+
+  Choice choose() {
+    if (known_.empty()) return first_launch();
+    find_best();
+    if (!usable_.where([&](std::size_t d) { return job_.devices[d].busy_seconds > 0; }).empty())
+      return {best_, "Other launches are using some devices, and these should finish first."};
+    if (const auto choice = probe_doubtful()) return *choice;
+    if (const auto choice = try_doubtful_alone()) return *choice;
+    if (const auto choice = try_rival()) return *choice;
+    if (!best_.single()) return {best_, "These devices are fastest together."};
+    return {best_, job_.divisible ? "This device is fastest alone: the others would not help."
+                                  : "The job cannot be split, and this device is the fastest."};
+  }
+
+ private:
+  [[nodiscard]] Choice first_launch() const {
+    const std::size_t lead = usable_.lowest([&](std::size_t d) {
+      return std::pair(job_.devices[d].busy_seconds, -forecast_.profile().hardware(d).speed_guess);
+    });
+    const Candidate& device = job_.devices[lead];
+    if (!job_.divisible || job_.resident || job_.units <= device.fill_units)
+      return {Team::of(lead), "Nothing is measured yet, and this device looks the fastest."};
+
+    const double items = forecast_.units() * job_.items_per_unit;
+    if (job_.deferred && device.fixed_bytes_shared > std::max(12 * items, 4e6))
+      return {Team::of(lead), "Sharing this job would copy too much for the work it has."};
+    return {usable_, "Nothing is measured yet, so each device starts with a small piece.", usable_};
+  }
+
+  /// A larger team must win by a margin: it uses more power, and its times vary more.
+  void consider(Team team) {
+    const double seconds = forecast_.expected(team);
+    const double score = team.single() ? seconds : seconds * (1.012 + 0.001 * team.size());
+    if (!best_.empty() && score >= best_score_) return;
+    best_ = team;
+    best_seconds_ = seconds;
+    best_score_ = score;
+  }
+
+  void find_best() {
+    for (const std::size_t device : known_) consider(Team::of(device));
+    if (!job_.divisible || best_seconds_ < 2 * piece_overhead_seconds) return;
+
+    for (const Outcome& outcome : record_.outcomes)
+      if (outcome.team.within(known_)) consider(outcome.team);
+    // Grows a team from the fastest device down, passing over those that would hold it up.
+    Team team;
+    for (Team rest = known_; !rest.empty();) {
+      const std::size_t next =
+          rest.lowest([&](std::size_t d) { return forecast_.modelled(Team::of(d)); });
+      rest.remove(next);
+      if (!team.empty() && forecast_.modelled(team | Team::of(next)) >= forecast_.modelled(team))
+        continue;
+      team.add(next);
+      consider(team);
+    }
+  }
+
+  /// Adds the devices that need measuring to the best team. Scalars that come a second time are no
+  /// time step, so they are worth measuring everywhere.
+  [[nodiscard]] std::optional<Choice> probe_doubtful() const {
+    const double least = job_.resident ? 4 * piece_overhead_seconds : probing_job_seconds;
+    if (!job_.divisible || best_seconds_ < least) return {};
+    const auto affordable = [&](std::size_t d) {
+      return forecast_.pace(d).fixed_shared < best_seconds_ / 3;
+    };
+    if (best_.single() && !affordable(best_.first())) return {};
+    const Team doubtful = usable_.where([&](std::size_t d) {
+      const bool stale = forecast_.familiar() && record_.costs[d].inherited;
+      return (stale || !forecast_.trusted(d)) && affordable(d);
+    });
+    if (doubtful.empty() || (best_ | doubtful).single()) return {};
+    return Choice{best_ | doubtful, "Some of these devices are still being measured.", doubtful};
+  }
+
+  /// Where probes are no use, a device is measured by a whole launch, once the loss is bearable.
+  [[nodiscard]] std::optional<Choice> try_doubtful_alone() const {
+    if (record_.clock == 0) return {};
+    for (const std::size_t device : usable_ - best_) {
+      if (forecast_.trusted(device)) continue;
+      // A first timing may be nearly all recompilation.
+      const double one_off = record_.costs[device].evidence > 0 ? 0.1 : 0;
+      const double loss = forecast_.modelled(Team::of(device)) - one_off - best_seconds_;
+      if (4 * loss <= record_.clock)
+        return Choice{Team::of(device), "This device is being measured.", {}, true};
+    }
+    return {};
+  }
+
+  [[nodiscard]] std::optional<Choice> try_rival() const {
+    const Outcome* champion = record_.find(best_);
+    if (champion == nullptr || champion->tries < 2) return {};
+
+    const int rivals = (job_.divisible ? 2 : 1) * known_.size() - 1;
+    const auto worth_trying = [&](Team team) {
+      return !team.empty() && team != best_ && (promising(team) || due(team, rivals));
+    };
+    Team rival;
+    for (const std::size_t device : known_) {
+      const Team one = Team::of(device);
+      const Team neighbour = best_.has(device) ? best_ - one : best_ | one;
+      for (const Team team : {one, job_.divisible ? neighbour : Team{}})
+        if (worth_trying(team) &&
+            (rival.empty() || forecast_.expected(team) < forecast_.expected(rival)))
+          rival = team;
+    }
+    if (rival.empty()) return {};
+    return Choice{rival, "Trying whether these devices are faster than the usual choice.",
+                  rival.single() ? Team{} : rival - best_, true};
+  }
+
+  /// Too little is known to rule the team out.
+  [[nodiscard]] bool promising(Team team) const {
+    const double to_beat = 0.98 * best_seconds_;
+    const Outcome* outcome = record_.find(team);
+    if (outcome == nullptr) return undisturbed_seconds(team) < to_beat;
+
+    const double seconds = forecast_.scaled(outcome->seconds.value());
+    const double idle = record_.clock - outcome->last_at;
+    if (outcome->seconds.samples() < 2 && outcome->tries < 4) {
+      const bool suspect = seconds > 1.15 * forecast_.modelled(team);
+      return std::min(0.9 * seconds, suspect ? undisturbed_seconds(team) : never) < to_beat;
+    }
+    // The first launches of a short job are often slow several times in a row.
+    if (team.single() && outcome->tries < 4 && best_seconds_ < probing_job_seconds)
+      return 0.1 * idle > seconds;
+    // It lost the lead to a few slow launches, which may have been bad luck.
+    return forecast_.scaled(outcome->lowest) < 0.95 * to_beat && idle > 4 * best_seconds_;
+  }
+
+  /// The least that a team could take, if its members were measured while others slowed them.
+  [[nodiscard]] double undisturbed_seconds(Team team) const {
+    if (!team.single()) return forecast_.expected(team);
+    const std::size_t device = team.first();
+    const double least = forecast_.modelled(team) / worst_contention;
+    if (!forecast_.profile().hardware(device).discrete) return least;
+    return std::max(least, forecast_.pace(device).kernel * forecast_.units());
+  }
+
+  /// The time since the team last ran has paid for what another try would lose.
+  [[nodiscard]] bool due(Team team, int rivals) const {
+    const Outcome* outcome = record_.find(team);
+    const double idle = record_.clock - (outcome == nullptr ? 0 : outcome->last_at);
+    const double earned = idle * trial_budget / rivals;
+    if (earned < 0.05 * best_seconds_) return false;
+    const double there_and_back =
+        job_.resident ? 2 * forecast_.units() * job_.move_bytes_per_unit : 0;
+    return earned >=
+           forecast_.expected(team) - best_seconds_ + there_and_back * usual_seconds_per_byte;
+  }
+
+  const Forecast& forecast_;
+  const Job& job_;
+  const Record& record_;
+  Team usable_;
+  Team known_;
+  Team best_;
+  double best_seconds_ = never;
+  double best_score_ = never;
+};
+
+}  // namespace
+
+Choice choose_team(const Forecast& forecast, Team usable) {
+  if (usable.single()) return {usable, "Only this device is ready for the job."};
+  return Chooser(forecast, usable).choose();
+}
+
+}  // namespace tandem::schedule

@@ -1,0 +1,80 @@
+#include "schedule/plan.hpp"
+
+namespace tandem::schedule {
+namespace {
+
+/// After this long, a stored profile is no longer a reason to leave a device asleep.
+constexpr double recheck_sleepers_seconds = 30;
+
+Team narrowed(Team team, Team preferred) { return preferred.empty() ? team : preferred; }
+
+Shares fixed_shares(const Job& job, Team weighted) {
+  std::vector<double> weights(job.devices.size());
+  for (const std::size_t device : weighted) weights[device] = job.split[device];
+  return proportional_shares(job.units, weights);
+}
+
+double fixed_seconds(const Forecast& forecast, const Shares& shares) {
+  double seconds = 0;
+  for (const std::size_t device : holders(shares)) {
+    const double part = static_cast<double>(shares[device].size()) / forecast.units();
+    seconds = std::max(seconds, forecast.modelled(Team::of(device)) * part);
+  }
+  return seconds;
+}
+
+}  // namespace
+
+Team devices_that_are(Candidate::State state, const Job& job) {
+  Team team;
+  for (std::size_t device = 0; device < job.devices.size(); ++device)
+    if (job.devices[device].state == state) team.add(device);
+  return team;
+}
+
+Plan make_plan(const Forecast& forecast) {
+  using enum Candidate::State;
+  const Job& job = forecast.job();
+  Plan plan{.key = forecast.key(),
+            .familiar = forecast.familiar(),
+            .spent_seconds = forecast.profile().spent_seconds()};
+  Team usable = devices_that_are(ready, job);
+  const Team later = devices_that_are(asleep, job) | devices_that_are(building, job);
+  const Team weighted = (usable | later).where([&](std::size_t d) {
+    return d < job.split.size() && job.split[d] > 0;
+  });
+  Shares& shares = plan.placement.shares;
+
+  plan.fixed = job.divisible && job.units > 0 && !weighted.empty();
+  if (plan.fixed) {
+    shares = fixed_shares(job, weighted);
+    plan.choice = {holders(shares), "The split was fixed by the caller."};
+  } else {
+    if (!job.divisible) {
+      const auto fits = [&](std::size_t d) { return job.devices[d].max_units >= job.units; };
+      usable = narrowed(usable, usable.where(fits));
+      usable = narrowed(usable, usable & weighted);
+    }
+    plan.choice = choose_team(forecast, usable);
+    if (job.resident && job.units > 0) {
+      // An indivisible job cannot follow data that is spread out.
+      const auto whole = [&](std::size_t d) { return job.devices[d].held == Range{0, job.units}; };
+      plan.placement =
+          place_resident(forecast, plan.choice, job.divisible ? usable : usable.where(whole));
+      if (const Team team = holders(shares); team != plan.choice.team)
+        plan.choice = {team, "The data is on these devices, and moving it would not pay yet."};
+    }
+    plan.welcome = later.where([&](std::size_t d) {
+      return plan.spent_seconds > recheck_sleepers_seconds ||
+             forecast.could_help(d, plan.choice.team);
+    });
+  }
+
+  const Team team = plan.choice.team;
+  const Team known = team.where([&](std::size_t d) { return forecast.pace(d).known; });
+  if (!known.empty())
+    plan.expected_seconds = plan.fixed ? fixed_seconds(forecast, shares) : forecast.expected(known);
+  return plan;
+}
+
+}  // namespace tandem::schedule

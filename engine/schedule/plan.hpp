@@ -1,0 +1,25 @@
+#pragma once
+#include "schedule/shares.hpp"
+
+namespace tandem::schedule {
+
+/// What is decided before a launch's first piece.
+struct Plan {
+  Key key;
+  bool familiar = false;  ///< This size has run with these scalars.
+  bool fixed = false;     ///< The caller's split decides.
+  Choice choice;
+  Placement placement;  ///< No shares unless the job is resident or `fixed`.
+  double expected_seconds = 0;
+  /// Devices that are not ready, but might help.
+  Team welcome;
+  /// The time spent on this kernel so far, which counts towards waking a device.
+  double spent_seconds = 0;
+};
+
+[[nodiscard]] Plan make_plan(const Forecast& forecast);
+
+/// The job's devices in the given state.
+[[nodiscard]] Team devices_that_are(Candidate::State state, const Job& job);
+
+}  // namespace tandem::schedule

@@ -1,0 +1,51 @@
+#pragma once
+#include <cstdint>
+#include <vector>
+
+#include "schedule/cost.hpp"
+
+namespace tandem::schedule {
+
+/// Launches with the same key are expected to cost the same per item.
+struct Key {
+  int size_class = 0;         ///< The number of items, to a power of two: caches make it matter.
+  std::uint64_t variant = 0;  ///< The scalars, and roughly the bytes moved.
+
+  static Key of(const Job& job);
+  friend bool operator==(Key, Key) = default;
+};
+
+/// How long whole launches took on one set of devices, which shows how they disturb each other.
+struct Outcome {
+  Team team;
+  Estimate seconds;    ///< Scaled to `Record::items`.
+  double lowest = 0;   ///< The best that `seconds` has been since the team was last on trial.
+  double last_at = 0;  ///< `Record::clock` after its last launch.
+  unsigned tries = 0;  ///< Launches, cold ones included.
+};
+
+/// All that is known about launches with one key.
+struct Record {
+  static constexpr std::size_t max_outcomes = 32;
+
+  Key key;
+  double items = 0;  ///< Of the first launch.
+  double clock = 0;  ///< The seconds that all launches have taken, which pay for trials.
+  /// Resident jobs: time lost since the data last moved, and how many copies it must be worth.
+  double regret = 0;
+  double patience = 0.25;
+  std::vector<Cost> costs;  ///< By device.
+  std::vector<Outcome> outcomes;
+  std::uint64_t used = 0;  ///< Orders the records of a profile by their last launch.
+
+  [[nodiscard]] const Outcome* find(Team team) const;
+  /// Adds a launch's whole time. On `trial`, the team was run although another seemed better.
+  void add_outcome(Team team, double seconds, bool cold, bool trial);
+  /// The kernel's cost has changed by about `factor`: all measurements become guesses.
+  void doubt(double factor);
+};
+
+/// A launch's time with `ratio` times the items: the start-up does not grow with them.
+double scale_launch(double seconds, double ratio);
+
+}  // namespace tandem::schedule

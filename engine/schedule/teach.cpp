@@ -1,0 +1,99 @@
+// What a finished launch adds to its kernel's profile.
+#include <cmath>
+
+#include "schedule/balancer.hpp"
+
+namespace tandem::schedule {
+namespace {
+
+/// Beyond noise, and beyond what devices do to each other's kernels.
+bool differs(double ratio) { return ratio > 1.4 || ratio < 1 / 1.4; }
+
+/// Ski rental: data moves once staying has cost about as much as the copy. Each move raises the
+/// bar, so that two kernels which want different boundaries do not keep trading it.
+void learn_placement(Record& record, const Placement& placement) {
+  if (placement.moves) {
+    record.regret = 0;
+    record.patience = std::min(1.6 * record.patience, 64.0);
+  } else if (placement.regret > 0) {
+    record.regret += placement.regret;
+  } else {
+    record.regret *= 0.5;
+    record.patience = std::max(0.99 * record.patience, std::min(record.patience, 1.0));
+  }
+}
+
+}  // namespace
+
+void Balancer::teach(Profile& profile, double seconds) const {
+  if (job_.units == 0) return;
+  Record& record = profile.open(plan_.key, items());
+  if (!plan_.familiar) notice_changed_scalars(profile, record);
+  profile.note_launch(seconds);
+  record.clock += seconds;
+
+  const Team team = plan_.choice.team;
+  bool cold = !plan_.choice.probing.empty() && !plan_.choice.trial;
+  bool comparable = as_planned_ && done() && seconds > 0 && (!plan_.fixed || team.single());
+  for (const std::size_t device : team) {
+    cold = cold || workers_[device].ran_cold() || !record.costs[device].kernel.known();
+    comparable = comparable && job_.devices[device].busy_seconds == 0;
+  }
+  for (std::size_t device = 0; device < workers_.size(); ++device)
+    teach_device(profile, record, device);
+
+  const Placement& placement = plan_.placement;
+  if (job_.resident && !plan_.fixed) learn_placement(record, placement);
+  if (comparable && !placement.moves && placement.balance > 0.75)
+    record.add_outcome(team, scale_launch(seconds * placement.balance, record.items / items()),
+                       cold, plan_.choice.trial);
+}
+
+void Balancer::teach_late(Profile& profile, std::size_t device) const {
+  Record& record = profile.open(plan_.key, items());
+  // All that `teach` could store was the time at which the probe was taken back.
+  if (Cost& cost = record.costs[device]; cost.kernel.samples() == 0) cost.kernel = {};
+  teach_device(profile, record, device);
+}
+
+/// If new scalars changed the cost on the devices that ran, it has changed on the others too.
+void Balancer::notice_changed_scalars(Profile& profile, Record& record) const {
+  double measured = 0;
+  double expected = 0;
+  for (std::size_t device = 0; device < workers_.size(); ++device) {
+    const Tally& warm = workers_[device].warm();
+    if (record.costs[device].evidence == 0) continue;
+    measured += warm.kernel_seconds;
+    expected += warm.items * record.costs[device].kernel.value();
+  }
+  if (expected == 0) return;
+  const bool changed = differs(measured / expected) && std::abs(measured - expected) > 100e-6;
+  profile.note_new_variant(changed);
+  if (changed) record.doubt(measured / expected);
+}
+
+void Balancer::teach_device(Profile& profile, Record& record, std::size_t device) const {
+  const Worker& worker = workers_[device];
+  Cost& cost = record.costs[device];
+  if (worker.finished_pieces() == 0) {
+    // A probe that never reported took at least this long.
+    const Tally& overdue = worker.overdue();
+    if (overdue.pieces == 0) return;
+    if (cost.kernel.samples() == 0)
+      cost.kernel = Estimate(std::max(cost.kernel.value(), 2 * overdue.seconds_per_item()), 0);
+    cost.evidence = std::min(cost.evidence + 1, Cost::enough_evidence);
+    cost.inherited = false;
+    return;
+  }
+
+  // Scalars can change one device's cost and leave another's hidden behind its transfers.
+  if (cost.inherited && plan_.familiar && worker.warm().pieces > 0 &&
+      differs(worker.warm().seconds_per_item() / cost.kernel.value())) {
+    cost.doubt(1);
+    std::erase_if(record.outcomes, [&](const Outcome& o) { return o.team.has(device); });
+  }
+  cost.learn(worker.warm(), worker.cold());
+  if (worker.shortest_piece() < never) profile.note_piece(device, worker.shortest_piece());
+}
+
+}  // namespace tandem::schedule

@@ -1,0 +1,181 @@
+#include "schedule/worker.hpp"
+
+namespace tandem::schedule {
+namespace {
+
+/// An eighth of Windows' display watchdog, since work can cost more than it did.
+constexpr double watchdog_piece_seconds = 0.25;
+constexpr double watched_piece_seconds = 0.08;
+/// Stays under the watchdog even if the kernel costs several hundred times what was expected.
+constexpr double harmless_seconds = 3e-3;
+/// Transfers this long make a piece's overhead negligible.
+constexpr double streaming_piece_seconds = 2e-3;
+
+}  // namespace
+
+Worker::Worker(const Forecast& forecast, const Plan& plan, std::size_t device)
+    : device_(forecast.job().devices[device]),
+      items_per_unit_(forecast.job().items_per_unit),
+      pace_(forecast.pace(device)),
+      peak_kernel_(pace_.known ? pace_.kernel : 0),
+      fixed_bytes_(plan.choice.team.single() ? device_.fixed_bytes_alone
+                                             : device_.fixed_bytes_shared),
+      fixed_seconds_(plan.choice.team.single() ? pace_.fixed_alone : pace_.fixed_shared),
+      blind_seconds_(harmless_seconds),
+      speed_guess_(forecast.profile().hardware(device).speed_guess),
+      discrete_(forecast.profile().hardware(device).discrete),
+      fixed_split_(plan.fixed),
+      divisible_(forecast.job().divisible),
+      doubted_(!forecast.trusted(device) || plan.choice.probing.has(device)),
+      max_units_(std::max<std::uint64_t>(device_.max_units, 1)) {
+  if (forecast.job().watched)
+    longest_piece_seconds_ = watched_piece_seconds;
+  else if (!forecast.profile().hardware(device).cpu)
+    longest_piece_seconds_ = watchdog_piece_seconds;
+
+  if (forecast.trusted(device) && plan.familiar)
+    blind_seconds_ = never;
+  else if (forecast.trusted(device) && forecast.profile().ignores_scalars())
+    blind_seconds_ = 10 * harmless_seconds;
+
+  if (fixed_split_) {
+    streaming_pace_ = Pace({}, 0, device_, items_per_unit_);
+    streaming_pace_.kernel = std::max(streaming_pace_.upload, streaming_pace_.download);
+  }
+}
+
+bool Worker::has_room() const {
+  if (idle()) return true;
+  return flights_.size() < device_.depth && pace_.known && !on_probe();
+}
+
+double Worker::free_at(double now) const {
+  const double setup = finished_pieces() == 0 ? fixed_seconds_ : 0;
+  if (idle()) return std::max(now, device_.busy_seconds) + setup;
+  double due = flights_.front().since + setup;
+  for (const Flight& flight : flights_) {
+    const auto units = static_cast<double>(flight.piece.units.size());
+    due += pace_.latency + std::max(units, pace_.least_units()) * pace_.per_unit();
+  }
+  // The later a device is, the longer it is likely to go on.
+  return due >= now ? due : now + (now - due) / 2;
+}
+
+double Worker::deadline() const {
+  if (idle()) return never;
+  const Flight& oldest = flights_.front();
+  const bool informed = finished_pieces() > 0 || blind_seconds_ > harmless_seconds;
+  const double grace = informed ? 3 : divisible_ ? 10 : 120;
+  Pace worst = pace_;
+  worst.kernel = std::max(pace_.kernel, peak_kernel_);
+  const double seconds = worst.piece_seconds(static_cast<double>(oldest.piece.units.size()));
+  return oldest.since + grace + 20 * (seconds + (finished_pieces() == 0 ? fixed_seconds_ : 0));
+}
+
+double Worker::ventured_units() const {
+  if (!pace_.known) return pace_.fill;
+  return std::max({pace_.fill, blind_seconds_ / std::max(pace_.kernel, 1e-18), 3 * finished_});
+}
+
+double Worker::safe_units() const {
+  if (longest_piece_seconds_ == never) return never;
+  const double per_unit = std::max(peak_kernel_, pace_.per_unit());
+  return std::min(ventured_units(), std::max(pace_.fill, longest_piece_seconds_ / per_unit));
+}
+
+double Worker::streaming_units(double left) const {
+  const Pace& pace = fixed_split_ ? streaming_pace_ : pace_;
+  const double transfer = std::max(pace.upload, pace.download);
+  if (!pace.pipelined || transfer == 0 || pace.hidden_per_unit() <= 0) return never;
+
+  // Nothing overlaps the first upload or the last download, so pieces double from a short first one
+  // and halve towards a short last one.
+  const double edge =
+      std::max(pace.least_units(), 2 * piece_overhead_seconds / pace.hidden_per_unit());
+  if (left < 2 * edge) return never;
+  const double middle = streaming_piece_seconds / transfer;
+  return std::max(edge, std::min({middle, handed_ + edge, left / 2}));
+}
+
+void Worker::start(Piece piece, double now) {
+  flights_.push_back({piece, std::max(now, device_.busy_seconds)});
+  handed_ += static_cast<double>(piece.units.size());
+}
+
+Tally Worker::measure(Piece piece, const Timing& timing) const {
+  const auto units = static_cast<double>(piece.units.size());
+  Tally sample{.pieces = 1, .items = std::max(units, pace_.fill) * items_per_unit_};
+  double overhead = pace_.latency;
+  if (timing.upload_seconds + timing.download_seconds == 0) {
+    overhead += units * (pace_.upload + pace_.download);
+    if (timing.fixed_seconds == 0 && finished_pieces() == 0) overhead += fixed_seconds_;
+  } else if (!piece.probe || device_.depth > 1) {
+    sample.upload_seconds = timing.upload_seconds;
+    sample.download_seconds = timing.download_seconds;
+    sample.bytes_in = units * device_.bytes_in_per_unit;
+    sample.bytes_out = units * device_.bytes_out_per_unit;
+  }
+  if (timing.fixed_seconds > 0) {
+    // Only the way in is timed. Results take about as long to come back and be merged.
+    sample.fixed_seconds = timing.fixed_seconds * 1.5;
+    sample.fixed_bytes = fixed_bytes_;
+  }
+  sample.kernel_seconds =
+      std::max({timing.kernel_seconds - overhead, timing.kernel_seconds / 8, 1e-9});
+  return sample;
+}
+
+void Worker::follow(const Tally& sample, double units, bool cold) {
+  const bool first = !pace_.known || unproven();
+  const auto blend = [&](double& rate, double seconds, double amount) {
+    if (seconds <= 0) return;
+    // A short piece is mostly noise, and a long one says more than all before it.
+    const double weight = first ? 1 : 0.7 * seconds / (seconds + 500e-6);
+    if (!cold || !pace_.known || seconds / amount < rate)
+      rate += weight * (seconds / amount - rate);
+  };
+  blend(pace_.kernel, sample.kernel_seconds, std::max(units, pace_.fill));
+  if (sample.bytes_in > 0) blend(pace_.upload, sample.upload_seconds, units);
+  if (sample.bytes_out > 0) blend(pace_.download, sample.download_seconds, units);
+  pace_.known = true;
+
+  const double latest = cold ? 0 : sample.seconds_per_item() * items_per_unit_;
+  peak_kernel_ = std::max(first ? 0 : 0.8 * peak_kernel_, latest);
+}
+
+bool Worker::finish(Piece piece, const Timing& timing, double now) {
+  const auto units = static_cast<double>(piece.units.size());
+  const Tally sample = measure(piece, timing);
+  // Drivers do one-off work in a first launch without saying so.
+  const bool cold = timing.cold || (!pace_.known && divisible_);
+  follow(sample, units, timing.cold);
+  (cold ? cold_ : warm_) += sample;
+  ran_cold_ = ran_cold_ || timing.cold;
+  overdue_ = {};
+  finished_ += units;
+  if (timing.kernel_seconds > 0) shortest_piece_ = std::min(shortest_piece_, timing.kernel_seconds);
+
+  const bool was_in_flight =
+      std::erase_if(flights_, [&](const Flight& f) { return f.piece.units == piece.units; }) > 0;
+  if (!idle()) flights_.front().since = now;
+  return was_in_flight;
+}
+
+bool Worker::shrink(Piece piece) {
+  if (piece.units.size() < 2) return false;
+  max_units_ = std::min(max_units_, piece.units.size() / 2);
+  std::erase_if(flights_, [&](const Flight& f) { return f.piece.units == piece.units; });
+  return true;
+}
+
+std::vector<Range> Worker::abandon(double now) {
+  if (on_probe())
+    overdue_ = measure(flights_.front().piece, {.kernel_seconds = now - flights_.front().since});
+  std::vector<Range> ranges;
+  ranges.reserve(flights_.size());
+  for (const Flight& flight : flights_) ranges.push_back(flight.piece.units);
+  flights_.clear();
+  return ranges;
+}
+
+}  // namespace tandem::schedule

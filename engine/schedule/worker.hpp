@@ -1,0 +1,86 @@
+#pragma once
+#include "schedule/plan.hpp"
+
+namespace tandem::schedule {
+
+/// One device during one launch: its pieces in flight, how fast it is going, and what size of
+/// piece suits it. Times are seconds since the launch began, and sizes are in units.
+class Worker {
+ public:
+  struct Flight {
+    Piece piece;
+    double since = 0;  ///< When it was handed out, or became the oldest.
+  };
+
+  Worker(const Forecast& forecast, const Plan& plan, std::size_t device);
+
+  [[nodiscard]] const Pace& pace() const { return pace_; }
+  [[nodiscard]] bool discrete() const { return discrete_; }
+  [[nodiscard]] double speed_guess() const { return speed_guess_; }
+  [[nodiscard]] bool started() const { return handed_ > 0; }
+  [[nodiscard]] bool idle() const { return flights_.empty(); }
+  [[nodiscard]] Flight oldest() const { return flights_.front(); }
+  [[nodiscard]] bool on_probe() const { return !idle() && flights_.front().piece.probe; }
+  /// Until a first timing arrives, a device of unknown speed has room for only one piece.
+  [[nodiscard]] bool has_room() const;
+  /// Its speed is in doubt, and this launch has not yet given a warm timing.
+  [[nodiscard]] bool unproven() const { return doubted_ && warm_.pieces == 0; }
+  [[nodiscard]] unsigned finished_pieces() const { return warm_.pieces + cold_.pieces; }
+  /// When it should be able to start on another piece.
+  [[nodiscard]] double free_at(double now) const;
+  [[nodiscard]] double deadline() const;
+
+  /// The largest piece that is safe for the watchdog and for a caller who is waiting.
+  [[nodiscard]] double safe_units() const;
+  /// The largest piece to venture when only the timings of this launch can be relied on.
+  [[nodiscard]] double ventured_units() const;
+  /// The piece that best overlaps the stages, if `left` units remain for this device.
+  [[nodiscard]] double streaming_units(double left) const;
+  [[nodiscard]] std::uint64_t max_units() const { return max_units_; }
+
+  void start(Piece piece, double now);
+  /// Learns from the timing. False if the piece was not in flight.
+  bool finish(Piece piece, const Timing& timing, double now);
+  /// Takes the piece out of flight and halves later ones. False if it was a single unit.
+  bool shrink(Piece piece);
+  /// Takes every piece out of flight.
+  std::vector<Range> abandon(double now);
+
+  [[nodiscard]] const Tally& warm() const { return warm_; }
+  [[nodiscard]] const Tally& cold() const { return cold_; }
+  /// Some piece was flagged cold.
+  [[nodiscard]] bool ran_cold() const { return ran_cold_; }
+  [[nodiscard]] double shortest_piece() const { return shortest_piece_; }
+  /// A probe that was abandoned and has not reported, as if it had finished at that moment.
+  [[nodiscard]] const Tally& overdue() const { return overdue_; }
+
+ private:
+  [[nodiscard]] Tally measure(Piece piece, const Timing& timing) const;
+  void follow(const Tally& sample, double units, bool cold);
+
+  Candidate device_;
+  double items_per_unit_;
+  Pace pace_;            ///< Follows this launch's timings.
+  Pace streaming_pace_;  ///< Under a fixed split, one that no timing affects.
+  double peak_kernel_;   ///< The most that a unit has cost lately.
+  double fixed_bytes_;
+  double fixed_seconds_;
+  double longest_piece_seconds_ = never;
+  double blind_seconds_;  ///< The expected time that is safe to hand out before any timing.
+  double speed_guess_;
+  bool discrete_;
+  bool fixed_split_;
+  bool divisible_;
+  bool doubted_;
+  bool ran_cold_ = false;
+  std::uint64_t max_units_;
+  double handed_ = 0;
+  double finished_ = 0;
+  double shortest_piece_ = never;
+  std::vector<Flight> flights_;
+  Tally warm_;
+  Tally cold_;
+  Tally overdue_;
+};
+
+}  // namespace tandem::schedule
