@@ -1,0 +1,39 @@
+#include "analysis/analysis.hpp"
+
+#include "analysis/facts.hpp"
+#include "analysis/rewrite.hpp"
+
+namespace tandem::analysis {
+namespace {
+
+Analysis analyse_text(Text text, const Guesses& guesses, const BuildOptions& options) {
+  const Unit unit = parse(text);
+  Analysis result{.options = options.for_compiler};
+  for (const Function& function : unit.functions) {
+    if (function.is_kernel && function.is_defined)
+      result.kernels.push_back(kernel_facts(function, text.words));
+  }
+  result.rewritten = guesses.guards() + rewrite(text, unit, result.kernels);
+  return result;
+}
+
+}  // namespace
+
+Analysis analyse(std::string_view source, std::string_view options, const Predefined& predefined) {
+  try {
+    const BuildOptions parsed = parse_build_options(options);
+    Guesses guesses(predefined, parsed);
+    try {
+      return analyse_text(preprocess(source, parsed, guesses), guesses, parsed);
+    } catch (const ErrorDirective&) {
+      // A wrong guess may have led there, and only a build can tell.
+      if (guesses.empty()) throw;
+      return {.rewritten = guesses.guards() + "#error the source reaches an #error\n",
+              .options = parsed.for_compiler};
+    }
+  } catch (const Unreadable& error) {
+    return {.failure = error.what()};
+  }
+}
+
+}  // namespace tandem::analysis

@@ -1,0 +1,39 @@
+#pragma once
+#include <optional>
+#include <string_view>
+
+namespace tandem::analysis {
+
+/// The members of `PieceIds`, in order.
+enum class PieceVector { first_item, items, first_group, global_size, group_count, global_offset };
+
+/// A set of `PieceVector`s, a bit for each.
+using PieceVectors = unsigned;
+
+constexpr PieceVectors bit(PieceVector vector) { return 1U << static_cast<unsigned>(vector); }
+
+/// What one of OpenCL C's functions means for splitting.
+struct Builtin {
+  /// What it does with its pointer arguments.
+  enum class Pointers {
+    unknown,
+    reads,
+    stores,
+    copies,  ///< Stores through its first, and reads through its second.
+    atomic,
+    returns,  ///< Returns it, in another address space.
+    ignores,
+  };
+
+  Pointers pointers = Pointers::unknown;
+  bool sees_groups = false;
+  std::string_view obstacle;  ///< Worded as `KernelFacts::obstacle` is.
+  /// For a function that would describe the piece, not the launch: what its replacement takes,
+  PieceVectors needs = 0;
+  std::string_view replacement;  ///< and what that returns for dimension `d`.
+};
+
+/// Empty for a name that is in neither the specification nor a known extension.
+[[nodiscard]] std::optional<Builtin> find_builtin(std::string_view name);
+
+}  // namespace tandem::analysis

@@ -1,0 +1,18 @@
+#pragma once
+#include <functional>
+
+#include "analysis/integer.hpp"
+
+namespace tandem::analysis {
+
+/// What the names that are left in a condition, after macro replacement, stand for.
+struct ConditionNames {
+  std::function<bool(Word)> is_defined;
+  std::function<Integer(Word)> value;
+};
+
+/// Evaluates the expression of an `#if`. Throws Unreadable if it has no value.
+[[nodiscard]] Integer evaluate_condition(std::span<const Token> tokens, const Words& words,
+                                         const ConditionNames& names);
+
+}  // namespace tandem::analysis

@@ -1,0 +1,229 @@
+// Expressions. A Value that names an object counts as read only once it goes through `load`.
+#include <fmt/core.h>
+
+#include "analysis/parser.hpp"
+
+namespace tandem::analysis {
+
+Parser::Value Parser::expression() {
+  Value value = assignment();
+  while (accept(","_w)) {
+    load(value);
+    value = load(assignment());
+    value.constant.reset();
+  }
+  return value;
+}
+
+Parser::Value Parser::assignment() {
+  const Nesting nesting(depth_);
+  const Value left = choice();
+  const Word operation = peek();
+  if (operation < "="_w || operation > "|="_w) return left;
+  ++at_;
+  const Value right = load(assignment());
+  if (operation == "="_w) {
+    store(left, right);
+  } else {
+    access(left, effect::read | effect::store);
+    convert(right, int_);
+  }
+  return {.type = left.type, .holder = left.holder};
+}
+
+Parser::Value Parser::choice() {
+  const Value first = binary(1);
+  if (!accept("?"_w)) return first;
+  const Nesting nesting(depth_);
+  const Constant condition = load(first).constant;
+  const Value if_true = load(expression());
+  expect(":"_w);
+  const Value if_false = load(choice());
+  if (!if_true.type->is_pointer() && !if_false.type->is_pointer()) {
+    return {.type = if_true.type,
+            .constant = fold_choice(condition, if_true.constant, if_false.constant)};
+  }
+  // One side may be a null pointer, which says nothing about the type.
+  const bool first_tells = if_true.type->is_pointer() &&
+                           if_true.type->target->kind != Shape::Kind::nothing &&
+                           if_true.type->target.space != Space::local;
+  const Qualified type = first_tells || !if_false.type->is_pointer() ? if_true.type : if_false.type;
+  const Value result{.type = type, .holder = holder_for(type)};
+  for (const Value* side : {&if_true, &if_false}) {
+    flow(convert(*side, type).holder, result.holder);
+    if (side->type->is_pointer() && side->type->target.is_volatile)
+      note(result.holder, effect::synchronise);
+  }
+  return result;
+}
+
+Parser::Value Parser::binary(int lowest) {
+  Value left = unary();
+  while (precedence(peek()) >= lowest) {
+    const Word operation = tokens_[at_++].word;
+    left = load(left);
+    left = combine(operation, left, load(binary(precedence(operation) + 1)));
+  }
+  return left;
+}
+
+Parser::Value Parser::combine(Word operation, const Value& left, const Value& right) {
+  const bool left_points = left.type->is_pointer();
+  const bool right_points = right.type->is_pointer();
+  if (!left_points && !right_points)
+    return number(fold_binary(operation, left.constant, right.constant));
+  if (operation == "&&"_w || operation == "||"_w) return number();
+  if (left_points != right_points && (operation == "+"_w || operation == "-"_w))
+    return left_points ? left : right;
+  if (left.holder != no_holder && right.holder != no_holder) {
+    current_->use.comparisons.emplace_back(left.holder, right.holder);
+  } else if (const Value& other = left.holder != no_holder ? right : left;
+             !other.constant || other.constant->bits != 0) {
+    note(left.holder + right.holder, effect::expose);  // Compared with an address other than null.
+  }
+  return number();
+}
+
+Parser::Value Parser::unary() {
+  const Word word = peek();
+  if (!is_punctuator(word) && (word < "sizeof"_w || word > "_Alignof"_w)) return postfix(primary());
+  const Nesting nesting(depth_);
+  if (!is_punctuator(word)) return measure();
+  ++at_;
+  switch (word) {
+    case "("_w: {
+      if (at_declaration()) return cast();
+      const Value inner = expression();
+      expect(")"_w);
+      return postfix(inner);
+    }
+    case "*"_w:
+      return dereference(load(unary()));
+    case "&"_w:
+      return address_of(unary());
+    case "++"_w:
+    case "--"_w:
+      return step(unary());
+    case "+"_w:
+    case "-"_w:
+    case "~"_w:
+    case "!"_w:
+      return number(fold_unary(word, load(unary()).constant));
+    default:
+      --at_;
+      refuse();
+  }
+}
+
+Parser::Value Parser::step(const Value& object) {
+  access(object, effect::store);
+  return load(object);
+}
+
+/// Starts inside the opening bracket. Vector literals read as casts of comma expressions.
+Parser::Value Parser::cast() {
+  const Qualified type = type_name();
+  expect(")"_w);
+  if (peek() != "{"_w) return convert(load(unary()), type);
+  const Value literal{.type = type, .is_object = true, .holder = holder_for(type)};
+  initialiser(literal);
+  return postfix(literal);
+}
+
+/// `sizeof`, `vec_step` and `_Alignof`.
+Parser::Value Parser::measure() {
+  const Word operation = tokens_[at_++].word;
+  const std::size_t start = at_;
+  Qualified type;
+  if (accept("("_w) && at_declaration()) {
+    type = type_name();
+    expect(")"_w);
+  } else {
+    at_ = start;
+    const Value operand = unary();
+    if (!operand.is_object || operand.type.shape == int_.shape) return number();
+    type = operand.type;
+  }
+  if (type->size == 0 || operation == "vec_step"_w) return number();
+  return number(Integer{operation == "sizeof"_w ? type->size : type->alignment, true, true});
+}
+
+Parser::Value Parser::primary() {
+  const Token& token = tokens_[at_];
+  if (token.kind == Token::Kind::number || token.kind == Token::Kind::character) {
+    ++at_;
+    return number(literal_value(words_[token.word]));
+  }
+  if (token.kind == Token::Kind::string) {
+    while (tokens_[at_].kind == Token::Kind::string) ++at_;
+    return {.type = make(pointer_shape(int_))};
+  }
+  if (at_declaration()) refuse();
+  const Binding& meaning = binding(expect_name());
+  if (meaning.kind == Binding::Kind::enumerator) return number(narrowed({meaning.value}, 4, false));
+  if (meaning.kind == Binding::Kind::none) {
+    // If it is not called, it is one of the compiler's constants, such as M_PI.
+    return peek() == "("_w ? call(function(token.word)) : number();
+  }
+  if (meaning.kind == Binding::Kind::shared_variable) {
+    obstruct(fmt::format("uses '{}', a variable that all work-items share", words_[token.word]));
+  }
+  return {.type = meaning.type, .is_object = true, .holder = meaning.holder};
+}
+
+Parser::Value Parser::postfix(Value value) {
+  for (;;) {
+    if (accept("["_w)) {
+      const Value base = load(value);
+      const Value element = combine("+"_w, base, load(expression()));
+      expect("]"_w);
+      if (element.type->is_pointer()) {
+        value = dereference(element);
+      } else {
+        value.constant.reset();  // A lane of a vector.
+      }
+    } else if (accept("."_w)) {
+      value = member(value);
+    } else if (accept("->"_w)) {
+      value = member(dereference(load(value)));
+    } else if (accept("++"_w) || accept("--"_w)) {
+      value = step(value);
+    } else {
+      return value;
+    }
+  }
+}
+
+Parser::Value Parser::member(const Value& object) {
+  Value result{.type = object.type, .is_object = object.is_object, .through = object.through};
+  if (object.type->kind == Shape::Kind::record) {
+    bool overlaps_pointer = false;
+    const std::optional<Qualified> found = find_member(object.type, peek(), overlaps_pointer);
+    if (!found) refuse();
+    if (overlaps_pointer) obstruct("keeps a pointer in a union");
+    result.type = *found;
+    result.is_object = true;
+    if (result.type->is_pointer()) result.holder = any_memory;
+  } else {
+    result.type.shape = int_.shape;  // Lanes of a vector.
+  }
+  expect_name();
+  return result;
+}
+
+Parser::Value Parser::call(Function& callee) {
+  const std::size_t first = arguments_.size();
+  expect("("_w);
+  while (!accept(")"_w)) {
+    if (arguments_.size() > first) expect(","_w);
+    const Value argument = load(assignment());
+    arguments_.push_back(argument);
+  }
+  const std::span<const Value> arguments = std::span(arguments_).subspan(first);
+  Value result = callee.builtin ? call_builtin(*callee.builtin, arguments) : number();
+  if (callee.is_defined) result = call_defined(callee, arguments);
+  arguments_.resize(first);
+  return result;
+}
+
+}  // namespace tandem::analysis

@@ -1,0 +1,165 @@
+#include "analysis/facts.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace tandem::analysis {
+namespace {
+
+/// The kernel, then everything that it calls.
+std::vector<const Function*> reachable_from(const Function& kernel) {
+  std::vector<const Function*> found{&kernel};
+  std::unordered_set<const Function*> seen{&kernel};
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    for (const Function* callee : found[i]->callees) {
+      if (seen.insert(callee).second) found.push_back(callee);
+    }
+  }
+  return found;
+}
+
+std::string obstacle_in(const Function& function, const Words& words) {
+  if (function.builtin && !function.builtin->obstacle.empty())
+    return std::string(function.builtin->obstacle);
+  if (function.builtin || function.is_defined) return function.obstacle;
+  return fmt::format("calls '{}', whose definition it does not contain", words[function.name]);
+}
+
+/// The pointer operations of a whole call graph.
+class PointerGraph {
+ public:
+  explicit PointerGraph(const std::vector<const Function*>& functions) {
+    for (const Function* function : functions) {
+      const PointerUse& use = function->use;
+      flows_.insert(flows_.end(), use.flows.begin(), use.flows.end());
+      for (const auto& [a, b] : use.comparisons) {
+        compared_.emplace_back(a, b);
+        compared_.emplace_back(b, a);
+      }
+      effects_.insert(effects_.end(), use.effects.begin(), use.effects.end());
+    }
+    for (Pairs* pairs : {&flows_, &compared_, &effects_}) std::sort(pairs->begin(), pairs->end());
+  }
+
+  struct Trace {
+    Effects effects = 0;
+    bool meets_stranger = false;  ///< It is compared with a pointer that cannot come from it.
+  };
+
+  /// What can happen to the pointer that starts in `origin`.
+  [[nodiscard]] Trace trace(Holder origin) const {
+    std::vector<Holder> holders{origin};
+    std::unordered_set<Holder> seen{origin};
+    for (std::size_t i = 0; i < holders.size(); ++i) {
+      for (const auto& [from, to] : paired_with(flows_, holders[i])) {
+        if (seen.insert(to).second) holders.push_back(to);
+      }
+    }
+    Trace result;
+    for (const Holder holder : holders) {
+      for (const auto& pair : paired_with(effects_, holder)) result.effects |= pair.second;
+      for (const auto& pair : paired_with(compared_, holder))
+        result.meets_stranger |= !seen.contains(pair.second);
+    }
+    return result;
+  }
+
+ private:
+  using Pairs = std::vector<std::pair<Holder, std::uint32_t>>;
+
+  static std::span<const Pairs::value_type> paired_with(const Pairs& sorted, Holder holder) {
+    const auto first = std::lower_bound(sorted.begin(), sorted.end(), Pairs::value_type{holder, 0});
+    return {first, std::lower_bound(first, sorted.end(), Pairs::value_type{holder + 1, 0})};
+  }
+
+  Pairs flows_;
+  Pairs compared_;
+  Pairs effects_;
+};
+
+Parameter::Kind kind_of(Qualified type) {
+  using Kind = Parameter::Kind;
+  switch (type->kind) {
+    case Shape::Kind::number:
+    case Shape::Kind::record:
+      return Kind::value;
+    case Shape::Kind::image2d:
+      return Kind::image2d;
+    case Shape::Kind::image3d:
+      return Kind::image3d;
+    case Shape::Kind::sampler:
+      return Kind::sampler;
+    case Shape::Kind::pointer: {
+      constexpr Kind by_space[] = {Kind::unsupported, Kind::global, Kind::constant, Kind::local};
+      return by_space[static_cast<int>(type->target.space)];
+    }
+    default:
+      return Kind::unsupported;
+  }
+}
+
+/// Addresses differ between devices and between pieces, so no result may depend on one.
+std::string_view address_obstacle(const PointerGraph::Trace& trace) {
+  if ((trace.effects & effect::expose) != 0) return "uses the address of '{}' as a number";
+  if ((trace.effects & effect::carry_pointers) != 0) return "keeps pointers in '{}'";
+  if (trace.meets_stranger) return "compares '{}' with a pointer into other memory";
+  return {};
+}
+
+}  // namespace
+
+bool is_buffer(const FunctionParameter& parameter) {
+  const Parameter::Kind kind = kind_of(parameter.type);
+  return kind == Parameter::Kind::global || kind == Parameter::Kind::constant;
+}
+
+KernelFacts kernel_facts(const Function& kernel, const Words& words) {
+  KernelFacts facts{.name = std::string(words[kernel.name]),
+                    .required_group = kernel.required_group,
+                    .sees_groups = kernel.required_group.has_value()};
+  const std::vector<const Function*> functions = reachable_from(kernel);
+  for (const Function* function : functions) {
+    if (facts.obstacle.empty()) facts.obstacle = obstacle_in(*function, words);
+    facts.sees_groups |=
+        function->sees_groups ||
+        (function->builtin ? function->builtin->sees_groups : !function->is_defined);
+    facts.prints |= words[function->name] == "printf";
+  }
+
+  const PointerGraph graph(functions);
+  std::vector<Effects> effects;
+  for (const FunctionParameter& each : kernel.definition().parameters) {
+    const Qualified type = each.type->is_pointer() ? each.type->target : each.type;
+    facts.parameters.push_back({std::string(words[each.name]), kind_of(each.type),
+                                describe(type, words), !type.is_writable_image});
+    facts.sees_groups |= facts.parameters.back().kind == Parameter::Kind::local;
+    PointerGraph::Trace trace =
+        each.holder != no_holder ? graph.trace(each.holder) : PointerGraph::Trace{};
+    effects.push_back(trace.effects);
+    if (!each.type->is_pointer() && type->holds_pointer) {
+      trace.effects = effect::carry_pointers;
+    } else if (!is_buffer(each)) {
+      continue;
+    }
+    if (facts.obstacle.empty())
+      facts.obstacle = fmt::format(fmt::runtime(address_obstacle(trace)), words[each.name]);
+  }
+
+  // Past an obstacle, pointers may have gone where they could not be followed.
+  const Effects unseen = facts.obstacle.empty() ? 0 : effect::read | effect::store;
+  facts.usage.resize(effects.size());
+  for (std::size_t i = 0; i < effects.size(); ++i) {
+    Parameter& parameter = facts.parameters[i];
+    if (parameter.kind == Parameter::Kind::local) parameter.read_only = false;
+    if (parameter.kind != Parameter::Kind::global) continue;
+    const Effects done = effects[i] | unseen;
+    parameter.read_only = (done & effect::store) == 0;
+    facts.usage[i] = {.only_stored = done == effect::store && parameter.type.scalar != Scalar::none,
+                      .synchronises = (done & effect::synchronise) != 0};
+  }
+  return facts;
+}
+
+}  // namespace tandem::analysis

@@ -1,0 +1,13 @@
+#pragma once
+#include "analysis/analysis.hpp"
+#include "analysis/unit.hpp"
+
+namespace tandem::analysis {
+
+/// What a defined kernel does, with everything that it calls.
+[[nodiscard]] KernelFacts kernel_facts(const Function& kernel, const Words& words);
+
+/// Whether the engine passes a buffer for this parameter of a kernel, and so a shift too.
+[[nodiscard]] bool is_buffer(const FunctionParameter& parameter);
+
+}  // namespace tandem::analysis

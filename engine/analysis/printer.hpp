@@ -1,0 +1,17 @@
+#pragma once
+#include "analysis/preprocessor.hpp"
+
+namespace tandem::analysis {
+
+/// Puts `text` in place of the `removed` tokens that start at `position`.
+struct Edit {
+  std::size_t position = 0;
+  std::size_t removed = 0;
+  std::string text;  ///< One line.
+};
+
+/// Appends the text to `out` as source, each token on the line that it came from. Edits at one
+/// position apply in their given order.
+void print(const Text& text, std::vector<Edit> edits, std::string& out);
+
+}  // namespace tandem::analysis

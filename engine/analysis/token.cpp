@@ -1,0 +1,56 @@
+#include "analysis/token.hpp"
+
+namespace tandem::analysis {
+
+Words::Words() : texts_(1), slots_(2048) {
+  for (const std::string_view text : std::span(fixed_words).subspan(1)) intern(text);
+}
+
+std::size_t Words::slot_of(std::string_view text) const {
+  std::uint32_t hash = 2166136261U;  // FNV-1a: most words are a few bytes long.
+  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 16777619U;
+  const std::size_t mask = slots_.size() - 1;
+  std::size_t slot = hash & mask;
+  while (slots_[slot] != 0 && texts_[slots_[slot]] != text) slot = (slot + 1) & mask;
+  return slot;
+}
+
+Word Words::intern(std::string_view text) {
+  const std::size_t slot = slot_of(text);
+  if (slots_[slot] != 0) return slots_[slot];
+  const auto word = static_cast<Word>(texts_.size());
+  texts_.push_back(text);
+  slots_[slot] = word;
+  if (2 * texts_.size() > slots_.size()) {
+    slots_.assign(4 * slots_.size(), 0);
+    for (Word each = 1; each <= word; ++each) slots_[slot_of(texts_[each])] = each;
+  }
+  return word;
+}
+
+std::string_view Words::keep(std::string text) {
+  kept_bytes_ += text.size();
+  if (kept_bytes_ > (64U << 20)) throw Unreadable("the source comes to more than 64 MiB");
+  return kept_.emplace_back(std::move(text));
+}
+
+std::string spell(std::span<const Token> tokens, const Words& words) {
+  std::string text;
+  for (const Token& token : tokens) {
+    if (token.spaced && !text.empty()) text += ' ';
+    text += words[token.word];
+    if (text.size() > (1U << 20)) throw Unreadable("a directive or string is longer than 1 MiB");
+  }
+  return text;
+}
+
+std::string string_literal(std::string_view text) {
+  std::string literal = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') literal += '\\';
+    literal += c;
+  }
+  return literal + '"';
+}
+
+}  // namespace tandem::analysis
