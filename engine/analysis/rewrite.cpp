@@ -20,9 +20,14 @@ constexpr std::string_view lane_function =
     "  return d == 0 ? (size_t)v.x : d == 1 ? (size_t)v.y : d == 2 ? (size_t)v.z : beyond;\n"
     "}\n";
 
+// The outer test is the same for a whole work-group, so a CPU compiler lifts it out of its loop
+// over the items. The inner test alone masks every load and store, and triples the time of `a + b`.
 constexpr std::string_view surplus_guard =
+    "if (((get_group_id(0) + 1) * get_local_size(0) > tandem_items.x) | "
+    "((get_group_id(1) + 1) * get_local_size(1) > tandem_items.y) | "
+    "((get_group_id(2) + 1) * get_local_size(2) > tandem_items.z)) { "
     "if ((get_global_id(0) >= tandem_items.x) | (get_global_id(1) >= tandem_items.y) | "
-    "(get_global_id(2) >= tandem_items.z)) return;";
+    "(get_global_id(2) >= tandem_items.z)) return; }";
 
 /// ", <type>tandem_first_item, <type>tandem_items", and so on.
 std::string vector_list(PieceVectors vectors, std::string_view type) {
