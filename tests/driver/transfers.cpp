@@ -1,0 +1,234 @@
+// Commands that move bytes: reads, writes, copies, fills and maps.
+#include <algorithm>
+#include <bit>
+
+#include "objects.hpp"
+
+namespace emulated {
+namespace {
+
+/// For copies and fills that stay on the device.
+constexpr double device_bytes_per_second = 1e11;
+
+enum class Direction { up, down, within };
+
+/// Equal rows of bytes; a plain copy has one.
+struct Rows {
+  struct Row {
+    std::byte* to;
+    const std::byte* from;
+  };
+  std::size_t length = 0;
+  std::vector<Row> rows;
+
+  void move(Extent extent) const {
+    for (const auto& [to, from] : rows) {
+      if (extent == Extent::garbage) {
+        fill_with_garbage(to, length);
+      } else {
+        std::memmove(to, from, extent == Extent::half ? length / 2 : length);
+      }
+    }
+  }
+};
+
+bool is_pinned(const Context& context, const std::byte* address) {
+  return std::ranges::any_of(context.pinned, [&](const std::weak_ptr<Memory>& candidate) {
+    const auto memory = candidate.lock();
+    return memory && std::less_equal{}(memory->data, address) &&
+           std::less{}(address, memory->data + memory->size);
+  });
+}
+
+std::function<Span(double)> book_within(Device& device, std::size_t bytes) {
+  return [&device, bytes](double ready) {
+    const double start = device.hardware->awake_at(ready);
+    return Span{start, start + static_cast<double>(bytes) / device_bytes_per_second};
+  };
+}
+
+/// Gives `command` the work and the time of moving `rows`, unless they are already where they go.
+void add_move(Command& command, const Context& context, Direction direction, const Rows& rows) {
+  const Rows::Row first = rows.rows.front();
+  if (first.to == first.from) return;
+  const std::size_t bytes = rows.length * rows.rows.size();
+  command.work = [rows](Extent extent) { rows.move(extent); };
+  if (direction == Direction::within) {
+    command.book = book_within(*context.device, bytes);
+    return;
+  }
+  command.book = [&context, up = direction == Direction::up, first, bytes](double ready) {
+    Hardware& hardware = context.hardware();
+    return hardware.book_transfer(up ? hardware.uploads : hardware.downloads, ready, bytes,
+                                  is_pinned(context, up ? first.from : first.to));
+  };
+}
+
+void enqueue_move(cl_command_queue handle, Command command, Direction direction, const Rows& rows,
+                  Events events) {
+  Queue& queue = Queue::from(handle);
+  add_move(command, *queue.context, direction, rows);
+  queue.enqueue(std::move(command), events);
+}
+
+Command command_on(const char* call, cl_mem memory, cl_bool blocking = CL_FALSE) {
+  return {.call = call, .memory = {Memory::share(memory)}, .blocking = blocking != CL_FALSE};
+}
+
+std::byte* bytes_of(cl_mem handle, std::size_t offset, std::size_t size) {
+  const Memory& memory = Memory::from(handle);
+  require(!memory.image, CL_INVALID_MEM_OBJECT);
+  require(size > 0 && size <= memory.size && offset <= memory.size - size, CL_INVALID_VALUE);
+  return memory.data + offset;
+}
+
+void read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, std::size_t offset,
+                 std::size_t size, void* host, cl_uint count, const cl_event* wait, cl_event* out) {
+  require(host != nullptr, CL_INVALID_VALUE);
+  enqueue_move(queue, command_on("clEnqueueReadBuffer", buffer, blocking), Direction::down,
+               {size, {{static_cast<std::byte*>(host), bytes_of(buffer, offset, size)}}},
+               {count, wait, out});
+}
+
+void write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, std::size_t offset,
+                  std::size_t size, const void* host, cl_uint count, const cl_event* wait,
+                  cl_event* out) {
+  require(host != nullptr, CL_INVALID_VALUE);
+  enqueue_move(queue, command_on("clEnqueueWriteBuffer", buffer, blocking), Direction::up,
+               {size, {{bytes_of(buffer, offset, size), static_cast<const std::byte*>(host)}}},
+               {count, wait, out});
+}
+
+void copy_buffer(cl_command_queue queue, cl_mem source, cl_mem target, std::size_t source_offset,
+                 std::size_t target_offset, std::size_t size, cl_uint count, const cl_event* wait,
+                 cl_event* out) {
+  const std::byte* from = bytes_of(source, source_offset, size);
+  std::byte* to = bytes_of(target, target_offset, size);
+  require(source != target || from + size <= to || to + size <= from, CL_MEM_COPY_OVERLAP);
+  const auto on_host = [](cl_mem buffer) {
+    return (Memory::from(buffer).flags & CL_MEM_ALLOC_HOST_PTR) != 0;
+  };
+  Direction direction = Direction::within;
+  if (on_host(source) != on_host(target))
+    direction = on_host(source) ? Direction::up : Direction::down;
+  Command command = command_on("clEnqueueCopyBuffer", source);
+  command.memory.push_back(Memory::share(target));
+  enqueue_move(queue, std::move(command), direction, {size, {{to, from}}}, {count, wait, out});
+}
+
+void fill_buffer(cl_command_queue handle, cl_mem buffer, const void* pattern,
+                 std::size_t pattern_size, std::size_t offset, std::size_t size, cl_uint count,
+                 const cl_event* wait, cl_event* out) {
+  Queue& queue = Queue::from(handle);
+  std::byte* to = bytes_of(buffer, offset, size);
+  require(pattern != nullptr && std::has_single_bit(pattern_size) && pattern_size <= 128 &&
+              offset % pattern_size == 0 && size % pattern_size == 0,
+          CL_INVALID_VALUE);
+  const auto* first = static_cast<const std::byte*>(pattern);
+  Command command = command_on("clEnqueueFillBuffer", buffer);
+  command.book = book_within(*queue.context->device, size);
+  command.work = [to, size, unit = std::vector(first, first + pattern_size)](Extent extent) {
+    if (extent == Extent::garbage) return fill_with_garbage(to, size);
+    const std::size_t end = extent == Extent::half ? size / 2 : size;
+    std::memcpy(to, unit.data(), std::min(end, unit.size()));
+    for (std::size_t done = unit.size(); done < end; done *= 2)
+      std::memcpy(to + done, to, std::min(done, end - done));
+  };
+  queue.enqueue(std::move(command), {count, wait, out});
+}
+
+/// The rows of a region of an image, going to `host`.
+Rows image_rows(cl_mem handle, const std::size_t* origin, const std::size_t* region,
+                std::size_t row_pitch, std::size_t slice_pitch, std::byte* host) {
+  const Memory& memory = Memory::from(handle);
+  require(memory.image.has_value(), CL_INVALID_MEM_OBJECT);
+  const auto [format, type, pixels, pixel_size] = memory.image.value_or(ImageShape{});
+  for (std::size_t i = 0; i < 3; ++i)
+    require(region[i] > 0 && origin[i] + region[i] <= pixels[i], CL_INVALID_VALUE);
+  Rows rows{.length = region[0] * pixel_size};
+  if (row_pitch == 0) row_pitch = rows.length;
+  if (slice_pitch == 0) slice_pitch = row_pitch * region[1];
+  for (std::size_t z = 0; z < region[2]; ++z) {
+    for (std::size_t y = 0; y < region[1]; ++y) {
+      const std::size_t row = (origin[2] + z) * pixels[1] + origin[1] + y;
+      rows.rows.push_back({host + z * slice_pitch + y * row_pitch,
+                           memory.data + (row * pixels[0] + origin[0]) * pixel_size});
+    }
+  }
+  return rows;
+}
+
+void read_image(cl_command_queue queue, cl_mem image, cl_bool blocking, const std::size_t* origin,
+                const std::size_t* region, std::size_t row_pitch, std::size_t slice_pitch,
+                void* host, cl_uint count, const cl_event* wait, cl_event* out) {
+  enqueue_move(
+      queue, command_on("clEnqueueReadImage", image, blocking), Direction::down,
+      image_rows(image, origin, region, row_pitch, slice_pitch, static_cast<std::byte*>(host)),
+      {count, wait, out});
+}
+
+void write_image(cl_command_queue queue, cl_mem image, cl_bool blocking, const std::size_t* origin,
+                 const std::size_t* region, std::size_t row_pitch, std::size_t slice_pitch,
+                 const void* host, cl_uint count, const cl_event* wait, cl_event* out) {
+  Rows rows = image_rows(image, origin, region, row_pitch, slice_pitch,
+                         static_cast<std::byte*>(const_cast<void*>(host)));
+  for (Rows::Row& row : rows.rows) row = {const_cast<std::byte*>(row.from), row.to};
+  enqueue_move(queue, command_on("clEnqueueWriteImage", image, blocking), Direction::up, rows,
+               {count, wait, out});
+}
+
+void* map_buffer(cl_command_queue handle, cl_mem buffer, cl_bool blocking, cl_map_flags flags,
+                 std::size_t offset, std::size_t size, cl_uint count, const cl_event* wait,
+                 cl_event* out) {
+  Queue& queue = Queue::from(handle);
+  Memory& memory = Memory::from(buffer);
+  const std::byte* from = bytes_of(buffer, offset, size);
+  Lock held = lock();
+  if (memory.host == nullptr) {
+    memory.own_host = allocate(memory.size, memory.size);
+    memory.host = memory.own_host.get();
+  }
+  std::byte* mapped = memory.host + offset;
+  held.unlock();
+
+  Command command = command_on("clEnqueueMapBuffer", buffer, blocking);
+  if ((flags & CL_MAP_WRITE_INVALIDATE_REGION) == 0)
+    add_move(command, *queue.context, Direction::down, {size, {{mapped, from}}});
+  queue.enqueue(std::move(command), {count, wait, out});
+  held.lock();
+  memory.mappings.insert({mapped, {size, flags != CL_MAP_READ}});
+  return mapped;
+}
+
+void unmap(cl_command_queue handle, cl_mem buffer, void* address, cl_uint count,
+           const cl_event* wait, cl_event* out) {
+  Queue& queue = Queue::from(handle);
+  Memory& memory = Memory::from(buffer);
+  Command command = command_on("clEnqueueUnmapMemObject", buffer);
+  Lock held = lock();
+  const auto found = memory.mappings.find(static_cast<std::byte*>(address));
+  require(found != memory.mappings.end(), CL_INVALID_VALUE);
+  const auto [mapped, mapping] = *found;
+  if (mapping.written)
+    add_move(command, *queue.context, Direction::up,
+             {mapping.size, {{memory.data + (mapped - memory.host), mapped}}});
+  held.unlock();
+  queue.enqueue(std::move(command), {count, wait, out});
+  held.lock();
+  memory.mappings.erase(found);
+}
+
+}  // namespace
+
+void add_transfer_entries(cl_icd_dispatch& table) {
+  table.clEnqueueReadBuffer = entry<read_buffer>;
+  table.clEnqueueWriteBuffer = entry<write_buffer>;
+  table.clEnqueueCopyBuffer = entry<copy_buffer>;
+  table.clEnqueueFillBuffer = entry<fill_buffer>;
+  table.clEnqueueReadImage = entry<read_image>;
+  table.clEnqueueWriteImage = entry<write_image>;
+  table.clEnqueueMapBuffer = entry<map_buffer>;
+  table.clEnqueueUnmapMemObject = entry<unmap>;
+}
+
+}  // namespace emulated
