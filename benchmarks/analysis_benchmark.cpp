@@ -1,0 +1,54 @@
+// How long the analysis takes on a 5,000-line source. The target is 5 ms. Needs no device.
+#include <benchmark/benchmark.h>
+#include <fmt/core.h>
+
+#include <string>
+
+#include "analysis/analysis.hpp"
+
+namespace {
+
+/// Twenty-five lines, with the usual mix of comments, macros, a struct, a helper and a kernel.
+constexpr const char* section = R"(// Section {0}: a weighted sum of neighbours, scaled for each work-group.
+#ifndef RADIUS_{0}
+#define RADIUS_{0} 3
+#endif
+#define AT_{0}(p, x, y) p[(y) * width + (x)]
+typedef struct {{ float4 colour; float weight; int count; }} Sample{0};
+
+float weigh_{0}(__global const Sample{0}* samples, int x, int y, int width) {{
+  const Sample{0} sample = AT_{0}(samples, x, y);
+  return dot(sample.colour, (float4)(0.3f, 0.6f, 0.1f, 0.0f)) * sample.weight;
+}}
+
+__kernel void blur_{0}(__global Sample{0}* samples, __global float* result, int width) {{
+  __local float scale;
+  const int x = get_global_id(0);
+  const int y = get_global_id(1);
+  if (get_local_id(0) == 0) scale = 1.0f / (get_group_id(0) + 1);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  float sum = 0.0f;  /* Edges are clamped. */
+  for (int i = -RADIUS_{0}; i <= RADIUS_{0}; ++i) {{
+    sum += weigh_{0}(samples, clamp(x + i, 0, width - 1), y, width);
+  }}
+  AT_{0}(result, x, y) = sum * scale;
+}}
+
+)";
+
+void analyse_5000_lines(benchmark::State& state) {
+  constexpr std::size_t sections = 200;
+  std::string source;
+  for (std::size_t i = 0; i < sections; ++i) source += fmt::format(fmt::runtime(section), i);
+  const auto predefined = tandem::analysis::predefined_macros(120, {"cl_khr_fp64"}, true);
+  while (state.KeepRunning()) {
+    const auto analysis = tandem::analysis::analyse(source, "", predefined);
+    if (analysis.kernels.size() != sections) state.SkipWithError("the source was not understood");
+  }
+}
+
+BENCHMARK(analyse_5000_lines)->Unit(benchmark::kMillisecond);
+
+}  // namespace
+
+BENCHMARK_MAIN();
