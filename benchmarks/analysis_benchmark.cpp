@@ -9,7 +9,8 @@
 namespace {
 
 /// Twenty-five lines, with the usual mix of comments, macros, a struct, a helper and a kernel.
-constexpr const char* section = R"(// Section {0}: a weighted sum of neighbours, scaled for each work-group.
+constexpr const char* section =
+    R"(// Section {0}: a weighted sum of neighbours, scaled for each work-group.
 #ifndef RADIUS_{0}
 #define RADIUS_{0} 3
 #endif

@@ -13,7 +13,8 @@ Analysis analyse_text(Text text, const Guesses& guesses, const BuildOptions& opt
     if (function.is_kernel && function.is_defined)
       result.kernels.push_back(kernel_facts(function, text.words));
   }
-  result.rewritten = guesses.guards() + rewrite(text, unit, result.kernels);
+  result.rewritten = guesses.guards();
+  rewrite(text, unit, result.kernels, result.rewritten);
   return result;
 }
 

@@ -40,6 +40,7 @@ struct KernelFacts {
 using Predefined = std::map<std::string, std::optional<std::string>, std::less<>>;
 
 struct Analysis {
+  /// Empty, with no `failure`, if guesses led to an `#error`: `rewritten` then only checks those.
   std::vector<KernelFacts> kernels;
   /// A self-contained source whose kernels can run any piece of a launch, and the options to build
   /// it with. Each kernel takes its own parameters, then the members of `PieceIds` in order as six
@@ -74,11 +75,12 @@ struct PieceIds {
 [[nodiscard]] Analysis analyse(std::string_view source, std::string_view options,
                                const Predefined& predefined);
 
-/// Reads the log of a failed build of `Analysis::rewritten`. If it failed on a wrong guess, corrects
-/// `predefined` and returns true: analyse again.
+/// Reads the log of a failed build of `Analysis::rewritten`. If it failed on a wrong guess,
+/// corrects `predefined` and returns true: analyse again.
 [[nodiscard]] bool correct_guesses(std::string_view build_log, Predefined& predefined);
 
-/// The built-in type of this name ("uint", "unsigned int", "float4"); otherwise one of unknown size.
+/// The built-in type of this name ("uint", "unsigned int", "float4"); otherwise one of unknown
+/// size.
 [[nodiscard]] Type builtin_type(std::string_view name);
 
 }  // namespace tandem::analysis

@@ -61,7 +61,7 @@ Parser::Value Parser::binary(int lowest) {
   Value left = unary();
   while (precedence(peek()) >= lowest) {
     const Word operation = tokens_[at_++].word;
-    left = load(left);
+    if (left.is_object) left = load(left);
     left = combine(operation, left, load(binary(precedence(operation) + 1)));
   }
   return left;
@@ -93,7 +93,7 @@ Parser::Value Parser::unary() {
   switch (word) {
     case "("_w: {
       if (at_declaration()) return cast();
-      const Value inner = expression();
+      const Value inner = peek() == "{"_w ? block() : expression();
       expect(")"_w);
       return postfix(inner);
     }

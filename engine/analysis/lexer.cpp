@@ -7,10 +7,17 @@ namespace tandem::analysis {
 namespace {
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
-constexpr bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\f' || c == '\v'; }
+
+using CharacterSet = std::array<bool, 256>;
+
+constexpr auto blank_characters = [] {
+  CharacterSet table{};
+  table[' '] = table['\t'] = table['\f'] = table['\v'] = true;
+  return table;
+}();
 
 constexpr auto name_characters = [] {
-  std::array<bool, 256> table{};
+  CharacterSet table{};
   for (int c = 0; c < 256; ++c) {
     table[c] = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
                c == '_' || c == '$' || c >= 0x80;
@@ -28,7 +35,7 @@ constexpr auto single_punctuators = [] {
 
 /// The characters that come after the first in some punctuator.
 constexpr auto later_characters = [] {
-  std::array<bool, 256> table{};
+  CharacterSet table{};
   for (Word word = 1; is_punctuator(word); ++word) {
     for (const char c : fixed_words[word].substr(1)) table[c] = true;
   }
@@ -36,6 +43,11 @@ constexpr auto later_characters = [] {
 }();
 
 bool in_name(char c) { return name_characters[static_cast<unsigned char>(c)]; }
+
+const char* skip(const char* at, const CharacterSet& set) {
+  while (set[static_cast<unsigned char>(*at)]) ++at;
+  return at;
+}
 
 Word without_digraph(Word word) {
   constexpr Word meanings[] = {"["_w, "]"_w, "{"_w, "}"_w, "#"_w, "##"_w};
@@ -71,8 +83,7 @@ std::string join_lines(std::string text, std::vector<std::size_t>& splices) {
   std::string joined;
   std::size_t copied = 0;
   for (auto at = text.find('\\'); at != std::string::npos; at = text.find('\\', at + 1)) {
-    std::size_t after = at + 1;
-    while (is_blank(text[after])) ++after;
+    const std::size_t after = skip(&text[at + 1], blank_characters) - text.data();
     if (text[after] != '\n') continue;
     joined.append(text, copied, at - copied);
     splices.push_back(joined.size());
@@ -93,21 +104,23 @@ Lexer::Lexer(std::string_view text, std::uint16_t file, Words& words)
   end_ = begin_ + kept.size();
 }
 
-void Lexer::skip_blanks() {
-  for (;;) {
-    while (is_blank(*at_)) ++at_;
-    if (*at_ != '/') return;
-    if (at_[1] == '/') {
-      at_ = std::find(at_, end_, '\n');
-    } else if (at_[1] == '*') {
-      const auto length = std::string_view(at_, end_).find("*/", 2);
-      if (length == std::string_view::npos) throw Unreadable("a comment is never closed");
-      line_ += static_cast<std::uint32_t>(std::count(at_, at_ + length, '\n'));
-      at_ += length + 2;
-    } else {
-      return;
-    }
+bool Lexer::skip_comment() {
+  if (at_[1] == '/') {
+    at_ = std::find(at_, end_, '\n');
+    return true;
   }
+  if (at_[1] != '*') return false;
+  const auto length = std::string_view(at_, end_).find("*/", 2);
+  if (length == std::string_view::npos) throw Unreadable("a comment is never closed");
+  line_ += static_cast<std::uint32_t>(std::count(at_, at_ + length, '\n'));
+  at_ += length + 2;
+  return true;
+}
+
+inline void Lexer::skip_blanks() {
+  do {
+    at_ = skip(at_, blank_characters);
+  } while (*at_ == '/' && skip_comment());
 }
 
 void Lexer::count_splices() {
@@ -163,7 +176,7 @@ Token Lexer::next() {
     scan_number();
   } else if (in_name(*at_)) {
     token.kind = Token::Kind::name;
-    while (in_name(*at_)) ++at_;
+    at_ = skip(at_, name_characters);
   } else if (*at_ == '"' || *at_ == '\'') {
     token.kind = scan_quoted();
   } else {
@@ -176,6 +189,7 @@ Token Lexer::next() {
 
 Tokens Lexer::rest_of_line() {
   Tokens tokens;
+  tokens.reserve(16);
   for (;;) {
     const char* const previous_end = at_;
     skip_blanks();

@@ -17,6 +17,7 @@ class Lexer {
  private:
   /// Skips white space and comments, but not the end of a line.
   void skip_blanks();
+  bool skip_comment();
   void count_splices();
   Token::Kind scan_quoted();
   void scan_number();

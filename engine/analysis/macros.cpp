@@ -159,7 +159,9 @@ bool Macros::replace(const Token& name, const Macro& macro) {
 
 std::vector<Tokens> Macros::read_arguments(const Token& name, const Macro& macro) {
   const Nesting nesting(depth_);
-  std::vector<Tokens> arguments(1);
+  std::vector<Tokens> arguments;
+  arguments.reserve(macro.parameters);
+  arguments.emplace_back();
   for (std::size_t open = 1;;) {
     const Token token = next_unreplaced();
     if (token.kind == Token::Kind::end) {
@@ -171,6 +173,7 @@ std::vector<Tokens> Macros::read_arguments(const Token& name, const Macro& macro
     if (token.word == ","_w && open == 1 && !in_tail) {
       arguments.emplace_back();
     } else {
+      arguments.back().reserve(4);
       arguments.back().push_back(token);
     }
   }
@@ -190,7 +193,7 @@ Tokens Macros::substitute(const Macro& macro, const std::vector<Tokens>& argumen
   };
   std::vector<std::optional<Tokens>> expanded(arguments.size());
   Tokens result;
-  result.reserve(body.size());
+  result.reserve(2 * body.size());
   bool has_left = false;  // Whether a `##` would have a token on its left.
   for (std::size_t i = 0; i < body.size(); ++i) {
     const bool pasted = is(i, "##"_w);

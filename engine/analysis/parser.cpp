@@ -87,7 +87,6 @@ Function& Parser::function(Word word) {
   if (found == nullptr) {
     found = &unit_.functions.emplace_back();
     found->name = word;
-    found->builtin = find_builtin(words_[word]);
     found->result = unit_.holders++;
   }
   return *found;
@@ -127,6 +126,7 @@ void Parser::find_calls(Function& caller, TokenRange body) {
       if (tokens_[open].word != "("_w || binding(word).kind == Binding::Kind::type) continue;
       // The block would run as a kernel of its own, with ids that are not this launch's.
       if (words_[word] == "enqueue_kernel") throw Unreadable("it enqueues kernels on the device");
+      if (names_[word].function == nullptr) function(word).builtin = find_builtin(words_[word]);
       caller.callees.push_back(&function(word));
       unit_.calls.push_back({caller.callees.back(), at_, {open + 1, partners_[open]}});
     }
@@ -158,7 +158,7 @@ void Parser::parse_file() {
   // Bodies come last, since a call must know the definition of what it calls.
   const std::size_t declared = unit_.functions.size();
   for (Function& each : unit_.functions) {
-    if (each.is_defined && !each.is_overloadable) each.builtin.reset();
+    if (!each.is_defined || each.is_overloadable) each.builtin = find_builtin(words_[each.name]);
   }
   for (std::size_t i = 0; i < declared; ++i) {
     Function& owner = unit_.functions[i];

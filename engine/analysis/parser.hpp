@@ -128,8 +128,8 @@ class Parser {
   std::size_t constant_size();
 
   // statements.cpp
-  void block();
-  void statement();
+  Value block();
+  Value statement();
   void condition();
 
   // expressions.cpp

@@ -10,8 +10,8 @@ struct Edit {
   std::string text;  ///< One line.
 };
 
-/// Appends the text to `out` as source, each token on the line that it came from. Edits at one
+/// Appends the text to `source`, each token on the line that it came from. Edits at one
 /// position apply in their given order.
-void print(const Text& text, std::vector<Edit> edits, std::string& out);
+void print(const Text& text, std::vector<Edit> edits, std::string& source);
 
 }  // namespace tandem::analysis

@@ -141,7 +141,7 @@ Qualified Parser::enumeration() {
       if (peek() != "}"_w) expect(","_w);
     }
   }
-  Qualified type = binding("int"_w).type;
+  Qualified type = make(number_shape(Scalar::i32));
   type.spelling = tag == 0 ? "enum"_w : words_.intern_copy(fmt::format("enum {}", words_[tag]));
   return type;
 }

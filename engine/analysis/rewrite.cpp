@@ -39,12 +39,16 @@ std::string vector_list(PieceVectors vectors, std::string_view type) {
   return list;
 }
 
+bool has_standard_size(Qualified type) {
+  return (type->is_pointer() ? type->target : type)->has_standard_size;
+}
+
 class Rewriter {
  public:
   Rewriter(const Text& text, const Unit& unit) : text_(text), unit_(unit) { find_needs(); }
 
-  std::string run(const std::vector<KernelFacts>& kernels) {
-    std::string out(lane_function);
+  void run(const std::vector<KernelFacts>& kernels, std::string& out) {
+    out += lane_function;
     auto facts = kernels.begin();
     for (const Function& function : unit_.functions) {
       if (replaces(function)) {
@@ -56,7 +60,6 @@ class Rewriter {
     }
     for (const Call& call : unit_.calls) extend_call(call);
     print(text_, std::move(edits_), out);
-    return out;
   }
 
  private:
@@ -154,9 +157,9 @@ class Rewriter {
       const FunctionParameter& parameter = kernel.parameters[i];
       if (parameter.name == 0) continue;
       if (is_buffer(parameter)) prologue += shift(parameter, i);
-      // Fails the build if the compiler disagrees about a size. A `half` may not be named at all.
+      // Fails the build if the compiler disagrees about a size that OpenCL leaves to it.
       if (const Type& type = facts.parameters[i].type;
-          type.size != 0 && type.scalar != Scalar::f16) {
+          type.size != 0 && !has_standard_size(parameter.type)) {
         prologue += fmt::format("(void)sizeof(char[sizeof({}{}) == {} ? 1 : -1]); ",
                                 parameter.type->is_pointer() ? "*" : "",
                                 text_.words[parameter.name], type.size);
@@ -174,8 +177,9 @@ class Rewriter {
 
 }  // namespace
 
-std::string rewrite(const Text& text, const Unit& unit, const std::vector<KernelFacts>& kernels) {
-  return Rewriter(text, unit).run(kernels);
+void rewrite(const Text& text, const Unit& unit, const std::vector<KernelFacts>& kernels,
+             std::string& out) {
+  Rewriter(text, unit).run(kernels, out);
 }
 
 }  // namespace tandem::analysis

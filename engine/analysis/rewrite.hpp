@@ -4,9 +4,9 @@
 
 namespace tandem::analysis {
 
-/// The source with the hidden parameters that `Analysis::rewritten` describes, under the user's
-/// own line numbers. `kernels` has the facts of the unit's defined kernels, in the unit's order.
-[[nodiscard]] std::string rewrite(const Text& text, const Unit& unit,
-                                  const std::vector<KernelFacts>& kernels);
+/// Appends to `out` the text with the hidden parameters that `Analysis::rewritten` describes, under
+/// the user's own line numbers. `kernels` has the facts of the unit's defined kernels, in order.
+void rewrite(const Text& text, const Unit& unit, const std::vector<KernelFacts>& kernels,
+             std::string& out);
 
 }  // namespace tandem::analysis

@@ -3,10 +3,13 @@
 
 namespace tandem::analysis {
 
-void Parser::block() {
+/// Like `statement`, returns the value that a statement expression, `({ ... })`, would have.
+Parser::Value Parser::block() {
   const Scope scope(*this);
   expect("{"_w);
-  while (!accept("}"_w)) statement();
+  Value last = number();
+  while (!accept("}"_w)) last = statement();
+  return last;
 }
 
 void Parser::condition() {
@@ -15,7 +18,7 @@ void Parser::condition() {
   expect(")"_w);
 }
 
-void Parser::statement() {
+Parser::Value Parser::statement() {
   const Nesting nesting(depth_);
   // Whatever ends in another statement goes round again, so long `else if` chains need no stack.
   for (;;) {
@@ -24,7 +27,7 @@ void Parser::statement() {
     if (accept("if"_w)) {
       condition();
       statement();
-      if (!accept("else"_w)) return;
+      if (!accept("else"_w)) return number();
     } else if (accept("while"_w) || accept("switch"_w)) {
       condition();
     } else if (accept("do"_w)) {
@@ -47,15 +50,20 @@ void Parser::statement() {
       break;
     }
   }
-  if (at_declaration()) return declaration();
+  Value value = number();
+  if (at_declaration()) {
+    declaration();
+    return value;
+  }
   if (accept("goto"_w)) {
     expect_name();
   } else if (accept("return"_w)) {
     if (peek() != ";"_w) flow(convert(load(expression()), result_).holder, current_->result);
   } else if (!accept("break"_w) && !accept("continue"_w) && peek() != ";"_w) {
-    load(expression());
+    value = load(expression());
   }
   expect(";"_w);
+  return value;
 }
 
 }  // namespace tandem::analysis

@@ -92,7 +92,8 @@ class Words {
   std::size_t kept_bytes_ = 0;
 };
 
-struct Token {
+/// Sixteen bytes, so that it is returned and copied as two whole registers.
+struct alignas(8) Token {
   enum class Kind : std::uint8_t {
     end,
     name,
@@ -110,9 +111,9 @@ struct Token {
   std::uint32_t line = 0;
   std::uint16_t file = 0;
   Kind kind = Kind::end;
-  bool starts_line : 1 = false;
-  bool spaced : 1 = false;   ///< White space came before it.
-  bool painted : 1 = false;  ///< Names a macro, but must never be replaced.
+  bool starts_line = false;
+  bool spaced = false;   ///< White space came before it.
+  bool painted = false;  ///< Names a macro, but must never be replaced.
 };
 
 using Tokens = std::vector<Token>;

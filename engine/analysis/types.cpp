@@ -124,10 +124,11 @@ std::optional<Shape> builtin_shape(std::string_view name) {
   }
   for (const auto& [spelling, scalar] : vector_elements) {
     if (!name.starts_with(spelling)) continue;
-    const std::string_view lanes = name.substr(spelling.size());
-    if (lanes.empty()) return number_shape(scalar);
-    for (const unsigned count : {2U, 3U, 4U, 8U, 16U}) {
-      if (lanes == std::to_string(count)) return number_shape(scalar, count);
+    for (const unsigned lanes : {1U, 2U, 3U, 4U, 8U, 16U}) {
+      if (name.substr(spelling.size()) != (lanes == 1 ? "" : std::to_string(lanes))) continue;
+      Shape shape = number_shape(scalar, lanes);
+      shape.has_standard_size = true;
+      return shape;
     }
   }
   return {};

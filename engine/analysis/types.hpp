@@ -42,6 +42,7 @@ struct Shape {
   std::size_t alignment = 1;
   Qualified target;  ///< Of a pointer or array.
   std::vector<Member> members;
+  bool has_standard_size = false;  ///< The same on every device, unlike a struct or `size_t`.
   bool is_union = false;
   bool is_complete = false;    ///< Records only.
   bool holds_pointer = false;  ///< It is a pointer, or has one among its parts.

@@ -1,0 +1,111 @@
+// The rewritten text itself. That it computes the right answers is tested on real devices.
+#include "analysis/preprocessor.hpp"
+#include "analysis/support.hpp"
+
+namespace tandem::analysis {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+std::string rewritten(const std::string& source) { return analyse(source, "", {}).rewritten; }
+
+/// The log of a compiler that has these macros, and stops at its first `#error`.
+std::string first_error(const std::string& source, const Predefined& truth) {
+  try {
+    Guesses macros(truth, {});
+    (void)preprocess(source, {}, macros);
+    return "";
+  } catch (const ErrorDirective& error) {
+    return error.what();
+  }
+}
+
+/// Builds and corrects until that compiler is content or nothing more can be learnt.
+Analysis settle(const std::string& source, Predefined guesses, const Predefined& truth) {
+  for (;;) {
+    Analysis analysis = analyse(source, "", guesses);
+    if (!correct_guesses(first_error(analysis.rewritten, truth), guesses)) return analysis;
+  }
+}
+
+TEST(Rewrite, AppendsTheIdsAndAShiftForEachBuffer) {
+  const KernelFacts facts = last_kernel(
+      rewritten("kernel void k(global int* a, int b, local int* c, constant int* d) {}"));
+  std::string types;
+  for (const Parameter& parameter : facts.parameters) types += parameter.type.name + " ";
+  EXPECT_EQ(types, "int int int int ulong4 ulong4 ulong4 ulong4 ulong4 ulong4 long long ");
+}
+
+TEST(Rewrite, GivesAHelperOnlyTheIdsThatItUses) {
+  const std::string text =
+      rewritten("int a(void) { return get_global_size(0); } int b(int x) { return x; }");
+  EXPECT_THAT(text, HasSubstr("int a ( ulong4 tandem_global_size )"));
+  EXPECT_THAT(text, HasSubstr("int b ( int x )"));
+}
+
+TEST(Rewrite, LeavesAnIdFunctionThatTheUserDefined) {
+  EXPECT_THAT(rewritten("size_t get_global_linear_id() { return 1; } kernel void k() { "
+                        "get_global_linear_id(); }"),
+              Not(HasSubstr("tandem_get")));
+}
+
+TEST(Rewrite, NeverReturnsEarlyAheadOfABarrier) {
+  EXPECT_THAT(rewritten("kernel void k() {}"), HasSubstr("return;"));
+  EXPECT_THAT(rewritten("kernel void k() { barrier(0); }"), Not(HasSubstr("return;")));
+}
+
+TEST(Rewrite, KeepsTheUsersLineNumbers) {
+  const std::string text =
+      rewritten("#define M \\\n 1\n/*\n*/kernel void k(\n) {\n#pragma unroll\nfor (;;) M;\n" +
+                repeated("\n", 50) + "marker; }");
+  Guesses guesses({}, {});
+  const Text read = preprocess(text, {}, guesses);
+  const auto line_of = [&](std::string_view word) {
+    for (const Token& token : read.tokens) {
+      if (read.words[token.word] == word) return token.line;
+    }
+    return 0U;
+  };
+  EXPECT_EQ(line_of("kernel"), 4U);
+  EXPECT_EQ(line_of("for"), 7U);
+  EXPECT_EQ(line_of("marker"), 58U);
+}
+
+TEST(Guesses, ThatAreRightRaiseNoError) {
+  const Predefined device = predefined_macros(300, {"cl_khr_fp64"}, false);
+  const Analysis analysis = analyse(
+      "#if __OPENCL_VERSION__ > 1 && defined cl_khr_fp64 && !GUARD\nkernel void k() {}\n#endif", "",
+      device);
+  EXPECT_EQ(analysis.kernels.size(), 1U);
+  EXPECT_EQ(first_error(analysis.rewritten, device), "");
+}
+
+TEST(Guesses, ConvergeOnTheCompilersMacrosAndValues) {
+  const std::string source =
+      "#if ARCH == 860 && BIAS == -2 && !defined cl_khr_fp16\nkernel void k() {}\n#endif";
+  const Predefined truth{{"ARCH", "(800 + 60)"}, {"BIAS", "-2"}};
+  const Analysis analysis = settle(source, predefined_macros(120, {"cl_khr_fp16"}, false), truth);
+  EXPECT_EQ(analysis.kernels.size(), 1U);
+  EXPECT_EQ(first_error(analysis.rewritten, truth), "");
+}
+
+TEST(Guesses, AreCheckedBeforeAnErrorDirectiveIsBelieved) {
+  const std::string source = "#ifndef VENDOR\n#error unsupported\n#endif\nkernel void k() {}";
+  EXPECT_EQ(settle(source, {}, {{"VENDOR", ""}}).kernels.size(), 1U);
+  EXPECT_THAT(first_error(settle(source, {}, {}).rewritten, {}), HasSubstr("reaches an #error"));
+}
+
+TEST(Guesses, TakeEveryWrongBitFromOneLogEvenIfItIsQuotedTwice) {
+  Predefined predefined;
+  const std::string log =
+      "1:2: error: tandem_guess:V:120^0;\n#error tandem_guess:V:120^0;\n4:2: error: "
+      "tandem_guess:V:120^8;";
+  EXPECT_TRUE(correct_guesses(log, predefined));
+  EXPECT_EQ(predefined["V"], "377");
+  EXPECT_FALSE(correct_guesses(log, predefined));
+  EXPECT_FALSE(correct_guesses("error: expected ';'", predefined));
+}
+
+}  // namespace
+}  // namespace tandem::analysis
