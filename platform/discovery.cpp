@@ -114,7 +114,20 @@ void move_duplicates_last(std::vector<Device>& devices) {
                         [](const Device& device) { return device.info.duplicate_of.empty(); });
 }
 
+Inventory finished(Inventory inventory) {
+  assign_ids(inventory.devices);
+  move_duplicates_last(inventory.devices);
+  assign_indices(inventory.devices);
+  return inventory;
+}
+
 }  // namespace
+
+Inventory discover(const LoadedDriver& driver) {
+  Census census;
+  for (cl_platform_id platform : driver.platforms) census.add(platform);
+  return finished(std::move(census.inventory));
+}
 
 Inventory discover(std::span<const KnownDriver> unregistered) {
   // Drivers set themselves up when first asked, and PoCL tells a thread that asks meanwhile that
@@ -136,11 +149,7 @@ Inventory discover(std::span<const KnownDriver> unregistered) {
       if (loaded.error.empty()) break;
     }
   }
-
-  assign_ids(census.inventory.devices);
-  move_duplicates_last(census.inventory.devices);
-  assign_indices(census.inventory.devices);
-  return std::move(census.inventory);
+  return finished(std::move(census.inventory));
 }
 
 Inventory discover() {

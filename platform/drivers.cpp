@@ -7,12 +7,10 @@ namespace tandem::platform {
 std::vector<KnownDriver> known_drivers() {
 #ifdef __linux__
   return {
-      {Vendor::nvidia, "nvidia cuda", {"libnvidia-opencl.so.1"}},
-      {Vendor::amd,
-       "amd accelerated",
+      {"nvidia cuda", {"libnvidia-opencl.so.1"}},
+      {"amd accelerated",
        {"libamdocl64.so", "/opt/rocm/lib/libamdocl64.so", "/opt/rocm/opencl/lib/libamdocl64.so"}},
-      {Vendor::intel,
-       "graphics",  // "Intel(R) OpenCL Graphics", and "... HD Graphics" before that.
+      {"graphics",  // "Intel(R) OpenCL Graphics", and "... HD Graphics" before that.
        {"/usr/lib/x86_64-linux-gnu/intel-opencl/libigdrcl.so",
         "/usr/lib64/intel-opencl/libigdrcl.so", "/usr/lib/intel-opencl/libigdrcl.so",
         "/usr/local/lib/intel-opencl/libigdrcl.so"}},
@@ -25,7 +23,7 @@ std::vector<KnownDriver> known_drivers() {
 LoadedDriver load_driver(const std::string& library) {
   using FindFunction = void*(CL_API_CALL*)(const char*);
   const LoadedFunction find = load_function(library, "clGetExtensionFunctionAddress");
-  if (find.address == nullptr) return {.error = find.error};
+  if (find.address == nullptr) return {.error = find.error, .absent = find.absent};
   const auto list_platforms = reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(
       reinterpret_cast<FindFunction>(find.address)("clIcdGetPlatformIDsKHR"));
   if (list_platforms == nullptr) return {.error = "it has no clIcdGetPlatformIDsKHR"};

@@ -16,7 +16,6 @@ inline constexpr std::array loader_variables{"OCL_ICD_VENDORS", "OCL_ICD_FILENAM
                                              "OPENCL_VENDOR_PATH"};
 
 struct KnownDriver {
-  Vendor vendor = Vendor::other;
   /// Part of its platform's name, in lower case. A driver that is present already is not looked
   /// for, since two copies of one do not share a process well.
   std::string platform;
@@ -28,7 +27,8 @@ struct KnownDriver {
 
 struct LoadedDriver {
   std::vector<cl_platform_id> platforms;
-  std::string error;  ///< Why the library did not load, or is no OpenCL driver.
+  std::string error;    ///< Why the library did not load, or is no OpenCL driver.
+  bool absent = false;  ///< There is no such library.
 };
 
 /// Loads a driver as the ICD loader would. Calls on its platforms can then go through the loader,
@@ -37,5 +37,8 @@ struct LoadedDriver {
 
 /// `discover()`, looking for `unregistered` whatever the loader's variables say.
 [[nodiscard]] Inventory discover(std::span<const KnownDriver> unregistered);
+
+/// The devices of one driver, as if it were the only one.
+[[nodiscard]] Inventory discover(const LoadedDriver& driver);
 
 }  // namespace tandem::platform

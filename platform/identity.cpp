@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <sstream>
 
 #include "platform/digest.hpp"
 #include "platform/text.hpp"
@@ -25,12 +26,13 @@ bool is_imitation(const Claims& claims) {
 }
 
 /// AMD's drivers deny that some APUs share the host's memory. ROCm names them by instruction set,
-/// Mesa by code name, and most are sold with no model number.
+/// Mesa by code name. Most are sold with no model number, which counts where there is neither.
 bool is_amd_apu(const Claims& claims) {
   return mentions(claims.name, {"gfx902", "gfx909", "gfx90c", "gfx1013", "gfx1033", "gfx1035",
                                 "gfx1036", "gfx1037", "gfx1103", "gfx115", "raven", "renoir",
                                 "vangogh", "rembrandt", "raphael", "phoenix"}) ||
-         model_of(claims.name) == "amd radeon graphics";
+         (model_of(claims.name) == "amd radeon graphics" &&
+          !mentions(claims.name, {"gfx", "llvm"}));
 }
 
 /// The order in which drivers for the same hardware are preferred.
@@ -77,6 +79,15 @@ bool same_slot(const PciAddress& a, const PciAddress& b) {
 std::string format_address(const PciAddress& address) {
   return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", address.domain.value_or(0), address.bus,
                      address.device, address.function);
+}
+
+std::optional<PciAddress> parse_address(const std::string& text) {
+  std::istringstream stream(text);
+  PciAddress address{.domain = 0};
+  char separator = 0;
+  stream >> std::hex >> *address.domain >> separator >> address.bus >> separator >>
+      address.device >> separator >> address.function;
+  return stream ? std::optional(address) : std::nullopt;
 }
 
 Vendor vendor_of_pci_id(std::uint32_t vendor_id) {

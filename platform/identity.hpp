@@ -21,7 +21,8 @@ struct PciAddress {
 
 [[nodiscard]] bool same_slot(const PciAddress& a, const PciAddress& b);
 /// As lspci has it: "0000:01:00.0".
-[[nodiscard]] std::string format_address(const PciAddress& address);
+[[nodiscard]] TANDEM_API std::string format_address(const PciAddress& address);
+[[nodiscard]] std::optional<PciAddress> parse_address(const std::string& text);
 
 /// What a driver says of a device. Any of it can be missing, and some of it wrong.
 struct Claims {

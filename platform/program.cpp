@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "platform/system.hpp"
 #include "platform/text.hpp"
 #include "tandem/error.hpp"
 
@@ -55,6 +56,13 @@ std::optional<cl::Program> build_binary(const Device& device, const Context& con
   return program;
 }
 
+/// To produce a binary, PoCL compiles every kernel of the program once more, run or not, which can
+/// take longer than the build did. Its own cache, unless switched off, serves nearly as well.
+bool binary_is_worth_asking_for(const Device& device, const cl::Program& program) {
+  if (!mentions(device.info.platform, {"portable computing"})) return true;
+  return environment("POCL_KERNEL_CACHE") == "0" || program.getInfo<CL_PROGRAM_NUM_KERNELS>() == 1;
+}
+
 /// Empty if the driver gives none.
 std::string binary_of(const cl::Program& program) {
   std::size_t size = 0;
@@ -83,6 +91,7 @@ cl::Program build(const Device& device, const Context& context, const std::strin
     if (auto program = build_binary(device, context, *binary, options)) return *std::move(program);
   }
   cl::Program program = build_source(device, context, source, options);
+  if (!binary_is_worth_asking_for(device, program)) return program;
   if (const std::string binary = binary_of(program); !binary.empty()) cache->store(key, binary);
   return program;
 }

@@ -28,7 +28,8 @@ void create_file(const std::filesystem::path& path, std::span<const std::string_
 
 struct LoadedFunction {
   void (*address)() = nullptr;
-  std::string error;  ///< The system's words, if there is no address.
+  std::string error;    ///< The system's words, if there is no address.
+  bool absent = false;  ///< The library itself was not found, as opposed to one that it needs.
 };
 
 /// Loads a shared library for good: drivers start threads, and do not survive being unloaded.

@@ -85,8 +85,11 @@ LoadedFunction load_function(const std::string& library, const char* name) {
   void* handle = ::dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL);
   void* address = handle != nullptr ? ::dlsym(handle, name) : nullptr;
   if (address != nullptr) return {.address = reinterpret_cast<void (*)()>(address)};
-  const char* error = ::dlerror();
-  return {.error = error != nullptr ? error : "the function is null"};
+  const char* text = ::dlerror();
+  const std::string error = text != nullptr ? text : "the function is null";
+  return {
+      .error = error,
+      .absent = error.starts_with(library + ":") && error.ends_with("No such file or directory")};
 }
 
 }  // namespace tandem::platform
