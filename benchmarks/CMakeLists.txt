@@ -28,3 +28,6 @@ foreach(peer openmp openmp_fast_math)
   target_link_libraries(tandem_benchmarks PRIVATE peer_${peer})
 endforeach()
 target_compile_options(peer_openmp_fast_math PRIVATE -ffast-math)
+
+add_executable(analysis_benchmark analysis_benchmark.cpp)
+target_link_libraries(analysis_benchmark PRIVATE tandem_analysis benchmark::benchmark)

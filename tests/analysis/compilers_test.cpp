@@ -1,0 +1,119 @@
+// The rewritten source on each real compiler at hand, which also has the last word on guesses and
+// on the sizes of types.
+#include "analysis/support.hpp"
+#include "platform/opencl.hpp"
+
+namespace tandem::analysis {
+namespace {
+
+/// By a part of the platform's name.
+class Compiler : public testing::TestWithParam<const char*> {
+ protected:
+  void SetUp() override {
+    std::vector<cl::Platform> platforms;
+    cl::Platform::get(&platforms);
+    std::vector<cl::Device> devices;
+    for (const cl::Platform& platform : platforms) {
+      if (platform.getInfo<CL_PLATFORM_NAME>().find(GetParam()) != std::string::npos)
+        platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
+    }
+    ASSERT_FALSE(devices.empty()) << "install this driver: " << GetParam();
+    device_ = devices.front();
+    context_ = cl::Context(device_);
+  }
+
+  /// Builds as the engine does. Throws if that takes more than two corrections.
+  Analysis build(const std::string& source, const std::string& options = "") {
+    Predefined predefined;
+    for (int corrections = 0;; ++corrections) {
+      Analysis analysis = analyse(source, options, predefined);
+      program_ = cl::Program(context_, analysis.rewritten);
+      try {
+        program_.build(device_, analysis.options.c_str());
+        return analysis;
+      } catch (const cl::BuildError&) {
+        const std::string log = program_.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_);
+        if (corrections == 2 || !correct_guesses(log, predefined)) throw std::runtime_error(log);
+      }
+    }
+  }
+
+  /// Runs `kernel void k(global uint*)` on items 1005 to 1007 of a grid of 2000 that starts at
+  /// 1000, with one surplus item, on a buffer that holds the elements from 5 on.
+  std::array<cl_uint, 4> run_piece() {
+    std::array<cl_uint, 4> slice{};
+    const cl::CommandQueue queue(context_, device_);
+    const cl::Buffer buffer(queue, slice.begin(), slice.end(), /*readOnly=*/false);
+    cl::Kernel kernel(program_, "k");
+    cl_uint next = 0;
+    kernel.setArg(next++, buffer);
+    const PieceIds ids{.first_item = {1005},
+                       .items = {3, 1, 1},
+                       .global_size = {2000, 1, 1},
+                       .global_offset = {1000}};
+    for (const auto& vector : {ids.first_item, ids.items, ids.first_group, ids.global_size,
+                               ids.group_count, ids.global_offset}) {
+      kernel.setArg(next++, vector);
+    }
+    kernel.setArg(next, cl_long{-5 * 4});
+    queue.enqueueNDRangeKernel(kernel, cl::NullRange, slice.size(), slice.size());
+    cl::copy(queue, buffer, slice.begin(), slice.end());
+    return slice;
+  }
+
+ private:
+  cl::Device device_;
+  cl::Context context_;
+  cl::Program program_;
+};
+
+TEST_P(Compiler, RunsAPieceOnItsSliceWithTheIdsOfTheWholeLaunch) {
+  build(R"(
+    uint size(void);
+    kernel void inner(global uint* const to) { to[get_global_linear_id()] = get_global_id(0) + size(); }
+    kernel void k(global uint to[]) { inner(to); }
+    uint size(void) { return get_global_size(0) * get_global_size(1); })");
+
+  EXPECT_THAT(run_piece(), testing::ElementsAre(3005, 3006, 3007, 0));
+}
+
+TEST_P(Compiler, CorrectsWrongGuessesAtItsOwnMacros) {
+  const Analysis analysis = build(R"(
+    #if defined(M_PI_F) && CHAR_BIT == 8 && SCHAR_MIN == -128 && !defined(NOBODY_DEFINES_THIS)
+    kernel void right() {}
+    #else
+    kernel void wrong() {}
+    #endif)");
+
+  EXPECT_EQ(analysis.kernels.at(0).name, "right");
+}
+
+TEST_P(Compiler, AgreesOnSizesAndHasNoWarningsForTheRewrite) {
+  const Analysis analysis = build(R"(
+    typedef struct { char c; float3 v; union { short s[3]; int i; } u; enum { A } e; } Padded;
+    typedef struct __attribute__((packed)) { char c; long l __attribute__((aligned(2))); int i; } Packed;
+    #pragma pack(push, 2)
+    typedef struct { char c; int i; } Squeezed;
+    #pragma pack(pop)
+    typedef global Packed* const Fixed;
+    kernel void k(constant Padded* a, Fixed b, volatile global Squeezed* restrict c, global void* d,
+                  const global float (*e)[3], global half* f) {})",
+                                  "-Werror");
+
+  std::vector<std::size_t> sizes;
+  for (const Parameter& parameter : analysis.kernels.at(0).parameters)
+    sizes.push_back(parameter.type.size);
+  EXPECT_THAT(sizes, testing::ElementsAre(48, 14, 6, 0, 12, 2));
+}
+
+TEST_P(Compiler, RefusesASizeThatTheAnalysisGotWrong) {
+  EXPECT_THROW(
+      build("typedef enum __attribute__((packed)) { A } Byte; kernel void k(global Byte* p) {}"),
+      std::runtime_error);
+}
+
+INSTANTIATE_TEST_SUITE_P(Installed, Compiler,
+                         testing::Values("Portable Computing Language", "rusticl", "Clover"));
+
+}  // namespace
+}  // namespace tandem::analysis
