@@ -39,3 +39,5 @@ endif()
 if(TANDEM_BUILD_BENCHMARKS)
   add_subdirectory(benchmarks)
 endif()
+
+include(cmake/Install.cmake)

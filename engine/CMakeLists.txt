@@ -1,2 +1,25 @@
 add_subdirectory(analysis)
 add_subdirectory(schedule)
+add_subdirectory(memory)
+add_subdirectory(execute)
+
+tandem_module(tandem_api array.cpp engine.cpp kernel.cpp report.cpp)
+target_link_libraries(tandem_api PUBLIC tandem_platform)
+
+add_library(tandem)
+add_library(Tandem::tandem ALIAS tandem)
+foreach(module platform analysis schedule memory execute api)
+  target_sources(tandem PRIVATE $<TARGET_OBJECTS:tandem_${module}>)
+endforeach()
+target_compile_features(tandem PUBLIC cxx_std_20)
+target_include_directories(tandem PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/engine/include>
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/platform/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(tandem PRIVATE
+  OpenCL::OpenCL fmt::fmt Threads::Threads ${CMAKE_DL_LIBS} $<$<PLATFORM_ID:Windows>:dxgi>)
+if(BUILD_SHARED_LIBS)
+  target_compile_definitions(tandem INTERFACE TANDEM_SHARED)
+endif()
+set_target_properties(tandem PROPERTIES
+  LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

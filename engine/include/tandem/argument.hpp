@@ -63,8 +63,8 @@ template <class R>
 using ElementOf = std::remove_pointer_t<decltype(std::data(std::declval<R&>()))>;
 
 template <class R>
-concept ResidentArray = std::same_as<std::remove_cvref_t<R>,
-                                     Array<typename std::remove_cvref_t<R>::value_type>>;
+concept ResidentArray =
+    std::same_as<std::remove_cvref_t<R>, Array<typename std::remove_cvref_t<R>::value_type>>;
 
 }  // namespace detail
 

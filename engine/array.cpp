@@ -1,0 +1,61 @@
+#include "tandem/array.hpp"
+
+#include <fmt/core.h>
+
+#include <new>
+
+#include "execute/engine_state.hpp"
+#include "tandem/engine.hpp"
+
+namespace tandem {
+namespace {
+
+/// Pinning takes a millisecond or more, which a smaller array would never earn back.
+constexpr std::uint64_t min_pinned_bytes = 256 * memory::KiB;
+constexpr std::uint64_t max_array_bytes = std::uint64_t{1} << 48;
+
+}  // namespace
+
+UntypedArray::UntypedArray(Engine& engine, std::size_t count, std::size_t element_size)
+    : count_(count), element_size_(element_size) {
+  const std::uint64_t bytes = memory::times(count, element_size);
+  execute::Machine& machine = engine.state().machine();
+  try {
+    if (bytes > max_array_bytes) throw std::bad_alloc();
+    const auto link = bytes >= min_pinned_bytes ? machine.link_for_pinning() : nullptr;
+    state_ = std::make_shared<memory::ArrayState>(machine.host, link.get(), bytes, element_size);
+  } catch (const std::bad_alloc&) {
+    throw ArgumentError(
+        fmt::format("An Array of {} elements of {} bytes does not fit in the host's memory. Check "
+                    "the count, or "
+                    "map a file and pass that as a range.",
+                    count, element_size));
+  }
+}
+
+const std::shared_ptr<memory::ArrayState>& UntypedArray::state() const {
+  if (!state_) throw ArgumentError("This Array was moved from. Use the one that it was moved to.");
+  return state_;
+}
+
+std::shared_ptr<void> UntypedArray::borrow(Access access, std::size_t first,
+                                           std::size_t count) const {
+  const std::shared_ptr<memory::ArrayState>& array = state();
+  if (first > count_ || count > count_ - first) {
+    throw ArgumentError(fmt::format(
+        "A view of {} elements from {} passes the end of an Array of {}. Ask for fewer.", count,
+        first, count_));
+  }
+  const memory::Bytes range{first * element_size_, (first + count) * element_size_};
+  const memory::ByteSet bytes(range);
+  const bool writes = access != Access::read;
+  array->loans().begin_view(writes);
+  std::shared_ptr<void> loan(array->data() + range.begin,
+                             [array, writes](void*) { array->loans().end_view(writes); });
+  if (access != Access::overwrite) array->fetch(bytes, nullptr);
+  if (writes) array->written_on_host(bytes);
+  array->note_view(range, access != Access::overwrite, writes);
+  return loan;
+}
+
+}  // namespace tandem

@@ -1,0 +1,132 @@
+#include "execute/binding.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "execute/check.hpp"
+#include "execute/footprint.hpp"
+
+namespace tandem::execute {
+namespace {
+
+bool made_of_words(const Type& type) {
+  if (type.scalar != Scalar::none) return size_of(type.scalar) >= 4 && type.lanes != 3;
+  std::size_t covered = 0;
+  for (const Field& field : type.fields) {
+    if (size_of(field.scalar) < 4 || field.offset != covered) return false;
+    covered += field.count * size_of(field.scalar);
+  }
+  return covered != 0 && covered == type.size;
+}
+
+Binding::Role role_of(const Parameter& parameter, analysis::Usage usage, const Memory& memory) {
+  using Role = Binding::Role;
+  if (memory.reach.kind == Reach::Kind::reduced) return Role::reduced;
+  if (memory.reach.kind == Reach::Kind::appended) return Role::appended;
+  if (parameter.read_only) return Role::input;
+  if (memory.direction == Direction::in) return Role::scratch;
+  // An atomic update reads, whatever the caller has said.
+  return memory.direction == Direction::out && !usage.synchronises ? Role::output : Role::update;
+}
+
+Binding bind_one(const Signature& signature, std::size_t index, const Memory& memory) {
+  const Parameter& parameter = signature.facts.parameters[index];
+  const analysis::Usage usage = signature.facts.usage[index];
+  const Binding::Role role = role_of(parameter, usage, memory);
+  const bool constant = parameter.kind == Parameter::Kind::constant;
+  return {.host = memory.array ? memory.array->data() : memory.data,
+          .bytes = memory.bytes,
+          .array = memory.array.get(),
+          .uses = {{index, &memory, 0, element_bytes(parameter, memory)}},
+          // A type that the analysis could not see may be the widest there is.
+          .alignment = parameter.type.size != 0 ? parameter.type.alignment : 128,
+          .role = role,
+          .scalar = reduced_scalar(parameter, memory),
+          .sliced = is_spatial(memory.reach) && !constant && signature.rewritten,
+          .constant = constant,
+          .markable = role == Binding::Role::output && usage.only_stored && !memory.shape &&
+                      made_of_words(parameter.type)};
+}
+
+bool same_footprints(const Binding::Use& a, const Binding::Use& b) {
+  const Reach& x = a.memory->reach;
+  const Reach& y = b.memory->reach;
+  return a.base == b.base && a.element_bytes == b.element_bytes && x.kind == y.kind &&
+         x.kind != Reach::Kind::custom && x.step == y.step && x.halo == y.halo &&
+         x.planes == y.planes && x.plane_stride == y.plane_stride;
+}
+
+/// `other` starts within `first`.
+void absorb(Binding& first, const Binding& other, const Signature& signature) {
+  using Role = Binding::Role;
+  Binding::Use use = other.uses.front();
+  use.base = static_cast<std::uint64_t>(other.host - first.host);
+  const bool writes = first.written() || other.written();
+  if ((writes && (first.is_image() || other.is_image())) ||
+      (use.base != 0 && !signature.rewritten)) {
+    const auto& parameters = signature.facts.parameters;
+    throw ArgumentError(fmt::format(
+        "{} and {} overlap, which {}. Pass a copy for one of them.",
+        name_argument(parameters, first.uses.front().index), name_argument(parameters, use.index),
+        signature.rewritten ? "an image cannot if either is written"
+                            : "needs a source that Tandem can analyse"));
+  }
+  first.role = writes ? Role::update : std::max(first.role, other.role);
+  first.sliced = first.sliced && other.sliced && (!writes || same_footprints(first.uses[0], use));
+  first.bytes = std::max(first.bytes, use.base + other.bytes);
+  first.constant = first.constant || other.constant;
+  first.markable = false;
+  first.uses.insert(other.alignment > first.alignment ? first.uses.begin() : first.uses.end(), use);
+  first.alignment = std::max(first.alignment, other.alignment);
+}
+
+}  // namespace
+
+memory::ByteSet Binding::footprint(const Shape& shape, const Piece& piece) const {
+  if (!sliced) return memory::ByteSet(whole());
+  std::vector<memory::Bytes> ranges;
+  for (const Use& use : uses) {
+    const std::uint64_t count = use.memory->bytes / use.element_bytes;
+    for (const Elements range : execute::touched(use.memory->reach, shape, piece)) {
+      ranges.push_back({use.base + std::min(range.begin, count) * use.element_bytes,
+                        use.base + std::min(range.end, count) * use.element_bytes});
+    }
+  }
+  return memory::ByteSet(std::move(ranges));
+}
+
+std::vector<Binding> bind_arrays(const Signature& signature, std::span<const Argument> arguments) {
+  std::vector<Binding> bindings;
+  bindings.reserve(arguments.size());
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Memory* const memory = std::get_if<Memory>(&arguments[i]);
+    if (memory && memory->bytes != 0) bindings.push_back(bind_one(signature, i, *memory));
+  }
+  const std::less<> before;
+  std::sort(bindings.begin(), bindings.end(),
+            [&](const Binding& a, const Binding& b) { return before(a.host, b.host); });
+
+  for (std::size_t i = 0; i < bindings.size(); ++i) {
+    for (std::size_t next = i + 1;
+         next < bindings.size() &&
+         before(bindings[next].host, bindings[i].host + bindings[i].bytes);) {
+      Binding& first = bindings[i];
+      const Binding& other = bindings[next];
+      // Images are copies, so inputs that overlap one simply travel apart.
+      if ((first.is_image() || other.is_image()) && !first.written() && !other.written()) {
+        ++next;
+        continue;
+      }
+      absorb(first, other, signature);
+      bindings.erase(bindings.begin() + static_cast<std::ptrdiff_t>(next));
+    }
+  }
+  // Back in the kernel's order, so that nothing later depends on where the arrays happen to lie.
+  std::sort(bindings.begin(), bindings.end(),
+            [](const Binding& a, const Binding& b) { return a.uses[0].index < b.uses[0].index; });
+  return bindings;
+}
+
+}  // namespace tandem::execute

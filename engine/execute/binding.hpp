@@ -1,0 +1,75 @@
+#pragma once
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "execute/shape.hpp"
+#include "memory/array_state.hpp"
+#include "tandem/argument.hpp"
+
+namespace tandem::execute {
+
+/// One stretch of the caller's memory that a launch uses. Arguments that overlap share one, and so
+/// behave as one buffer.
+struct Binding {
+  /// What becomes of what the kernel writes.
+  enum class Role {
+    input,    ///< It writes nothing.
+    scratch,  ///< An `in` that it may write: always a copy, and then discarded.
+    output,   ///< Its old values are not read, so writing it twice does no harm.
+    update,
+    reduced,
+    appended,
+  };
+
+  /// One argument's view of it.
+  struct Use {
+    std::size_t index = 0;
+    const Memory* memory = nullptr;
+    std::uint64_t base = 0;  ///< Where the argument starts, in bytes.
+    std::size_t element_bytes = 1;
+  };
+
+  std::byte* host = nullptr;
+  std::uint64_t bytes = 0;
+  memory::ArrayState* array = nullptr;
+  std::vector<Use> uses;    ///< The most strictly aligned first.
+  memory::ByteSet touched;  ///< By the whole launch.
+  std::size_t alignment = 1;
+  Role role = Role::input;
+  Scalar scalar = Scalar::none;  ///< In which a reduced array is combined.
+  /// Each piece needs only its footprint, and pieces write disjoint parts.
+  bool sliced = false;
+  bool constant = false;
+  /// An output that is only stored to, in whole words: a marker can stand in for its old values.
+  bool markable = false;
+  /// An Array that should stay on the devices. Set when the launch's turn comes.
+  bool stays = false;
+
+  [[nodiscard]] const Memory& memory() const { return *uses.front().memory; }
+  [[nodiscard]] bool is_image() const { return memory().shape.has_value(); }
+  /// The caller gets something back.
+  [[nodiscard]] bool written() const { return role >= Role::output; }
+  [[nodiscard]] bool combined() const { return role >= Role::reduced; }
+  [[nodiscard]] memory::Bytes whole() const { return {0, bytes}; }
+  /// An Array whose parts end up on the devices that work on them.
+  [[nodiscard]] bool follows_shares() const {
+    return stays && (sliced || (written() && !combined()));
+  }
+  /// Of an appended list, up to its capacity.
+  [[nodiscard]] std::uint64_t bytes_of_slots(std::uint64_t slots) const {
+    return std::min(bytes, memory::times(memory::times(slots, memory().reach.step),
+                                         uses.front().element_bytes));
+  }
+  /// What a piece touches. May call the user's `touches` function.
+  [[nodiscard]] memory::ByteSet footprint(const Shape& shape, const Piece& piece) const;
+};
+
+/// Groups the array arguments, which have been checked. Empty ones become null buffers, and get
+/// none. The result points into `arguments`. Throws ArgumentError.
+[[nodiscard]] std::vector<Binding> bind_arrays(const Signature& signature,
+                                               std::span<const Argument> arguments);
+
+}  // namespace tandem::execute

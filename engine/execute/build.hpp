@@ -1,0 +1,40 @@
+#pragma once
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/analysis.hpp"
+#include "memory/link.hpp"
+
+namespace tandem::execute {
+
+/// One kernel on one device.
+struct BuiltKernel {
+  analysis::KernelFacts facts;
+  /// It can run a piece (see `analysis::Analysis`). Otherwise it is the user's own text.
+  bool rewritten = false;
+  cl::Kernel handle;  ///< Guarded by `Link::launching`, as is `forms_launched`.
+  std::size_t max_group_items = 0;
+  std::uint64_t own_local_bytes = 0;
+  /// Some drivers compile again for each new work-group size, and between small and large grids.
+  std::vector<std::array<std::size_t, 4>> forms_launched;
+};
+
+/// One source on one device.
+struct Build {
+  std::shared_ptr<memory::Link> link;
+  std::vector<BuiltKernel> kernels;
+
+  [[nodiscard]] BuiltKernel* find(std::string_view name);
+};
+
+/// Builds the form that can be split if possible, and otherwise the source as it is. Throws
+/// BuildError with the compiler's log for the user's own text, or cl::Error.
+[[nodiscard]] std::shared_ptr<Build> build_on(const std::shared_ptr<memory::Link>& link,
+                                              const std::string& source, const std::string& options,
+                                              const platform::Cache* cache);
+
+}  // namespace tandem::execute

@@ -1,0 +1,60 @@
+#include "execute/combine.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "memory/merge.hpp"
+
+namespace tandem::execute {
+namespace {
+
+/// Continues the caller's list with each device's, as far as there is room.
+void join_lists(memory::CopyTeam& team, const Binding& list, const Binding& counter,
+                std::span<const Station* const> stations) {
+  std::uint64_t slots = memory::read_counter(counter.host, counter.scalar);
+  for (const Station* station : stations) {
+    const std::uint64_t begin = list.bytes_of_slots(slots);
+    slots = memory::plus(slots, memory::read_counter(station->result(counter), counter.scalar));
+    team.copy({list.host + begin, station->result(list), list.bytes_of_slots(slots) - begin});
+  }
+}
+
+}  // namespace
+
+bool combine_results(const Launch& launch, std::span<const Station* const> stations,
+                     memory::Traffic& traffic) {
+  memory::CopyTeam& team = launch.machine().host->team();
+  std::vector<std::pair<const Binding*, memory::Versions>> arrays;
+  for (const Binding& binding : launch.bindings) {
+    memory::Versions versions{.original = {binding.host, binding.bytes}};
+    for (const Station* station : stations) {
+      if (const std::byte* copy = station->result(binding)) versions.copies.push_back(copy);
+    }
+    if (versions.copies.empty()) continue;
+    // Elements of overlapping arguments may straddle each other, so take what spans them all.
+    for (const Binding::Use& use : binding.uses) {
+      versions.element_bytes = std::lcm(versions.element_bytes, use.element_bytes);
+    }
+    if (binding.array) binding.array->reclaim(memory::ByteSet(binding.whole()), false, &traffic);
+    if (!binding.combined() && memory::conflict(team, versions)) return false;
+    arrays.emplace_back(&binding, std::move(versions));
+  }
+
+  // Lists first, while their counters still hold the caller's values.
+  for (const auto& [binding, versions] : arrays) {
+    if (binding->role == Binding::Role::appended) {
+      join_lists(team, *binding, launch.counter_of(*binding), stations);
+    }
+  }
+  for (const auto& [binding, versions] : arrays) {
+    if (binding->role == Binding::Role::reduced) {
+      memory::merge_reduced(team, versions, binding->scalar, binding->memory().reach.reduction);
+    } else if (!binding->combined()) {
+      memory::merge_changes(team, versions);
+    }
+  }
+  return true;
+}
+
+}  // namespace tandem::execute

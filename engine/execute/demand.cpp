@@ -1,0 +1,147 @@
+#include "execute/demand.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "execute/check.hpp"
+#include "memory/courier.hpp"
+
+namespace tandem::execute {
+namespace {
+
+/// Larger pieces move no faster, and would only take more memory.
+constexpr double max_piece_bytes = 192.0 * memory::MiB;
+/// NVIDIA's ids wrap at 2^31 within one enqueue.
+constexpr double max_piece_items = 1 << 30;
+constexpr unsigned pipeline_depth = 3;
+
+}  // namespace
+
+bool Demand::held_whole(const Binding& binding) const {
+  return launch_.lasts(binding) || !launch_.whole_because.empty();
+}
+
+std::string Demand::obstacle(const DeviceState& device, bool in_place) const {
+  std::uint64_t total = 0;
+  for (const Binding& binding : launch_.bindings) {
+    if (!held_whole(binding)) continue;
+    const std::uint64_t bytes =
+        launch_.lasts(binding) ? binding.bytes : binding.touched.hull().size();
+    if (!in_place) total += bytes;
+    const auto name = [&] { return name_argument(launch_.parameters(), binding.uses[0].index); };
+    if (binding.constant && bytes > device.device().max_constant_bytes) {
+      return fmt::format(
+          "{} takes {} bytes, but its __constant memory holds {}; make it __global const", name(),
+          bytes, device.device().max_constant_bytes);
+    }
+    if (bytes <= device.device().max_allocation_bytes && total <= device.budget()) continue;
+    return fmt::format(
+        "{} takes {} bytes, and must be held whole, within a budget of {} and a largest allocation "
+        "of {}; {}",
+        name(), bytes, device.budget(), device.device().max_allocation_bytes,
+        !launch_.whole_because.empty() ? "the kernel cannot be split, so run a smaller grid"
+        : binding.sliced ? "declare a reach for each written array, or pass this one as in and out"
+                         : "declare its reach, with per_item(), per_row(pitch), per_group() or "
+                           "touches(), and it will stream through");
+  }
+  return {};
+}
+
+std::uint64_t Demand::room(const DeviceState& device) const {
+  std::uint64_t room = device.budget();
+  for (const Binding& binding : launch_.bindings) {
+    if (launch_.lasts(binding)) room = memory::minus(room, binding.bytes);
+  }
+  return room;
+}
+
+bool Demand::can_keep(const DeviceState& device, double fraction) const {
+  double total = 0;
+  bool streams = false;
+  for (const Binding& binding : launch_.bindings) {
+    if (launch_.lasts(binding)) continue;
+    streams = streams || !binding.stays;
+    if (!binding.stays) continue;
+    const double bytes = static_cast<double>(binding.bytes) * fraction;
+    if (bytes > static_cast<double>(device.device().max_allocation_bytes)) return false;
+    total += bytes;
+  }
+  return total <= static_cast<double>(room(device)) * (streams ? 0.75 : 1);
+}
+
+void Demand::estimate(const DeviceState& device, bool in_place, double share,
+                      schedule::Candidate& candidate) const {
+  using Role = Binding::Role;
+  const auto units = static_cast<double>(launch_.units.size());
+  const bool keeps_all = can_keep(device, 1);
+  const bool keeps = keeps_all || can_keep(device, share);
+  double widest = 0;  // Bytes for each unit: in the largest binding,
+  double copied = 0;  // in all that may need buffers of their own,
+  bool updates = false;
+  for (const Binding& binding : launch_.bindings) {
+    const bool scratch = binding.role == Role::scratch || binding.is_image();
+    const bool moves =
+        scratch || (!in_place && !(binding.stays && (keeps || launch_.lasts(binding))));
+    if (launch_.lasts(binding)) {
+      const auto bytes = static_cast<double>(binding.bytes);
+      if (moves || binding.combined())
+        candidate.fixed_bytes_alone += binding.written() ? 2 * bytes : bytes;
+      // A private copy goes up, comes down, and is compared with the original.
+      if (moves || binding.written())
+        candidate.fixed_bytes_shared += binding.written() ? 3 * bytes : bytes;
+      continue;
+    }
+    const double per_unit = static_cast<double>(binding.touched.total()) / units;
+    widest = std::max(widest, per_unit);
+    // An update in place has its old values kept, and an Array may turn out not to fit.
+    if (moves || (in_place ? binding.role == Role::update : !keeps_all)) copied += per_unit;
+    if (!moves) continue;
+    updates = updates || binding.role == Role::update;
+    if (!binding.markable) candidate.bytes_in_per_unit += per_unit;
+    if (binding.written()) candidate.bytes_out_per_unit += per_unit;
+  }
+
+  const bool streams = candidate.bytes_in_per_unit + candidate.bytes_out_per_unit > 0;
+  candidate.depth = in_place ? 1 : streams ? pipeline_depth : 2;
+  const double kept = keeps && !keeps_all ? 0.25 : 1;
+  const double piece_bytes = std::min(
+      max_piece_bytes,
+      in_place ? max_piece_bytes : static_cast<double>(room(device)) * kept / (pipeline_depth + 1));
+  const double items_per_unit =
+      static_cast<double>(launch_.shape.items()) / static_cast<double>(launch_.shape.units());
+  double most = max_piece_items / items_per_unit;
+  if (widest > 0)
+    most = std::min(most, 0.9 * static_cast<double>(device.device().max_allocation_bytes) / widest);
+  if (copied > 0) most = std::min(most, piece_bytes / copied);
+  // An update must arrive whole before any of it is delivered: best within one round.
+  if (updates) most = std::min(most, memory::Courier::round_bytes / candidate.bytes_out_per_unit);
+  candidate.max_units = std::max<std::uint64_t>(1, static_cast<std::uint64_t>(most));
+}
+
+std::vector<memory::Bytes> Demand::windows(const DeviceState& device, schedule::Range share) const {
+  const auto& bindings = launch_.bindings;
+  if (std::none_of(bindings.begin(), bindings.end(),
+                   [](const Binding& one) { return one.stays; })) {
+    return {};
+  }
+  const double fraction =
+      static_cast<double>(share.size()) / static_cast<double>(launch_.units.size());
+  const bool keeps_all = can_keep(device, 1);
+  // Shares of arrays come with halos, and room to spare.
+  const bool keeps_share = !keeps_all && !share.empty() && can_keep(device, 1.1 * fraction);
+  std::vector<memory::Bytes> windows;
+  windows.reserve(bindings.size());
+  for (const Binding& binding : bindings) {
+    memory::Bytes& window = windows.emplace_back();
+    if (!binding.stays) continue;
+    if (keeps_all || launch_.lasts(binding)) {
+      window = binding.whole();
+    } else if (keeps_share) {
+      window = launch_.footprint(binding, launch_.box(share)).hull();
+    }
+  }
+  return windows;
+}
+
+}  // namespace tandem::execute

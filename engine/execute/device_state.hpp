@@ -1,0 +1,82 @@
+#pragma once
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "memory/link.hpp"
+#include "platform/discovery.hpp"
+#include "tandem/options.hpp"
+
+namespace tandem::execute {
+
+/// Lets launches take turns on a device, in the order in which they asked.
+class Turns {
+  struct End {
+    void operator()(Turns* turns) const { turns->end(); }
+  };
+
+ public:
+  using Turn = std::unique_ptr<Turns, End>;
+
+  [[nodiscard]] Turn wait(double expected_seconds);
+  /// Empty if the device is taken.
+  [[nodiscard]] Turn try_take(double expected_seconds);
+  /// Until a launch that asked now could expect its turn.
+  [[nodiscard]] double busy_seconds();
+
+ private:
+  void book(double expected_seconds);
+  void end();
+
+  std::mutex mutex_;
+  std::condition_variable ended_;
+  std::uint64_t issued_ = 0;
+  std::uint64_t served_ = 0;
+  double free_at_ = 0;
+};
+
+/// One of an engine's devices: opened when first needed, and again after a failure.
+class DeviceState {
+ public:
+  DeviceState(platform::Device device, const EngineOptions& options, bool may_sleep,
+              std::shared_ptr<memory::Host> host, std::shared_ptr<const platform::Cache> cache);
+
+  [[nodiscard]] const platform::Device& device() const { return device_; }
+  [[nodiscard]] std::uint64_t budget() const { return budget_; }
+  [[nodiscard]] Turns& turns() { return turns_; }
+
+  /// It is not open, and opening it would wake a laptop's discrete GPU.
+  [[nodiscard]] bool asleep() const { return may_sleep_ && !woken_; }
+
+  /// A working link, opened if need be, which can take seconds. Throws cl::Error.
+  [[nodiscard]] std::shared_ptr<memory::Link> link();
+
+  /// Starts a rest, twice as long as the last one unless the device has worked since.
+  void failed(std::string cause);
+  void worked() { failures_ = 0; }
+  /// It failed recently, and should be tried only if no other device can do the work.
+  [[nodiscard]] bool resting() const;
+  [[nodiscard]] std::string last_failure();
+
+ private:
+  const platform::Device device_;
+  const std::uint64_t budget_;
+  const bool may_sleep_;
+  const std::shared_ptr<memory::Host> host_;
+  const std::shared_ptr<const platform::Cache> cache_;
+  Turns turns_;
+
+  std::mutex opening_;
+  std::shared_ptr<memory::Link> link_;
+  std::atomic<bool> woken_ = false;
+
+  std::atomic<int> failures_ = 0;
+  std::atomic<double> rested_at_ = 0;
+  std::mutex failure_mutex_;
+  std::string last_failure_;
+};
+
+}  // namespace tandem::execute

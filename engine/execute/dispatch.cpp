@@ -1,0 +1,354 @@
+#include "execute/dispatch.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stop_token>
+#include <utility>
+
+#include "execute/combine.hpp"
+
+namespace tandem::execute {
+namespace {
+
+/// How often to look at what sends no word: a build, a busy device, a gate that is emptying.
+constexpr double build_poll_seconds = 2e-3;
+constexpr double short_poll_seconds = 200e-6;
+/// After a marker survives, outputs are uploaded for this many launches before it is tried again.
+constexpr int launches_without_marker = 100;
+/// Keeping this much costs less than a CPU device's launch varies.
+constexpr std::uint64_t free_snapshot_bytes = 128 * memory::KiB;
+
+/// A surviving marker means running the piece again, which must do no harm.
+bool can_run_twice(const Launch& launch) {
+  return !launch.signature->facts.prints &&
+         std::all_of(launch.bindings.begin(), launch.bindings.end(), [&](const Binding& binding) {
+           return binding.role == Binding::Role::input || binding.role == Binding::Role::output;
+         });
+}
+
+std::string incomplete_outputs(const Launch& launch) {
+  std::vector<std::string> names;
+  for (const Binding& binding : launch.bindings) {
+    if (binding.written()) names.push_back(launch.parameters()[binding.uses.front().index].name);
+  }
+  return names.empty() ? "It has no outputs."
+                       : fmt::format("These outputs are incomplete: {}.", fmt::join(names, ", "));
+}
+
+}  // namespace
+
+Dispatch::Dispatch(std::shared_ptr<const Launch> launch, Experience& experience)
+    : launch_(std::move(launch)),
+      machine_(launch_->machine()),
+      experience_(experience),
+      survey_(*launch_),
+      traffic_(machine_.descriptions),
+      members_(machine_.devices.size()),
+      balancer_(plan()) {
+  if (experience_.unmarked_launches > 0) {
+    --experience_.unmarked_launches;
+  } else {
+    may_mark_ = can_run_twice(*launch_);
+  }
+}
+
+schedule::Balancer Dispatch::plan() {
+  using State = schedule::Candidate::State;
+  schedule::Job job = survey_.job();
+  resident_ = job.resident;
+  for (std::size_t d = 0; d < members_.size(); ++d) {
+    const State state = job.devices[d].state;
+    members_[d].depth = job.devices[d].depth;
+    members_[d].stage = state == State::ready    ? Member::Stage::ready
+                        : state == State::absent ? Member::Stage::gone
+                                                 : Member::Stage::pending;
+  }
+  const std::lock_guard lock(experience_.mutex);
+  return {std::move(job), experience_.profile};
+}
+
+std::optional<Report> Dispatch::run() {
+  const std::stop_callback on_stop(launch_->options.stop, [this] {
+    const std::lock_guard lock(mutex_);
+    supervisor_wakes_.notify_one();
+  });
+  Lock lock(mutex_);
+  std::optional<Report> report;
+  try {
+    begin(lock);
+  } catch (...) {
+    ending_ = std::current_exception();
+  }
+  supervise(lock);
+  over_ = true;
+  lanes_wake_.notify_all();
+  try {
+    if (!ending_) report = conclude();
+  } catch (...) {
+    ending_ = std::current_exception();
+  }
+  close();
+  if (ending_) std::rethrow_exception(ending_);
+  return report;
+}
+
+void Dispatch::begin(Lock& lock) {
+  std::size_t lead = 0;
+  // Every launch takes its turns in the same order, so none can wait for another in a circle.
+  for (std::size_t d = 0; d < members_.size(); ++d) {
+    if (members_[d].stage != Member::Stage::ready || !balancer_.wants(d)) continue;
+    members_[d].turn = machine_.devices[d].turns().wait(balancer_.expected_seconds());
+    lead = d;
+  }
+  start_ = memory::now();
+  if (!balancer_.alone() || !members_[lead].turn || launch_->options.stop.stop_requested()) return;
+
+  open_station(lead);
+  const schedule::Step step = balancer_.next(lead, 0);
+  if (step.action != schedule::Step::Action::run) return;
+  // A driver call that blocks would take this thread with it, which `isolate` must not allow.
+  if (step.piece.units.size() < launch_->units.size() || launch_->options.isolate) {
+    return start_lane(lead, step.piece);
+  }
+  if (has_company(lead)) members_[lead].gate.set_deadline(start_ + balancer_.deadline(lead));
+  begin_task(members_[lead]);
+  perform(lead, step.piece, lock);
+  if (members_[lead].stage == Member::Stage::ready) members_[lead].gate.set_deadline(memory::never);
+}
+
+void Dispatch::supervise(Lock& lock) {
+  while (true) {
+    double next_look = memory::never;
+    try {
+      tell_progress(lock);
+      if (!ending_ && !balancer_.done() && launch_->options.stop.stop_requested()) {
+        throw Cancelled(fmt::format("Kernel '{}' was cancelled. {}", launch_->kernel->name(),
+                                    incomplete_outputs(*launch_)));
+      }
+      for (std::size_t d = 0; d < members_.size(); ++d)
+        next_look = std::min(next_look, tend(d, lock));
+    } catch (...) {
+      if (!ending_) ending_ = std::current_exception();
+      next_look = 0;
+    }
+
+    const auto busy = [&](const Member& member) {
+      return member.stage == Member::Stage::leaving ||
+             (member.stage == Member::Stage::ready &&
+              (member.tasks > 0 ||
+               (!ending_ && member.station && member.station->has_uncollected())));
+    };
+    const auto gone = [](const Member& member) { return member.stage == Member::Stage::gone; };
+    if (!ending_ && std::all_of(members_.begin(), members_.end(), gone)) ending_ = total_failure();
+    if (std::none_of(members_.begin(), members_.end(), busy)) {
+      if (ending_ || (balancer_.done() && units_told_ == balancer_.finished_units())) return;
+      // Nothing is in flight, so a change made while tending may have no other herald.
+      next_look = std::min(next_look, elapsed() + (balancer_.done() ? 0 : build_poll_seconds));
+    }
+    wait_until(supervisor_wakes_, lock, next_look);
+  }
+}
+
+double Dispatch::tend(std::size_t device, Lock& lock) {
+  Member& member = members_[device];
+  const bool work_left = !ending_ && !balancer_.done();
+  if (member.stage == Member::Stage::pending && work_left) admit(device);
+  if (member.stage == Member::Stage::leaving) drop_if_out(device);
+
+  switch (member.stage) {
+    case Member::Stage::pending: {
+      const bool building = survey_.offer(device).state == schedule::Candidate::State::building;
+      return work_left && building ? elapsed() + build_poll_seconds : memory::never;
+    }
+    case Member::Stage::leaving:
+      return elapsed() + short_poll_seconds;
+    case Member::Stage::gone:
+      return memory::never;
+    case Member::Stage::ready:
+      break;
+  }
+  if (work_left && member.lanes == 0 && balancer_.wants(device)) {
+    if (!take_turn(device, lock)) return elapsed() + short_poll_seconds;
+    open_station(device);
+    start_lane(device);
+  }
+  if (!ending_ && balancer_.done() && member.tasks == 0 && member.station &&
+      member.station->has_uncollected()) {
+    start_collection(device);
+  }
+  return watch_for_hang(device);
+}
+
+void Dispatch::admit(std::size_t device) {
+  using Need = Survey::Need;
+  using State = schedule::Candidate::State;
+  const Need need = !has_ready_company(device) ? Need::essential
+                    : balancer_.wants(device)  ? Need::wanted
+                                               : Need::welcome;
+  const State state = survey_.update(device, need).state;
+  if (state == State::ready) {
+    members_[device].stage = Member::Stage::ready;
+    balancer_.joined(device, elapsed());
+  } else if (state == State::absent) {
+    members_[device].stage = Member::Stage::gone;
+    balancer_.dropped(device, elapsed());
+  } else {
+    return;
+  }
+  lanes_wake_.notify_all();
+}
+
+bool Dispatch::take_turn(std::size_t device, Lock& lock) {
+  Turns::Turn& turn = members_[device].turn;
+  if (turn) return true;
+  Turns& turns = machine_.devices[device].turns();
+  // Waiting while holding another device could close a circle; and that one can do the work.
+  if (std::any_of(members_.begin(), members_.end(), [](const Member& m) { return !!m.turn; })) {
+    turn = turns.try_take(balancer_.expected_seconds());
+  } else {
+    const double expected_seconds = balancer_.expected_seconds();
+    lock.unlock();
+    Turns::Turn taken = turns.wait(expected_seconds);
+    lock.lock();
+    turn = std::move(taken);
+  }
+  return turn != nullptr;
+}
+
+void Dispatch::open_station(std::size_t device) {
+  Member& member = members_[device];
+  if (member.station) return;
+  const Offer& offer = survey_.offer(device);
+  const bool alone = balancer_.alone() && !disturbed_;
+  const bool shares_cores =
+      !alone && std::any_of(machine_.hardware.begin(), machine_.hardware.end(),
+                            [](const auto& one) { return one.cpu; });
+  if (shares_cores) member.gate.spare_cores();
+
+  // A CPU device does not fail in mid-kernel and leave the process alive. Where it is the best
+  // device alone, the kernel is as cheap as a copy of its data, and keeping one would double it.
+  std::uint64_t updated_bytes = 0;
+  for (const Binding& binding : launch_->bindings) {
+    if (binding.role > Binding::Role::output) updated_bytes += binding.bytes;
+  }
+  const bool trusted =
+      alone && machine_.hardware[device].cpu && updated_bytes > free_snapshot_bytes;
+
+  const bool shares_memory =
+      machine_.options.in_place && offer.build->link->context.in_place_alignment != 0;
+  Station::Terms terms{.in_place = offer.in_place,
+                       .exclusive = alone && !launch_->always_combine,
+                       .recoverable = has_company(device) && !trusted,
+                       .may_mark = may_mark_};
+  if (!shares_memory)
+    terms.windows = survey_.demand().windows(machine_.devices[device], balancer_.share(device));
+  member.station.emplace(*launch_, offer.build, std::move(terms), member.gate, traffic_);
+}
+
+double Dispatch::watch_for_hang(std::size_t device) {
+  Member& member = members_[device];
+  if (member.tasks == 0 || !has_company(device)) return memory::never;
+  double deadline = member.collecting ? member.collect_deadline : balancer_.deadline(device);
+  if (member.station->has_only_copy()) deadline += Station::only_copy_patience_seconds;
+  if (elapsed() < deadline) return deadline;
+  // A piece in the caller's memory has to be waited for, and may yet finish.
+  if (member.gate.empty()) fail(device, memory::TimedOut().what(), memory::Link::Health::hung);
+  return elapsed() + build_poll_seconds;
+}
+
+void Dispatch::tell_progress(Lock& lock) {
+  const std::uint64_t finished = balancer_.finished_units();
+  const bool advanced = finished > units_told_;  // It falls when a device's pieces are redone.
+  units_told_ = std::max(units_told_, finished);
+  if (!advanced || ending_ || !launch_->options.progress) return;
+  lock.unlock();
+  try {
+    launch_->options.progress(static_cast<double>(finished) /
+                              static_cast<double>(launch_->units.size()));
+  } catch (...) {
+    lock.lock();
+    throw;
+  }
+  lock.lock();
+}
+
+std::exception_ptr Dispatch::total_failure() const {
+  std::string causes;
+  for (std::size_t d = 0; d < members_.size(); ++d) {
+    const std::string& error = members_[d].report.error;
+    const std::string& cause = error.empty() ? survey_.offer(d).note : error;
+    if (!cause.empty()) causes += fmt::format("\n  {}: {}.", machine_.descriptions[d].name, cause);
+  }
+  return std::make_exception_ptr(DeviceError(fmt::format(
+      "Kernel '{}' could not be finished. {} Restore them and run it again; devices are reopened "
+      "when next needed.{}",
+      launch_->kernel->name(), incomplete_outputs(*launch_), causes)));
+}
+
+std::optional<Report> Dispatch::conclude() {
+  if (launch_->deferred()) {
+    std::vector<const Station*> contributors;
+    for (const Member& member : members_) {
+      if (member.report.items != 0) contributors.push_back(&*member.station);
+    }
+    if (!combine_results(*launch_, contributors, traffic_)) return std::nullopt;
+  }
+  {
+    const std::lock_guard lock(experience_.mutex);
+    balancer_.teach(experience_.profile, elapsed());
+    taught_ = experience_.unsaved = true;
+  }
+  if (resident_) {
+    memory::Layout layout{.units = launch_->units.size(), .time = start_};
+    for (std::size_t d = 0; d < members_.size(); ++d) layout.shares.push_back(balancer_.share(d));
+    for (const Binding& binding : launch_->bindings) {
+      if (binding.follows_shares()) binding.array->set_layout(layout);
+    }
+  }
+
+  Report report{.reason = launch_->whole_because};
+  if (report.reason.empty()) {
+    report.reason = launch_->options.device ? "The caller chose the device." : balancer_.reason();
+  }
+  report.devices.reserve(members_.size());
+  for (std::size_t d = 0; d < members_.size(); ++d) {
+    DeviceReport& entry = report.devices.emplace_back(std::move(members_[d].report));
+    const Device& device = machine_.descriptions[d];
+    entry.id = device.id;
+    entry.name = device.name;
+    entry.bytes_in = traffic_.of(device)->in;
+    entry.bytes_out = traffic_.of(device)->out;
+    if (entry.error.empty()) entry.error = survey_.offer(d).note;
+    if (entry.error.empty() && entry.items != 0) machine_.devices[d].worked();
+  }
+  return report;
+}
+
+void Dispatch::close() {
+  for (Member& member : members_) {
+    member.gate.shut();
+    if (member.station && member.station->marker_survived()) {
+      experience_.unmarked_launches = launches_without_marker;
+    }
+    if (member.station && member.tasks == 0) {
+      if (ending_ && member.stage == Member::Stage::ready) member.station->interrupt();
+      member.station.reset();
+    }
+    member.turn.reset();
+  }
+}
+
+bool Dispatch::has_company(std::size_t device) const {
+  return std::any_of(members_.begin(), members_.end(), [&](const Member& other) {
+    return &other != &members_[device] && other.stage <= Member::Stage::ready;
+  });
+}
+
+bool Dispatch::has_ready_company(std::size_t device) const {
+  return std::any_of(members_.begin(), members_.end(), [&](const Member& other) {
+    return &other != &members_[device] && other.stage == Member::Stage::ready;
+  });
+}
+
+}  // namespace tandem::execute

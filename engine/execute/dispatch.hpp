@@ -1,0 +1,109 @@
+#pragma once
+#include <condition_variable>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "execute/launch.hpp"
+#include "execute/station.hpp"
+#include "execute/survey.hpp"
+#include "schedule/balancer.hpp"
+#include "tandem/report.hpp"
+
+namespace tandem::execute {
+
+/// One launch in progress. Each device has a few lanes: threads that ask the balancer for a piece
+/// and take it through the device's station. The calling thread supervises: it brings devices in
+/// and sees them out. A job that is one piece runs on the calling thread, with no hand-over.
+///
+/// Lanes keep this alive, so one whose device was abandoned can end whenever its driver lets it.
+class Dispatch : public std::enable_shared_from_this<Dispatch> {
+ public:
+  Dispatch(std::shared_ptr<const Launch> launch, Experience& experience);
+
+  /// Runs the launch. Empty if two devices wrote different values to one element, in which case no
+  /// undeclared argument has changed. On return or throw, no device can touch the caller's memory.
+  [[nodiscard]] std::optional<Report> run();
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  struct Member {
+    enum class Stage {
+      pending,  ///< Asleep or building.
+      ready,
+      leaving,  ///< Its gate is shut, but not yet empty.
+      gone,
+    };
+
+    Stage stage = Stage::gone;
+    unsigned depth = 1;
+    memory::Gate gate;
+    Turns::Turn turn;
+    std::optional<Station> station;
+    unsigned lanes = 0;
+    unsigned tasks = 0;  ///< Pieces in flight, or its collection.
+    bool collecting = false;
+    bool straggling = false;
+    double collect_deadline = memory::never;
+    double busy_since = 0;
+    DeviceReport report;
+  };
+
+  // The calling thread: dispatch.cpp.
+  [[nodiscard]] schedule::Balancer plan();
+  void begin(Lock& lock);
+  void supervise(Lock& lock);
+  /// Returns when the member next needs looking at.
+  [[nodiscard]] double tend(std::size_t device, Lock& lock);
+  void admit(std::size_t device);
+  [[nodiscard]] bool take_turn(std::size_t device, Lock& lock);
+  void open_station(std::size_t device);
+  [[nodiscard]] double watch_for_hang(std::size_t device);
+  void tell_progress(Lock& lock);
+  [[nodiscard]] std::exception_ptr total_failure() const;
+  [[nodiscard]] std::optional<Report> conclude();
+  void close();
+
+  // Any thread, with the lock held: lanes.cpp.
+  void start_lane(std::size_t device, std::optional<schedule::Piece> first = std::nullopt);
+  void run_lane(std::size_t device, std::optional<schedule::Piece> first);
+  void perform(std::size_t device, schedule::Piece piece, Lock& lock);
+  void start_collection(std::size_t device);
+  static void begin_task(Member& member);
+  void end_task(Member& member);
+  void handle_failure(std::size_t device, const std::exception_ptr& failure);
+  void fail(std::size_t device, std::string cause, memory::Link::Health health);
+  void dismiss(std::size_t device, double grace_seconds);
+  void drop_if_out(std::size_t device);
+  void wait_until(std::condition_variable& condition, Lock& lock, double time) const;
+
+  [[nodiscard]] double elapsed() const { return memory::now() - start_; }
+  [[nodiscard]] bool has_company(std::size_t device) const;
+  [[nodiscard]] bool has_ready_company(std::size_t device) const;
+
+  const std::shared_ptr<const Launch> launch_;
+  Machine& machine_;
+  Experience& experience_;
+  Survey survey_;
+  memory::Traffic traffic_;
+  std::vector<Member> members_;
+  bool resident_ = false;
+  bool may_mark_ = false;
+  schedule::Balancer balancer_;
+  double start_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable lanes_wake_;
+  std::condition_variable supervisor_wakes_;
+  bool disturbed_ = false;  ///< A device has been dropped.
+  bool over_ = false;
+  bool taught_ = false;
+  std::exception_ptr ending_;  ///< Set: hand out no more, and throw this once the devices are idle.
+  std::uint64_t units_told_ = 0;
+};
+
+}  // namespace tandem::execute

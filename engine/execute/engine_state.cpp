@@ -1,0 +1,56 @@
+#include "execute/engine_state.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace tandem::execute {
+namespace {
+
+constexpr std::size_t max_recent_programs = 64;
+
+/// A compiler that is still at work when the process exits tends to crash it, so builds are waited
+/// for. Only a driver call that never returns takes this long.
+constexpr double closing_patience_seconds = 30;
+
+/// An included file may have changed since the last build.
+bool may_include(std::string_view text) { return text.find("include") != std::string_view::npos; }
+
+}  // namespace
+
+EngineState::EngineState(std::vector<platform::Device> devices, const EngineOptions& options)
+    : machine_(std::make_shared<Machine>(std::move(devices), options)), order_(*machine_) {}
+
+EngineState::~EngineState() {
+  order_.reset();
+  machine_->threads.close(closing_patience_seconds);
+}
+
+std::shared_ptr<ProgramState> EngineState::program(std::string_view source,
+                                                   std::vector<std::string> options_per_device) {
+  const bool reusable = !may_include(source) && std::none_of(options_per_device.begin(),
+                                                             options_per_device.end(), may_include);
+  std::shared_ptr<ProgramState> program;
+  std::shared_ptr<ProgramState> oldest;  // Freed after the lock is released.
+  {
+    const std::lock_guard lock(mutex_);
+    const auto known = std::find_if(recent_.begin(), recent_.end(), [&](const auto& candidate) {
+      return candidate->is(source, options_per_device);
+    });
+    if (known != recent_.end()) {
+      recent_.splice(recent_.begin(), recent_, known);
+      program = *known;
+    } else {
+      program = std::make_shared<ProgramState>(machine_, std::string(source),
+                                               std::move(options_per_device));
+      if (reusable) recent_.push_front(program);
+      if (recent_.size() > max_recent_programs) {
+        oldest = std::move(recent_.back());
+        recent_.pop_back();
+      }
+    }
+  }
+  program->build_somewhere();
+  return program;
+}
+
+}  // namespace tandem::execute

@@ -1,0 +1,35 @@
+#pragma once
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "execute/launch_order.hpp"
+#include "execute/machine.hpp"
+#include "execute/program_state.hpp"
+
+namespace tandem::execute {
+
+/// What is behind an Engine.
+class EngineState {
+ public:
+  EngineState(std::vector<platform::Device> devices, const EngineOptions& options);
+  ~EngineState();
+
+  [[nodiscard]] Machine& machine() const { return *machine_; }
+  [[nodiscard]] LaunchOrder& order() { return *order_; }
+
+  /// Built on at least one device.
+  [[nodiscard]] std::shared_ptr<ProgramState> program(std::string_view source,
+                                                      std::vector<std::string> options_per_device);
+
+ private:
+  const std::shared_ptr<Machine> machine_;
+  std::optional<LaunchOrder> order_;
+  std::mutex mutex_;
+  std::list<std::shared_ptr<ProgramState>> recent_;  ///< Most recently asked for first.
+};
+
+}  // namespace tandem::execute

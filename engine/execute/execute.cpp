@@ -1,0 +1,78 @@
+#include "execute/execute.hpp"
+
+#include <utility>
+
+#include "execute/dispatch.hpp"
+
+namespace tandem::execute {
+namespace {
+
+/// Marks the Arrays that are worth keeping on the devices.
+void choose_residents(Launch& launch) {
+  std::uint64_t sliced_bytes = 0;
+  for (Binding& binding : launch.bindings) {
+    if (!binding.array) continue;
+    const bool streams =
+        binding.array->note_launch(binding.role != Binding::Role::output, binding.written());
+    binding.stays = !streams && binding.role != Binding::Role::scratch && !binding.is_image();
+    if (binding.stays && binding.sliced) sliced_bytes += binding.bytes;
+  }
+  // What outgrows all the devices together has to pass through them each time.
+  std::uint64_t room = 0;
+  const Machine& machine = launch.machine();
+  for (std::size_t d = 0; d < machine.devices.size(); ++d) {
+    if (!machine.hardware[d].cpu || !machine.options.in_place) room += machine.devices[d].budget();
+  }
+  if (sliced_bytes <= room) return;
+  for (Binding& binding : launch.bindings) binding.stays = binding.stays && !binding.sliced;
+}
+
+/// Launches of one form differ only in their sizes and scalars.
+std::uint64_t form_of(const Launch& launch) {
+  std::uint64_t hash = 0;
+  const auto mix = [&](auto... values) {
+    ((hash = (hash ^ static_cast<std::uint64_t>(values)) * 0x100000001B3 + 1), ...);
+  };
+  const Shape& shape = launch.shape;
+  mix(shape.dimensions, shape.cut, launch.whole_because.empty(), launch.options.isolate,
+      launch.machine().options.in_place);
+  if (shape.grouping == Shape::Grouping::stated)
+    mix(shape.group[0], shape.group[1], shape.group[2]);
+  for (const Binding& binding : launch.bindings) {
+    mix(binding.uses.front().index, binding.role, binding.sliced, binding.stays, !binding.array);
+  }
+  return hash;
+}
+
+Report empty_report(const Machine& machine) {
+  Report report{.reason = "The grid is empty."};
+  for (const Device& device : machine.descriptions)
+    report.devices.push_back({device.id, device.name});
+  return report;
+}
+
+}  // namespace
+
+Report execute_launch(const std::shared_ptr<Launch>& launch) {
+  if (launch->units.empty()) return empty_report(launch->machine());
+  choose_residents(*launch);
+  Experience& experience = launch->kernel->experience(form_of(*launch));
+  if (!experience.conflicted) {
+    if (auto report = std::make_shared<Dispatch>(launch, experience)->run())
+      return std::move(*report);
+    experience.conflicted = true;
+  }
+
+  // A launch of its own, since an abandoned device may still be reading the first.
+  const auto whole = std::make_shared<Launch>(launch->kernel, launch->signature, launch->options,
+                                              launch->shape, launch->arguments);
+  whole->units = launch->units;
+  whole->keep_whole(
+      "Work-items on two devices wrote different values to one element, so the kernel runs whole "
+      "on one device.");
+  for (std::size_t b = 0; b < whole->bindings.size(); ++b)
+    whole->bindings[b].stays = launch->bindings[b].stays;
+  return *std::make_shared<Dispatch>(whole, whole->kernel->experience(form_of(*whole)))->run();
+}
+
+}  // namespace tandem::execute

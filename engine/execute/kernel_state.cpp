@@ -1,0 +1,66 @@
+#include "execute/kernel_state.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace tandem::execute {
+
+KernelState::KernelState(ProgramState& program, const analysis::KernelFacts& facts)
+    : program_(program), name_(facts.name), parameters_(facts.parameters) {}
+
+KernelState::~KernelState() { store_profiles(); }
+
+std::shared_ptr<const std::vector<Signature>> KernelState::signatures() {
+  const std::uint64_t version = program_.version();
+  const std::lock_guard lock(mutex_);
+  if (version <= signatures_version_) return signatures_;
+
+  std::vector<Signature> found;
+  for (std::size_t d = 0; d < program_.machine().devices.size(); ++d) {
+    const std::shared_ptr<Build> build = program_.standing(d).build;
+    const BuiltKernel* const kernel = build ? build->find(name_) : nullptr;
+    if (!kernel) continue;
+    const auto like = std::find_if(found.begin(), found.end(),
+                                   [&](const Signature& known) { return known.matches(*kernel); });
+    if (like != found.end()) {
+      like->widen(*kernel);
+    } else {
+      found.emplace_back(*kernel);
+    }
+  }
+  std::stable_partition(found.begin(), found.end(), [](const Signature& s) { return s.rewritten; });
+  signatures_version_ = version;
+  return signatures_ = std::make_shared<const std::vector<Signature>>(std::move(found));
+}
+
+Experience& KernelState::experience(std::uint64_t form) {
+  const Machine& machine = program_.machine();
+  const std::lock_guard lock(mutex_);
+  const auto [entry, is_new] = experience_.try_emplace(form, machine.hardware);
+  if (is_new && machine.cache) {
+    if (const auto text = machine.cache->load(profile_key(form))) entry->second.profile.load(*text);
+  }
+  return entry->second;
+}
+
+void KernelState::store_profiles() {
+  const auto& cache = program_.machine().cache;
+  if (!cache) return;
+  const std::lock_guard lock(mutex_);
+  for (auto& [form, experience] : experience_) {
+    const std::lock_guard profile_lock(experience.mutex);
+    if (std::exchange(experience.unsaved, false)) {
+      cache->store(profile_key(form), experience.profile.save());
+    }
+  }
+}
+
+std::string KernelState::profile_key(std::uint64_t form) const {
+  std::string key = fmt::format("profile\n{}\n{}\n", name_, form);
+  for (const schedule::Hardware& device : program_.machine().hardware) key += device.key + "\n";
+  return key + program_.key();
+}
+
+}  // namespace tandem::execute

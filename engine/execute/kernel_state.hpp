@@ -1,0 +1,60 @@
+#pragma once
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "execute/program_state.hpp"
+#include "execute/signature.hpp"
+#include "schedule/profile.hpp"
+
+namespace tandem::execute {
+
+/// What has been learned about a kernel in one form of launch.
+struct Experience {
+  explicit Experience(const std::vector<schedule::Hardware>& devices) : profile(devices) {}
+
+  std::mutex mutex;
+  schedule::Profile profile;  ///< Guarded by `mutex`.
+  bool unsaved = false;       ///< Guarded by `mutex`.
+  /// Two devices once wrote different values to one element.
+  std::atomic<bool> conflicted = false;
+  /// Launches for which to upload outputs, because the kernel lately left some of one unwritten.
+  std::atomic<int> unmarked_launches = 0;
+};
+
+/// One kernel on all of an engine's devices. Its program owns it. Thread-safe.
+class KernelState {
+ public:
+  KernelState(ProgramState& program, const analysis::KernelFacts& facts);
+  /// Stores the profiles.
+  ~KernelState();
+
+  [[nodiscard]] ProgramState& program() const { return program_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::vector<Parameter>& parameters() const { return parameters_; }
+
+  /// Of the devices that have built it so far; those that can be split come first.
+  [[nodiscard]] std::shared_ptr<const std::vector<Signature>> signatures();
+
+  /// `form` is a hash of everything but sizes and scalars that shapes a launch's cost.
+  [[nodiscard]] Experience& experience(std::uint64_t form);
+  void store_profiles();
+
+ private:
+  [[nodiscard]] std::string profile_key(std::uint64_t form) const;
+
+  ProgramState& program_;
+  const std::string name_;
+  const std::vector<Parameter> parameters_;
+
+  std::mutex mutex_;
+  std::uint64_t signatures_version_ = 0;
+  std::shared_ptr<const std::vector<Signature>> signatures_;
+  std::map<std::uint64_t, Experience> experience_;
+};
+
+}  // namespace tandem::execute

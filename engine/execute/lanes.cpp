@@ -1,0 +1,203 @@
+// The part of Dispatch that runs pieces, and deals with devices that fail.
+#include <algorithm>
+#include <utility>
+
+#include "execute/dispatch.hpp"
+
+namespace tandem::execute {
+namespace {
+
+/// How long a device that has left is still waited for, so that its buffers can be reused.
+constexpr double probe_grace_seconds = 10;
+constexpr double failure_grace_seconds = 1;
+
+/// Adds a piece to a list that is kept short by joining it to its predecessor.
+void note_piece(std::vector<Piece>& pieces, const Piece& piece, unsigned cut) {
+  for (auto known = pieces.rbegin(); known != pieces.rend() && known < pieces.rbegin() + 4;
+       ++known) {
+    if (known->end[cut] != piece.begin[cut]) continue;
+    known->end[cut] = piece.end[cut];
+    return;
+  }
+  pieces.push_back(piece);
+}
+
+}  // namespace
+
+void Dispatch::start_lane(std::size_t device, std::optional<schedule::Piece> first) {
+  machine_.threads.start(
+      [self = shared_from_this(), device, first] { self->run_lane(device, first); });
+  ++members_[device].lanes;
+  if (first) begin_task(members_[device]);
+}
+
+void Dispatch::run_lane(std::size_t device, std::optional<schedule::Piece> first) {
+  using Action = schedule::Step::Action;
+  Member& member = members_[device];
+  Lock lock(mutex_);
+  const auto take = [&](schedule::Piece piece) {
+    const schedule::Range share = balancer_.share(device);
+    const bool all_there_is = piece.units == share || piece.units.size() == launch_->units.size();
+    if (member.tasks == member.lanes && member.lanes < member.depth && !all_there_is && !over_) {
+      start_lane(device);
+    }
+    perform(device, piece, lock);
+  };
+  if (first) take(*first);
+
+  while (!over_ && !ending_ && member.stage == Member::Stage::ready) {
+    schedule::Step step;
+    if (!member.collecting && !launch_->options.stop.stop_requested())
+      step = balancer_.next(device, elapsed());
+    if (step.action == Action::run) {
+      begin_task(member);
+      // The supervisor has a new deadline to watch.
+      if (member.tasks == 1) supervisor_wakes_.notify_one();
+      take(step.piece);
+    } else if (step.action == Action::take_back) {
+      dismiss(step.other, probe_grace_seconds);
+      if (members_[step.other].stage != Member::Stage::gone) lanes_wake_.wait(lock);
+    } else {
+      wait_until(lanes_wake_, lock, step.until);
+    }
+  }
+}
+
+/// Ends the task that the caller has begun.
+void Dispatch::perform(std::size_t device, schedule::Piece piece, Lock& lock) {
+  Member& member = members_[device];
+  schedule::Timing timing;
+  memory::Gate::Pass pass;
+  std::exception_ptr failure;
+  bool too_large = false;
+  lock.unlock();
+  try {
+    pass = member.station->run(piece, timing);
+  } catch (const Station::PieceTooLarge&) {
+    failure = std::current_exception();
+    too_large = true;
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  lock.lock();
+
+  if (!failure) {
+    balancer_.finished(device, piece, timing, elapsed());
+    const Piece box = launch_->box(piece.units);
+    member.report.items += items_in(box);
+    note_piece(member.report.pieces, box, launch_->shape.cut);
+  } else if (member.stage == Member::Stage::gone && piece.probe && timing.kernel_seconds > 0) {
+    // Too late to count, but it shows how slow the device is.
+    balancer_.finished(device, piece, timing, elapsed());
+    const std::lock_guard profile_lock(experience_.mutex);
+    if (taught_) balancer_.teach_late(experience_.profile, device);
+  } else if (!too_large || !balancer_.shrink(device, piece)) {
+    handle_failure(device, failure);
+  }
+  end_task(member);
+}
+
+void Dispatch::start_collection(std::size_t device) {
+  machine_.threads.start([self = shared_from_this(), device] {
+    Member& member = self->members_[device];
+    memory::Gate::Pass pass;
+    std::exception_ptr failure;
+    try {
+      pass = member.station->collect();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    const std::lock_guard lock(self->mutex_);
+    pass.reset();
+    member.collecting = false;
+    if (failure) self->handle_failure(device, failure);
+    self->end_task(member);
+  });
+  Member& member = members_[device];
+  begin_task(member);
+  member.collecting = true;
+  std::uint64_t bytes = 0;
+  for (const Binding& binding : launch_->bindings) bytes += binding.bytes;
+  member.collect_deadline = elapsed() + 3 + static_cast<double>(bytes) / 50e6;
+}
+
+void Dispatch::begin_task(Member& member) {
+  if (member.tasks++ == 0) member.busy_since = memory::now();
+}
+
+void Dispatch::end_task(Member& member) {
+  if (--member.tasks == 0) {
+    member.report.busy_seconds += memory::now() - member.busy_since;
+    if (std::exchange(member.straggling, false)) --member.station->link().stragglers;
+  }
+  lanes_wake_.notify_all();
+  supervisor_wakes_.notify_one();
+}
+
+void Dispatch::handle_failure(std::size_t device, const std::exception_ptr& failure) {
+  using Health = memory::Link::Health;
+  try {
+    std::rethrow_exception(failure);
+  } catch (const memory::Dismissed&) {
+    return;
+  } catch (const memory::TimedOut& error) {
+    fail(device, error.what(), Health::hung);
+  } catch (const memory::OutOfMemory& error) {
+    fail(device, error.what(), Health::working);
+  } catch (const cl::Error& error) {
+    fail(device, platform::describe(error), Health::failed);
+  } catch (...) {
+    // Not the device's fault, and no other would fare better: lost data, or the caller's callback.
+    if (!ending_ && !over_) ending_ = failure;
+    dismiss(device, probe_grace_seconds);
+  }
+}
+
+void Dispatch::fail(std::size_t device, std::string cause, memory::Link::Health health) {
+  Member& member = members_[device];
+  if (health != memory::Link::Health::working) {
+    survey_.offer(device).build->link->retire(health);
+    if (member.report.error.empty()) machine_.devices[device].failed(cause);
+  }
+  if (member.report.error.empty()) member.report.error = std::move(cause);
+  dismiss(device, health == memory::Link::Health::hung ? 0 : failure_grace_seconds);
+}
+
+void Dispatch::dismiss(std::size_t device, double grace_seconds) {
+  Member& member = members_[device];
+  if (member.stage != Member::Stage::ready) return;
+  member.stage = Member::Stage::leaving;
+  member.gate.shut();
+  member.gate.set_deadline(memory::now() + grace_seconds);
+  drop_if_out(device);
+  supervisor_wakes_.notify_one();
+}
+
+void Dispatch::drop_if_out(std::size_t device) {
+  Member& member = members_[device];
+  if (!member.gate.empty()) return;
+  member.stage = Member::Stage::gone;
+  disturbed_ = true;
+  if (!member.station->roll_back() && !ending_) ending_ = total_failure();
+  if (launch_->deferred()) {
+    member.report.items = 0;
+    member.report.pieces.clear();
+  }
+  if (member.tasks > 0) {
+    member.straggling = true;
+    ++member.station->link().stragglers;
+  }
+  member.turn.reset();
+  balancer_.dropped(device, elapsed());
+  lanes_wake_.notify_all();
+}
+
+void Dispatch::wait_until(std::condition_variable& condition, Lock& lock, double time) const {
+  if (time == memory::never) {
+    condition.wait(lock);
+  } else {
+    condition.wait_for(lock, memory::Seconds(std::min(time - elapsed(), 3600.0)));
+  }
+}
+
+}  // namespace tandem::execute

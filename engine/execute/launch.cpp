@@ -1,0 +1,157 @@
+#include "execute/launch.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "execute/check.hpp"
+#include "execute/footprint.hpp"
+
+namespace tandem::execute {
+namespace {
+
+/// With this many units a finer cut gains nothing.
+constexpr std::uint64_t ample_units = 256;
+
+std::size_t smallest_group_limit(const Machine& machine) {
+  std::size_t limit = memory::unbounded;
+  for (const DeviceState& state : machine.devices) {
+    limit = std::min(limit, state.device().max_group_items);
+  }
+  return limit;
+}
+
+/// What it writes is known to be disjoint only between rows of the last dimension.
+bool tied_to_rows(const Binding& binding) {
+  const Reach::Kind kind = binding.memory().reach.kind;
+  return binding.sliced && binding.written() &&
+         (kind == Reach::Kind::row || kind == Reach::Kind::custom);
+}
+
+}  // namespace
+
+std::shared_ptr<Launch> Launch::prepare(const std::shared_ptr<KernelState>& kernel,
+                                        const RunOptions& options, const Grid& grid,
+                                        std::vector<Argument> arguments) {
+  ProgramState& program = kernel->program();
+  try {
+    check_options(options, program.machine().devices.size());
+    // A device still building may take other types, as when `real` is double only where it can be.
+    std::exception_ptr refusal;
+    std::uint64_t version = 0;
+    do {
+      version = program.version();
+      const auto signatures = kernel->signatures();
+      for (const Signature& signature : *signatures) {
+        std::optional<Shape> shape;
+        try {
+          shape.emplace(grid, signature, smallest_group_limit(program.machine()));
+          check_arguments(signature.facts.parameters, *shape, arguments);
+        } catch (const ArgumentError&) {
+          if (!refusal) refusal = std::current_exception();
+          continue;
+        }
+        return std::make_shared<Launch>(kernel,
+                                        std::shared_ptr<const Signature>(signatures, &signature),
+                                        options, *shape, std::move(arguments));
+      }
+    } while (program.wait_for_news(version));
+    std::rethrow_exception(refusal);
+  } catch (const ArgumentError& error) {
+    throw ArgumentError(fmt::format("Kernel '{}': {}", kernel->name(), error.what()));
+  }
+}
+
+Launch::Launch(std::shared_ptr<KernelState> of_kernel,
+               std::shared_ptr<const Signature> as_signature, RunOptions with_options,
+               const Shape& over_shape, std::vector<Argument> checked_arguments)
+    : kernel(std::move(of_kernel)),
+      signature(std::move(as_signature)),
+      options(std::move(with_options)),
+      shape(over_shape),
+      arguments(std::move(checked_arguments)),
+      bindings(bind_arrays(*signature, arguments)) {
+  find_obstacle();
+  if (whole_because.empty()) choose_cut();
+  units = {0, shape.items() == 0 ? 0 : shape.units()};
+  if (units.empty()) return;
+  for (Binding& binding : bindings) binding.touched = binding.footprint(shape, shape.box(units));
+}
+
+void Launch::find_obstacle() {
+  const analysis::KernelFacts& facts = signature->facts;
+  if (!facts.obstacle.empty()) {
+    return keep_whole(
+        fmt::format("The kernel {}, so it runs whole on one device.", facts.obstacle));
+  }
+  for (const Binding& binding : bindings) {
+    for (const Binding::Use& use : binding.uses) {
+      const Reach::Kind kind = use.memory->reach.kind;
+      const bool declared = kind == Reach::Kind::reduced || kind == Reach::Kind::appended;
+      if (declared && !binding.combined()) {
+        return keep_whole(
+            fmt::format("'{}' overlaps another argument, so the kernel runs whole on one device.",
+                        parameters()[use.index].name));
+      }
+      if (facts.usage[use.index].synchronises && !declared) {
+        return keep_whole(fmt::format(
+            "The kernel uses atomics or volatile access on '{}', which is not declared reduced or "
+            "a counter, so it runs whole on one device.",
+            parameters()[use.index].name));
+      }
+    }
+  }
+}
+
+void Launch::keep_whole(std::string why) {
+  whole_because = std::move(why);
+  for (Binding& binding : bindings) {
+    if (binding.combined()) binding.role = Binding::Role::update;
+  }
+}
+
+void Launch::choose_cut() {
+  const std::uint64_t rows = shape.units();
+  const std::uint64_t devices = machine().devices.size();
+  if (rows >= ample_units) return;
+  // Cutting across rows makes their declarations useless, so it has to be the only way to share.
+  if (rows >= devices && std::any_of(bindings.begin(), bindings.end(), tied_to_rows)) return;
+
+  // The later the dimension, the longer the runs of memory that a piece touches.
+  for (unsigned d = shape.cut; d-- > 0 && shape.units() < ample_units;) {
+    if (shape.units(d) >= 4 * shape.units() || (shape.units() < devices && shape.units(d) > rows)) {
+      shape.cut = d;
+    }
+  }
+  if (shape.cut == shape.dimensions - 1) return;
+  for (Binding& binding : bindings) binding.sliced = binding.sliced && !tied_to_rows(binding);
+}
+
+Piece Launch::box(schedule::Range range) const {
+  return shape.box({units.begin + range.begin, units.begin + range.end});
+}
+
+memory::ByteSet Launch::footprint(const Binding& binding, const Piece& piece) const {
+  const std::lock_guard lock(touches_mutex_);
+  return binding.footprint(shape, piece);
+}
+
+const Binding& Launch::counter_of(const Binding& list) const {
+  return *std::find_if(bindings.begin(), bindings.end(), [&](const Binding& binding) {
+    return binding.uses.front().index == list.memory().reach.counter_index;
+  });
+}
+
+bool Launch::lasts(const Binding& binding) const {
+  // A device's pieces are redone if it fails, so none may have changed the caller's data for good.
+  return !binding.sliced || (binding.role == Binding::Role::update && deferred());
+}
+
+bool Launch::deferred() const {
+  return std::any_of(bindings.begin(), bindings.end(),
+                     [](const Binding& binding) { return binding.written() && !binding.sliced; });
+}
+
+}  // namespace tandem::execute

@@ -1,0 +1,62 @@
+#pragma once
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "execute/binding.hpp"
+#include "execute/kernel_state.hpp"
+#include "execute/shape.hpp"
+#include "tandem/options.hpp"
+
+namespace tandem::execute {
+
+/// A call of `run` that has passed every check. It owns all but the caller's ranges, so that a
+/// device which is abandoned can hold on to it.
+struct Launch {
+  /// Throws ArgumentError.
+  [[nodiscard]] static std::shared_ptr<Launch> prepare(const std::shared_ptr<KernelState>& kernel,
+                                                       const RunOptions& options, const Grid& grid,
+                                                       std::vector<Argument> arguments);
+
+  /// For arguments that `check_arguments` has passed.
+  Launch(std::shared_ptr<KernelState> of_kernel, std::shared_ptr<const Signature> as_signature,
+         RunOptions with_options, const Shape& over_shape, std::vector<Argument> checked_arguments);
+
+  [[nodiscard]] Machine& machine() const { return kernel->program().machine(); }
+  [[nodiscard]] const std::vector<Parameter>& parameters() const {
+    return signature->facts.parameters;
+  }
+  /// `range` counts from the start of `units`.
+  [[nodiscard]] Piece box(schedule::Range range) const;
+  /// May call the user's `touches` function, so a device needs a pass from its gate.
+  [[nodiscard]] memory::ByteSet footprint(const Binding& binding, const Piece& piece) const;
+
+  /// Some of what is written can be put together only when every piece is done.
+  [[nodiscard]] bool deferred() const;
+  /// A device holds all that the launch touches of it, from its first piece to its last.
+  [[nodiscard]] bool lasts(const Binding& binding) const;
+  [[nodiscard]] const Binding& counter_of(const Binding& list) const;
+  /// Makes it one piece on one device. `why` is a sentence.
+  void keep_whole(std::string why);
+
+  const std::shared_ptr<KernelState> kernel;
+  const std::shared_ptr<const Signature> signature;
+  RunOptions options;
+  Shape shape;
+  const std::vector<Argument> arguments;
+  std::vector<Binding> bindings;
+  /// The part of the grid to run: all of it, except when verifying.
+  schedule::Range units;
+  /// Treats even a lone device as one of several, to verify how results are combined.
+  bool always_combine = false;
+  std::string whole_because;  ///< Empty if it may be split.
+
+ private:
+  void find_obstacle();
+  void choose_cut();
+
+  mutable std::mutex touches_mutex_;
+};
+
+}  // namespace tandem::execute

@@ -1,0 +1,113 @@
+#include "execute/machine.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "platform/host.hpp"
+#include "tandem/error.hpp"
+
+namespace tandem::execute {
+namespace {
+
+/// More than this many threads cannot copy any faster than the memory bus.
+constexpr unsigned max_copy_threads = 16;
+constexpr double battery_check_seconds = 2;
+
+unsigned copy_threads(const EngineOptions& options) {
+  const unsigned cap = options.max_cpu_threads != 0 ? options.max_cpu_threads : max_copy_threads;
+  return std::min({platform::usable_threads(), max_copy_threads, cap});
+}
+
+/// Narrows a CPU device to `threads` cores. False if its driver cannot.
+bool narrow(platform::Device& device, unsigned threads) {
+  const cl_device_partition_property counts[] = {CL_DEVICE_PARTITION_BY_COUNTS, threads,
+                                                 CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0};
+  std::vector<cl::Device> parts;
+  try {
+    if (device.opencl_version >= 120) device.handle.createSubDevices(counts, &parts);
+  } catch (const cl::Error&) {
+    return false;
+  }
+  if (parts.empty()) return false;
+  device.handle = parts.front();
+  device.info.compute_units = threads;
+  return true;
+}
+
+/// Leaves the CPU devices at most `threads` cores between them, dropping those that get none.
+void cap_cpu_devices(std::vector<platform::Device>& devices, unsigned threads) {
+  std::vector<platform::Device> kept;
+  for (platform::Device& device : devices) {
+    if (device.info.kind == DeviceKind::cpu) {
+      if (device.info.compute_units > threads && (threads == 0 || !narrow(device, threads)))
+        continue;
+      threads -= device.info.compute_units;
+    }
+    kept.push_back(std::move(device));
+  }
+  if (kept.empty()) {
+    throw ArgumentError(
+        "max_cpu_threads leaves no device: this CPU's driver cannot be confined to fewer cores. "
+        "Raise the limit, or select a GPU.");
+  }
+  devices = std::move(kept);
+}
+
+schedule::Hardware hardware_of(const Device& device) {
+  const bool cpu = device.kind == DeviceKind::cpu;
+  const bool discrete = device.kind == DeviceKind::dgpu;
+  // Vendors mean different things by a compute unit: Intel counts execution units of 8 lanes.
+  const double lanes = cpu ? 8 : device.vendor == Vendor::intel ? 8 : 64;
+  return {.key = fmt::format("{} {} {}", device.id, device.compute_units, device.driver_version),
+          .discrete = discrete,
+          .cpu = cpu,
+          .speed_guess = device.compute_units * lanes * (discrete ? 2 : 1)};
+}
+
+}  // namespace
+
+Machine::Machine(std::vector<platform::Device> chosen, const EngineOptions& engine_options)
+    : options(engine_options),
+      host(std::make_shared<memory::Host>(copy_threads(options))),
+      cache(options.disk_cache
+                ? std::make_shared<const platform::Cache>(platform::Cache::default_folder())
+                : nullptr) {
+  if (options.max_cpu_threads != 0) cap_cpu_devices(chosen, options.max_cpu_threads);
+  // Beside an integrated GPU, a discrete one is usually powered down until something opens it.
+  const bool hybrid = std::any_of(chosen.begin(), chosen.end(), [](const platform::Device& device) {
+    return device.info.kind == DeviceKind::igpu;
+  });
+  for (platform::Device& device : chosen) {
+    descriptions.push_back(device.info);
+    hardware.push_back(hardware_of(device.info));
+    devices.emplace_back(std::move(device), options, hybrid && hardware.back().discrete, host,
+                         cache);
+  }
+}
+
+bool Machine::holds_back(std::size_t device) {
+  if (devices[device].resting()) return true;
+  if (!options.spare_battery || !hardware[device].discrete) return false;
+  if (const double time = memory::now(); time > battery_checked_at_ + battery_check_seconds) {
+    on_battery_ = platform::on_battery();
+    battery_checked_at_ = time;
+  }
+  return on_battery_;
+}
+
+std::shared_ptr<memory::Link> Machine::link_for_pinning() {
+  for (std::size_t d = 0; d < devices.size(); ++d) {
+    const bool staged = hardware[d].discrete || !options.in_place;
+    if (!staged || devices[d].asleep() || holds_back(d)) continue;
+    try {
+      return devices[d].link();
+    } catch (const cl::Error& error) {
+      devices[d].failed(platform::describe(error));
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace tandem::execute

@@ -1,0 +1,37 @@
+#pragma once
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "execute/device_state.hpp"
+#include "execute/thread_pool.hpp"
+#include "schedule/job.hpp"
+#include "tandem/options.hpp"
+
+namespace tandem::execute {
+
+/// An engine's devices, and what they share. Programs and unfinished tasks keep it alive.
+struct Machine {
+  Machine(std::vector<platform::Device> chosen, const EngineOptions& engine_options);
+
+  /// The device should be left alone for now, unless no other can do the work.
+  [[nodiscard]] bool holds_back(std::size_t device);
+
+  /// The link in whose context a new Array is best pinned, if any.
+  [[nodiscard]] std::shared_ptr<memory::Link> link_for_pinning();
+
+  const EngineOptions options;
+  const std::shared_ptr<memory::Host> host;
+  const std::shared_ptr<const platform::Cache> cache;  ///< Null without `disk_cache`.
+  std::deque<DeviceState> devices;
+  std::vector<Device> descriptions;
+  std::vector<schedule::Hardware> hardware;
+  ThreadPool threads;
+
+ private:
+  std::atomic<bool> on_battery_ = false;
+  std::atomic<double> battery_checked_at_ = -memory::never;
+};
+
+}  // namespace tandem::execute

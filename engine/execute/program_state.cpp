@@ -1,0 +1,171 @@
+#include "execute/program_state.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "execute/kernel_state.hpp"
+#include "tandem/error.hpp"
+
+namespace tandem::execute {
+
+using Stage = Standing::Stage;
+
+ProgramState::ProgramState(std::shared_ptr<Machine> machine, std::string source,
+                           std::vector<std::string> options_per_device)
+    : machine_(std::move(machine)),
+      source_(std::move(source)),
+      options_(std::move(options_per_device)),
+      entries_(options_.size()) {}
+
+ProgramState::~ProgramState() = default;
+
+std::string ProgramState::key() const {
+  std::vector<std::string> distinct = options_;
+  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+  return fmt::format("{}\n{}", fmt::join(distinct, "\n"), source_);
+}
+
+Standing& ProgramState::refreshed(std::size_t device) {
+  Standing& standing = entries_[device].standing;
+  if (standing.stage == Stage::built && !standing.build->link->working()) {
+    standing.stage = Stage::unbuilt;  // The old build still says what the kernels are.
+  }
+  return standing;
+}
+
+Standing ProgramState::standing(std::size_t device) {
+  const std::lock_guard lock(mutex_);
+  return refreshed(device);
+}
+
+std::string ProgramState::log(std::size_t device) {
+  const std::lock_guard lock(mutex_);
+  return entries_[device].log;
+}
+
+void ProgramState::start(std::size_t device) {
+  const std::lock_guard lock(mutex_);
+  Standing& standing = refreshed(device);
+  if (standing.stage != Stage::unbuilt) return;
+  machine_->threads.start([self = shared_from_this(), device] { self->build(device); });
+  standing.stage = Stage::building;
+}
+
+void ProgramState::build(std::size_t device) {
+  DeviceState& state = machine_->devices[device];
+  Entry entry{standing(device)};
+  try {
+    const std::shared_ptr<memory::Link> link = state.link();
+    auto built = build_on(link, source_, options_[device], machine_->cache.get());
+    // Now, so that no piece has to wait for it.
+    if (link->context.in_place_alignment == 0) (void)link->marker.prepare();
+    entry.standing = {Stage::built, std::move(built)};
+  } catch (const BuildError& error) {
+    entry = {{Stage::refused}, error.what()};
+  } catch (const cl::Error& error) {
+    state.failed(platform::describe(error));
+    entry.standing.stage = Stage::unbuilt;
+  } catch (const std::exception& error) {
+    state.failed(error.what());
+    entry.standing.stage = Stage::unbuilt;
+  }
+  const std::lock_guard lock(mutex_);
+  std::swap(entries_[device], entry);
+  ++version_;
+  news_.notify_all();
+}
+
+void ProgramState::wait(std::size_t device) {
+  std::unique_lock lock(mutex_);
+  news_.wait(lock, [&] { return entries_[device].standing.stage != Stage::building; });
+}
+
+std::uint64_t ProgramState::version() {
+  const std::lock_guard lock(mutex_);
+  return version_;
+}
+
+bool ProgramState::any(Stage stage) {
+  return std::any_of(entries_.begin(), entries_.end(),
+                     [&](const Entry& entry) { return entry.standing.stage == stage; });
+}
+
+bool ProgramState::wait_for_news(std::uint64_t seen) {
+  std::unique_lock lock(mutex_);
+  news_.wait(lock, [&] { return version_ != seen || !any(Stage::building); });
+  return version_ != seen;
+}
+
+void ProgramState::build_somewhere() {
+  for (const bool last_resort : {false, true}) {
+    for (std::size_t d = 0; d < entries_.size(); ++d) {
+      if (last_resort || !(machine_->devices[d].asleep() || machine_->holds_back(d))) start(d);
+    }
+    std::unique_lock lock(mutex_);
+    news_.wait(lock, [&] { return any(Stage::built) || !any(Stage::building); });
+    if (any(Stage::built)) return;
+  }
+  explain_failure();
+}
+
+void ProgramState::build_everywhere() {
+  for (std::size_t d = 0; d < entries_.size(); ++d) start(d);
+  for (std::size_t d = 0; d < entries_.size(); ++d) wait(d);
+}
+
+void ProgramState::explain_failure() {
+  std::string causes;
+  bool refused = false;
+  for (std::size_t d = 0; d < entries_.size(); ++d) {
+    const bool by_compiler = standing(d).stage == Stage::refused;
+    refused = refused || by_compiler;
+    causes += fmt::format("\n\nOn {}:\n{}", machine_->descriptions[d].name,
+                          by_compiler ? log(d) : machine_->devices[d].last_failure());
+  }
+  if (refused) throw BuildError("No device could build the source. Correct it as below." + causes);
+  throw DeviceError("No device is working. `tandem doctor` may say why." + causes);
+}
+
+std::vector<std::string> ProgramState::kernel_names() {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> names;
+  for (const Entry& entry : entries_) {
+    if (!entry.standing.build) continue;
+    for (const BuiltKernel& kernel : entry.standing.build->kernels) {
+      if (std::find(names.begin(), names.end(), kernel.facts.name) == names.end()) {
+        names.push_back(kernel.facts.name);
+      }
+    }
+  }
+  return names;
+}
+
+std::shared_ptr<KernelState> ProgramState::find_kernel(std::string_view name) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& kernel : kernels_) {
+    if (kernel->name() == name) return {shared_from_this(), kernel.get()};
+  }
+  for (const Entry& entry : entries_) {
+    if (const BuiltKernel* built =
+            entry.standing.build ? entry.standing.build->find(name) : nullptr) {
+      kernels_.push_back(std::make_unique<KernelState>(*this, built->facts));
+      return {shared_from_this(), kernels_.back().get()};
+    }
+  }
+  return nullptr;
+}
+
+std::shared_ptr<KernelState> ProgramState::kernel(std::string_view name) {
+  if (auto found = find_kernel(name)) return found;
+  build_everywhere();  // The preprocessor may have kept it for some devices only.
+  if (auto found = find_kernel(name)) return found;
+  const std::vector<std::string> names = kernel_names();
+  throw ArgumentError(
+      fmt::format("The source has no kernel named '{}'. {}", name,
+                  names.empty() ? "It has none at all: mark the function with __kernel."
+                                : fmt::format("Its kernels are: {}.", fmt::join(names, ", "))));
+}
+
+}  // namespace tandem::execute

@@ -1,0 +1,49 @@
+#include "execute/signature.hpp"
+
+#include <algorithm>
+
+namespace tandem::execute {
+
+Signature::Signature(const BuiltKernel& kernel)
+    : facts(kernel.facts), rewritten(kernel.rewritten), max_group_items(kernel.max_group_items) {}
+
+bool Signature::matches(const BuiltKernel& kernel) const {
+  const auto& theirs = kernel.facts.parameters;
+  return rewritten == kernel.rewritten && facts.required_group == kernel.facts.required_group &&
+         std::equal(facts.parameters.begin(), facts.parameters.end(), theirs.begin(), theirs.end(),
+                    [](const Parameter& a, const Parameter& b) {
+                      return a.kind == b.kind && a.type.scalar == b.type.scalar &&
+                             a.type.size == b.type.size;
+                    });
+}
+
+bool Signature::covers(const BuiltKernel& kernel) const {
+  const analysis::KernelFacts& theirs = kernel.facts;
+  if (!matches(kernel) || theirs.sees_groups > facts.sees_groups || theirs.prints > facts.prints ||
+      theirs.obstacle.empty() < facts.obstacle.empty()) {
+    return false;
+  }
+  for (std::size_t i = 0; i < facts.parameters.size(); ++i) {
+    if (theirs.parameters[i].read_only < facts.parameters[i].read_only ||
+        theirs.usage[i].only_stored < facts.usage[i].only_stored ||
+        theirs.usage[i].synchronises > facts.usage[i].synchronises) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void Signature::widen(const BuiltKernel& kernel) {
+  const analysis::KernelFacts& theirs = kernel.facts;
+  max_group_items = std::min(max_group_items, kernel.max_group_items);
+  facts.sees_groups |= theirs.sees_groups;
+  facts.prints |= theirs.prints;
+  if (facts.obstacle.empty()) facts.obstacle = theirs.obstacle;
+  for (std::size_t i = 0; i < facts.parameters.size(); ++i) {
+    facts.parameters[i].read_only &= theirs.parameters[i].read_only;
+    facts.usage[i].only_stored &= theirs.usage[i].only_stored;
+    facts.usage[i].synchronises |= theirs.usage[i].synchronises;
+  }
+}
+
+}  // namespace tandem::execute

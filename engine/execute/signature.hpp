@@ -1,0 +1,25 @@
+#pragma once
+#include <cstddef>
+
+#include "execute/build.hpp"
+
+namespace tandem::execute {
+
+/// A kernel as a launch must assume it to be. The preprocessor can make it differ between devices:
+/// a signature stands for those that take the same arguments, and assumes the worst of each.
+struct Signature {
+  analysis::KernelFacts facts;
+  bool rewritten = false;
+  std::size_t max_group_items = 0;
+
+  explicit Signature(const BuiltKernel& kernel);
+
+  /// Whether the kernel takes the same arguments.
+  [[nodiscard]] bool matches(const BuiltKernel& kernel) const;
+  /// Whether a launch planned for this signature is safe on the kernel.
+  [[nodiscard]] bool covers(const BuiltKernel& kernel) const;
+  /// Makes it cover a kernel that it matches.
+  void widen(const BuiltKernel& kernel);
+};
+
+}  // namespace tandem::execute

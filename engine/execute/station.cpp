@@ -1,0 +1,372 @@
+#include "execute/station.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <functional>
+#include <utility>
+
+#include "execute/enqueue.hpp"
+#include "memory/merge.hpp"
+
+namespace tandem::execute {
+namespace {
+
+using memory::Courier;
+using memory::Gate;
+
+/// Marking costs three small launches, which is about what uploading this much does.
+constexpr std::uint64_t min_marked_bytes = 512 * memory::KiB;
+/// Up to here, a wait between stages costs more than their overlap could gain.
+constexpr std::uint64_t one_go_bytes = 1 * memory::MiB;
+
+std::uint64_t total_bytes(std::span<const memory::Transfer> transfers) {
+  std::uint64_t total = 0;
+  for (const memory::Transfer& transfer : transfers) total += transfer.bytes.total();
+  return total;
+}
+
+/// Lost elements of an Array can be written again only where a marker shows that all of them were.
+bool rewrites_lost(const Binding& binding, const memory::ByteSet& bytes) {
+  return binding.markable && binding.array && binding.array->any_lost(bytes);
+}
+
+void throw_unless_success(cl_int status) {
+  if (status != CL_SUCCESS) throw cl::Error(status, "a command on the device");
+}
+
+}  // namespace
+
+/// One try at one piece.
+struct Station::Attempt {
+  Piece box;
+  bool probe = false;
+  bool entire = false;  ///< The whole launch, so nothing has to last beyond it.
+  bool may_mark = false;
+
+  bool one_go = false;
+  bool marked = false;
+  bool launched = false;
+  double stage_start = 0;
+  Gate::Pass pass;  ///< Held throughout if the kernel touches the caller's memory.
+  std::vector<Placement> own;
+  std::vector<Placement*> all;  ///< Its own, and those that last.
+  std::vector<memory::Transfer> downloads;
+  std::optional<Courier> courier;  ///< Last, so that it drains before the buffers go.
+
+  template <class Test>
+  [[nodiscard]] bool any(Test test) const {
+    return std::any_of(all.begin(), all.end(), [&](const Placement* one) { return test(*one); });
+  }
+};
+
+double Station::Stopwatch::lap(double start) {
+  const double end = memory::now();
+  return std::max(0.0, end - std::max(start, last_end_.exchange(end)));
+}
+
+Station::Station(const Launch& launch, std::shared_ptr<Build> build, Terms terms, Gate& gate,
+                 memory::Traffic& traffic)
+    : launch_(launch),
+      build_(std::move(build)),
+      kernel_(*build_->find(launch.kernel->name())),
+      terms_(std::move(terms)),
+      gate_(gate),
+      traffic_(traffic),
+      windows_(terms_.windows.size()) {}
+
+Gate::Pass Station::run(schedule::Piece piece, schedule::Timing& timing) {
+  const std::size_t slots_before = link().outbound.slots() + link().inbound.slots();
+  while (true) {
+    Attempt attempt{.box = launch_.box(piece.units),
+                    .probe = piece.probe,
+                    .entire = piece.units.size() == launch_.units.size() && !piece.probe &&
+                              !launch_.always_combine,
+                    .may_mark = terms_.may_mark && !marker_survived_ && !piece.probe};
+    const auto undo = [&] {
+      for (Placement& placement : attempt.own) {
+        if (!placement.roll_back()) half_updated_ = true;
+      }
+    };
+    try {
+      stage(attempt, timing);
+      if (compute(attempt, timing)) {
+        Gate::Pass pass = deliver(attempt, timing);
+        timing.cold |= link().outbound.slots() + link().inbound.slots() != slots_before;
+        return pass;
+      }
+    } catch (const cl::Error& error) {
+      undo();
+      if (attempt.launched || !memory::is_out_of_memory(error)) throw;
+      attempt.courier.reset();
+      if (!link().working()) throw;
+      link().memory.make_room();
+      throw PieceTooLarge(platform::describe(error));
+    } catch (...) {
+      undo();
+      throw;
+    }
+    // The kernel leaves part of an output unwritten, so it needs the old values after all.
+    const Gate::Pass pass = gate_.enter();
+    for (Placement& placement : attempt.own) {
+      placement.commit_unmarked();
+      const Binding& binding = placement.binding();
+      // Throws if they are lost, which is the one case in which the marker would be tried again.
+      if (placement.marked() && binding.array) {
+        binding.array->fetch(launch_.footprint(binding, attempt.box), &traffic_);
+      }
+    }
+    marker_survived_ = true;
+    timing.cold = true;
+  }
+}
+
+/// Uploads what lasts from piece to piece.
+void Station::settle_in(const Attempt& attempt, schedule::Timing& timing) {
+  const double start = memory::now();
+  std::vector<Placement> placed;
+  placed.reserve(launch_.bindings.size());
+  std::vector<memory::Transfer> uploads;
+  Courier courier(link(), gate_, Courier::Route::kernel_queue, &traffic_);
+  Gate::Pass pass = gate_.enter();
+  for (const Binding& binding : launch_.bindings) {
+    if (!launch_.lasts(binding)) continue;
+    const bool privately = binding.combined() || (binding.written() && !terms_.exclusive);
+    placed.push_back(place(binding, memory::ByteSet(binding.whole()), attempt.probe, privately));
+    placed.back().prepare(uploads, traffic_);
+  }
+  pass.reset();
+  courier.upload(uploads);
+  for (const Placement& placement : placed) {
+    if (placement.image())
+      courier.track(placement.image()->unpack(link().kernels, placement.buffer()));
+  }
+  courier.await();
+
+  pass = gate_.enter();
+  for (Placement& placement : placed) {
+    if (!placement.binding().written()) placement.commit();
+  }
+  lasting_ = std::move(placed);
+  settled_ = true;
+  if (!uploads.empty()) timing.fixed_seconds = memory::now() - start;
+}
+
+Placement Station::place(const Binding& binding, memory::ByteSet bytes, bool probe,
+                         bool privately) {
+  const bool copied =
+      privately || probe || binding.is_image() || binding.role == Binding::Role::scratch;
+  if (terms_.in_place && !copied && !rewrites_lost(binding, bytes)) {
+    std::optional<Placement> placement = Placement::in_place(link(), binding, bytes);
+    if (placement && (kernel_.rewritten || placement->origin() == 0)) {
+      if (terms_.recoverable && binding.role > Binding::Role::output) placement->keep_old_values();
+      return std::move(*placement);
+    }
+  }
+  const memory::Window* const window = copied ? nullptr : window_over(binding, bytes.hull());
+  Placement placement = window ? Placement::resident(link(), binding, std::move(bytes), *window)
+                               : Placement::staged(link(), binding, std::move(bytes));
+  if (privately) placement.make_private();
+  if (binding.is_image()) placement.add_image(launch_.parameters()[binding.uses.front().index]);
+  return placement;
+}
+
+const memory::Window* Station::window_over(const Binding& binding, memory::Bytes needed) {
+  const auto index = static_cast<std::size_t>(&binding - launch_.bindings.data());
+  if (windows_.empty() || terms_.windows[index].size() == 0) return nullptr;
+  memory::Window& window = windows_[index];
+  if (!window.allocation) {
+    // A little room to spare lets the boundary between devices move without a new window.
+    const memory::Bytes share = terms_.windows[index];
+    const std::uint64_t spare = share.size() / 32;
+    try {
+      window = binding.array->reside(
+          build_->link, share,
+          {memory::minus(share.begin, spare), std::min(share.end + spare, binding.bytes)});
+    } catch (const memory::OutOfMemory&) {
+      return nullptr;  // It streams instead.
+    }
+  }
+  return window.extent.covers(needed) ? &window : nullptr;
+}
+
+void Station::stage(Attempt& attempt, schedule::Timing& timing) {
+  std::unique_lock lock(uploading_);
+  if (!attempt.entire && !settled_) settle_in(attempt, timing);
+  const double start = memory::now();
+
+  std::vector<memory::Transfer> uploads;
+  attempt.pass = gate_.enter();
+  attempt.own.reserve(launch_.bindings.size());
+  attempt.all.reserve(launch_.bindings.size());
+  for (const Binding& binding : launch_.bindings) {
+    if (!attempt.entire && launch_.lasts(binding)) continue;
+    memory::ByteSet bytes =
+        attempt.entire ? binding.touched : launch_.footprint(binding, attempt.box);
+    if (bytes.empty()) continue;
+    try {
+      attempt.own.push_back(place(binding, std::move(bytes), attempt.probe, /*privately=*/false));
+    } catch (const memory::OutOfMemory& error) {
+      throw PieceTooLarge(error.what());
+    }
+    Placement& placement = attempt.own.back();
+    if (binding.markable && !placement.is_in_place()) {
+      const bool lost = rewrites_lost(binding, placement.bytes());
+      if (lost || attempt.may_mark) placement.try_marker(lost ? 0 : min_marked_bytes);
+    }
+    placement.prepare(uploads, traffic_);
+    placement.add_downloads(attempt.downloads);
+    attempt.all.push_back(&placement);
+  }
+  for (Placement& placement : lasting_) attempt.all.push_back(&placement);
+  attempt.marked = attempt.any([](const Placement& one) { return one.marked(); });
+  const bool in_place = attempt.any([](const Placement& one) { return one.is_in_place(); });
+  if (!in_place) attempt.pass.reset();
+
+  const bool streams =
+      !attempt.downloads.empty() ||
+      std::any_of(uploads.begin(), uploads.end(), [](auto& one) { return !one.resident; });
+  timing.cold |=
+      std::any_of(attempt.own.begin(), attempt.own.end(), std::mem_fn(&Placement::is_moving_in));
+  attempt.one_go = (attempt.entire || !streams) && !attempt.marked &&
+                   total_bytes(uploads) + total_bytes(attempt.downloads) <= one_go_bytes;
+  Courier& courier = attempt.courier.emplace(
+      link(), gate_,
+      attempt.one_go ? Courier::Route::kernel_queue : Courier::Route::separate_queues, &traffic_);
+  courier.upload(uploads);
+  lock.unlock();
+
+  // A kernel in place must never run on an input that failed to arrive.
+  if (!attempt.one_go || in_place) courier.await();
+  if (!attempt.one_go) timing.upload_seconds = upload_watch_.lap(start);
+  attempt.stage_start = attempt.one_go ? start : memory::now();
+}
+
+/// False if a marker survived.
+bool Station::compute(Attempt& attempt, schedule::Timing& timing) {
+  Courier& courier = *attempt.courier;
+  memory::Marker& marker = link().marker;
+  const cl::CommandQueue& queue = link().kernels;
+  const auto for_marked_ranges = [&](auto enqueue) {
+    for (const Placement& placement : attempt.own) {
+      for (const memory::Bytes range : placement.marked_ranges()) {
+        courier.track(enqueue(placement.buffer(), range));
+      }
+    }
+  };
+
+  std::unique_lock lock(link().launching);
+  for_marked_ranges([&](auto& buffer, auto range) { return marker.plant(queue, buffer, range); });
+  for (const Placement& placement : attempt.own) {
+    if (placement.image()) courier.track(placement.image()->unpack(queue, placement.buffer()));
+  }
+
+  // The Arrays must learn of the kernel before any other device can take over from this one.
+  Gate::Pass pass = gate_.enter();
+  if (!attempt.any([](const Placement& one) { return one.is_resident(); })) pass.reset();
+  Enqueued kernel = enqueue_piece(launch_, link(), kernel_, attempt.box, attempt.all);
+  attempt.launched = true;
+  timing.cold |= kernel.first_of_its_form;
+  for (Placement* placement : attempt.all) {
+    if (placement->started() && !has_only_copy_.exchange(true)) {
+      gate_.postpone_deadline(only_copy_patience_seconds);
+    }
+  }
+  pass.reset();
+
+  if (attempt.pass) {
+    throw_unless_success(memory::outlast(kernel.event));
+    for (const Placement* placement : attempt.all) throw_unless_success(placement->synchronise());
+  } else {
+    courier.track(std::move(kernel.event));
+  }
+  for (const Placement& placement : attempt.own) {
+    if (placement.image() && placement.binding().written()) {
+      courier.track(placement.image()->pack(queue, placement.buffer()));
+    }
+  }
+  memory::StagingPool::Loan verdict;
+  if (attempt.marked) {
+    courier.track(marker.reset(queue));
+    for_marked_ranges([&](auto& buffer, auto range) { return marker.seek(queue, buffer, range); });
+    verdict = courier.peek(marker.found());
+  }
+  lock.unlock();
+  if (attempt.one_go) return true;
+
+  courier.await();
+  timing.kernel_seconds = kernel_watch_.lap(attempt.stage_start);
+  attempt.stage_start = memory::now();
+  cl_uint found = 0;
+  if (verdict) std::memcpy(&found, verdict->memory->data(), sizeof(found));
+  return found == 0;
+}
+
+Gate::Pass Station::deliver(Attempt& attempt, schedule::Timing& timing) {
+  const bool updates =
+      attempt.any([](const Placement& one) { return one.binding().role > Binding::Role::output; });
+  Gate::Pass pass = attempt.courier->download(attempt.downloads, /*all_or_nothing=*/updates);
+  for (Placement& placement : attempt.own) placement.commit();
+  if (std::any_of(lasting_.begin(), lasting_.end(),
+                  [](auto& one) { return one.binding().written(); })) {
+    uncollected_ = true;
+  }
+  if (attempt.one_go) {
+    timing.kernel_seconds = kernel_watch_.lap(attempt.stage_start);
+  } else {
+    timing.download_seconds = download_watch_.lap(attempt.stage_start);
+  }
+  return pass;
+}
+
+Gate::Pass Station::collect() {
+  Courier courier(link(), gate_, Courier::Route::kernel_queue, &traffic_);
+  std::vector<memory::Transfer> privately;
+  std::vector<memory::Transfer> to_caller;
+  for (const Placement& placement : lasting_) {
+    if (placement.image() && placement.binding().written()) {
+      courier.track(placement.image()->pack(link().kernels, placement.buffer()));
+    }
+    if (placement.binding().role != Binding::Role::appended) {
+      placement.add_downloads(placement.result() ? privately : to_caller);
+    }
+  }
+  courier.download(privately, /*all_or_nothing=*/false).reset();
+
+  // Now that the counters are known, only the used part of each list needs to travel.
+  privately.clear();
+  for (const Placement& placement : lasting_) {
+    const Binding& list = placement.binding();
+    if (list.role != Binding::Role::appended) continue;
+    placement.add_downloads(privately);
+    const Binding& counter = launch_.counter_of(list);
+    const std::uint64_t slots = memory::read_counter(result(counter), counter.scalar);
+    privately.back().bytes = memory::ByteSet(memory::Bytes{0, list.bytes_of_slots(slots)});
+  }
+  courier.download(privately, /*all_or_nothing=*/false).reset();
+
+  Gate::Pass pass = courier.download(to_caller, /*all_or_nothing=*/true);
+  for (Placement& placement : lasting_) placement.commit();
+  uncollected_ = false;
+  return pass;
+}
+
+const std::byte* Station::result(const Binding& binding) const {
+  for (const Placement& placement : lasting_) {
+    if (&placement.binding() == &binding) return placement.result();
+  }
+  return nullptr;
+}
+
+void Station::interrupt() {
+  for (Placement& placement : lasting_) {
+    if (placement.is_resident() && uncollected_) placement.commit();
+  }
+}
+
+bool Station::roll_back() {
+  bool whole = !half_updated_;
+  for (Placement& placement : lasting_) whole = placement.roll_back() && whole;
+  return whole;
+}
+
+}  // namespace tandem::execute

@@ -1,0 +1,229 @@
+#include "execute/survey.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <string_view>
+
+#include "execute/image.hpp"
+
+namespace tandem::execute {
+namespace {
+
+using Readiness = schedule::Candidate::State;
+
+std::string_view first_error(std::string_view log) {
+  const std::size_t error = std::min(log.find("error"), log.size());
+  const std::size_t begin = error == log.size() ? 0 : log.rfind('\n', error) + 1;
+  return log.substr(begin, log.find('\n', begin) - begin);
+}
+
+/// Work-items that keep all of a device busy.
+double filling_items(const platform::Device& device, const Shape& shape) {
+  const auto group = static_cast<double>(product(shape.group_on(device, device.max_group_items)));
+  const double per_unit = device.info.kind == DeviceKind::cpu   ? 2 * group
+                          : device.info.vendor == Vendor::intel ? 128  // Counts execution units.
+                                                                : 2048;
+  return device.info.compute_units * per_unit;
+}
+
+std::uint64_t hash_scalars(const std::vector<Argument>& arguments) {
+  std::uint64_t hash = 0;
+  for (const Argument& argument : arguments) {
+    if (const auto* value = std::get_if<Value>(&argument)) {
+      hash = 31 * hash + std::hash<std::string>()(value->bytes);
+    }
+  }
+  return hash;
+}
+
+}  // namespace
+
+Survey::Survey(const Launch& launch)
+    : launch_(launch),
+      machine_(launch.machine()),
+      demand_(launch),
+      offers_(machine_.devices.size()) {
+  ProgramState& program = launch.kernel->program();
+  const std::vector<double>& split = launch.options.split;
+  for (Need need = Need::welcome;;) {
+    const std::uint64_t version = program.version();
+    bool awaited = false;
+    for (std::size_t d = 0; d < offers_.size(); ++d) {
+      const bool weighted = !split.empty() && split[d] > 0 && !machine_.devices[d].resting();
+      const Offer& offer = update(d, weighted ? Need::essential : need);
+      awaited = awaited || (weighted && offer.state == Readiness::building);
+    }
+    if (any(Readiness::ready) && !awaited) return;
+    if (any(Readiness::building) && program.wait_for_news(version)) continue;
+    if (need == Need::essential) give_up();
+    need = need == Need::welcome ? Need::wanted : Need::essential;
+  }
+}
+
+const Offer& Survey::update(std::size_t device, Need need) {
+  Entry& entry = offers_[device];
+  Offer& offer = entry.offer;
+  if (launch_.options.device.value_or(device) != device) return offer;
+
+  ProgramState& program = launch_.kernel->program();
+  DeviceState& state = machine_.devices[device];
+  Standing standing = program.standing(device);
+  const bool may_be_in_place = machine_.options.in_place && !launch_.options.isolate;
+  const bool held_back = need != Need::essential && machine_.holds_back(device);
+  offer = {.in_place = may_be_in_place && !machine_.hardware[device].discrete};
+
+  if (standing.stage == Standing::Stage::refused) {
+    offer.note = fmt::format("it cannot build the kernel: {}", first_error(program.log(device)));
+    offer.failed = true;
+  } else if (standing.stage == Standing::Stage::unbuilt && entry.started) {
+    offer.note = state.last_failure();
+    offer.failed = true;
+  } else if (held_back || (need == Need::welcome && state.asleep())) {
+    offer.state = Readiness::asleep;
+    if (state.resting()) offer.note = "it is resting after a failure: " + state.last_failure();
+  } else if (standing.stage != Standing::Stage::built) {
+    program.start(device);
+    entry.started = true;
+    offer.state = Readiness::building;
+  } else if (standing.build->link->stragglers > 0 && need != Need::essential) {
+    offer.state = Readiness::building;
+  } else {
+    offer.in_place = may_be_in_place && standing.build->link->context.in_place_alignment != 0;
+    offer.note = obstacle(*standing.build);
+    if (offer.note.empty()) offer.note = demand_.obstacle(state, offer.in_place);
+    if (offer.note.empty()) offer.state = Readiness::ready;
+    offer.build = std::move(standing.build);
+  }
+  return offer;
+}
+
+std::string Survey::obstacle(Build& build) const {
+  const BuiltKernel* const kernel = build.find(launch_.kernel->name());
+  if (!kernel) return "the preprocessor leaves it without this kernel";
+  if (!launch_.signature->covers(*kernel)) {
+    return kernel->rewritten ? "the preprocessor gives it a different kernel"
+                             : "for it, the kernel " + kernel->facts.obstacle;
+  }
+  const platform::Device& device = build.link->device;
+  const Triple& group = launch_.shape.group;
+  if (memory::times(memory::times(group[0], group[1]), group[2]) > kernel->max_group_items ||
+      !std::equal(group.begin(), group.end(), device.max_group_extent.begin(), std::less_equal())) {
+    return fmt::format(
+        "it runs this kernel in work-groups of at most {} items, not {} x {} x {}; use a smaller "
+        "local size",
+        kernel->max_group_items, group[0], group[1], group[2]);
+  }
+
+  std::uint64_t local_bytes = kernel->own_local_bytes;
+  for (std::size_t i = 0; i < launch_.arguments.size(); ++i) {
+    if (const auto* local = std::get_if<Local>(&launch_.arguments[i])) {
+      local_bytes = memory::plus(local_bytes, memory::times(local->count, local->type.size));
+    }
+    const auto* const memory = std::get_if<Memory>(&launch_.arguments[i]);
+    if (!memory || !memory->shape) continue;
+    try {
+      std::string note = image_obstacle(*build.link, launch_.parameters()[i], *memory);
+      if (!note.empty()) return note;
+    } catch (const cl::Error& error) {
+      return platform::describe(error);
+    }
+  }
+  if (local_bytes <= device.local_memory_bytes) return {};
+  return fmt::format("it has {} bytes of local memory, and the kernel needs {}; ask for less",
+                     device.local_memory_bytes, local_bytes);
+}
+
+bool Survey::any(Readiness state) const {
+  return std::any_of(offers_.begin(), offers_.end(),
+                     [&](const Entry& entry) { return entry.offer.state == state; });
+}
+
+void Survey::give_up() const {
+  std::string causes;
+  bool unsuitable = false;
+  for (std::size_t d = 0; d < offers_.size(); ++d) {
+    if (offer(d).note.empty()) continue;
+    causes += fmt::format("\n  {}: {}.", machine_.descriptions[d].name, offer(d).note);
+    unsuitable = unsuitable || !offer(d).failed;
+  }
+  if (unsuitable)
+    throw ArgumentError(
+        fmt::format("Kernel '{}' suits no device.{}", launch_.kernel->name(), causes));
+  throw DeviceError(fmt::format("Kernel '{}' has no working device. No output was changed.{}",
+                                launch_.kernel->name(), causes));
+}
+
+schedule::Job Survey::job() const {
+  const Shape& shape = launch_.shape;
+  const RunOptions& options = launch_.options;
+  schedule::Job job{
+      .units = launch_.units.size(),
+      .items_per_unit = static_cast<double>(shape.items()) / static_cast<double>(shape.units()),
+      .variant = hash_scalars(launch_.arguments),
+      .divisible = launch_.whole_because.empty(),
+      .repeatable = !launch_.signature->facts.prints,
+      .deferred = launch_.deferred(),
+      .watched = options.progress || options.stop.stop_possible(),
+      .split = options.split,
+      .devices = std::vector<schedule::Candidate>(offers_.size())};
+  describe_residence(job);
+
+  const auto present =
+      static_cast<double>(std::count_if(offers_.begin(), offers_.end(), [](auto& entry) {
+        return entry.offer.state != Readiness::absent;
+      }));
+  for (std::size_t d = 0; d < offers_.size(); ++d) {
+    schedule::Candidate& candidate = job.devices[d];
+    candidate.state = offer(d).state;
+    if (!job.split.empty() && candidate.state != Readiness::ready) job.split[d] = 0;
+    if (candidate.state == Readiness::absent) continue;
+    DeviceState& device = machine_.devices[d];
+    candidate.busy_seconds = device.turns().busy_seconds();
+    candidate.fill_units = static_cast<std::uint64_t>(
+        std::ceil(std::max(1.0, filling_items(device.device(), shape) / job.items_per_unit)));
+    const double held = static_cast<double>(candidate.held.size()) / static_cast<double>(job.units);
+    demand_.estimate(device, offer(d).in_place, held > 0 ? held : 1 / present, candidate);
+  }
+  if (std::all_of(job.split.begin(), job.split.end(), std::logical_not())) job.split.clear();
+  return job;
+}
+
+void Survey::describe_residence(schedule::Job& job) const {
+  // Between devices that all share the host's memory, nothing would move.
+  if (std::all_of(offers_.begin(), offers_.end(), [](const Entry& entry) {
+        return entry.offer.in_place || entry.offer.state == Readiness::absent;
+      })) {
+    return;
+  }
+  const auto units = static_cast<double>(job.units);
+  memory::Layout latest;
+  for (const Binding& binding : launch_.bindings) {
+    if (!binding.follows_shares()) continue;
+    job.resident = true;
+    job.move_bytes_per_unit += static_cast<double>(binding.bytes) / units;
+    const Reach& reach = binding.memory().reach;
+    if (reach.halo != 0) {
+      const double halo_bytes = static_cast<double>(reach.halo) * static_cast<double>(reach.step) *
+                                static_cast<double>(binding.uses.front().element_bytes);
+      const double halo_units = halo_bytes * units / static_cast<double>(binding.bytes);
+      job.halo_units = std::max(job.halo_units,
+                                static_cast<std::uint64_t>(std::min(units, std::ceil(halo_units))));
+    }
+    memory::Layout layout = binding.array->layout();
+    if (layout.shares.size() == offers_.size() && layout.time > latest.time)
+      latest = std::move(layout);
+  }
+  // Another kernel may have cut the same arrays into other units.
+  const auto scaled = [&](std::uint64_t unit) {
+    return static_cast<std::uint64_t>(
+        std::llround(static_cast<double>(unit) * units / static_cast<double>(latest.units)));
+  };
+  for (std::size_t d = 0; d < latest.shares.size(); ++d) {
+    job.devices[d].held = {scaled(latest.shares[d].begin), scaled(latest.shares[d].end)};
+  }
+}
+
+}  // namespace tandem::execute

@@ -1,0 +1,59 @@
+#pragma once
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "execute/demand.hpp"
+#include "execute/launch.hpp"
+#include "schedule/job.hpp"
+
+namespace tandem::execute {
+
+/// Whether a device can take part in a launch.
+struct Offer {
+  schedule::Candidate::State state = schedule::Candidate::State::absent;
+  std::shared_ptr<Build> build;  ///< If ready.
+  std::string note;              ///< If absent: why, unless the caller left it out.
+  bool in_place = false;         ///< A guess until it is ready.
+  bool failed = false;           ///< The fault is the device's, not the launch's.
+};
+
+/// Finds out what each device can do for a launch, and describes that to the balancer.
+class Survey {
+ public:
+  /// How hard to try for a device.
+  enum class Need {
+    welcome,    ///< If it is awake.
+    wanted,     ///< Wake it, unless it is being held back.
+    essential,  ///< Even then.
+  };
+
+  /// Waits until at least one device is ready, and for all that have a weight in a fixed split.
+  /// Throws ArgumentError if the launch suits no device, or DeviceError if none works.
+  explicit Survey(const Launch& launch);
+
+  [[nodiscard]] const Offer& offer(std::size_t device) const { return offers_[device].offer; }
+  /// Looks again, without waiting.
+  const Offer& update(std::size_t device, Need need);
+
+  [[nodiscard]] schedule::Job job() const;
+  [[nodiscard]] const Demand& demand() const { return demand_; }
+
+ private:
+  struct Entry {
+    Offer offer;
+    bool started = false;
+  };
+
+  [[nodiscard]] bool any(schedule::Candidate::State state) const;
+  [[nodiscard]] std::string obstacle(Build& build) const;
+  [[noreturn]] void give_up() const;
+  void describe_residence(schedule::Job& job) const;
+
+  const Launch& launch_;
+  Machine& machine_;
+  Demand demand_;
+  std::vector<Entry> offers_;
+};
+
+}  // namespace tandem::execute

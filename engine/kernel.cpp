@@ -1,0 +1,23 @@
+#include "tandem/kernel.hpp"
+
+#include <utility>
+
+#include "execute/kernel_state.hpp"
+
+namespace tandem {
+
+Kernel::Kernel(std::shared_ptr<execute::KernelState> state) : state_(std::move(state)) {}
+
+const std::string& Kernel::name() const { return state_->name(); }
+
+const std::vector<Parameter>& Kernel::parameters() const { return state_->parameters(); }
+
+void Kernel::wait_until_built() const { state_->program().build_everywhere(); }
+
+Program::Program(std::shared_ptr<execute::ProgramState> state) : state_(std::move(state)) {}
+
+std::vector<std::string> Program::kernel_names() const { return state_->kernel_names(); }
+
+Kernel Program::kernel(std::string_view name) const { return Kernel(state_->kernel(name)); }
+
+}  // namespace tandem

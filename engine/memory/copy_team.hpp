@@ -1,0 +1,55 @@
+#pragma once
+#include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <functional>
+#include <mutex>
+#include <span>
+#include <thread>
+#include <vector>
+
+namespace tandem::memory {
+
+struct Copy {
+  std::byte* to = nullptr;
+  const std::byte* from = nullptr;
+  std::size_t bytes = 0;
+};
+
+/// Threads for work on the host's memory: one core moves about a fifth of what a PCIe 5 link
+/// carries. Any number of callers share them, and each works on its own job too.
+class CopyTeam {
+ public:
+  /// `threads` counts the caller. The others start when first needed.
+  explicit CopyTeam(unsigned threads) : threads_(threads) {}
+  ~CopyTeam();
+
+  [[nodiscard]] unsigned threads() const { return threads_; }
+
+  /// Calls `task(0)` to `task(count - 1)` and waits. If one throws, those not begun are skipped and
+  /// the exception is rethrown.
+  void for_each(std::size_t count, const std::function<void(std::size_t)>& task);
+
+  /// Calls `task(begin, end)` on blocks that cover `[0, bytes)`, cut at multiples of `grain`.
+  void for_blocks(std::size_t bytes, std::size_t grain,
+                  const std::function<void(std::size_t, std::size_t)>& task);
+
+  void copy(std::span<const Copy> copies);
+  void copy(Copy one) { copy({&one, 1}); }
+
+ private:
+  struct Job;
+
+  void serve();
+  void advance(Job& job, std::unique_lock<std::mutex>& lock);
+
+  const unsigned threads_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::vector<Job*> open_jobs_;
+  std::atomic<bool> has_open_jobs_ = false;
+  bool closing_ = false;
+  std::vector<std::thread> helpers_;
+};
+
+}  // namespace tandem::memory

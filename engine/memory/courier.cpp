@@ -1,0 +1,266 @@
+#include "memory/courier.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace tandem::memory {
+namespace {
+
+/// Carrying a gap this small costs less than starting another transfer.
+constexpr std::uint64_t max_gap_bytes = 64 * KiB;
+
+/// Below this, waking a thread takes longer than the copy that it would do.
+constexpr std::uint64_t min_chunk_bytes = 512 * KiB;
+
+std::uint64_t staged_bytes(std::span<const Transfer> transfers) {
+  std::uint64_t total = 0;
+  for (const Transfer& transfer : transfers) total += transfer.direct ? 0 : transfer.bytes.total();
+  return total;
+}
+
+std::size_t buffer_offset(const Transfer& transfer, Bytes range) {
+  return static_cast<std::size_t>(static_cast<std::int64_t>(range.begin) - transfer.origin);
+}
+
+}  // namespace
+
+/// What one command carries through a slot: a span of the array, of which `parts` matter.
+struct Courier::Chunk {
+  const Transfer* transfer;
+  Bytes span;
+  std::span<const Bytes> parts;  ///< The first and last may stick out of `span`.
+
+  /// Calls `visit(offset in the span, the host's address, bytes)` for each part.
+  template <class Visit>
+  void for_each_part(Visit visit) const {
+    for (const Bytes part : parts) {
+      const std::uint64_t begin = std::max(part.begin, span.begin);
+      visit(begin - span.begin, transfer->host + begin, std::min(part.end, span.end) - begin);
+    }
+  }
+};
+
+/// Downloads in flight together, and the copies that will deliver them.
+struct Courier::Round {
+  std::vector<StagingPool::Loan> slots;
+  std::vector<Copy> copies;
+};
+
+Courier::~Courier() {
+  if (pending_.empty()) return;
+  for (const auto* queue : {&link_.uploads, &link_.kernels, &link_.downloads}) clFlush((*queue)());
+  for (const cl::Event& event : pending_) {
+    try {
+      gate_.await(event);
+    } catch (const TimedOut&) {
+      link_.retire(Link::Health::hung, in_reach_);
+      return;
+    } catch (const cl::Error&) {
+      link_.retire(Link::Health::failed);
+    }
+  }
+}
+
+std::vector<Courier::Chunk> Courier::cut(std::span<const Transfer> transfers,
+                                         std::uint64_t max_bytes, bool uploading) {
+  std::vector<Chunk> chunks;
+  for (const Transfer& transfer : transfers) {
+    if (transfer.direct) continue;
+    // An upload leaves rubbish in the gaps that it carries.
+    const std::uint64_t max_gap = uploading && transfer.resident ? 0 : max_gap_bytes;
+    for (const Bytes& range : transfer.bytes.ranges()) {
+      Chunk* last =
+          chunks.empty() || chunks.back().transfer != &transfer ? nullptr : &chunks.back();
+      if (last && range.begin - last->span.end <= max_gap &&
+          range.end - last->span.begin <= max_bytes) {
+        last->span.end = range.end;
+        last->parts = {last->parts.data(), &range + 1};
+        continue;
+      }
+      for (std::uint64_t at = range.begin; at < range.end; at += max_bytes) {
+        chunks.push_back({&transfer, {at, std::min(at + max_bytes, range.end)}, {&range, 1}});
+      }
+    }
+  }
+  return chunks;
+}
+
+const cl::CommandQueue& Courier::upload_queue(const Transfer& transfer) const {
+  // OpenCL leaves it undefined to change a buffer on one queue while another queue uses it.
+  return route_ == Route::kernel_queue || transfer.resident ? link_.kernels : link_.uploads;
+}
+
+const cl::CommandQueue& Courier::download_queue() const {
+  return route_ == Route::kernel_queue ? link_.kernels : link_.downloads;
+}
+
+void Courier::upload(std::span<const Transfer> transfers) {
+  for (const Transfer& transfer : transfers) {
+    if (count_) count_->in += transfer.bytes.total();
+    if (!transfer.direct) continue;
+    in_reach_.push_back(transfer.direct);
+    const cl::CommandQueue& queue = upload_queue(transfer);
+    for (const Bytes range : transfer.bytes.ranges()) {
+      cl::Event written;
+      queue.enqueueWriteBuffer(*transfer.buffer, CL_FALSE, buffer_offset(transfer, range),
+                               range.size(), transfer.host + range.begin, nullptr, &written);
+      pending_.push_back(std::move(written));
+    }
+    queue.flush();
+  }
+
+  CopyTeam& team = link_.host->team();
+  const std::uint64_t total = staged_bytes(transfers);
+  const std::uint64_t share = round_up(total / team.threads(), 64 * KiB);
+  const std::vector<Chunk> chunks =
+      cut(transfers, std::clamp<std::uint64_t>(share, min_chunk_bytes, StagingPool::slot_bytes),
+          /*uploading=*/true);
+  if (total <= min_chunk_bytes) {
+    for (const Chunk& chunk : chunks) pending_.push_back(send(chunk));
+    return;
+  }
+  std::mutex mutex;
+  team.for_each(chunks.size(), [&](std::size_t i) {
+    cl::Event written = send(chunks[i]);
+    const std::lock_guard lock(mutex);
+    pending_.push_back(std::move(written));
+  });
+}
+
+cl::Event Courier::send(const Chunk& chunk) {
+  const StagingPool::Loan slot = link_.outbound.borrow(gate_);
+  std::byte* const staging = slot->memory->data();
+  {
+    const Gate::Pass pass = gate_.enter();
+    // An ordinary copy leaves the slot in the cache, where the device's read finds it.
+    chunk.for_each_part([&](std::size_t offset, const std::byte* host, std::size_t bytes) {
+      std::memcpy(staging + offset, host, bytes);
+    });
+  }
+  const Transfer& transfer = *chunk.transfer;
+  const cl::CommandQueue& queue = upload_queue(transfer);
+  queue.enqueueWriteBuffer(*transfer.buffer, CL_FALSE, buffer_offset(transfer, chunk.span),
+                           chunk.span.size(), staging, nullptr, &slot->last_use);
+  if (const cl_int status = clFlush(queue()); status != CL_SUCCESS) {
+    link_.retire(Link::Health::failed);  // The write is untracked: its buffer cannot be reused.
+    throw cl::Error(status, "clFlush");
+  }
+  return slot->last_use;
+}
+
+void Courier::track(cl::Event event) {
+  pending_.push_back(std::move(event));
+  unflushed_ = true;
+}
+
+StagingPool::Loan Courier::peek(const cl::Buffer& buffer) {
+  StagingPool::Loan slot = link_.inbound.borrow(gate_);
+  link_.kernels.enqueueReadBuffer(buffer, CL_FALSE, 0, sizeof(cl_uint), slot->memory->data(),
+                                  nullptr, &slot->last_use);
+  track(slot->last_use);
+  return slot;
+}
+
+void Courier::await() {
+  if (std::exchange(unflushed_, false)) link_.kernels.flush();
+  for (const cl::Event& event : pending_) gate_.await(event);
+  pending_.clear();
+}
+
+Gate::Pass Courier::download(std::span<const Transfer> transfers, bool all_or_nothing) {
+  for (const Transfer& transfer : transfers) {
+    if (count_) count_->out += transfer.bytes.total();
+  }
+  download_directly(transfers);
+
+  CopyTeam& team = link_.host->team();
+  const std::vector<Chunk> chunks = cut(transfers, StagingPool::slot_bytes, /*uploading=*/false);
+  std::span<const Chunk> left = chunks;
+  Round round = request(left);
+
+  // What must arrive whole, and is more than one round, waits in ordinary memory for the rest.
+  Host::Scratch held;
+  if (all_or_nothing && !left.empty()) held = link_.host->scratch(staged_bytes(transfers));
+  std::byte* next_held = held.get();
+  std::vector<Copy> last_copies;
+
+  for (land(round); !left.empty(); land(round)) {
+    Round next = request(left);
+    if (held) {
+      for (Copy& copy : round.copies) {
+        last_copies.push_back({std::exchange(copy.to, next_held), next_held, copy.bytes});
+        next_held += copy.bytes;
+      }
+    }
+    const Gate::Pass pass = gate_.enter();
+    team.copy(round.copies);
+    round = std::move(next);
+  }
+
+  Gate::Pass pass = gate_.enter();
+  team.copy(last_copies);
+  team.copy(round.copies);
+  return pass;
+}
+
+Courier::Round Courier::request(std::span<const Chunk>& chunks) {
+  Round round;
+  std::size_t used = StagingPool::slot_bytes;
+  for (; !chunks.empty(); chunks = chunks.subspan(1)) {
+    const Chunk& chunk = chunks.front();
+    if (used + chunk.span.size() > StagingPool::slot_bytes) {
+      if (round.slots.size() * StagingPool::slot_bytes == round_bytes) break;
+      round.slots.push_back(link_.inbound.borrow(gate_));
+      used = 0;
+    }
+    StagingPool::Slot& slot = *round.slots.back();
+    std::byte* const staging = slot.memory->data() + used;
+    used += round_up(chunk.span.size(), 256);
+    cl::Event read;
+    download_queue().enqueueReadBuffer(*chunk.transfer->buffer, CL_FALSE,
+                                       buffer_offset(*chunk.transfer, chunk.span),
+                                       chunk.span.size(), staging, nullptr, &read);
+    slot.last_use = read;
+    pending_.push_back(std::move(read));
+    chunk.for_each_part([&](std::size_t offset, std::byte* host, std::size_t bytes) {
+      round.copies.push_back({host, staging + offset, bytes});
+    });
+  }
+  if (!round.slots.empty()) {
+    download_queue().flush();
+    unflushed_ = unflushed_ && route_ != Route::kernel_queue;
+  }
+  return round;
+}
+
+void Courier::land(Round& round) {
+  await();
+  for (const StagingPool::Loan& slot : round.slots) slot->last_use = {};
+}
+
+void Courier::download_directly(std::span<const Transfer> transfers) {
+  if (std::none_of(transfers.begin(), transfers.end(), [](auto& one) { return !!one.direct; }))
+    return;
+  await();  // Up to here the device can still be abandoned.
+  const Gate::Pass pass = gate_.enter();
+  try {
+    for (const Transfer& transfer : transfers) {
+      if (!transfer.direct) continue;
+      for (const Bytes range : transfer.bytes.ranges()) {
+        cl::Event read;
+        download_queue().enqueueReadBuffer(*transfer.buffer, CL_FALSE,
+                                           buffer_offset(transfer, range), range.size(),
+                                           transfer.host + range.begin, nullptr, &read);
+        pending_.push_back(std::move(read));
+      }
+    }
+    download_queue().flush();
+    await();
+  } catch (...) {
+    for (const cl::Event& read : pending_) outlast(read);
+    throw;
+  }
+}
+
+}  // namespace tandem::memory

@@ -1,0 +1,88 @@
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "memory/byte_set.hpp"
+#include "memory/gate.hpp"
+#include "memory/link.hpp"
+#include "memory/traffic.hpp"
+
+namespace tandem::memory {
+
+/// Part of an array, to be moved between the host and a device buffer.
+struct Transfer {
+  const cl::Buffer* buffer = nullptr;
+  std::int64_t origin = 0;    ///< The byte of the array that the buffer's first byte stands for.
+  std::byte* host = nullptr;  ///< The array's first byte.
+  ByteSet bytes;
+  /// Set if the array is pinned in the device's context, which then reaches it without staging.
+  /// A direct download that fails leaves anything there.
+  std::shared_ptr<const Pinned> direct;
+  /// The buffer holds other data, and other launches' kernels use it.
+  bool resident = false;
+};
+
+/// Moves one piece's data, and keeps track of the commands enqueued for it.
+class Courier {
+ public:
+  /// The most that a download holds in pinned memory at once.
+  static constexpr std::uint64_t round_bytes = 8 * StagingPool::slot_bytes;
+
+  enum class Route {
+    separate_queues,  ///< Transfers overlap other pieces' kernels; `await` orders the stages.
+    kernel_queue,     ///< Everything runs in order, so one wait at the end is enough.
+  };
+
+  Courier(Link& link, Gate& gate, Route route, Traffic* traffic)
+      : link_(link),
+        gate_(gate),
+        route_(route),
+        count_(traffic ? traffic->of(link.device.info) : nullptr) {}
+  Courier(const Courier&) = delete;
+  Courier& operator=(const Courier&) = delete;
+  /// After an exception, waits for what is in flight until the gate's deadline, so that its buffers
+  /// can be reused. If that passes, the link is marked as hung.
+  ~Courier();
+
+  /// Enqueues the uploads. Only direct ones read the host's memory after this returns.
+  void upload(std::span<const Transfer> transfers);
+
+  /// Adds a command on the kernel queue to those that `await` waits for.
+  void track(cl::Event event);
+
+  /// Enqueues a read of a buffer's first word behind the kernels. After `await` it is in the slot.
+  [[nodiscard]] StagingPool::Loan peek(const cl::Buffer& buffer);
+
+  /// Waits for everything enqueued so far. Throws cl::Error if any of it failed, or TimedOut.
+  void await();
+
+  /// Waits for everything enqueued so far, and brings `transfers` to the host. If `all_or_nothing`,
+  /// a failure leaves the host's memory as it was, direct transfers aside. Returns the pass under
+  /// which the last bytes were delivered: keep it until the delivery is on record.
+  [[nodiscard]] Gate::Pass download(std::span<const Transfer> transfers, bool all_or_nothing);
+
+ private:
+  struct Chunk;
+  struct Round;
+
+  [[nodiscard]] static std::vector<Chunk> cut(std::span<const Transfer> transfers,
+                                              std::uint64_t max_bytes, bool uploading);
+  [[nodiscard]] const cl::CommandQueue& upload_queue(const Transfer& transfer) const;
+  [[nodiscard]] const cl::CommandQueue& download_queue() const;
+  [[nodiscard]] cl::Event send(const Chunk& chunk);
+  [[nodiscard]] Round request(std::span<const Chunk>& chunks);
+  void land(Round& round);
+  void download_directly(std::span<const Transfer> transfers);
+
+  Link& link_;
+  Gate& gate_;
+  const Route route_;
+  Traffic::Count* const count_;
+  std::vector<std::shared_ptr<const Pinned>> in_reach_;
+  std::vector<cl::Event> pending_;
+  bool unflushed_ = false;  ///< The kernel queue holds commands that the device has not been sent.
+};
+
+}  // namespace tandem::memory

@@ -1,0 +1,114 @@
+#include "memory/device_memory.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "memory/arithmetic.hpp"
+
+namespace tandem::memory {
+namespace {
+
+constexpr std::size_t max_idle_buffers = 64;
+
+/// The next of eight sizes in each doubling, so that pieces of similar size share buffers.
+std::uint64_t size_class(std::uint64_t bytes) {
+  return round_up(bytes, std::max<std::uint64_t>(std::bit_floor(bytes) / 8, 256));
+}
+
+}  // namespace
+
+bool is_out_of_memory(const cl::Error& error) {
+  return error.err() == CL_MEM_OBJECT_ALLOCATION_FAILURE || error.err() == CL_OUT_OF_HOST_MEMORY ||
+         error.err() == CL_OUT_OF_RESOURCES || error.err() == CL_INVALID_BUFFER_SIZE;
+}
+
+DeviceMemory::DeviceMemory(const platform::Device& device, cl::Context context,
+                           std::uint64_t budget)
+    : context_(std::move(context)),
+      budget_(budget),
+      max_allocation_(std::min(budget, device.max_allocation_bytes)),
+      max_constant_(device.max_constant_bytes),
+      max_idle_(device.info.kind == DeviceKind::dgpu ? std::max(budget / 8, 512 * MiB)
+                                                     : 256 * MiB) {}
+
+std::shared_ptr<const Allocation> DeviceMemory::allocate(std::uint64_t bytes) {
+  Allocation allocation;
+  bool found = bytes <= max_allocation_ && take(bytes, allocation);
+  if (!found && bytes <= max_allocation_) {
+    for (const auto& known : tenants()) {
+      if (const auto tenant = known.lock()) tenant->evict(*this);
+      if ((found = take(bytes, allocation))) break;
+    }
+  }
+  if (!found) {
+    throw OutOfMemory(
+        fmt::format("{} more bytes do not fit in its memory budget of {}", bytes, budget_));
+  }
+  return {new Allocation(std::move(allocation)),
+          [this](Allocation* used) { give_back(std::move(*std::unique_ptr<Allocation>(used))); }};
+}
+
+bool DeviceMemory::take(std::uint64_t bytes, Allocation& allocation) {
+  const std::lock_guard lock(mutex_);
+  // What fits in `__constant` memory must not be rounded up past it.
+  const std::uint64_t limit = bytes <= max_constant_ ? max_constant_ : max_allocation_;
+  // Slack is a luxury for buffers that are small beside the budget.
+  const bool roomy = bytes <= budget_ / 32;
+  const std::uint64_t largest = std::min(limit, size_class(roomy ? 2 * bytes : bytes));
+  const auto fit = std::find_if(idle_.rbegin(), idle_.rend(), [&](const Allocation& idle) {
+    return bytes <= idle.bytes && idle.bytes <= largest;
+  });
+  if (fit != idle_.rend()) {
+    allocation = std::move(*fit);
+    idle_.erase(std::next(fit).base());
+    idle_bytes_ -= allocation.bytes;
+    return true;
+  }
+
+  const std::uint64_t size = roomy ? std::min(limit, size_class(bytes)) : bytes;
+  if (allocated_bytes_ - idle_bytes_ + size > budget_) return false;
+  while (allocated_bytes_ + size > budget_) drop_oldest_idle();
+  allocation = {cl::Buffer(context_, CL_MEM_READ_WRITE, size), size};
+  allocated_bytes_ += size;
+  return true;
+}
+
+void DeviceMemory::give_back(Allocation allocation) {
+  const std::lock_guard lock(mutex_);
+  idle_bytes_ += allocation.bytes;
+  idle_.push_back(std::move(allocation));
+  while (idle_bytes_ > max_idle_ || idle_.size() > max_idle_buffers) drop_oldest_idle();
+}
+
+void DeviceMemory::drop_oldest_idle() {
+  const Allocation oldest = std::move(idle_.front());
+  idle_.erase(idle_.begin());
+  idle_bytes_ -= oldest.bytes;
+  allocated_bytes_ -= oldest.bytes;
+}
+
+void DeviceMemory::note_use(const std::weak_ptr<Tenant>& tenant) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(tenants_, [&](const std::weak_ptr<Tenant>& known) {
+    return known.expired() || (!known.owner_before(tenant) && !tenant.owner_before(known));
+  });
+  tenants_.push_back(tenant);
+}
+
+std::vector<std::weak_ptr<Tenant>> DeviceMemory::tenants() {
+  const std::lock_guard lock(mutex_);
+  return tenants_;
+}
+
+void DeviceMemory::make_room() {
+  for (const auto& known : tenants()) {
+    if (const auto tenant = known.lock()) tenant->evict(*this);
+  }
+  const std::lock_guard lock(mutex_);
+  while (!idle_.empty()) drop_oldest_idle();
+}
+
+}  // namespace tandem::memory

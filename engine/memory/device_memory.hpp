@@ -1,0 +1,68 @@
+#pragma once
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <stdexcept>
+#include <vector>
+
+#include "platform/discovery.hpp"
+
+namespace tandem::memory {
+
+class DeviceMemory;
+
+struct OutOfMemory : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Whether the driver may have failed only for lack of memory.
+[[nodiscard]] bool is_out_of_memory(const cl::Error& error);
+
+struct Allocation {
+  cl::Buffer buffer;
+  std::uint64_t bytes = 0;
+};
+
+/// Something that keeps data on a device between launches.
+class Tenant {
+ public:
+  virtual ~Tenant() = default;
+  /// Saves and gives up what it holds there, unless a launch is using it.
+  virtual void evict(const DeviceMemory& memory) = 0;
+};
+
+/// One device's memory, held to a budget. Buffers are kept for reuse.
+class DeviceMemory {
+ public:
+  DeviceMemory(const platform::Device& device, cl::Context context, std::uint64_t budget);
+
+  /// At least `bytes`, with any contents. Makes room by dropping idle buffers, then by evicting
+  /// tenants, least recently used first. Throws OutOfMemory. The buffer must not outlive this.
+  [[nodiscard]] std::shared_ptr<const Allocation> allocate(std::uint64_t bytes);
+
+  /// Records that `tenant` has just used its data here.
+  void note_use(const std::weak_ptr<Tenant>& tenant);
+
+  /// Frees all that can be freed: the driver has less memory than the budget allows.
+  void make_room();
+
+ private:
+  [[nodiscard]] bool take(std::uint64_t bytes, Allocation& allocation);
+  void give_back(Allocation allocation);
+  void drop_oldest_idle();
+  [[nodiscard]] std::vector<std::weak_ptr<Tenant>> tenants();
+
+  const cl::Context context_;
+  const std::uint64_t budget_;
+  const std::uint64_t max_allocation_;
+  const std::uint64_t max_constant_;
+  const std::uint64_t max_idle_;
+
+  std::mutex mutex_;
+  std::uint64_t allocated_bytes_ = 0;  ///< Idle ones included.
+  std::uint64_t idle_bytes_ = 0;
+  std::vector<Allocation> idle_;                ///< Oldest first.
+  std::vector<std::weak_ptr<Tenant>> tenants_;  ///< Least recently used first.
+};
+
+}  // namespace tandem::memory

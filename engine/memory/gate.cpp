@@ -1,0 +1,47 @@
+#include "memory/gate.hpp"
+
+#include <algorithm>
+#include <thread>
+
+namespace tandem::memory {
+
+Gate::Pass Gate::enter() {
+  // Counted first: whoever shuts the gate and then finds it empty has been seen by the test below.
+  ++inside_;
+  Pass pass(this);
+  if (shut_) throw Dismissed();
+  return pass;
+}
+
+void Gate::await(const cl::Event& event) const {
+  if (completed(event)) return;
+  const double start = now();
+  do {
+    const double time = now();
+    if (time > deadline_) throw TimedOut();
+    const double waited = time - start;
+    if (waited > spin_seconds_) {
+      std::this_thread::sleep_for(Seconds(std::clamp(waited / 128, 1e-6, 1e-3)));
+    } else if (waited > 30e-6) {
+      std::this_thread::yield();
+    }
+  } while (!completed(event));
+}
+
+bool completed(const cl::Event& event) {
+  const cl_int status = event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
+  if (status < 0) throw cl::Error(status, "a command on the device");
+  return status == CL_COMPLETE;
+}
+
+cl_int outlast(const cl::Event& event) noexcept {
+  // A wait that fails in any other way does not show that the command has ended, so ask again.
+  cl_int status = CL_SUCCESS;
+  for (int attempt = 0; attempt < 8; ++attempt) {
+    status = clWaitForEvents(1, &event());
+    if (status == CL_SUCCESS || status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) break;
+  }
+  return status;
+}
+
+}  // namespace tandem::memory

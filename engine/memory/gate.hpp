@@ -1,0 +1,59 @@
+#pragma once
+#include <atomic>
+#include <memory>
+#include <stdexcept>
+
+#include "memory/clock.hpp"
+#include "platform/opencl.hpp"
+
+namespace tandem::memory {
+
+/// The launch has gone on without this device.
+struct Dismissed : std::exception {};
+
+/// The device did not answer by its deadline.
+struct TimedOut : std::runtime_error {
+  TimedOut() : std::runtime_error("it stopped responding, and was abandoned") {}
+};
+
+/// Stands between one device and the caller's memory for one launch. Whatever touches that memory
+/// on the device's behalf holds a pass. Once the gate is shut and empty the launch can go on, or
+/// return, whatever the device does later.
+class Gate {
+  struct Leave {
+    void operator()(Gate* gate) const { --gate->inside_; }
+  };
+
+ public:
+  using Pass = std::unique_ptr<Gate, Leave>;
+
+  /// Throws Dismissed if the gate is shut.
+  [[nodiscard]] Pass enter();
+  void shut() { shut_ = true; }
+  [[nodiscard]] bool empty() const { return inside_ == 0; }
+
+  /// When `await` gives up. May be changed while it waits.
+  void set_deadline(double time) { deadline_ = time; }
+  void postpone_deadline(double seconds) { deadline_ = deadline_ + seconds; }
+  /// Makes waits sleep almost at once, because a CPU device needs the cores.
+  void spare_cores() { spin_seconds_ = 50e-6; }
+
+  /// Waits for a flushed command. Throws cl::Error if it failed, or TimedOut. It polls, because a
+  /// blocking call cannot be interrupted, and on NVIDIA occupies a core for as long as it takes.
+  void await(const cl::Event& event) const;
+
+ private:
+  std::atomic<int> inside_ = 0;
+  std::atomic<bool> shut_ = false;
+  std::atomic<double> deadline_ = never;
+  std::atomic<double> spin_seconds_ = 4e-3;
+};
+
+/// Whether a command has completed. Throws cl::Error if it failed.
+[[nodiscard]] bool completed(const cl::Event& event);
+
+/// Returns its status only when the command has ended, well or badly, or its driver can no longer
+/// say. For commands that touch the caller's memory, which can never be abandoned.
+cl_int outlast(const cl::Event& event) noexcept;
+
+}  // namespace tandem::memory

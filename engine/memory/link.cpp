@@ -1,0 +1,60 @@
+#include "memory/link.hpp"
+
+#include <algorithm>
+#include <future>
+#include <thread>
+#include <utility>
+
+namespace tandem::memory {
+namespace {
+
+constexpr Seconds closing_patience{5};
+
+/// Commands may still read and write a link's pinned memory, and draining or releasing a hung queue
+/// blocks. So another thread does it, and is left behind if it takes too long.
+void close_link(Link* link) {
+  const bool hung = link->health() == Link::Health::hung;
+  std::packaged_task<void()> drain([link] {
+    const std::unique_ptr<Link> owner(link);
+    for (const auto* queue : {&link->uploads, &link->kernels, &link->downloads}) {
+      clFinish((*queue)());  // A lost device fails this, and has nothing left to finish.
+    }
+  });
+  const std::future<void> drained = drain.get_future();
+  std::thread closer(std::move(drain));
+  if (drained.wait_for(hung ? Seconds(0.05) : closing_patience) == std::future_status::ready) {
+    closer.join();
+  } else {
+    closer.detach();
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<Link> Link::open(const platform::Device& device, std::shared_ptr<Host> host,
+                                 std::uint64_t budget,
+                                 std::shared_ptr<const platform::Cache> cache) {
+  return {new Link(device, std::move(host), budget, std::move(cache)), close_link};
+}
+
+Link::Link(const platform::Device& description, std::shared_ptr<Host> host_side,
+           std::uint64_t budget, std::shared_ptr<const platform::Cache> cache)
+    : device(description),
+      host(std::move(host_side)),
+      context(platform::open(description)),
+      uploads(context.handle, device.handle),
+      kernels(context.handle, device.handle),
+      downloads(context.handle, device.handle),
+      pinning(context.handle, device.handle),
+      memory(device, context.handle, budget),
+      outbound(context.handle, pinning, host->team().threads() + 8),
+      inbound(context.handle, pinning, 16),
+      marker(device, context, std::move(cache)) {}
+
+void Link::retire(Health cause, std::span<const std::shared_ptr<const Pinned>> in_reach) {
+  const std::lock_guard lock(retiring_);
+  health_ = std::max(health(), cause);
+  in_reach_.insert(in_reach_.end(), in_reach.begin(), in_reach.end());
+}
+
+}  // namespace tandem::memory

@@ -1,0 +1,61 @@
+#pragma once
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "memory/device_memory.hpp"
+#include "memory/host.hpp"
+#include "memory/marker.hpp"
+#include "memory/pinned.hpp"
+#include "platform/context.hpp"
+
+namespace tandem::memory {
+
+/// An opened device: its queues, its memory, and the pinned memory that feeds it. A device that
+/// fails gets a new link, while the old one lives on for the Arrays that have data there.
+struct Link {
+  enum class Health { working, failed, hung };
+
+  /// Opens the device. The last owner waits for its commands to end, for a bounded time.
+  [[nodiscard]] static std::shared_ptr<Link> open(const platform::Device& device,
+                                                  std::shared_ptr<Host> host, std::uint64_t budget,
+                                                  std::shared_ptr<const platform::Cache> cache);
+
+  Link(const platform::Device& description, std::shared_ptr<Host> host_side, std::uint64_t budget,
+       std::shared_ptr<const platform::Cache> cache);
+
+  [[nodiscard]] Health health() const { return health_; }
+  [[nodiscard]] bool working() const { return health_ == Health::working; }
+  /// Takes the link out of use. `in_reach` is memory that a hung command may yet touch.
+  void retire(Health cause, std::span<const std::shared_ptr<const Pinned>> in_reach = {});
+
+  const platform::Device device;
+  const std::shared_ptr<Host> host;
+  const platform::Context context;
+
+  // In-order queues, one for each stage, so that the stages of different pieces overlap.
+  const cl::CommandQueue uploads;
+  const cl::CommandQueue kernels;
+  const cl::CommandQueue downloads;
+  /// For pinning alone, which blocks and so must never stand behind a hung command.
+  const cl::CommandQueue pinning;
+  /// Held from setting a kernel's arguments until it is enqueued.
+  std::mutex launching;
+
+  DeviceMemory memory;
+  StagingPool outbound;
+  StagingPool inbound;
+  Marker marker;
+
+  /// Pieces that their launch has gone on without, and that still occupy the device.
+  std::atomic<int> stragglers = 0;
+
+ private:
+  std::atomic<Health> health_ = Health::working;
+  std::mutex retiring_;
+  std::vector<std::shared_ptr<const Pinned>> in_reach_;
+};
+
+}  // namespace tandem::memory

@@ -1,0 +1,49 @@
+#pragma once
+#include <cstdint>
+#include <memory>
+#include <mutex>
+
+#include "memory/byte_set.hpp"
+#include "platform/program.hpp"
+
+namespace tandem::memory {
+
+/// Saves the upload of an `out` argument. Elements that the kernel does not write must keep their
+/// values, so the device's slice is filled with a random word instead of the old values. If none of
+/// it survives the kernel, the old values were not needed; otherwise the piece is run again with
+/// them. A kernel that happens to write the word costs time, never correctness.
+///
+/// `plant`, `reset` and `seek` only enqueue, and need `Link::launching` held. Ranges are whole
+/// words.
+class Marker {
+ public:
+  Marker(const platform::Device& device, const platform::Context& context,
+         std::shared_ptr<const platform::Cache> cache);
+
+  /// Builds the kernels on first use. False if the device's compiler refuses them.
+  [[nodiscard]] bool prepare();
+
+  [[nodiscard]] cl::Event plant(const cl::CommandQueue& queue, const cl::Buffer& buffer,
+                                Bytes range);
+  [[nodiscard]] cl::Event reset(const cl::CommandQueue& queue);
+  [[nodiscard]] cl::Event seek(const cl::CommandQueue& queue, const cl::Buffer& buffer,
+                               Bytes range);
+  /// One word, which `reset` zeroes and `seek` sets if the marker survives in its range.
+  [[nodiscard]] const cl::Buffer& found() const { return found_; }
+
+ private:
+  [[nodiscard]] cl::Event enqueue(const cl::CommandQueue& queue, cl::Kernel& kernel,
+                                  const cl::Buffer& buffer, Bytes range, cl_uint word) const;
+
+  const platform::Device& device_;
+  const platform::Context& context_;
+  const std::shared_ptr<const platform::Cache> cache_;
+  const cl_uint word_;
+  std::mutex mutex_;
+  bool refused_ = false;
+  cl::Buffer found_;
+  cl::Kernel plant_;
+  cl::Kernel seek_;
+};
+
+}  // namespace tandem::memory

@@ -1,0 +1,48 @@
+#include "memory/pinned.hpp"
+
+#include <utility>
+
+namespace tandem::memory {
+
+Pinned::Pinned(const cl::Context& context, cl::CommandQueue queue, std::size_t bytes)
+    : context_(context),
+      queue_(std::move(queue)),
+      buffer_(context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes),
+      data_(static_cast<std::byte*>(
+          queue_.enqueueMapBuffer(buffer_, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes))) {}
+
+Pinned::~Pinned() {
+  // Errors are ignored: a lost device frees the mapping with its context.
+  clEnqueueUnmapMemObject(queue_(), buffer_(), data_, 0, nullptr, nullptr);
+  clFinish(queue_());
+}
+
+StagingPool::StagingPool(cl::Context context, cl::CommandQueue queue, std::size_t patience)
+    : context_(std::move(context)), queue_(std::move(queue)), patience_(patience) {}
+
+StagingPool::Loan StagingPool::borrow(const Gate& gate) {
+  std::unique_lock lock(mutex_);
+  if (!returned_.empty()) {
+    const cl::Event& use = returned_.front()->last_use;
+    if (use() == nullptr || slots_ >= patience_ || completed(use)) {
+      Loan loan(returned_.front().release(), Return{this});
+      returned_.pop_front();
+      lock.unlock();
+      if (loan->last_use() != nullptr) gate.await(loan->last_use);
+      loan->last_use = {};
+      return loan;
+    }
+  }
+  ++slots_;
+  lock.unlock();
+  auto slot = std::make_unique<Slot>(Slot{std::make_unique<Pinned>(context_, queue_, slot_bytes)});
+  return {slot.release(), Return{this}};
+}
+
+void StagingPool::Return::operator()(Slot* slot) const {
+  const std::lock_guard lock(pool->mutex_);
+  auto& returned = pool->returned_;
+  returned.emplace(slot->last_use() == nullptr ? returned.begin() : returned.end(), slot);
+}
+
+}  // namespace tandem::memory
