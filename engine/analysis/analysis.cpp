@@ -8,12 +8,7 @@ namespace {
 
 Analysis analyse_text(Text text, const Guesses& guesses, const BuildOptions& options) {
   const Unit unit = parse(text);
-  Analysis result{.options = options.for_compiler};
-  for (const Function& function : unit.functions) {
-    if (function.is_kernel && function.is_defined)
-      result.kernels.push_back(kernel_facts(function, text.words));
-  }
-  result.rewritten = guesses.guards();
+  Analysis result{kernel_facts(unit, text.words), guesses.guards(), options.for_compiler};
   rewrite(text, unit, result.kernels, result.rewritten);
   return result;
 }

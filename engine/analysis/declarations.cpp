@@ -168,6 +168,7 @@ Parser::Specifiers Parser::specifiers() {
       named = at_declaration() ? type_name() : expression().type;
       // A number's own type is not tracked through arithmetic.
       if (named.shape == int_.shape) named.shape = make({}).shape;
+      named.spelling = word;
       expect(")"_w);
     } else {
       is_pipe |= word == "pipe"_w && binding(word).kind != Binding::Kind::type;

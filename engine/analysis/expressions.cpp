@@ -73,13 +73,15 @@ Parser::Value Parser::combine(Word operation, const Value& left, const Value& ri
   if (!left_points && !right_points)
     return number(fold_binary(operation, left.constant, right.constant));
   if (operation == "&&"_w || operation == "||"_w) return number();
-  if (left_points != right_points && (operation == "+"_w || operation == "-"_w))
-    return left_points ? left : right;
+  if (left_points != right_points && (operation == "+"_w || operation == "-"_w)) {
+    const Value& pointer = left_points ? left : right;
+    return {.type = pointer.type, .holder = pointer.holder};
+  }
   if (left.holder != no_holder && right.holder != no_holder) {
     current_->use.comparisons.emplace_back(left.holder, right.holder);
   } else if (const Value& other = left.holder != no_holder ? right : left;
-             !other.constant || other.constant->bits != 0) {
-    note(left.holder + right.holder, effect::expose);  // Compared with an address other than null.
+             operation == "-"_w || !other.constant || other.constant->bits != 0) {
+    note(left.holder + right.holder, effect::expose);  // More than a test for null.
   }
   return number();
 }

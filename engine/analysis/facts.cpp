@@ -43,17 +43,22 @@ class PointerGraph {
     for (Pairs* pairs : {&flows_, &compared_, &effects_}) std::sort(pairs->begin(), pairs->end());
   }
 
+  [[nodiscard]] std::size_t size() const {
+    return flows_.size() + compared_.size() + effects_.size();
+  }
+
   struct Trace {
     Effects effects = 0;
     bool meets_stranger = false;  ///< It is compared with a pointer that cannot come from it.
   };
 
   /// What can happen to the pointer that starts in `origin`.
-  [[nodiscard]] Trace trace(Holder origin) const {
+  [[nodiscard]] Trace trace(Holder origin, Budget& steps) const {
     std::vector<Holder> holders{origin};
     std::unordered_set<Holder> seen{origin};
     for (std::size_t i = 0; i < holders.size(); ++i) {
       for (const auto& [from, to] : paired_with(flows_, holders[i])) {
+        steps.spend(1);
         if (seen.insert(to).second) holders.push_back(to);
       }
     }
@@ -108,19 +113,13 @@ std::string_view address_obstacle(const PointerGraph::Trace& trace) {
   return {};
 }
 
-}  // namespace
-
-bool is_buffer(const FunctionParameter& parameter) {
-  const Parameter::Kind kind = kind_of(parameter.type);
-  return kind == Parameter::Kind::global || kind == Parameter::Kind::constant;
-}
-
-KernelFacts kernel_facts(const Function& kernel, const Words& words) {
+KernelFacts facts_of(const Function& kernel, const Words& words, Budget& steps) {
   KernelFacts facts{.name = std::string(words[kernel.name]),
                     .required_group = kernel.required_group,
                     .sees_groups = kernel.required_group.has_value()};
   const std::vector<const Function*> functions = reachable_from(kernel);
   for (const Function* function : functions) {
+    steps.spend(1 + function->callees.size());
     if (facts.obstacle.empty()) facts.obstacle = obstacle_in(*function, words);
     facts.sees_groups |=
         function->sees_groups ||
@@ -129,14 +128,17 @@ KernelFacts kernel_facts(const Function& kernel, const Words& words) {
   }
 
   const PointerGraph graph(functions);
+  steps.spend(graph.size());
   std::vector<Effects> effects;
   for (const FunctionParameter& each : kernel.definition().parameters) {
     const Qualified type = each.type->is_pointer() ? each.type->target : each.type;
     facts.parameters.push_back({std::string(words[each.name]), kind_of(each.type),
                                 describe(type, words), !type.is_writable_image});
+    for (const Field& field : facts.parameters.back().type.fields)
+      steps.spend(8 + field.name.size() / 8);
     facts.sees_groups |= facts.parameters.back().kind == Parameter::Kind::local;
     PointerGraph::Trace trace =
-        each.holder != no_holder ? graph.trace(each.holder) : PointerGraph::Trace{};
+        each.holder != no_holder ? graph.trace(each.holder, steps) : PointerGraph::Trace{};
     effects.push_back(trace.effects);
     if (!each.type->is_pointer() && type->holds_pointer) {
       trace.effects = effect::carry_pointers;
@@ -160,6 +162,22 @@ KernelFacts kernel_facts(const Function& kernel, const Words& words) {
                       .synchronises = (done & effect::synchronise) != 0};
   }
   return facts;
+}
+
+}  // namespace
+
+bool is_buffer(const FunctionParameter& parameter) {
+  const Parameter::Kind kind = kind_of(parameter.type);
+  return kind == Parameter::Kind::global || kind == Parameter::Kind::constant;
+}
+
+std::vector<KernelFacts> kernel_facts(const Unit& unit, const Words& words) {
+  Budget steps(20'000'000, "its kernels take more than 20 million steps to follow");
+  std::vector<KernelFacts> all;
+  for (const Function& function : unit.functions) {
+    if (function.is_kernel && function.is_defined) all.push_back(facts_of(function, words, steps));
+  }
+  return all;
 }
 
 }  // namespace tandem::analysis

@@ -4,8 +4,8 @@
 
 namespace tandem::analysis {
 
-/// What a defined kernel does, with everything that it calls.
-[[nodiscard]] KernelFacts kernel_facts(const Function& kernel, const Words& words);
+/// What each defined kernel does, with everything that it calls, in the order of `unit.functions`.
+[[nodiscard]] std::vector<KernelFacts> kernel_facts(const Unit& unit, const Words& words);
 
 /// Whether the engine passes a buffer for this parameter of a kernel, and so a shift too.
 [[nodiscard]] bool is_buffer(const FunctionParameter& parameter);

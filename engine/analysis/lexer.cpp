@@ -177,6 +177,7 @@ Token Lexer::next() {
   } else if (in_name(*at_)) {
     token.kind = Token::Kind::name;
     at_ = skip(at_, name_characters);
+    if (at_ - start > 1024) throw Unreadable("a name is longer than 1024 characters");
   } else if (*at_ == '"' || *at_ == '\'') {
     token.kind = scan_quoted();
   } else {

@@ -69,13 +69,8 @@ void Macros::undefine(Word name) {
   entry(name).settled = true;
 }
 
-void Macros::spend(std::size_t tokens) {
-  spent_ += tokens;
-  if (spent_ > 16'000'000) throw Unreadable("its macros expand to more than 16 million tokens");
-}
-
 void Macros::push(std::span<const Token> tokens) {
-  spend(tokens.size() + 1);
+  tokens_.spend(tokens.size() + 1);
   pending_.insert(pending_.end(), tokens.rbegin(), tokens.rend());
 }
 
@@ -209,7 +204,7 @@ Tokens Macros::substitute(const Macro& macro, const std::vector<Tokens>& argumen
       if (!expanded[token.word]) expanded[token.word] = expand(arguments[token.word]);
       part = *expanded[token.word];
     }
-    spend(part.size() + 1);
+    tokens_.spend(part.size() + 1);
 
     const bool is_tail = macro.is_variadic && token.kind == Token::Kind::parameter &&
                          token.word + 1 == macro.parameters;
@@ -230,7 +225,7 @@ Tokens Macros::substitute(const Macro& macro, const std::vector<Tokens>& argumen
 }
 
 Token Macros::stringify(const Tokens& argument) {
-  spend(argument.size());
+  tokens_.spend(argument.size());
   return {.word = words_.intern_copy(string_literal(spell(argument, words_))),
           .kind = Token::Kind::string};
 }

@@ -42,7 +42,6 @@ class Macros {
   Entry& entry(Word name);
   Token next_unreplaced();
   void push(std::span<const Token> tokens);
-  void spend(std::size_t tokens);
   bool replace(const Token& name, const Macro& macro);
   std::vector<Tokens> read_arguments(const Token& name, const Macro& macro);
   Tokens substitute(const Macro& macro, const std::vector<Tokens>& arguments);
@@ -54,7 +53,7 @@ class Macros {
   std::deque<Macro> macros_;    ///< Never freed: a directive among a call's arguments may `#undef`.
   std::vector<Entry> entries_;  ///< By word.
   Tokens pending_;              ///< To be read before the source, last first.
-  std::size_t spent_ = 0;
+  Budget tokens_{16'000'000, "its macros expand to more than 16 million tokens"};
   unsigned counter_ = 0;
   int depth_ = 0;
 };

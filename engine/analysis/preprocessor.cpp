@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <set>
@@ -36,10 +35,8 @@ class Preprocessor {
     open(options_.directives, "<options>", {});
     for (;;) {
       Token token = macros_.next();
-      if (token.word == "_Pragma"_w)
-        token = pragma_operator();
-      else if (token.kind == Token::Kind::end)
-        break;
+      if (token.kind == Token::Kind::end) break;
+      if (token.word == "_Pragma"_w) token = pragma_operator();
       if (token.kind == Token::Kind::directive) {
         text_.directives.push_back({text_.tokens.size(), token.word});
       } else if (token.kind != Token::Kind::end) {
@@ -64,11 +61,11 @@ class Preprocessor {
   };
 
   std::uint16_t file_number(std::string literal) {
-    const auto found = std::find(text_.files.begin(), text_.files.end(), literal);
-    const auto number = static_cast<std::uint16_t>(found - text_.files.begin());
-    if (number == 4096) throw Unreadable("the source names more than 4096 files");
-    if (found == text_.files.end()) text_.files.push_back(std::move(literal));
-    return number;
+    const auto [entry, is_new] =
+        file_numbers_.try_emplace(literal, static_cast<std::uint16_t>(text_.files.size()));
+    if (entry->second == 4096) throw Unreadable("the source names more than 4096 files");
+    if (is_new) text_.files.push_back(std::move(literal));
+    return entry->second;
   }
 
   void open(std::string_view content, std::string_view name, fs::path path) {
@@ -209,7 +206,7 @@ class Preprocessor {
       throw Unreadable(fmt::format("'#include {}' is malformed", written));
     }
     if (files_.size() > 200) throw Unreadable("its includes nest more than 200 deep");
-    if (++includes_ > 20'000) throw Unreadable("it includes files more than 20,000 times");
+    includes_.spend(1);
 
     const std::string name = written.substr(1, end - 1);
     fs::path path = locate(name, quoted);
@@ -273,8 +270,9 @@ class Preprocessor {
   Macros macros_;
   std::vector<File> files_;
   std::vector<Conditional> conditionals_;
+  std::map<std::string, std::uint16_t> file_numbers_;
   std::set<fs::path> once_;
-  std::size_t includes_ = 0;
+  Budget includes_{20'000, "it includes files more than 20,000 times"};
 };
 
 }  // namespace

@@ -5,6 +5,14 @@
 #include <algorithm>
 
 namespace tandem::analysis {
+namespace {
+
+bool is_loop_hint(std::string_view directive) {
+  return directive.find("unroll") != std::string_view::npos ||
+         directive.find("loop") != std::string_view::npos;
+}
+
+}  // namespace
 
 void print(const Text& text, std::vector<Edit> edits, std::string& source) {
   std::stable_sort(edits.begin(), edits.end(),
@@ -25,17 +33,23 @@ void print(const Text& text, std::vector<Edit> edits, std::string& source) {
   std::uint32_t line = 0;
   std::size_t file = SIZE_MAX;
   std::size_t at = 0;
+  const auto has_directive = [&] {
+    return directive != text.directives.end() && directive->position == at;
+  };
+  const auto write_directive = [&] {
+    out.push_back('\n');
+    write(text.words[directive++->line], '\n');
+    file = SIZE_MAX;
+  };
   for (const Token& token : text.tokens) {
-    // Edits go first: a `#pragma unroll` must stay next to its loop.
+    // New statements go after `#pragma OPENCL FP_CONTRACT`, which must open its block, but before
+    // `#pragma unroll`, which must stay next to its loop.
+    while (has_directive() && !is_loop_hint(text.words[directive->line])) write_directive();
     for (; edit != edits.end() && edit->position == at; ++edit) {
       write(edit->text, ' ');
       removed_until = std::max(removed_until, at + edit->removed);
     }
-    for (; directive != text.directives.end() && directive->position == at; ++directive) {
-      out.push_back('\n');
-      write(text.words[directive->line], ' ');
-      file = SIZE_MAX;
-    }
+    while (has_directive()) write_directive();
     if (at++ < removed_until || token.kind == Token::Kind::end) continue;
     if (token.file != file || token.line < line || token.line > line + 8) {
       write(fmt::format("\n#line {} {}", token.line, text.files[token.file]), '\n');

@@ -96,12 +96,17 @@ class Rewriter {
                        function.builtin->replacement);
   }
 
+  void edit(Edit change) {
+    edit_bytes_.spend(change.text.size());
+    edits_.push_back(std::move(change));
+  }
+
   /// Appends `more`, which starts with a comma, to a list of parameters or arguments.
   void extend(TokenRange list, bool is_empty, const std::string& more) {
     if (is_empty) {
-      edits_.push_back({list.begin, list.end - list.begin, more.substr(2)});
+      edit({list.begin, list.end - list.begin, more.substr(2)});
     } else {
-      edits_.push_back({list.end, 0, more});
+      edit({list.end, 0, more});
     }
   }
 
@@ -123,7 +128,7 @@ class Rewriter {
     const auto needs = needs_.find(&callee);
     if (needs == needs_.end()) return;
     if (replaces(callee)) {
-      edits_.push_back({call.name_position, 1, fmt::format("tandem_{}", text_.words[callee.name])});
+      edit({call.name_position, 1, fmt::format("tandem_{}", text_.words[callee.name])});
     }
     std::string more = vector_list(needs->second, "");
     if (callee.is_kernel) {  // Its caller has already shifted the pointers.
@@ -144,7 +149,7 @@ class Rewriter {
       for (std::size_t at = tokens.begin; at < tokens.end; ++at)
         target.append(text_.words[text_.tokens[at].word]) += ' ';
       source = fmt::format("tandem_pointer_{}", index);
-      edits_.push_back({parameter.name_position, 1, source});
+      edit({parameter.name_position, 1, source});
     }
     return fmt::format("{0} = ({1} void*)(({1} char*){2} + tandem_shift_{3}); ", target,
                        parameter.type->target.space == Space::global ? "__global" : "__constant",
@@ -166,13 +171,14 @@ class Rewriter {
       }
     }
     if (!facts.sees_groups) prologue += surplus_guard;
-    edits_.push_back({kernel.body.begin + 1, 0, std::move(prologue)});
+    edit({kernel.body.begin + 1, 0, std::move(prologue)});
   }
 
   const Text& text_;
   const Unit& unit_;
   std::unordered_map<const Function*, PieceVectors> needs_;  ///< Only of those that need any.
   std::vector<Edit> edits_;
+  Budget edit_bytes_{64U << 20, "its hidden parameters come to more than 64 MiB"};
 };
 
 }  // namespace

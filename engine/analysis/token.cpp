@@ -29,8 +29,7 @@ Word Words::intern(std::string_view text) {
 }
 
 std::string_view Words::keep(std::string text) {
-  kept_bytes_ += text.size();
-  if (kept_bytes_ > (64U << 20)) throw Unreadable("the source comes to more than 64 MiB");
+  kept_bytes_.spend(text.size());
   return kept_.emplace_back(std::move(text));
 }
 

@@ -33,6 +33,21 @@ class Nesting {
   int& depth_;
 };
 
+/// Bounds one kind of work, so that a small source cannot ask for endless time or memory.
+class Budget {
+ public:
+  Budget(std::size_t total, const char* complaint) : left_(total), complaint_(complaint) {}
+
+  void spend(std::size_t amount) {
+    if (amount > left_) throw Unreadable(complaint_);
+    left_ -= amount;
+  }
+
+ private:
+  std::size_t left_;
+  const char* complaint_;
+};
+
 /// A spelling, numbered by `Words`, so that tokens compare as integers and index tables.
 using Word = std::uint32_t;
 
@@ -89,7 +104,7 @@ class Words {
   std::vector<std::string_view> texts_;
   std::vector<Word> slots_;  ///< An open hash table, at most half full.
   std::deque<std::string> kept_;
-  std::size_t kept_bytes_ = 0;
+  Budget kept_bytes_{64U << 20, "the source comes to more than 64 MiB"};
 };
 
 /// Sixteen bytes, so that it is returned and copied as two whole registers.

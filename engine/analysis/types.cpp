@@ -54,7 +54,7 @@ bool flatten(const Shape& shape, const std::string& path, std::size_t offset, co
                       shape.is_array() || element.scalar == Scalar::none
                           ? shape.size / size_of(scalar)
                           : shape.lanes});
-    return fields.size() <= 4096;
+    return fields.size() <= 4096 && path.size() <= 4096;
   }
   for (std::size_t i = 0; shape.is_array() && i < shape.size / shape.target->size; ++i) {
     const std::size_t at = offset + i * shape.target->size;

@@ -106,6 +106,17 @@ TEST_P(Compiler, AgreesOnSizesAndHasNoWarningsForTheRewrite) {
   EXPECT_THAT(sizes, testing::ElementsAre(48, 14, 6, 0, 12, 2));
 }
 
+TEST_P(Compiler, AcceptsPragmasAtTheTopOfAKernel) {
+  build(R"(
+    kernel void k(global uint* to) {
+      #pragma OPENCL FP_CONTRACT OFF
+      #pragma unroll
+      for (int i = 0; i < 2; ++i) to[get_global_id(0) - 1000] += 2;
+    })");
+
+  EXPECT_THAT(run_piece(), testing::ElementsAre(4, 4, 4, 0));
+}
+
 TEST_P(Compiler, RefusesASizeThatTheAnalysisGotWrong) {
   EXPECT_THROW(
       build("typedef enum __attribute__((packed)) { A } Byte; kernel void k(global Byte* p) {}"),

@@ -149,6 +149,7 @@ TEST(Obstacles, AreNamedAndLeaveNoPointerTrusted) {
       {"vendor_magic(i);", "'vendor_magic'"},
       {"static global int count; count++;", "'count'"},
       {"i = (ulong)p & 15;", "address of 'p'"},
+      {"i = p - (global int*)0;", "address of 'p'"},
       {"ulong address = q;", "address of 'q'"},
       {"printf(\"%p\", next(p));", "address of 'p'"},
       {"i = *(ulong*)&p;", "address of 'p'"},

@@ -196,6 +196,14 @@ TEST(Limits, StopDeepNestingBeforeTheStackRunsOut) {
   }
 }
 
+TEST(Limits, LeaveOutTheFieldsOfAHugeStruct) {
+  const KernelFacts facts = last_kernel(
+      "struct A { char a, b; }; struct B { struct A all[9999][9999]; }; kernel void k(global "
+      "struct B* p) {}");
+  EXPECT_EQ(facts.parameters.at(0).type.size, 2U * 9999 * 9999);
+  EXPECT_THAT(facts.parameters.at(0).type.fields, IsEmpty());
+}
+
 TEST(Limits, AllowLongChainsOfElseIf) {
   EXPECT_THAT(
       last_kernel("kernel void k(int x) {" + repeated("if (x) x++; else ", 2000) + ";}").obstacle,
