@@ -6,10 +6,6 @@ add_library(tandem_input STATIC
   npy/array.cpp npy/dtype.cpp npy/literal.cpp)
 target_link_libraries(tandem_input PUBLIC tandem_platform PRIVATE nlohmann_json::nlohmann_json)
 
-if(NOT TARGET tandem)
-  return()
-endif()
-
 # The sample jobs and how to time them, for `tandem bench` and the benchmarks.
 add_library(tandem_timing STATIC timing/contest.cpp timing/jobs.cpp)
 target_include_directories(tandem_timing PUBLIC ${PROJECT_SOURCE_DIR})
@@ -21,8 +17,9 @@ foreach(kernel fixed_point haversine heat mandelbrot nbody vector_add)
   tandem_embed(tandem_timing ${kernels}/${kernel}.cl)
 endforeach()
 
-add_executable(tandem_cli bench.cpp devices.cpp main.cpp run.cpp table.cpp terminal.cpp)
-target_link_libraries(tandem_cli PRIVATE tandem_input tandem_timing CLI11::CLI11)
+add_executable(tandem_cli bench.cpp devices.cpp doctor.cpp main.cpp run.cpp table.cpp terminal.cpp)
+target_link_libraries(tandem_cli PRIVATE tandem_input tandem_timing CLI11::CLI11
+                      nlohmann_json::nlohmann_json)
 target_compile_definitions(tandem_cli PRIVATE TANDEM_VERSION="${PROJECT_VERSION}")
 tandem_embed(tandem_cli ${kernels}/multiply_add.cl ${kernels}/vector_add.cl)
 file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

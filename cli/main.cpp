@@ -5,6 +5,7 @@
 #include <new>
 
 #include "cli/commands.hpp"
+#include "cli/doctor.hpp"
 #include "tandem/error.hpp"
 
 namespace {
@@ -58,6 +59,17 @@ int parse_and_run(int argc, char** argv) {
   CLI::App* const devices = app.add_subcommand("devices", "List the OpenCL devices");
   devices->add_flag("--json", as_json, "Print a JSON array");
   devices->callback([&] { devices_command(as_json); });
+
+  DoctorRequest visit;
+  CLI::App* const doctor =
+      app.add_subcommand("doctor", "Test each device, and explain a missing GPU");
+  doctor->add_flag("--json", visit.as_json, "Print JSON, for a bug report");
+  doctor
+      ->add_option("--timeout", visit.timeout_seconds, "How long to wait for each driver or device")
+      ->type_name("SECONDS")
+      ->capture_default_str();
+  doctor->add_option("--check", visit.check)->group("");
+  doctor->callback([&] { doctor_command(visit); });
 
   RunRequest request;
   declare_run(*app.add_subcommand("run", "Run a kernel on NumPy files"), request);

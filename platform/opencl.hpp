@@ -1,7 +1,9 @@
 #pragma once
 // The one way in to OpenCL: version 1.2 through CLHPP, with failures thrown as cl::Error.
 #define CL_HPP_TARGET_OPENCL_VERSION 120
-#define CL_HPP_MINIMUM_OPENCL_VERSION 110
+// With a lower minimum, CLHPP asks the driver for its version at every copy of a cl::Device, and
+// crashes if the driver refuses.
+#define CL_HPP_MINIMUM_OPENCL_VERSION 120
 #define CL_HPP_ENABLE_EXCEPTIONS
 #include <CL/opencl.hpp>
 #include <string>

@@ -169,8 +169,11 @@ Device query_device(cl_device_id handle) {
   device.info.platform = platform_text(platform, CL_PLATFORM_NAME);
   device.platform_vendor = platform_text(platform, CL_PLATFORM_VENDOR);
   device.platform_version = platform_text(platform, CL_PLATFORM_VERSION);
-  // CLHPP parses this to wrap a handle, and reads past the end of a malformed one.
-  parse_version(device.platform_version);
+  // The loader would jump to a function that such a driver lacks. Clover claims 1.1, but has them.
+  if (parse_version(device.platform_version) < 120 && device.info.platform != "Clover") {
+    throw DeviceError(
+        fmt::format("its driver is {}, and Tandem needs 1.2", device.platform_version));
+  }
   device.handle = cl::Device(handle, /*retainObject=*/true);
 
   device.opencl_version = parse_version(device_text(handle, CL_DEVICE_VERSION));
