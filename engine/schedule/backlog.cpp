@@ -10,11 +10,16 @@ void Backlog::add(std::size_t owner, Range range) {
 
 Range Backlog::take(std::size_t owner, std::uint64_t most) {
   const auto entry = std::ranges::find(entries_, owner, &Entry::owner);
-  Range& rest = entry->range;
-  const Range taken{rest.begin, rest.begin + std::min(most, rest.size())};
-  rest.begin = taken.end;
-  if (rest.empty()) entries_.erase(entry);
+  const Range taken = peek(owner, most);
+  entry->range.begin = taken.end;
+  if (entry->range.empty()) entries_.erase(entry);
   return taken;
+}
+
+Range Backlog::peek(std::size_t owner, std::uint64_t most) const {
+  const auto entry = std::ranges::find(entries_, owner, &Entry::owner);
+  const Range next = entry == entries_.end() ? Range{} : entry->range;
+  return {next.begin, next.begin + std::min(most, next.size())};
 }
 
 void Backlog::release(std::size_t owner) {

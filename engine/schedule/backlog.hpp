@@ -20,6 +20,8 @@ class Backlog {
   /// Lets anyone run the owner's units.
   void release(std::size_t owner);
 
+  /// What `take` would take.
+  [[nodiscard]] Range peek(std::size_t owner, std::uint64_t most) const;
   [[nodiscard]] std::uint64_t units(std::size_t owner) const;
 
  private:

@@ -1,3 +1,4 @@
+// Who takes part in a launch, and what becomes of their work when they come and go.
 #include "schedule/balancer.hpp"
 
 namespace tandem::schedule {
@@ -6,8 +7,6 @@ namespace {
 /// The time in a kernel that justifies opening another device, and powering up a discrete one.
 constexpr double wake_seconds = 0.02;
 constexpr double wake_discrete_seconds = 0.1;
-/// While another device may still join, work is held back for it in pieces this long.
-constexpr double awaiting_piece_seconds = 0.05;
 
 }  // namespace
 
@@ -33,7 +32,7 @@ Balancer::Balancer(Job job, const Profile& profile) : job_(std::move(job)) {
 /// cost little beside it.
 void Balancer::queue_share(std::size_t device) {
   const Range whole = share(device);
-  const Pace& pace = workers_[device].pace();
+  const Pace pace = workers_[device].pace();
   const double edge_seconds =
       pace.piece_seconds(static_cast<double>(job_.halo_units)) + piece_overhead_seconds;
   Range interior = whole;
@@ -84,112 +83,12 @@ bool Balancer::held_back(std::size_t device) const {
   return device != lead && outlook_ < 3 * copy;
 }
 
-Team Balancer::timed() const {
-  return active().where([&](std::size_t d) { return workers_[d].pace().known; });
-}
-
-Supply Balancer::supply(std::size_t device, double now) const {
-  const Pace& pace = workers_[device].pace();
-  const double own = static_cast<double>(backlog_.units(device)) * pace.per_unit();
-  return {workers_[device].free_at(now) + own + pace.latency, pace.per_unit()};
-}
-
-double Balancer::finish_time(Team team, double units, double now) const {
-  return common_finish(team, units, [&](std::size_t d) { return supply(d, now); });
-}
-
-void Balancer::update_outlook(double now) {
-  const Team team = timed();
-  outlook_ = team.empty() || done()
-                 ? now
-                 : finish_time(team, static_cast<double>(backlog_.units(Backlog::anyone)), now);
-}
-
-Step Balancer::next(std::size_t device, double now) {
-  const Worker& worker = workers_[device];
-  if (!active().has(device) || held_back(device) || !worker.has_room()) return {};
-
-  if (const auto own = static_cast<double>(backlog_.units(device)); own > 0)
-    return hand_out(device, device, worker.streaming_units(own), now);
-  const auto left = static_cast<double>(backlog_.units(Backlog::anyone));
-  if (left == 0) return take_back_or_wait(device, now);
-  if (!active().single()) return next_shared(device, now);
-
-  double units = worker.streaming_units(left);
-  if (open_to_newcomers() && !(plan_.welcome & pending_).empty())
-    units =
-        std::min({units, worker.ventured_units(),
-                  std::max(worker.pace().fill, awaiting_piece_seconds / worker.pace().per_unit())});
-  return hand_out(device, Backlog::anyone, units, now);
-}
-
-Step Balancer::hand_out(std::size_t device, std::size_t owner, double units, double now,
-                        bool probe) {
-  Worker& worker = workers_[device];
-  std::uint64_t size = job_.units;
-  if (job_.divisible) {
-    units = std::min(units, worker.safe_units());
-    // A sliver left over would cost a whole piece's time.
-    if (static_cast<double>(backlog_.units(owner)) < 1.25 * units) units = never;
-    size = whole_units(units, worker.max_units());
-  }
-  const Piece piece{backlog_.take(owner, size), probe};
-  worker.start(piece, now);
-  return {.action = Step::Action::run, .piece = piece};
-}
-
-/// The next piece for one of several devices that draw on the same units.
-Step Balancer::next_shared(std::size_t device, double now) {
-  const Worker& worker = workers_[device];
-  const Pace& pace = worker.pace();
-  const auto left = static_cast<double>(backlog_.units(Backlog::anyone));
-  const bool may_probe = job_.repeatable && worker.idle() && worker.unproven() &&
-                         worker.finished_pieces() < (job_.deferred ? 1U : 3U);
-  const double probe_units = std::min(pace.fill, static_cast<double>(job_.units) / 8);
-  if (!pace.known || (worker.unproven() && !worker.started()))
-    return hand_out(device, Backlog::anyone, probe_units, now, may_probe);
-
-  const double finish = finish_time(timed(), left, now);
-  const double share = std::max(0.0, finish - supply(device, now).start) / pace.per_unit();
-  const double least_seconds = std::max(2 * piece_overhead_seconds, finish / 400);
-  const double least =
-      std::min(left, std::max(pace.least_units(), least_seconds / pace.per_unit()));
-  const double units =
-      std::max(least, std::min({share / (pace.pipelined ? 4 : 2), finish / 10 / pace.per_unit(),
-                                worker.streaming_units(share), worker.ventured_units()}));
-
-  // The device that would finish the piece first never refuses it, so the job always advances.
-  const auto piece_done = [&](std::size_t d) {
-    const Supply offer = supply(d, now);
-    return offer.start + std::max(units, workers_[d].pace().least_units()) * offer.per_unit;
-  };
-  const Team others = timed() - Team::of(device);
-  if (!others.empty() && piece_done(device) > finish_time(others, left, now) &&
-      piece_done(device) > piece_done(others.lowest(piece_done))) {
-    if (may_probe) return hand_out(device, Backlog::anyone, probe_units, now, true);
-    return {.until = std::max(piece_done(device), now + 1e-3)};  // In case the others stall.
-  }
-  return hand_out(device, Backlog::anyone, units, now);
-}
-
-/// With nothing left to hand out, a probe gets as long as redoing it would take.
-Step Balancer::take_back_or_wait(std::size_t device, double now) const {
-  const Worker& worker = workers_[device];
-  if (!worker.idle() || worker.finished_pieces() == 0) return {};
-  Step step;
-  for (const std::size_t other : active()) {
-    if (!workers_[other].on_probe()) continue;
-    const auto [piece, since] = workers_[other].oldest();
-    const double limit =
-        since + 2 * worker.pace().piece_seconds(static_cast<double>(piece.units.size()));
-    if (now >= limit) return {.action = Step::Action::take_back, .other = other};
-    step.until = std::min(step.until, limit);
-  }
-  return step;
-}
-
 void Balancer::finished(std::size_t device, Piece piece, const Timing& timing, double now) {
-  if (!workers_[device].finish(piece, timing, now)) return;
+  const double seconds_per_unit = workers_[device].observe(piece, timing, density(piece.units));
+  if (!workers_[device].finish(piece, now)) return;
+  if (!alone() && plan_.placement.shares.empty() && !timing.cold &&
+      timing.kernel_seconds > 4 * piece_overhead_seconds)
+    readings_.push_back({device, piece.units, seconds_per_unit});
   finished_units_ += piece.units.size();
   if (job_.deferred) unmerged_.emplace_back(device, piece.units);
   update_outlook(now);
@@ -244,7 +143,7 @@ void Balancer::call_in_replacements() {
     plan_.spent_seconds = never;
   } else if (exclusive()) {
     members_.add(ready_.lowest([&](std::size_t d) {
-      const Pace& pace = workers_[d].pace();
+      const Pace pace = workers_[d].pace();
       return std::pair(pace.piece_seconds(static_cast<double>(job_.units)),
                        -workers_[d].speed_guess());
     }));

@@ -77,17 +77,28 @@ class Balancer {
   [[nodiscard]] bool held_back(std::size_t device) const;
   void call_in_replacements();
 
-  [[nodiscard]] Supply supply(std::size_t device, double now) const;
-  [[nodiscard]] double finish_time(Team team, double units, double now) const;
+  [[nodiscard]] double density(Range range) const {
+    return plan_.terrain.density(range, job_.units);
+  }
+  [[nodiscard]] Range shared_units(double most = never) const {
+    return backlog_.peek(Backlog::anyone, whole_units(most, job_.units));
+  }
+  /// `units`, or fewer down to `least` if the next ones are dearer than average.
+  [[nodiscard]] double capped(double units, double least) const;
+  [[nodiscard]] double finish_time(Team team, double now,
+                                   Pace (Worker::*pace_of)() const = &Worker::pace) const;
   [[nodiscard]] Team timed() const;
   void update_outlook(double now);
 
   Step hand_out(std::size_t device, std::size_t owner, double units, double now,
                 bool probe = false);
+  [[nodiscard]] double roughness() const;
+  [[nodiscard]] double shared_piece_units(std::size_t device, double now) const;
   Step next_shared(std::size_t device, double now);
   [[nodiscard]] Step take_back_or_wait(std::size_t device, double now) const;
 
   void teach_device(Profile& profile, Record& record, std::size_t device) const;
+  [[nodiscard]] double density_error(const Terrain& better, std::size_t device) const;
   void notice_changed_scalars(Profile& profile, Record& record) const;
   [[nodiscard]] double items() const {
     return static_cast<double>(job_.units) * job_.items_per_unit;
@@ -98,6 +109,7 @@ class Balancer {
   std::vector<Worker> workers_;
   Backlog backlog_;
   std::vector<std::pair<std::size_t, Range>> unmerged_;  ///< Deferred jobs: who finished what.
+  std::vector<Reading> readings_;  ///< Only where several devices draw on the same units.
   Team members_;
   Team ready_;
   Team pending_;  ///< Asleep or building.

@@ -8,9 +8,7 @@ namespace {
 /// The part of all time that may go to trying again teams that lost.
 constexpr double trial_budget = 0.005;
 /// Shorter jobs cannot hide a probe behind the other devices' work.
-constexpr double probing_job_seconds = 1e-3;
-/// How much faster a device that uses the host's memory may be once nothing else does.
-constexpr double worst_contention = 2.2;
+constexpr double probing_job_seconds = 4 * piece_overhead_seconds;
 
 class Chooser {
  public:
@@ -81,8 +79,7 @@ class Chooser {
   /// Adds the devices that need measuring to the best team. Scalars that come a second time are no
   /// time step, so they are worth measuring everywhere.
   [[nodiscard]] std::optional<Choice> probe_doubtful() const {
-    const double least = job_.resident ? 4 * piece_overhead_seconds : probing_job_seconds;
-    if (!job_.divisible || best_seconds_ < least) return {};
+    if (!job_.divisible || best_seconds_ < probing_job_seconds) return {};
     const auto affordable = [&](std::size_t d) {
       return forecast_.pace(d).fixed_shared < best_seconds_ / 3;
     };
@@ -110,8 +107,9 @@ class Chooser {
   }
 
   [[nodiscard]] std::optional<Choice> try_rival() const {
-    const Outcome* champion = record_.find(best_);
-    if (champion == nullptr || champion->tries < 2) return {};
+    unsigned launches = 0;
+    for (const Outcome& outcome : record_.outcomes) launches += outcome.tries;
+    if (launches < 2) return {};
 
     const int rivals = (job_.divisible ? 2 : 1) * known_.size() - 1;
     const auto worth_trying = [&](Team team) {
@@ -123,7 +121,7 @@ class Chooser {
       const Team neighbour = best_.has(device) ? best_ - one : best_ | one;
       for (const Team team : {one, job_.divisible ? neighbour : Team{}})
         if (worth_trying(team) &&
-            (rival.empty() || forecast_.expected(team) < forecast_.expected(rival)))
+            (rival.empty() || undisturbed_seconds(team) < undisturbed_seconds(rival)))
           rival = team;
     }
     if (rival.empty()) return {};
@@ -144,8 +142,7 @@ class Chooser {
       return std::min(0.9 * seconds, suspect ? undisturbed_seconds(team) : never) < to_beat;
     }
     // The first launches of a short job are often slow several times in a row.
-    if (team.single() && outcome->tries < 4 && best_seconds_ < probing_job_seconds)
-      return 0.1 * idle > seconds;
+    if (team.single() && outcome->tries < 4 && best_seconds_ < 1e-3) return 0.1 * idle > seconds;
     // It lost the lead to a few slow launches, which may have been bad luck.
     return forecast_.scaled(outcome->lowest) < 0.95 * to_beat && idle > 4 * best_seconds_;
   }
@@ -154,9 +151,16 @@ class Chooser {
   [[nodiscard]] double undisturbed_seconds(Team team) const {
     if (!team.single()) return forecast_.expected(team);
     const std::size_t device = team.first();
-    const double least = forecast_.modelled(team) / worst_contention;
-    if (!forecast_.profile().hardware(device).discrete) return least;
-    return std::max(least, forecast_.pace(device).kernel * forecast_.units());
+    const double seconds = forecast_.modelled(team);
+    if (forecast_.profile().hardware(device).discrete)
+      return std::max(seconds / 2, forecast_.pace(device).kernel * forecast_.units());
+    // Only devices that copy the data reveal whether the memory bus is crowded.
+    if (bytes_moved(job_) == 0) return seconds / 2.2;
+    const Team waiting_for_data = known_.where([&](std::size_t d) {
+      const Pace& pace = forecast_.pace(d);
+      return pace.upload + pace.download > pace.kernel;
+    });
+    return seconds / (1.5 + 4 * waiting_for_data.size());
   }
 
   /// The time since the team last ran has paid for what another try would lose.

@@ -67,8 +67,7 @@ Pace::Pace(const Cost& cost, double latency_seconds, const Candidate& device, do
 
 double Pace::stream_seconds(double units) const {
   // A pipeline runs partly empty for about a short piece at each end.
-  const double overlapped = latency + std::max(fill * kernel, units * per_unit());
-  return std::min(piece_seconds(units), overlapped + 5 * piece_overhead_seconds);
+  return std::min(piece_seconds(units), added_seconds(units) + 5 * piece_overhead_seconds);
 }
 
 }  // namespace tandem::schedule

@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <limits>
 
@@ -65,6 +66,12 @@ struct Pace {
   Pace() = default;
   Pace(const Cost& cost, double latency_seconds, const Candidate& device, double items_per_unit);
 
+  /// Where the kernel costs `density` times its average.
+  [[nodiscard]] Pace at(double density) const {
+    Pace here = *this;
+    here.kernel *= density;
+    return here;
+  }
   /// In a steady stream of pieces.
   [[nodiscard]] double per_unit() const {
     return std::max(pipelined ? std::max({upload, kernel, download}) : upload + kernel + download,
@@ -76,6 +83,10 @@ struct Pace {
   [[nodiscard]] double piece_seconds(double units) const {
     return latency + std::max(units, fill) * kernel + units * (upload + download);
   }
+  /// What one more piece adds to a stream.
+  [[nodiscard]] double added_seconds(double units) const {
+    return latency + std::max(fill * kernel, units * per_unit());
+  }
   /// The same units, cut so that the stages overlap.
   [[nodiscard]] double stream_seconds(double units) const;
   /// The smallest piece that wastes nothing: below `fill` when the link is the bottleneck.
@@ -84,23 +95,24 @@ struct Pace {
 
 /// A device that can start at some time, and then needs so long for each unit.
 struct Supply {
-  double start = 0;
-  double per_unit = 0;
+  double start;
+  double per_unit;
 };
 
 /// When `team` finishes `units`, if all stop together. `supply` maps a device to its `Supply`.
 template <class SupplyOf>
 double common_finish(Team team, double units, SupplyOf supply) {
+  std::array<Supply, max_devices> offers;
+  for (const std::size_t device : team) offers[device] = supply(device);
   while (!team.empty()) {
     double rate = 0;
     double work = units;
     for (const std::size_t device : team) {
-      const Supply offer = supply(device);
-      rate += 1 / offer.per_unit;
-      work += offer.start / offer.per_unit;
+      rate += 1 / offers[device].per_unit;
+      work += offers[device].start / offers[device].per_unit;
     }
     const double finish = work / rate;
-    const Team in_time = team.where([&](std::size_t d) { return supply(d).start <= finish; });
+    const Team in_time = team.where([&](std::size_t d) { return offers[d].start <= finish; });
     if (in_time == team || in_time.empty()) return finish;
     team = in_time;
   }

@@ -67,7 +67,7 @@ double Forecast::friction() const {
     if (best == nullptr || outcome.seconds.value() < best->seconds.value()) best = &outcome;
   }
   if (best == nullptr) return 1;
-  return std::clamp(scaled(best->seconds.value()) / modelled(best->team), 1.0, 1.25);
+  return std::max(scaled(best->seconds.value()) / modelled(best->team), 1.0);
 }
 
 double Forecast::expected(Team team) const {

@@ -70,6 +70,7 @@ Plan make_plan(const Forecast& forecast) {
     });
   }
 
+  if (shares.empty()) plan.terrain = forecast.record().terrain;
   const Team team = plan.choice.team;
   const Team known = team.where([&](std::size_t d) { return forecast.pace(d).known; });
   if (!known.empty())

@@ -11,6 +11,7 @@ struct Plan {
   Choice choice;
   Placement placement;  ///< No shares unless the job is resident or `fixed`.
   double expected_seconds = 0;
+  Terrain terrain;  ///< Flat where shares are set in advance.
   /// Devices that are not ready, but might help.
   Team welcome;
   /// The time spent on this kernel so far, which counts towards waking a device.

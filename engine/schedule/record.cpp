@@ -11,15 +11,20 @@ int power_of_two(double amount) {
 
 }  // namespace
 
-Key Key::of(const Job& job) {
+double bytes_moved(const Job& job) {
   const auto units = static_cast<double>(job.units);
   double bytes = 0;
   for (const Candidate& device : job.devices)
     bytes = std::max(bytes, device.fixed_bytes_alone +
                                 units * (device.bytes_in_per_unit + device.bytes_out_per_unit));
+  return bytes;
+}
+
+Key Key::of(const Job& job) {
+  const double items = static_cast<double>(job.units) * job.items_per_unit;
   // Less than a megabyte is lost in a launch's latency.
-  const auto traffic = static_cast<std::uint64_t>(power_of_two(bytes / 1e6));
-  return {power_of_two(units * job.items_per_unit), job.variant ^ (traffic << 56)};
+  const auto traffic = static_cast<std::uint64_t>(power_of_two(bytes_moved(job) / 1e6));
+  return {power_of_two(items), job.variant ^ (traffic << 56)};
 }
 
 const Outcome* Record::find(Team team) const {
@@ -52,6 +57,7 @@ void Record::add_outcome(Team team, double seconds, bool cold, bool trial) {
 void Record::doubt(double factor) {
   for (Cost& cost : costs) cost.doubt(factor);
   outcomes.clear();
+  terrain = {};
 }
 
 double scale_launch(double seconds, double ratio) {

@@ -3,8 +3,12 @@
 #include <vector>
 
 #include "schedule/cost.hpp"
+#include "schedule/terrain.hpp"
 
 namespace tandem::schedule {
+
+/// The most that any one device would move to run the whole job.
+double bytes_moved(const Job& job);
 
 /// Launches with the same key are expected to cost the same per item.
 struct Key {
@@ -31,6 +35,7 @@ struct Record {
   Key key;
   double items = 0;  ///< Of the first launch.
   double clock = 0;  ///< The seconds that all launches have taken, which pay for trials.
+  Terrain terrain;
   /// Resident jobs: time lost since the data last moved, and how many copies it must be worth.
   double regret = 0;
   double patience = 0.25;

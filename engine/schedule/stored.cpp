@@ -1,10 +1,11 @@
 // A profile as text. After the version line, each line is a word and its fields:
 //   device SHORTEST_PIECE "KEY"
 //   record SIZE_CLASS VARIANT ITEMS CLOCK              oldest first
+//   terrain COUNT COST...
 //   cost DEVICE EVIDENCE KERNEL UPLOAD DOWNLOAD FIXED
 //   team SECONDS SAMPLES LAST_AT TRIES COUNT DEVICE...
 //   end
-// DEVICE counts the device lines from zero. Costs and teams belong to the record above them.
+// DEVICE counts the device lines from zero. A record owns the lines that follow it.
 #include <fmt/core.h>
 
 #include <iomanip>
@@ -38,6 +39,8 @@ class StoredProfile {
         read_device();
       else if (word == "record")
         read_record();
+      else if (word == "terrain" && !records.empty())
+        read_terrain();
       else if (word == "cost" && !records.empty())
         read_cost();
       else if (word == "team" && !records.empty())
@@ -92,9 +95,19 @@ class StoredProfile {
     record.key = {number(64), number(~std::uint64_t{0})};
     record.items = amount();
     record.clock = amount();
+
     record.costs.resize(devices_.size());
     record.used = records.size();
     require(record.items >= 1);
+  }
+
+  void read_terrain() {
+    std::vector<double> costs(number(Terrain::max_stretches));
+    for (double& cost : costs) {
+      cost = amount();
+      require(cost > 1e-9);
+    }
+    if (in_) records.back().terrain = Terrain(costs);
   }
 
   void read_cost() {
@@ -132,6 +145,12 @@ class StoredProfile {
 std::string record_text(const Record& record) {
   std::string text = fmt::format("record {} {} {:.6g} {:.6g}\n", record.key.size_class,
                                  record.key.variant, record.items, record.clock);
+  if (record.terrain.surveyed()) {
+    const std::vector<double> costs = record.terrain.costs();
+    text += fmt::format("terrain {}", costs.size());
+    for (const double cost : costs) text += fmt::format(" {:.3g}", cost);
+    text += '\n';
+  }
   for (std::size_t device = 0; device < record.costs.size(); ++device) {
     const Cost& cost = record.costs[device];
     if (!cost.kernel.known()) continue;

@@ -39,6 +39,7 @@ void Balancer::teach(Profile& profile, double seconds) const {
     cold = cold || workers_[device].ran_cold() || !record.costs[device].kernel.known();
     comparable = comparable && job_.devices[device].busy_seconds == 0;
   }
+  if (!readings_.empty()) record.terrain = plan_.terrain.resurveyed(readings_, job_.units);
   for (std::size_t device = 0; device < workers_.size(); ++device)
     teach_device(profile, record, device);
 
@@ -72,6 +73,19 @@ void Balancer::notice_changed_scalars(Profile& profile, Record& record) const {
   if (changed) record.doubt(measured / expected);
 }
 
+/// How much more work the device's pieces held than the plan's terrain said.
+double Balancer::density_error(const Terrain& better, std::size_t device) const {
+  double planned = 0;
+  double found = 0;
+  for (const Reading& reading : readings_) {
+    if (reading.device != device) continue;
+    const auto units = static_cast<double>(reading.units.size());
+    planned += units * density(reading.units);
+    found += units * better.density(reading.units, job_.units);
+  }
+  return planned > 0 ? found / planned : 1;
+}
+
 void Balancer::teach_device(Profile& profile, Record& record, std::size_t device) const {
   const Worker& worker = workers_[device];
   Cost& cost = record.costs[device];
@@ -86,13 +100,15 @@ void Balancer::teach_device(Profile& profile, Record& record, std::size_t device
     return;
   }
 
+  Tally warm = worker.warm();
+  warm.items *= density_error(record.terrain, device);
   // Scalars can change one device's cost and leave another's hidden behind its transfers.
-  if (cost.inherited && plan_.familiar && worker.warm().pieces > 0 &&
-      differs(worker.warm().seconds_per_item() / cost.kernel.value())) {
+  if (cost.inherited && plan_.familiar && warm.pieces > 0 &&
+      differs(warm.seconds_per_item() / cost.kernel.value())) {
     cost.doubt(1);
     std::erase_if(record.outcomes, [&](const Outcome& o) { return o.team.has(device); });
   }
-  cost.learn(worker.warm(), worker.cold());
+  cost.learn(warm, worker.cold());
   if (worker.shortest_piece() < never) profile.note_piece(device, worker.shortest_piece());
 }
 

@@ -15,9 +15,11 @@ constexpr double streaming_piece_seconds = 2e-3;
 
 Worker::Worker(const Forecast& forecast, const Plan& plan, std::size_t device)
     : device_(forecast.job().devices[device]),
+      job_units_(forecast.units()),
       items_per_unit_(forecast.job().items_per_unit),
       pace_(forecast.pace(device)),
       peak_kernel_(pace_.known ? pace_.kernel : 0),
+      usual_kernel_(forecast.trusted(device) ? pace_.kernel : 0),
       fixed_bytes_(plan.choice.team.single() ? device_.fixed_bytes_alone
                                              : device_.fixed_bytes_shared),
       fixed_seconds_(plan.choice.team.single() ? pace_.fixed_alone : pace_.fixed_shared),
@@ -33,7 +35,7 @@ Worker::Worker(const Forecast& forecast, const Plan& plan, std::size_t device)
   else if (!forecast.profile().hardware(device).cpu)
     longest_piece_seconds_ = watchdog_piece_seconds;
 
-  if (forecast.trusted(device) && plan.familiar)
+  if (forecast.trusted(device) && plan.familiar && !forecast.record().costs[device].inherited)
     blind_seconds_ = never;
   else if (forecast.trusted(device) && forecast.profile().ignores_scalars())
     blind_seconds_ = 10 * harmless_seconds;
@@ -49,13 +51,28 @@ bool Worker::has_room() const {
   return flights_.size() < device_.depth && pace_.known && !on_probe();
 }
 
+Pace Worker::usual_pace() const {
+  Pace usual = pace_;
+  if (usual_kernel_ > 0)
+    usual.kernel = usual_kernel_;
+  else if (warm_.pieces > 0)
+    usual.kernel = warm_.seconds_per_item() * items_per_unit_;
+  return usual;
+}
+
+double Worker::roughness() const {
+  if (compared_ < 2) return 0;
+  // A kernel that stays hidden behind its transfers does no harm by varying.
+  return std::max(1.0, dearest_ / std::max({cheapest_, pace_.upload, pace_.download}));
+}
+
 double Worker::free_at(double now) const {
   const double setup = finished_pieces() == 0 ? fixed_seconds_ : 0;
   if (idle()) return std::max(now, device_.busy_seconds) + setup;
   double due = flights_.front().since + setup;
   for (const Flight& flight : flights_) {
     const auto units = static_cast<double>(flight.piece.units.size());
-    due += pace_.latency + std::max(units, pace_.least_units()) * pace_.per_unit();
+    due += pace_.at(flight.density).added_seconds(units);
   }
   // The later a device is, the longer it is likely to go on.
   return due >= now ? due : now + (now - due) / 2;
@@ -67,14 +84,16 @@ double Worker::deadline() const {
   const bool informed = finished_pieces() > 0 || blind_seconds_ > harmless_seconds;
   const double grace = informed ? 3 : divisible_ ? 10 : 120;
   Pace worst = pace_;
-  worst.kernel = std::max(pace_.kernel, peak_kernel_);
+  worst.kernel = std::max(pace_.kernel, peak_kernel_) * std::max(1.0, oldest.density);
   const double seconds = worst.piece_seconds(static_cast<double>(oldest.piece.units.size()));
   return oldest.since + grace + 20 * (seconds + (finished_pieces() == 0 ? fixed_seconds_ : 0));
 }
 
 double Worker::ventured_units() const {
   if (!pace_.known) return pace_.fill;
-  return std::max({pace_.fill, blind_seconds_ / std::max(pace_.kernel, 1e-18), 3 * finished_});
+  // The start of a grid says little about its middle, so growth stops at a small part of it.
+  return std::max({pace_.fill, blind_seconds_ / std::max(pace_.kernel, 1e-18),
+                   std::min(3 * finished_, job_units_ / 64)});
 }
 
 double Worker::safe_units() const {
@@ -97,14 +116,14 @@ double Worker::streaming_units(double left) const {
   return std::max(edge, std::min({middle, handed_ + edge, left / 2}));
 }
 
-void Worker::start(Piece piece, double now) {
-  flights_.push_back({piece, std::max(now, device_.busy_seconds)});
+void Worker::start(Piece piece, double density, double now) {
+  flights_.push_back({piece, std::max(now, device_.busy_seconds), density});
   handed_ += static_cast<double>(piece.units.size());
 }
 
-Tally Worker::measure(Piece piece, const Timing& timing) const {
+Tally Worker::measure(Piece piece, const Timing& timing, double density) const {
   const auto units = static_cast<double>(piece.units.size());
-  Tally sample{.pieces = 1, .items = std::max(units, pace_.fill) * items_per_unit_};
+  Tally sample{.pieces = 1, .items = std::max(units, pace_.fill) * density * items_per_unit_};
   double overhead = pace_.latency;
   if (timing.upload_seconds + timing.download_seconds == 0) {
     overhead += units * (pace_.upload + pace_.download);
@@ -134,18 +153,22 @@ void Worker::follow(const Tally& sample, double units, bool cold) {
     if (!cold || !pace_.known || seconds / amount < rate)
       rate += weight * (seconds / amount - rate);
   };
-  blend(pace_.kernel, sample.kernel_seconds, std::max(units, pace_.fill));
+  blend(pace_.kernel, sample.kernel_seconds, sample.items / items_per_unit_);
   if (sample.bytes_in > 0) blend(pace_.upload, sample.upload_seconds, units);
   if (sample.bytes_out > 0) blend(pace_.download, sample.download_seconds, units);
   pace_.known = true;
 
   const double latest = cold ? 0 : sample.seconds_per_item() * items_per_unit_;
   peak_kernel_ = std::max(first ? 0 : 0.8 * peak_kernel_, latest);
+  if (cold || first || sample.kernel_seconds < 2 * piece_overhead_seconds) return;
+  cheapest_ = std::min(cheapest_, latest);
+  dearest_ = std::max(dearest_, latest);
+  ++compared_;
 }
 
-bool Worker::finish(Piece piece, const Timing& timing, double now) {
+double Worker::observe(Piece piece, const Timing& timing, double density) {
   const auto units = static_cast<double>(piece.units.size());
-  const Tally sample = measure(piece, timing);
+  const Tally sample = measure(piece, timing, density);
   // Drivers do one-off work in a first launch without saying so.
   const bool cold = timing.cold || (!pace_.known && divisible_);
   follow(sample, units, timing.cold);
@@ -155,6 +178,10 @@ bool Worker::finish(Piece piece, const Timing& timing, double now) {
   finished_ += units;
   if (timing.kernel_seconds > 0) shortest_piece_ = std::min(shortest_piece_, timing.kernel_seconds);
 
+  return sample.seconds_per_item() * items_per_unit_ * density;
+}
+
+bool Worker::finish(Piece piece, double now) {
   const bool was_in_flight =
       std::erase_if(flights_, [&](const Flight& f) { return f.piece.units == piece.units; }) > 0;
   if (!idle()) flights_.front().since = now;
@@ -170,7 +197,7 @@ bool Worker::shrink(Piece piece) {
 
 std::vector<Range> Worker::abandon(double now) {
   if (on_probe())
-    overdue_ = measure(flights_.front().piece, {.kernel_seconds = now - flights_.front().since});
+    overdue_ = measure(oldest().piece, {.kernel_seconds = now - oldest().since}, oldest().density);
   std::vector<Range> ranges;
   ranges.reserve(flights_.size());
   for (const Flight& flight : flights_) ranges.push_back(flight.piece.units);

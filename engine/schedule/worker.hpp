@@ -9,15 +9,17 @@ class Worker {
  public:
   struct Flight {
     Piece piece;
-    double since = 0;  ///< When it was handed out, or became the oldest.
+    double since = 0;    ///< When it was handed out, or became the oldest.
+    double density = 1;  ///< As the terrain has it.
   };
 
   Worker(const Forecast& forecast, const Plan& plan, std::size_t device);
 
-  [[nodiscard]] const Pace& pace() const { return pace_; }
+  [[nodiscard]] Pace pace() const { return pace_; }
   [[nodiscard]] bool discrete() const { return discrete_; }
   [[nodiscard]] double speed_guess() const { return speed_guess_; }
   [[nodiscard]] bool started() const { return handed_ > 0; }
+  [[nodiscard]] std::size_t in_flight() const { return flights_.size(); }
   [[nodiscard]] bool idle() const { return flights_.empty(); }
   [[nodiscard]] Flight oldest() const { return flights_.front(); }
   [[nodiscard]] bool on_probe() const { return !idle() && flights_.front().piece.probe; }
@@ -26,6 +28,10 @@ class Worker {
   /// Its speed is in doubt, and this launch has not yet given a warm timing.
   [[nodiscard]] bool unproven() const { return doubted_ && warm_.pieces == 0; }
   [[nodiscard]] unsigned finished_pieces() const { return warm_.pieces + cold_.pieces; }
+  /// Over the whole grid, where `pace` follows the latest pieces.
+  [[nodiscard]] Pace usual_pace() const;
+  /// Its dearest unit in this launch over its cheapest; zero until two pieces can be compared.
+  [[nodiscard]] double roughness() const;
   /// When it should be able to start on another piece.
   [[nodiscard]] double free_at(double now) const;
   [[nodiscard]] double deadline() const;
@@ -38,9 +44,11 @@ class Worker {
   [[nodiscard]] double streaming_units(double left) const;
   [[nodiscard]] std::uint64_t max_units() const { return max_units_; }
 
-  void start(Piece piece, double now);
-  /// Learns from the timing. False if the piece was not in flight.
-  bool finish(Piece piece, const Timing& timing, double now);
+  void start(Piece piece, double density, double now);
+  /// Takes the piece out of flight. False if it was not in flight.
+  bool finish(Piece piece, double now);
+  /// Learns from a piece, and returns the kernel's seconds per unit in it.
+  double observe(Piece piece, const Timing& timing, double density);
   /// Takes the piece out of flight and halves later ones. False if it was a single unit.
   bool shrink(Piece piece);
   /// Takes every piece out of flight.
@@ -55,14 +63,19 @@ class Worker {
   [[nodiscard]] const Tally& overdue() const { return overdue_; }
 
  private:
-  [[nodiscard]] Tally measure(Piece piece, const Timing& timing) const;
+  [[nodiscard]] Tally measure(Piece piece, const Timing& timing, double density) const;
   void follow(const Tally& sample, double units, bool cold);
 
   Candidate device_;
+  double job_units_;
   double items_per_unit_;
   Pace pace_;            ///< Follows this launch's timings.
   Pace streaming_pace_;  ///< Under a fixed split, one that no timing affects.
   double peak_kernel_;   ///< The most that a unit has cost lately.
+  double usual_kernel_;  ///< From the profile; zero if that is in doubt.
+  double cheapest_ = never;
+  double dearest_ = 0;
+  unsigned compared_ = 0;
   double fixed_bytes_;
   double fixed_seconds_;
   double longest_piece_seconds_ = never;

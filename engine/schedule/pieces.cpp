@@ -1,0 +1,146 @@
+// What piece a device gets when it asks for one.
+#include <cmath>
+
+#include "schedule/balancer.hpp"
+
+namespace tandem::schedule {
+namespace {
+
+/// While another device may still join, work is held back for it in pieces this long.
+constexpr double awaiting_piece_seconds = 0.05;
+
+}  // namespace
+
+Team Balancer::timed() const {
+  return active().where([&](std::size_t d) { return workers_[d].pace().known; });
+}
+
+double Balancer::capped(double units, double least) const {
+  return std::max(least,
+                  std::min(units, plan_.terrain.extent(shared_units().begin, units, job_.units)));
+}
+
+/// When the team would finish the units that anyone may run, after those that are its own.
+double Balancer::finish_time(Team team, double now, Pace (Worker::*pace_of)() const) const {
+  const double ahead = density(shared_units());
+  return common_finish(
+      team, static_cast<double>(backlog_.units(Backlog::anyone)), [&](std::size_t d) {
+        const Pace pace = (workers_[d].*pace_of)().at(ahead);
+        const double own = static_cast<double>(backlog_.units(d)) * pace.per_unit();
+        return Supply{workers_[d].free_at(now) + own + pace.latency, pace.per_unit()};
+      });
+}
+
+void Balancer::update_outlook(double now) {
+  const Team team = timed();
+  outlook_ = team.empty() || done() ? now : finish_time(team, now);
+}
+
+Step Balancer::next(std::size_t device, double now) {
+  const Worker& worker = workers_[device];
+  if (!active().has(device) || held_back(device) || !worker.has_room()) return {};
+
+  if (const auto own = static_cast<double>(backlog_.units(device)); own > 0)
+    return hand_out(device, device, worker.streaming_units(own), now);
+  const auto left = static_cast<double>(backlog_.units(Backlog::anyone));
+  if (left == 0) return take_back_or_wait(device, now);
+  if (!active().single()) return next_shared(device, now);
+
+  double units = worker.streaming_units(left);
+  if (open_to_newcomers() && !(plan_.welcome & pending_).empty())
+    units =
+        std::min({units, worker.ventured_units(),
+                  std::max(worker.pace().fill, awaiting_piece_seconds / worker.pace().per_unit())});
+  return hand_out(device, Backlog::anyone, units, now);
+}
+
+Step Balancer::hand_out(std::size_t device, std::size_t owner, double units, double now,
+                        bool probe) {
+  Worker& worker = workers_[device];
+  std::uint64_t size = job_.units;
+  if (job_.divisible) {
+    units = std::min(units, capped(worker.safe_units(), worker.pace().fill));
+    // A sliver left over would cost a whole piece's time.
+    if (static_cast<double>(backlog_.units(owner)) < 1.25 * units) units = never;
+    size = whole_units(units, worker.max_units());
+  }
+  const Piece piece{backlog_.take(owner, size), probe};
+  worker.start(piece, density(piece.units), now);
+  return {.action = Step::Action::run, .piece = piece};
+}
+
+double Balancer::roughness() const {
+  double most = 0;
+  for (const Worker& worker : workers_) most = std::max(most, worker.roughness());
+  return most;
+}
+
+/// About half of the device's share at a common finish; less where the work is uneven, since a
+/// piece that turns out dear must still end in time.
+double Balancer::shared_piece_units(std::size_t device, double now) const {
+  const Worker& worker = workers_[device];
+  const Pace pace = worker.pace();
+  const auto left = static_cast<double>(backlog_.units(Backlog::anyone));
+  // Another device's dear piece must not make this one's share look large.
+  const double finish =
+      std::min(finish_time(timed(), now), finish_time(timed(), now, &Worker::usual_pace));
+  const double per_unit = std::max(pace.per_unit(), worker.usual_pace().per_unit());
+  const double share_seconds = std::max(0.0, finish - worker.free_at(now));
+
+  // Pieces of this length balance their overhead against the risk that one overruns the finish.
+  const double rough = std::max(plan_.terrain.surveyed() ? 1.0 : 4.0, roughness());
+  const double risk = std::clamp(rough - 1, 0.5, 16.0);
+  const double seconds = std::min(share_seconds / (pace.pipelined ? 4 : 2),
+                                  std::sqrt(25 * share_seconds * piece_overhead_seconds / risk));
+  const double units =
+      std::min({std::max(seconds, 2 * piece_overhead_seconds) / per_unit,
+                worker.streaming_units(share_seconds / per_unit), worker.ventured_units()});
+  return std::min(left, capped(units, pace.least_units()));
+}
+
+/// The next piece for one of several devices that draw on the same units.
+Step Balancer::next_shared(std::size_t device, double now) {
+  const Worker& worker = workers_[device];
+  const Pace pace = worker.pace();
+  // Pieces that only queue behind a kernel are better kept for whoever is free first.
+  if (worker.in_flight() >= (pace.hidden_per_unit() > 0.5 * pace.per_unit() ? 3U : 2U)) return {};
+  const bool may_probe = job_.repeatable && worker.idle() && worker.unproven() &&
+                         worker.finished_pieces() < (job_.deferred ? 1U : 3U);
+  const double probe_units = std::min(pace.fill, static_cast<double>(job_.units) / 8);
+  if (!pace.known || (worker.unproven() && !worker.started()))
+    return hand_out(device, Backlog::anyone, probe_units, now, may_probe);
+
+  const double units = shared_piece_units(device, now);
+
+  const auto piece_done = [&](std::size_t d, double size) {
+    const Range piece = shared_units(size);
+    return workers_[d].free_at(now) +
+           workers_[d].pace().at(density(piece)).added_seconds(static_cast<double>(piece.size()));
+  };
+  // Whoever could finish a single unit first never refuses, so the job always advances.
+  const double late = piece_done(device, units);
+  if (late > finish_time(timed() - Team::of(device), now) &&
+      device != timed().lowest([&](std::size_t d) { return piece_done(d, 1); })) {
+    if (may_probe) return hand_out(device, Backlog::anyone, probe_units, now, true);
+    return {.until = std::max(late, now + 1e-3)};  // In case the others stall.
+  }
+  return hand_out(device, Backlog::anyone, units, now);
+}
+
+/// With nothing left to hand out, a probe gets as long as redoing it would take.
+Step Balancer::take_back_or_wait(std::size_t device, double now) const {
+  const Worker& worker = workers_[device];
+  if (!worker.idle() || worker.finished_pieces() == 0) return {};
+  Step step;
+  for (const std::size_t other : active()) {
+    if (!workers_[other].on_probe()) continue;
+    const auto [piece, since, dearness] = workers_[other].oldest();
+    const double limit = since + 2 * worker.pace().at(dearness).piece_seconds(
+                                         static_cast<double>(piece.units.size()));
+    if (now >= limit) return {.action = Step::Action::take_back, .other = other};
+    step.until = std::min(step.until, limit);
+  }
+  return step;
+}
+
+}  // namespace tandem::schedule

@@ -1,0 +1,124 @@
+#include "schedule/terrain.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "schedule/team.hpp"
+
+namespace tandem::schedule {
+namespace {
+
+constexpr std::size_t least_readings = 8;
+
+double median_of(std::vector<double>& values) {
+  const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+/// Each device's relative slowness. Neighbouring pieces mostly cost the same, so where two devices
+/// meet, the step between their readings is due to the devices.
+std::array<double, max_devices> device_slowness(const std::vector<Reading>& in_order) {
+  Team devices;
+  for (const Reading& reading : in_order) devices.add(reading.device);
+  std::array<double, max_devices> slowness{};
+  std::vector<double> votes;
+  for (int round = 0; round < 4; ++round) {
+    for (const std::size_t device : devices) {
+      votes.clear();
+      for (std::size_t i = 0; i < in_order.size(); ++i) {
+        if (in_order[i].device != device) continue;
+        if (round == 0) votes.push_back(in_order[i].seconds_per_unit);
+        for (const std::size_t j : {i - 1, i + 1}) {
+          if (round == 0 || j >= in_order.size() || in_order[j].device == device) continue;
+          votes.push_back(in_order[i].seconds_per_unit / in_order[j].seconds_per_unit *
+                          slowness[in_order[j].device]);
+        }
+      }
+      if (!votes.empty()) slowness[device] = median_of(votes);
+    }
+  }
+  return slowness;
+}
+
+}  // namespace
+
+Terrain::Terrain(const std::vector<double>& costs) {
+  if (costs.empty()) return;
+  const auto [cheapest, dearest] = std::ranges::minmax(costs);
+  flat_ = dearest < 1.6 * cheapest;  // Noise can do as much.
+  if (flat_) return;
+  // A floor under the cost keeps every stretch's extent finite.
+  before_.push_back(0);
+  for (const double cost : costs) before_.push_back(before_.back() + std::max(cost, dearest / 1e4));
+  const double total = before_.back();
+  for (double& part : before_) part /= total;
+}
+
+std::vector<double> Terrain::costs() const {
+  if (flat_) return {1};
+  std::vector<double> costs;
+  for (std::size_t i = 1; i < before_.size(); ++i)
+    costs.push_back((before_[i] - before_[i - 1]) * static_cast<double>(before_.size() - 1));
+  return costs;
+}
+
+double Terrain::cost_before(std::uint64_t unit, std::uint64_t units) const {
+  const std::size_t stretches = before_.size() - 1;
+  const double at =
+      static_cast<double>(unit) / static_cast<double>(units) * static_cast<double>(stretches);
+  const std::size_t i = std::min(static_cast<std::size_t>(at), stretches - 1);
+  return before_[i] + (before_[i + 1] - before_[i]) * (at - static_cast<double>(i));
+}
+
+double Terrain::density(Range range, std::uint64_t units) const {
+  if (flat() || range.empty()) return 1;
+  const double part = cost_before(range.end, units) - cost_before(range.begin, units);
+  return std::max(part * static_cast<double>(units) / static_cast<double>(range.size()), 1e-4);
+}
+
+double Terrain::extent(std::uint64_t begin, double average_units, std::uint64_t units) const {
+  if (flat()) return average_units;
+  const auto all = static_cast<double>(units);
+  const double goal = cost_before(begin, units) + average_units / all;
+  if (goal >= 1) return std::max(average_units, all);
+  const auto above = std::ranges::upper_bound(before_, goal);
+  const double stretches =
+      static_cast<double>(above - before_.begin()) - (*above - goal) / (*above - *(above - 1));
+  return stretches / static_cast<double>(before_.size() - 1) * all - static_cast<double>(begin);
+}
+
+Terrain Terrain::resurveyed(std::vector<Reading> readings, std::uint64_t units) const {
+  if (readings.size() < least_readings) return *this;
+  std::ranges::sort(readings, {}, [](const Reading& reading) { return reading.units.begin; });
+  // Only the surprises are applied, which keeps detail finer than this launch's pieces.
+  for (Reading& reading : readings) reading.seconds_per_unit /= density(reading.units, units);
+  const auto slowness = device_slowness(readings);
+
+  const auto stretches = static_cast<std::size_t>(std::min<std::uint64_t>(max_stretches, units));
+  const auto edge = [&](std::size_t i) {
+    return units / stretches * i + units % stretches * i / stretches;
+  };
+  std::vector<double> costs(stretches);
+  auto first = readings.begin();
+  for (std::size_t i = 0; i < stretches; ++i) {
+    const Range stretch{edge(i), edge(i + 1)};
+    while (first + 1 != readings.end() && first->units.end <= stretch.begin) ++first;
+    double surprise = 0;
+    double covered = 0;
+    for (auto it = first; it != readings.end() && it->units.begin < stretch.end; ++it) {
+      const auto overlap =
+          static_cast<double>(std::clamp(it->units.end, stretch.begin, stretch.end) -
+                              std::max(it->units.begin, stretch.begin));
+      surprise += overlap * it->seconds_per_unit / slowness[it->device];
+      covered += overlap;
+    }
+    surprise = covered > 0 ? surprise / covered : first->seconds_per_unit / slowness[first->device];
+    // Once there is a map, one launch's noise moves it only part of the way.
+    costs[i] = density(stretch, units) * (surveyed() ? std::pow(surprise, 0.7) : surprise);
+  }
+  return Terrain(costs);
+}
+
+}  // namespace tandem::schedule

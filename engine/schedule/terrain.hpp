@@ -1,0 +1,48 @@
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "schedule/job.hpp"
+
+namespace tandem::schedule {
+
+/// What a unit cost in one piece of a launch.
+struct Reading {
+  std::size_t device = 0;
+  Range units;
+  double seconds_per_unit = 0;
+};
+
+/// How a kernel's cost varies along the grid. Without it, a device that happened to meet dear work
+/// would pass for a slow one, and one that meets it last would hold up the finish.
+class Terrain {
+ public:
+  static constexpr std::size_t max_stretches = 256;
+
+  /// Not yet surveyed, and taken to be flat.
+  Terrain() = default;
+  /// The positive relative costs of equal stretches of the grid.
+  explicit Terrain(const std::vector<double>& costs);
+
+  [[nodiscard]] bool surveyed() const { return flat_ || !before_.empty(); }
+  [[nodiscard]] bool flat() const { return before_.empty(); }
+  /// Relative to the grid's average. Empty if not surveyed.
+  [[nodiscard]] std::vector<double> costs() const;
+
+  /// The average cost in `range`, in a grid of `units`, relative to that of the whole grid.
+  [[nodiscard]] double density(Range range, std::uint64_t units) const;
+  /// How many units from `begin` on cost as much as `average_units` average ones.
+  [[nodiscard]] double extent(std::uint64_t begin, double average_units, std::uint64_t units) const;
+
+  /// This terrain, corrected by a launch's pieces.
+  [[nodiscard]] Terrain resurveyed(std::vector<Reading> readings, std::uint64_t units) const;
+
+ private:
+  [[nodiscard]] double cost_before(std::uint64_t unit, std::uint64_t units) const;
+
+  std::vector<double> before_;  ///< The part of all cost before each stretch, and a final 1.
+  bool flat_ = false;
+};
+
+}  // namespace tandem::schedule
