@@ -1,5 +1,7 @@
 #include "analysis/analysis.hpp"
 
+#include <system_error>
+
 #include "analysis/facts.hpp"
 #include "analysis/rewrite.hpp"
 
@@ -28,6 +30,8 @@ Analysis analyse(std::string_view source, std::string_view options, const Predef
               .options = parsed.for_compiler};
     }
   } catch (const Unreadable& error) {
+    return {.failure = error.what()};
+  } catch (const std::system_error& error) {  // Windows refuses a file name that is not UTF-8.
     return {.failure = error.what()};
   }
 }

@@ -80,7 +80,12 @@ class Condition {
         return Integer{names_.is_defined(name.word) ? 1U : 0U};
       }
       default:
-        return token.kind == Token::Kind::name ? names_.value(token.word) : literal(token);
+        if (token.kind != Token::Kind::name) return literal(token);
+        if (!names_.ask || !words_[token.word].starts_with("__has_") || !accept("("_w))
+          return names_.value(token.word);
+        const std::span<const Token> start = rest_;
+        while (!accept(")"_w)) take();
+        return names_.ask(token.word, start.first(start.size() - rest_.size() - 1));
     }
   }
 

@@ -9,6 +9,8 @@ namespace tandem::analysis {
 struct ConditionNames {
   std::function<bool(Word)> is_defined;
   std::function<Integer(Word)> value;
+  /// Answers a question such as `__has_builtin(x)` or `__has_include("x")`.
+  std::function<Integer(Word, std::span<const Token>)> ask;
 };
 
 /// Evaluates the expression of an `#if`. Throws Unreadable if it has no value.

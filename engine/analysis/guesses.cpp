@@ -63,11 +63,22 @@ Integer Guesses::value(std::string_view name) {
   return *given.value;
 }
 
+Integer Guesses::ask(std::string_view question, std::string_view operand) {
+  const std::string call = fmt::format("{}({})", question, operand);
+  known_.try_emplace(call, "1");  // Sources mostly ask about what compilers mostly have.
+  return value(call);
+}
+
 std::string Guesses::guards() const {
   std::string text;
   for (const auto& [name, given] : answers_) {
-    text += given.replacement ? fmt::format("#ifndef {}\n{}", name, report(name, "undefined"))
-                              : fmt::format("#ifdef {}\n{}", name, report(name, "defined"));
+    if (name.ends_with(')')) {
+      text += fmt::format("#ifndef {}\n", name.substr(0, name.find('(')));
+    } else if (given.replacement) {
+      text += fmt::format("#ifndef {}\n{}", name, report(name, "undefined"));
+    } else {
+      text += fmt::format("#ifdef {}\n{}", name, report(name, "defined"));
+    }
     if (given.value) text += value_guard(name, given.value->bits);
     text += "#endif\n";
   }
@@ -79,6 +90,7 @@ Predefined predefined_macros(unsigned opencl_version, const std::vector<std::str
   Predefined macros{{"__OPENCL_VERSION__", std::to_string(opencl_version)},
                     {"__ENDIAN_LITTLE__", "1"},
                     {"true", "1"},
+                    {"__has_builtin", "1"},
                     {"NULL", "((void*)0)"},
                     {"CHAR_BIT", "8"},
                     {"INT_MAX", "2147483647"},

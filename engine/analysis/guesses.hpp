@@ -15,6 +15,9 @@ class Guesses {
   /// Its value in a condition: zero if it is undefined.
   Integer value(std::string_view name);
 
+  /// The value of `question(operand)`, such as `__has_builtin(x)`.
+  Integer ask(std::string_view question, std::string_view operand);
+
   [[nodiscard]] bool empty() const { return answers_.empty(); }
   /// Directives that fail the build if an answer was wrong, with the truth for `correct_guesses`.
   [[nodiscard]] std::string guards() const;

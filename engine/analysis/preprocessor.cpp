@@ -60,6 +60,11 @@ class Preprocessor {
     bool saw_else = false;
   };
 
+  struct Header {
+    std::string name;
+    bool quoted = false;
+  };
+
   std::uint16_t file_number(std::string literal) {
     const auto [entry, is_new] =
         file_numbers_.try_emplace(literal, static_cast<std::uint16_t>(text_.files.size()));
@@ -117,7 +122,7 @@ class Preprocessor {
         return first ? for_compiler(fmt::format("#undef {}", words_[macro])) : Token{};
       }
       case "include"_w:
-        include(rest);
+        include(header(rest));
         return {};
       case "line"_w:
         renumber(macros_.expand(rest));
@@ -148,14 +153,20 @@ class Preprocessor {
     return macros_.is_settled(name) ? macros_.is_defined(name) : guesses_.is_defined(words_[name]);
   }
 
+  Integer ask(Word question, std::span<const Token> operand) {
+    if (words_[question] == "__has_include") return {locate(header(operand)).empty() ? 0U : 1U};
+    return guesses_.ask(words_[question], words_[macro_name(operand)]);
+  }
+
   bool holds(Word directive, std::span<const Token> rest) {
     if (directive == "ifdef"_w) return is_defined(macro_name(rest));
     if (directive == "ifndef"_w) return !is_defined(macro_name(rest));
-    const ConditionNames names{[this](Word name) { return is_defined(name); },
-                               [this](Word name) {
-                                 return macros_.is_settled(name) ? Integer{}
-                                                                 : guesses_.value(words_[name]);
-                               }};
+    const auto value = [this](Word name) {
+      return macros_.is_settled(name) ? Integer{} : guesses_.value(words_[name]);
+    };
+    const ConditionNames names{
+        [this](Word name) { return is_defined(name); }, value,
+        [this](Word question, auto operand) { return ask(question, operand); }};
     return evaluate_condition(macros_.expand_condition(rest), words_, names).bits != 0;
   }
 
@@ -182,22 +193,7 @@ class Preprocessor {
     return true;
   }
 
-  /// The source itself has no folder, so the current one stands in for it, as in the drivers.
-  [[nodiscard]] fs::path locate(std::string_view name, bool quoted) const {
-    std::vector<fs::path> folders;
-    if (quoted) folders.push_back(files_.back().path.parent_path());
-    for (const std::string& folder : options_.include_folders)
-      folders.push_back(platform::from_utf8(folder));
-    folders.emplace_back();
-    for (const fs::path& folder : folders) {
-      fs::path path = folder / platform::from_utf8(name);
-      std::error_code error;
-      if (fs::is_regular_file(path, error)) return path;
-    }
-    throw Unreadable(fmt::format("the included file '{}' was not found", name));
-  }
-
-  void include(std::span<const Token> rest) {
+  Header header(std::span<const Token> rest) {
     const bool literal = !rest.empty() && rest[0].word == "<"_w;
     const std::string written = literal ? spell(rest, words_) : spell(macros_.expand(rest), words_);
     const bool quoted = written.starts_with('"');
@@ -205,11 +201,31 @@ class Preprocessor {
     if ((!quoted && !written.starts_with('<')) || end == std::string::npos) {
       throw Unreadable(fmt::format("'#include {}' is malformed", written));
     }
-    if (files_.size() > 200) throw Unreadable("its includes nest more than 200 deep");
-    includes_.spend(1);
+    return {written.substr(1, end - 1), quoted};
+  }
 
-    const std::string name = written.substr(1, end - 1);
-    fs::path path = locate(name, quoted);
+  /// Empty if there is no such file. The source itself has no folder, so the current one stands in.
+  fs::path locate(const Header& header) {
+    includes_.spend(1);
+    std::vector<fs::path> folders;
+    if (header.quoted) folders.push_back(files_.back().path.parent_path());
+    for (const std::string& folder : options_.include_folders) {
+      folders.push_back(platform::from_utf8(folder));
+    }
+    folders.emplace_back();
+    for (const fs::path& folder : folders) {
+      fs::path path = folder / platform::from_utf8(header.name);
+      std::error_code error;
+      if (fs::is_regular_file(path, error)) return path;
+    }
+    return {};
+  }
+
+  void include(const Header& header) {
+    if (files_.size() > 200) throw Unreadable("its includes nest more than 200 deep");
+    const std::string& name = header.name;
+    fs::path path = locate(header);
+    if (path.empty()) throw Unreadable(fmt::format("the included file '{}' was not found", name));
     std::error_code error;
     if (!once_.empty() && once_.contains(fs::canonical(path, error))) return;
     const std::uintmax_t size = fs::file_size(path, error);

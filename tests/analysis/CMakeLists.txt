@@ -4,3 +4,14 @@ tandem_test(analysis_test
 
 tandem_test(analysis_compilers_test SOURCES compilers_test.cpp
   LIBRARIES tandem_analysis OpenCL::OpenCL ENVIRONMENT RUSTICL_ENABLE=llvmpipe LP_CL=1)
+
+tandem_test(generated_test SOURCES generated_test.cpp generator.cpp
+  LIBRARIES tandem tandem_analysis OpenCL::OpenCL
+  ENVIRONMENT "POCL_DEVICES=pthread basic" GTEST_FILTER=*UnderAnySplit)
+
+# Oclgrind as the loader's only driver. It reports a fault on stderr and carries on.
+find_file(OCLGRIND_ICD liboclgrind-rt-icd.so PATH_SUFFIXES lib/oclgrind lib64/oclgrind lib)
+add_test(NAME generated_test_under_oclgrind COMMAND generated_test --gtest_filter=*PieceByPiece*)
+set_tests_properties(generated_test_under_oclgrind PROPERTIES
+  ENVIRONMENT "OCL_ICD_VENDORS=${OCLGRIND_ICD};OCLGRIND_DATA_RACES=1;OCLGRIND_NUM_THREADS=1"
+  FAIL_REGULAR_EXPRESSION "Invalid |data race|divergence|FATAL" TIMEOUT 900)

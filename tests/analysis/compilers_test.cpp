@@ -88,6 +88,15 @@ TEST_P(Compiler, CorrectsWrongGuessesAtItsOwnMacros) {
   EXPECT_EQ(analysis.kernels.at(0).name, "right");
 }
 
+TEST_P(Compiler, AnswersQuestionsAboutItsFeatures) {
+  const Analysis analysis = build(R"(
+    #if defined(__has_builtin) && __has_builtin(__builtin_expect) && !__has_attribute(no_such_thing)
+    kernel void right() {}
+    #endif)");
+
+  EXPECT_EQ(analysis.kernels.size(), 1U);
+}
+
 TEST_P(Compiler, AgreesOnSizesAndHasNoWarningsForTheRewrite) {
   const Analysis analysis = build(R"(
     typedef struct { char c; float3 v; union { short s[3]; int i; } u; enum { A } e; } Padded;

@@ -238,6 +238,12 @@ TEST_F(Includes, HonourPragmaOnceUnderAnySpelling) {
   EXPECT_EQ(tokens_of("#include \"lib/a.h\"\n#include \"lib/../lib/a.h\"", option()), "a");
 }
 
+TEST_F(Includes, CanBeAskedAboutFirst) {
+  write("a.h", "");
+  EXPECT_EQ(tokens_of("#if __has_include(<a.h>) && !__has_include(\"b.h\")\nyes\n#endif", option()),
+            "yes");
+}
+
 TEST_F(Includes, EndUpInTheRewrittenSource) {
   write("a.h", "void bump(global int* p) { atomic_inc(p); }");
   const Analysis analysis =
