@@ -82,11 +82,10 @@ Enqueued enqueue_piece(const Launch& launch, memory::Link& link, BuiltKernel& ke
   for (unsigned d = 0; d < 3; ++d) size[d] = memory::round_up(ids.items[d], group[d]);
   const unsigned dimensions = shape.dimensions;
   Enqueued enqueued;
-  link.kernels.enqueueNDRangeKernel(
+  enqueued.event = link.kernels.run(
       kernel.handle, kernel.rewritten ? cl::NullRange : nd_range(shape.offset, dimensions),
       nd_range(size, dimensions),
-      shape.grouping == Shape::Grouping::by_driver ? cl::NullRange : nd_range(group, dimensions),
-      nullptr, &enqueued.event);
+      shape.grouping == Shape::Grouping::by_driver ? cl::NullRange : nd_range(group, dimensions));
 
   const bool large = *std::max_element(size.begin(), size.end()) >= small_grid_extent;
   const std::array<std::size_t, 4> form{group[0], group[1], group[2], large};

@@ -108,16 +108,16 @@ DeviceImage::DeviceImage(const memory::Link& link, const Parameter& parameter, c
   }
 }
 
-cl::Event DeviceImage::unpack(const cl::CommandQueue& queue, const cl::Buffer& pixels) const {
-  cl::Event event;
-  queue.enqueueCopyBufferToImage(pixels, handle(), 0, {0, 0, 0}, region_, nullptr, &event);
-  return event;
+cl::Event DeviceImage::unpack(const memory::Queue& queue, const cl::Buffer& pixels) const {
+  return queue.enqueue([&](const cl::CommandQueue& raw, cl::Event* event) {
+    raw.enqueueCopyBufferToImage(pixels, handle(), 0, {0, 0, 0}, region_, nullptr, event);
+  });
 }
 
-cl::Event DeviceImage::pack(const cl::CommandQueue& queue, const cl::Buffer& pixels) const {
-  cl::Event event;
-  queue.enqueueCopyImageToBuffer(handle(), pixels, {0, 0, 0}, region_, 0, nullptr, &event);
-  return event;
+cl::Event DeviceImage::pack(const memory::Queue& queue, const cl::Buffer& pixels) const {
+  return queue.enqueue([&](const cl::CommandQueue& raw, cl::Event* event) {
+    raw.enqueueCopyImageToBuffer(handle(), pixels, {0, 0, 0}, region_, 0, nullptr, event);
+  });
 }
 
 cl::Sampler make_sampler(const memory::Link& link, const Sampler& sampler) {

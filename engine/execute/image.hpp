@@ -21,8 +21,8 @@ class DeviceImage {
   [[nodiscard]] const cl::Image& handle() const {
     return flat_() != nullptr ? static_cast<const cl::Image&>(flat_) : solid_;
   }
-  [[nodiscard]] cl::Event unpack(const cl::CommandQueue& queue, const cl::Buffer& pixels) const;
-  [[nodiscard]] cl::Event pack(const cl::CommandQueue& queue, const cl::Buffer& pixels) const;
+  [[nodiscard]] cl::Event unpack(const memory::Queue& queue, const cl::Buffer& pixels) const;
+  [[nodiscard]] cl::Event pack(const memory::Queue& queue, const cl::Buffer& pixels) const;
 
  private:
   std::array<std::size_t, 3> region_;

@@ -142,6 +142,8 @@ void Dispatch::handle_failure(std::size_t device, const std::exception_ptr& fail
     return;
   } catch (const memory::TimedOut& error) {
     fail(device, error.what(), Health::hung);
+  } catch (const Station::PieceTooLarge& error) {
+    fail(device, error.what(), error.by_driver ? Health::failed : Health::working);
   } catch (const memory::OutOfMemory& error) {
     fail(device, error.what(), Health::working);
   } catch (const cl::Error& error) {

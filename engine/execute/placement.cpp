@@ -128,21 +128,14 @@ bool Placement::started() {
   return is_resident() && binding_->array->unsettle(*link_, bytes_) && !binding_->markable;
 }
 
-cl_int Placement::synchronise() const {
+void Placement::synchronise() const {
   // A CPU's caches are the host's own.
-  if (!is_in_place() || !binding_->written() || link_->device.info.kind == DeviceKind::cpu) {
-    return CL_SUCCESS;
-  }
+  if (!is_in_place() || !binding_->written() || link_->device.info.kind == DeviceKind::cpu) return;
   // Mapping a buffer that is the host's memory copies nothing, so gaps in it are safe.
-  const cl::CommandQueue& queue = link_->kernels;
-  cl_int status = CL_SUCCESS;
+  const memory::Queue& queue = link_->kernels;
   void* const mapped =
-      clEnqueueMapBuffer(queue(), wrapper_(), CL_TRUE, CL_MAP_READ, bytes_.hull().begin - origin_,
-                         bytes_.hull().size(), 0, nullptr, nullptr, &status);
-  if (status != CL_SUCCESS) return status;
-  cl::Event unmapped;
-  status = clEnqueueUnmapMemObject(queue(), wrapper_(), mapped, 0, nullptr, &unmapped());
-  return status == CL_SUCCESS ? memory::outlast(unmapped) : status;
+      queue.map(wrapper_, CL_MAP_READ, bytes_.hull().begin - origin_, bytes_.hull().size());
+  memory::require_success(memory::outlast(queue.unmap(wrapper_, mapped)));
 }
 
 void Placement::add_downloads(std::vector<memory::Transfer>& downloads) const {

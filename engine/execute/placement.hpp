@@ -60,8 +60,8 @@ class Placement {
   /// A kernel has been enqueued on it. Returns whether the device now has the only copy of data
   /// that the kernel is changing.
   bool started();
-  /// Brings a shared-memory device's caches up to date, after its kernel. Returns OpenCL's status.
-  [[nodiscard]] cl_int synchronise() const;
+  /// Brings a shared-memory device's caches up to date, after its kernel.
+  void synchronise() const;
   void add_downloads(std::vector<memory::Transfer>& downloads) const;
   /// Records that the data is where the piece has put it.
   void commit();

@@ -30,10 +30,6 @@ bool rewrites_lost(const Binding& binding, const memory::ByteSet& bytes) {
   return binding.markable && binding.array && binding.array->any_lost(bytes);
 }
 
-void throw_unless_success(cl_int status) {
-  if (status != CL_SUCCESS) throw cl::Error(status, "a command on the device");
-}
-
 }  // namespace
 
 /// One try at one piece.
@@ -100,7 +96,7 @@ Gate::Pass Station::run(schedule::Piece piece, schedule::Timing& timing) {
       attempt.courier.reset();
       if (!link().working()) throw;
       link().memory.make_room();
-      throw PieceTooLarge(platform::describe(error));
+      throw PieceTooLarge(platform::describe(error), /*says_driver=*/true);
     } catch (...) {
       undo();
       throw;
@@ -206,7 +202,7 @@ void Station::stage(Attempt& attempt, schedule::Timing& timing) {
     try {
       attempt.own.push_back(place(binding, std::move(bytes), attempt.probe, /*privately=*/false));
     } catch (const memory::OutOfMemory& error) {
-      throw PieceTooLarge(error.what());
+      throw PieceTooLarge(error.what(), /*says_driver=*/false);
     }
     Placement& placement = attempt.own.back();
     if (binding.markable && !placement.is_in_place()) {
@@ -245,7 +241,7 @@ void Station::stage(Attempt& attempt, schedule::Timing& timing) {
 bool Station::compute(Attempt& attempt, schedule::Timing& timing) {
   Courier& courier = *attempt.courier;
   memory::Marker& marker = link().marker;
-  const cl::CommandQueue& queue = link().kernels;
+  const memory::Queue& queue = link().kernels;
   const auto for_marked_ranges = [&](auto enqueue) {
     for (const Placement& placement : attempt.own) {
       for (const memory::Bytes range : placement.marked_ranges()) {
@@ -274,8 +270,8 @@ bool Station::compute(Attempt& attempt, schedule::Timing& timing) {
   pass.reset();
 
   if (attempt.pass) {
-    throw_unless_success(memory::outlast(kernel.event));
-    for (const Placement* placement : attempt.all) throw_unless_success(placement->synchronise());
+    memory::require_success(memory::outlast(kernel.event));
+    for (const Placement* placement : attempt.all) placement->synchronise();
   } else {
     courier.track(std::move(kernel.event));
   }

@@ -29,7 +29,10 @@ class Station {
 
   /// The piece did not fit, and nothing of it has happened.
   struct PieceTooLarge : memory::OutOfMemory {
-    using OutOfMemory::OutOfMemory;
+    PieceTooLarge(const std::string& cause, bool says_driver)
+        : OutOfMemory(cause), by_driver(says_driver) {}
+    /// Rather than the budget. A lost context answers every call in the same way.
+    bool by_driver;
   };
 
   Station(const Launch& launch, std::shared_ptr<Build> build, Terms terms, memory::Gate& gate,

@@ -49,7 +49,8 @@ struct Courier::Round {
 
 Courier::~Courier() {
   if (pending_.empty()) return;
-  for (const auto* queue : {&link_.uploads, &link_.kernels, &link_.downloads}) clFlush((*queue)());
+  for (const auto* queue : {&link_.uploads, &link_.kernels, &link_.downloads})
+    clFlush(queue->raw());
   for (const cl::Event& event : pending_) {
     try {
       gate_.await(event);
@@ -86,12 +87,12 @@ std::vector<Courier::Chunk> Courier::cut(std::span<const Transfer> transfers,
   return chunks;
 }
 
-const cl::CommandQueue& Courier::upload_queue(const Transfer& transfer) const {
+const Queue& Courier::upload_queue(const Transfer& transfer) const {
   // OpenCL leaves it undefined to change a buffer on one queue while another queue uses it.
   return route_ == Route::kernel_queue || transfer.resident ? link_.kernels : link_.uploads;
 }
 
-const cl::CommandQueue& Courier::download_queue() const {
+const Queue& Courier::download_queue() const {
   return route_ == Route::kernel_queue ? link_.kernels : link_.downloads;
 }
 
@@ -100,12 +101,10 @@ void Courier::upload(std::span<const Transfer> transfers) {
     if (count_) count_->in += transfer.bytes.total();
     if (!transfer.direct) continue;
     in_reach_.push_back(transfer.direct);
-    const cl::CommandQueue& queue = upload_queue(transfer);
+    const Queue& queue = upload_queue(transfer);
     for (const Bytes range : transfer.bytes.ranges()) {
-      cl::Event written;
-      queue.enqueueWriteBuffer(*transfer.buffer, CL_FALSE, buffer_offset(transfer, range),
-                               range.size(), transfer.host + range.begin, nullptr, &written);
-      pending_.push_back(std::move(written));
+      pending_.push_back(queue.write(*transfer.buffer, buffer_offset(transfer, range), range.size(),
+                                     transfer.host + range.begin));
     }
     queue.flush();
   }
@@ -139,12 +138,14 @@ cl::Event Courier::send(const Chunk& chunk) {
     });
   }
   const Transfer& transfer = *chunk.transfer;
-  const cl::CommandQueue& queue = upload_queue(transfer);
-  queue.enqueueWriteBuffer(*transfer.buffer, CL_FALSE, buffer_offset(transfer, chunk.span),
-                           chunk.span.size(), staging, nullptr, &slot->last_use);
-  if (const cl_int status = clFlush(queue()); status != CL_SUCCESS) {
+  const Queue& queue = upload_queue(transfer);
+  slot->last_use = queue.write(*transfer.buffer, buffer_offset(transfer, chunk.span),
+                               chunk.span.size(), staging);
+  try {
+    queue.flush();
+  } catch (const cl::Error&) {
     link_.retire(Link::Health::failed);  // The write is untracked: its buffer cannot be reused.
-    throw cl::Error(status, "clFlush");
+    throw;
   }
   return slot->last_use;
 }
@@ -156,8 +157,7 @@ void Courier::track(cl::Event event) {
 
 StagingPool::Loan Courier::peek(const cl::Buffer& buffer) {
   StagingPool::Loan slot = link_.inbound.borrow(gate_);
-  link_.kernels.enqueueReadBuffer(buffer, CL_FALSE, 0, sizeof(cl_uint), slot->memory->data(),
-                                  nullptr, &slot->last_use);
+  slot->last_use = link_.kernels.read(buffer, 0, sizeof(cl_uint), slot->memory->data());
   track(slot->last_use);
   return slot;
 }
@@ -217,12 +217,10 @@ Courier::Round Courier::request(std::span<const Chunk>& chunks) {
     StagingPool::Slot& slot = *round.slots.back();
     std::byte* const staging = slot.memory->data() + used;
     used += round_up(chunk.span.size(), 256);
-    cl::Event read;
-    download_queue().enqueueReadBuffer(*chunk.transfer->buffer, CL_FALSE,
-                                       buffer_offset(*chunk.transfer, chunk.span),
-                                       chunk.span.size(), staging, nullptr, &read);
-    slot.last_use = read;
-    pending_.push_back(std::move(read));
+    slot.last_use =
+        download_queue().read(*chunk.transfer->buffer, buffer_offset(*chunk.transfer, chunk.span),
+                              chunk.span.size(), staging);
+    pending_.push_back(slot.last_use);
     chunk.for_each_part([&](std::size_t offset, std::byte* host, std::size_t bytes) {
       round.copies.push_back({host, staging + offset, bytes});
     });
@@ -248,11 +246,8 @@ void Courier::download_directly(std::span<const Transfer> transfers) {
     for (const Transfer& transfer : transfers) {
       if (!transfer.direct) continue;
       for (const Bytes range : transfer.bytes.ranges()) {
-        cl::Event read;
-        download_queue().enqueueReadBuffer(*transfer.buffer, CL_FALSE,
-                                           buffer_offset(transfer, range), range.size(),
-                                           transfer.host + range.begin, nullptr, &read);
-        pending_.push_back(std::move(read));
+        pending_.push_back(download_queue().read(*transfer.buffer, buffer_offset(transfer, range),
+                                                 range.size(), transfer.host + range.begin));
       }
     }
     download_queue().flush();

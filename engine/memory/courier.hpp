@@ -69,8 +69,8 @@ class Courier {
 
   [[nodiscard]] static std::vector<Chunk> cut(std::span<const Transfer> transfers,
                                               std::uint64_t max_bytes, bool uploading);
-  [[nodiscard]] const cl::CommandQueue& upload_queue(const Transfer& transfer) const;
-  [[nodiscard]] const cl::CommandQueue& download_queue() const;
+  [[nodiscard]] const Queue& upload_queue(const Transfer& transfer) const;
+  [[nodiscard]] const Queue& download_queue() const;
   [[nodiscard]] cl::Event send(const Chunk& chunk);
   [[nodiscard]] Round request(std::span<const Chunk>& chunks);
   void land(Round& round);

@@ -28,9 +28,13 @@ void Gate::await(const cl::Event& event) const {
   } while (!completed(event));
 }
 
+void require_success(cl_int status) {
+  if (status < 0) throw cl::Error(status, "a command on the device");
+}
+
 bool completed(const cl::Event& event) {
   const cl_int status = event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
-  if (status < 0) throw cl::Error(status, "a command on the device");
+  require_success(status);
   return status == CL_COMPLETE;
 }
 

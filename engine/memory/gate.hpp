@@ -49,6 +49,9 @@ class Gate {
   std::atomic<double> spin_seconds_ = 4e-3;
 };
 
+/// Throws cl::Error for a command's negative status.
+void require_success(cl_int status);
+
 /// Whether a command has completed. Throws cl::Error if it failed.
 [[nodiscard]] bool completed(const cl::Event& event);
 

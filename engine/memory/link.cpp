@@ -17,7 +17,7 @@ void close_link(Link* link) {
   std::packaged_task<void()> drain([link] {
     const std::unique_ptr<Link> owner(link);
     for (const auto* queue : {&link->uploads, &link->kernels, &link->downloads}) {
-      clFinish((*queue)());  // A lost device fails this, and has nothing left to finish.
+      clFinish(queue->raw());  // A lost device fails this, and has nothing left to finish.
     }
   });
   const std::future<void> drained = drain.get_future();
@@ -42,10 +42,11 @@ Link::Link(const platform::Device& description, std::shared_ptr<Host> host_side,
     : device(description),
       host(std::move(host_side)),
       context(platform::open(description)),
-      uploads(context.handle, device.handle),
-      kernels(context.handle, device.handle),
-      downloads(context.handle, device.handle),
-      pinning(context.handle, device.handle),
+      serialiser(device.info.kind == DeviceKind::cpu ? std::make_shared<std::mutex>() : nullptr),
+      uploads(context.handle, device.handle, serialiser),
+      kernels(context.handle, device.handle, serialiser),
+      downloads(context.handle, device.handle, serialiser),
+      pinning(context.handle, device.handle, serialiser),
       memory(device, context.handle, budget),
       outbound(context.handle, pinning, host->team().threads() + 8),
       inbound(context.handle, pinning, 16),

@@ -35,12 +35,14 @@ struct Link {
   const std::shared_ptr<Host> host;
   const platform::Context context;
 
-  // In-order queues, one for each stage, so that the stages of different pieces overlap.
-  const cl::CommandQueue uploads;
-  const cl::CommandQueue kernels;
-  const cl::CommandQueue downloads;
+  /// Set for CPU devices: PoCL's `basic` one deadlocks if two threads enqueue at once.
+  const std::shared_ptr<std::mutex> serialiser;
+  // One queue for each stage, so that the stages of different pieces overlap.
+  const Queue uploads;
+  const Queue kernels;
+  const Queue downloads;
   /// For pinning alone, which blocks and so must never stand behind a hung command.
-  const cl::CommandQueue pinning;
+  const Queue pinning;
   /// Held from setting a kernel's arguments until it is enqueued.
   std::mutex launching;
 

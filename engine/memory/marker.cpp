@@ -37,21 +37,21 @@ bool Marker::prepare() {
   return !refused_;
 }
 
-cl::Event Marker::plant(const cl::CommandQueue& queue, const cl::Buffer& buffer, Bytes range) {
+cl::Event Marker::plant(const Queue& queue, const cl::Buffer& buffer, Bytes range) {
   return enqueue(queue, plant_, buffer, range, word_);
 }
 
-cl::Event Marker::reset(const cl::CommandQueue& queue) {
+cl::Event Marker::reset(const Queue& queue) {
   return enqueue(queue, plant_, found_, {0, sizeof(cl_uint)}, 0);
 }
 
-cl::Event Marker::seek(const cl::CommandQueue& queue, const cl::Buffer& buffer, Bytes range) {
+cl::Event Marker::seek(const Queue& queue, const cl::Buffer& buffer, Bytes range) {
   seek_.setArg(4, found_);
   return enqueue(queue, seek_, buffer, range, word_);
 }
 
-cl::Event Marker::enqueue(const cl::CommandQueue& queue, cl::Kernel& kernel,
-                          const cl::Buffer& buffer, Bytes range, cl_uint word) const {
+cl::Event Marker::enqueue(const Queue& queue, cl::Kernel& kernel, const cl::Buffer& buffer,
+                          Bytes range, cl_uint word) const {
   const cl_ulong words = range.size() / sizeof(cl_uint);
   kernel.setArg(0, buffer);
   kernel.setArg(1, cl_ulong{range.begin / sizeof(cl_uint)});
@@ -61,9 +61,7 @@ cl::Event Marker::enqueue(const cl::CommandQueue& queue, cl::Kernel& kernel,
   const std::uint64_t per_item = device_.info.kind == DeviceKind::cpu ? 1 : 8;
   const std::size_t group = std::min<std::size_t>(256, device_.max_group_extent[0]);
   const std::size_t items = round_up(std::min(divide_up(words, per_item), 1024 * MiB), group);
-  cl::Event event;
-  queue.enqueueNDRangeKernel(kernel, cl::NullRange, items, group, nullptr, &event);
-  return event;
+  return queue.run(kernel, cl::NullRange, items, group);
 }
 
 }  // namespace tandem::memory

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "memory/byte_set.hpp"
+#include "memory/queue.hpp"
 #include "platform/program.hpp"
 
 namespace tandem::memory {
@@ -23,17 +24,15 @@ class Marker {
   /// Builds the kernels on first use. False if the device's compiler refuses them.
   [[nodiscard]] bool prepare();
 
-  [[nodiscard]] cl::Event plant(const cl::CommandQueue& queue, const cl::Buffer& buffer,
-                                Bytes range);
-  [[nodiscard]] cl::Event reset(const cl::CommandQueue& queue);
-  [[nodiscard]] cl::Event seek(const cl::CommandQueue& queue, const cl::Buffer& buffer,
-                               Bytes range);
+  [[nodiscard]] cl::Event plant(const Queue& queue, const cl::Buffer& buffer, Bytes range);
+  [[nodiscard]] cl::Event reset(const Queue& queue);
+  [[nodiscard]] cl::Event seek(const Queue& queue, const cl::Buffer& buffer, Bytes range);
   /// One word, which `reset` zeroes and `seek` sets if the marker survives in its range.
   [[nodiscard]] const cl::Buffer& found() const { return found_; }
 
  private:
-  [[nodiscard]] cl::Event enqueue(const cl::CommandQueue& queue, cl::Kernel& kernel,
-                                  const cl::Buffer& buffer, Bytes range, cl_uint word) const;
+  [[nodiscard]] cl::Event enqueue(const Queue& queue, cl::Kernel& kernel, const cl::Buffer& buffer,
+                                  Bytes range, cl_uint word) const;
 
   const platform::Device& device_;
   const platform::Context& context_;

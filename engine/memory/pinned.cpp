@@ -4,20 +4,21 @@
 
 namespace tandem::memory {
 
-Pinned::Pinned(const cl::Context& context, cl::CommandQueue queue, std::size_t bytes)
+Pinned::Pinned(const cl::Context& context, Queue queue, std::size_t bytes)
     : context_(context),
       queue_(std::move(queue)),
       buffer_(context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes),
-      data_(static_cast<std::byte*>(
-          queue_.enqueueMapBuffer(buffer_, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes))) {}
+      data_(static_cast<std::byte*>(queue_.map(buffer_, CL_MAP_READ | CL_MAP_WRITE, 0, bytes))) {}
 
 Pinned::~Pinned() {
-  // Errors are ignored: a lost device frees the mapping with its context.
-  clEnqueueUnmapMemObject(queue_(), buffer_(), data_, 0, nullptr, nullptr);
-  clFinish(queue_());
+  try {
+    outlast(queue_.unmap(buffer_, data_));
+  } catch (const cl::Error&) {
+    // A lost device frees the mapping with its context.
+  }
 }
 
-StagingPool::StagingPool(cl::Context context, cl::CommandQueue queue, std::size_t patience)
+StagingPool::StagingPool(cl::Context context, Queue queue, std::size_t patience)
     : context_(std::move(context)), queue_(std::move(queue)), patience_(patience) {}
 
 StagingPool::Loan StagingPool::borrow(const Gate& gate) {

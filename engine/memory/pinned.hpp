@@ -7,7 +7,7 @@
 
 #include "memory/arithmetic.hpp"
 #include "memory/gate.hpp"
-#include "platform/opencl.hpp"
+#include "memory/queue.hpp"
 
 namespace tandem::memory {
 
@@ -16,7 +16,7 @@ namespace tandem::memory {
 class Pinned {
  public:
   /// Slow: about a second for each 1.5 GB. Throws cl::Error.
-  Pinned(const cl::Context& context, cl::CommandQueue queue, std::size_t bytes);
+  Pinned(const cl::Context& context, Queue queue, std::size_t bytes);
   Pinned(const Pinned&) = delete;
   Pinned& operator=(const Pinned&) = delete;
   ~Pinned();
@@ -28,7 +28,7 @@ class Pinned {
 
  private:
   cl::Context context_;
-  cl::CommandQueue queue_;
+  Queue queue_;
   cl::Buffer buffer_;
   std::byte* data_;
 };
@@ -52,14 +52,14 @@ class StagingPool {
   using Loan = std::unique_ptr<Slot, Return>;
 
   /// Past `patience` slots it waits for one in flight rather than make another.
-  StagingPool(cl::Context context, cl::CommandQueue queue, std::size_t patience);
+  StagingPool(cl::Context context, Queue queue, std::size_t patience);
 
   [[nodiscard]] Loan borrow(const Gate& gate);
   [[nodiscard]] std::size_t slots() const { return slots_; }
 
  private:
   const cl::Context context_;
-  const cl::CommandQueue queue_;
+  const Queue queue_;
   const std::size_t patience_;
   std::atomic<std::size_t> slots_ = 0;
   std::mutex mutex_;

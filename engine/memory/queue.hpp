@@ -1,0 +1,76 @@
+#pragma once
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "platform/opencl.hpp"
+
+namespace tandem::memory {
+
+/// An in-order command queue that any thread may use. Copies are the same queue.
+class Queue {
+ public:
+  /// Queues that share a `serialiser` take one command at a time between them. It may be null.
+  Queue(const cl::Context& context, const cl::Device& device,
+        std::shared_ptr<std::mutex> serialiser)
+      : handle_(context, device), serialiser_(std::move(serialiser)) {}
+
+  /// Calls `command(queue, event)`, and returns the event.
+  template <class Command>
+  cl::Event enqueue(Command command) const {
+    std::unique_lock<std::mutex> lock;
+    if (serialiser_) lock = std::unique_lock(*serialiser_);
+    cl::Event event;
+    command(handle_, &event);
+    return event;
+  }
+
+  /// Neither of these blocks, so `host` must stay as it is until the event completes.
+  [[nodiscard]] cl::Event write(const cl::Buffer& buffer, std::size_t offset, std::size_t bytes,
+                                const void* host) const {
+    return enqueue([&](const cl::CommandQueue& queue, cl::Event* event) {
+      queue.enqueueWriteBuffer(buffer, CL_FALSE, offset, bytes, host, nullptr, event);
+    });
+  }
+  [[nodiscard]] cl::Event read(const cl::Buffer& buffer, std::size_t offset, std::size_t bytes,
+                               void* host) const {
+    return enqueue([&](const cl::CommandQueue& queue, cl::Event* event) {
+      queue.enqueueReadBuffer(buffer, CL_FALSE, offset, bytes, host, nullptr, event);
+    });
+  }
+
+  [[nodiscard]] cl::Event run(const cl::Kernel& kernel, const cl::NDRange& offset,
+                              const cl::NDRange& size, const cl::NDRange& group) const {
+    return enqueue([&](const cl::CommandQueue& queue, cl::Event* event) {
+      queue.enqueueNDRangeKernel(kernel, offset, size, group, nullptr, event);
+    });
+  }
+
+  /// Blocks.
+  [[nodiscard]] void* map(const cl::Buffer& buffer, cl_map_flags access, std::size_t offset,
+                          std::size_t bytes) const {
+    void* mapped = nullptr;
+    enqueue([&](const cl::CommandQueue& queue, cl::Event*) {
+      mapped = queue.enqueueMapBuffer(buffer, CL_TRUE, access, offset, bytes);
+    });
+    return mapped;
+  }
+  [[nodiscard]] cl::Event unmap(const cl::Buffer& buffer, void* mapped) const {
+    return enqueue([&](const cl::CommandQueue& queue, cl::Event* event) {
+      queue.enqueueUnmapMemObject(buffer, mapped, nullptr, event);
+    });
+  }
+
+  void flush() const {
+    enqueue([](const cl::CommandQueue& queue, cl::Event*) { queue.flush(); });
+  }
+
+  /// For cleaning up after a failure, when errors are of no further interest.
+  [[nodiscard]] cl_command_queue raw() const { return handle_(); }
+
+ private:
+  cl::CommandQueue handle_;
+  std::shared_ptr<std::mutex> serialiser_;
+};
+
+}  // namespace tandem::memory
