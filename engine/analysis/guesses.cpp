@@ -35,7 +35,8 @@ std::string_view take_until(std::string_view& text, char end) {
 
 }  // namespace
 
-Guesses::Guesses(const Predefined& predefined, const BuildOptions& options) : known_(predefined) {
+Guesses::Guesses(Predefined predefined, const BuildOptions& options)
+    : known_(std::move(predefined)) {
   known_.try_emplace("__OPENCL_C_VERSION__",
                      std::to_string(options.language != 0 ? options.language : 120));
   if (options.fast_relaxed_math) known_.try_emplace("__FAST_RELAXED_MATH__", "1");

@@ -9,7 +9,7 @@ namespace tandem::analysis {
 /// answers so that the compiler can check them.
 class Guesses {
  public:
-  Guesses(const Predefined& predefined, const BuildOptions& options);
+  Guesses(Predefined predefined, const BuildOptions& options);
 
   bool is_defined(std::string_view name);
   /// Its value in a condition: zero if it is undefined.

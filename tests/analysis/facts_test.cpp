@@ -143,7 +143,7 @@ TEST(Printing, IsNoticedInHelpers) {
 
 TEST(Obstacles, AreNamedAndLeaveNoPointerTrusted) {
   const std::pair<const char*, const char*> cases[] = {
-      {"asm volatile(\"nop\" : \"=r\"(i));", "inline assembly"},
+      {R"(asm volatile("nop" : "=r"(i));)", "inline assembly"},
       {"sub_group_reduce_add(i);", "sub-groups"},
       {"read_pipe(i, &i);", "pipes"},
       {"vendor_magic(i);", "'vendor_magic'"},

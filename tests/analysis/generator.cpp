@@ -70,7 +70,7 @@ class Writer {
         below(64));
   }
 
-  std::string store() {
+  [[nodiscard]] std::string store() const {
     switch (kernel_.stores) {
       case Kernel::Stores::own:
         return "  vstore3((uint3)(x, x + 1, x + 2), item(), b);\n";
