@@ -12,7 +12,7 @@
 namespace tandem::platform {
 
 /// A device as its driver describes it, before it is opened.
-struct Device {
+struct Device {  // NOLINT(bugprone-exception-escape): CLHPP reports a failed release by throwing.
   tandem::Device info;
   cl::Device handle;
   unsigned opencl_version = 0;  ///< As `__OPENCL_VERSION__` has it: 120 for OpenCL 1.2.

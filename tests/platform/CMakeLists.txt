@@ -6,6 +6,10 @@ tandem_test(platform_test
 
 tandem_test(platform_drivers_test SOURCES real_drivers_test.cpp LIBRARIES tandem_platform
   ENVIRONMENT "POCL_DEVICES=pthread basic" RUSTICL_ENABLE=llvmpipe LP_CL=1)
+# Mesa leaks, its LLVM replaces a thread's signal stack, and TSan cannot see rusticl's locks.
+set_property(TEST platform_drivers_test PROPERTY ENVIRONMENT_MODIFICATION
+  ASAN_OPTIONS=path_list_append:detect_leaks=0 ASAN_OPTIONS=path_list_append:use_sigaltstack=0
+  TSAN_OPTIONS=path_list_append:ignore_noninstrumented_modules=1)
 
 tandem_test(platform_machines_test SOURCES machines_test.cpp
   LIBRARIES tandem_platform emulated_driver)
