@@ -103,6 +103,7 @@ void read_limits(Fields& fields, DeviceSpec& device) {
 
 void read_speeds(Fields& fields, DeviceSpec& device) {
   fields.read("items_per_second", device.items_per_second);
+  fields.read("fill_items", device.fill_items);
   fields.read("launch_seconds", device.launch_seconds);
   fields.read("link_bytes_per_second", device.link_bytes_per_second);
   device.pageable_bytes_per_second =

@@ -49,6 +49,7 @@ struct DeviceSpec {
   bool claims_unified_memory = false;
 
   double items_per_second = 1e9;
+  double fill_items = 1;
   double launch_seconds = 1e-5;
   double link_bytes_per_second = 1e10;
   double pageable_bytes_per_second = 0;

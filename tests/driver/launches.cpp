@@ -72,8 +72,8 @@ std::function<Span(double)> book_launch(Device& device, const std::string& name,
   const auto items = static_cast<double>(range.global[0] * range.global[1] * range.global[2]);
   const double rate = spec.items_per_second * device.compute_units / spec.compute_units;
   const double seconds =
-      items * cost.mean_cost(range.offset.at(cost.dimension), range.global.at(cost.dimension)) /
-      rate;
+      std::max(items, spec.fill_items) *
+      cost.mean_cost(range.offset.at(cost.dimension), range.global.at(cost.dimension)) / rate;
   return [&device, seconds, bytes = items * cost.bytes_per_item](double ready) {
     ++device.hardware->counters.kernels;
     return device.hardware->book_kernel(device.cores, ready, seconds, bytes);

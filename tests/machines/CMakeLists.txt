@@ -1,0 +1,12 @@
+tandem_test(machines_test
+  SOURCES fault_sweep_test.cpp hang_test.cpp machine_test.cpp recovery_test.cpp rig.cpp
+  LIBRARIES tandem emulated_driver fmt::fmt)
+tandem_embed(machines_test jobs.cl)
+tandem_emulate(machines_test)
+
+add_executable(emulated_benchmark ${PROJECT_SOURCE_DIR}/benchmarks/emulated_benchmark.cpp)
+target_link_libraries(emulated_benchmark PRIVATE tandem emulated_driver fmt::fmt)
+target_compile_definitions(emulated_benchmark PRIVATE
+  EMULATED_DRIVER_FILE="$<TARGET_FILE_NAME:emulated_driver>")
+set_target_properties(emulated_benchmark PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
+tandem_embed(emulated_benchmark jobs.cl)
