@@ -98,7 +98,7 @@ class Chooser {
     for (const std::size_t device : usable_ - best_) {
       if (forecast_.trusted(device)) continue;
       // A first timing may be nearly all recompilation.
-      const double one_off = record_.costs[device].evidence > 0 ? 0.1 : 0;
+      const double one_off = record_.costs[device].evidence > 0 ? recompile_seconds : 0;
       const double loss = forecast_.modelled(Team::of(device)) - one_off - best_seconds_;
       if (4 * loss <= record_.clock)
         return Choice{Team::of(device), "This device is being measured.", {}, true};
@@ -141,10 +141,20 @@ class Chooser {
       const bool suspect = seconds > 1.15 * forecast_.modelled(team);
       return std::min(0.9 * seconds, suspect ? undisturbed_seconds(team) : never) < to_beat;
     }
-    // The first launches of a short job are often slow several times in a row.
-    if (team.single() && outcome->tries < 4 && best_seconds_ < 1e-3) return 0.1 * idle > seconds;
+    // Its first launches may all have been slow for one-off reasons, so it soon gets a few more.
+    if (may_have_been_cold(*outcome) && 0.1 * idle > seconds) return true;
     // It lost the lead to a few slow launches, which may have been bad luck.
     return forecast_.scaled(outcome->lowest) < 0.95 * to_beat && idle > 4 * best_seconds_;
+  }
+
+  [[nodiscard]] bool may_have_been_cold(const Outcome& outcome) const {
+    const Team never_warm = (outcome.team - best_).where([&](std::size_t d) {
+      return record_.costs[d].kernel.samples() == 0;
+    });
+    if (!never_warm.empty()) return outcome.tries < 8;
+    if (!outcome.team.single() || outcome.tries >= 4) return false;
+    return best_seconds_ < 1e-3 || (forecast_.profile().hardware(outcome.team.first()).cpu &&
+                                    outcome.seconds.value() < best_seconds_ + recompile_seconds);
   }
 
   /// The least that a team could take, if its members were measured while others slowed them.
@@ -171,8 +181,12 @@ class Chooser {
     if (earned < 0.05 * best_seconds_) return false;
     const double there_and_back =
         job_.resident ? 2 * forecast_.units() * job_.move_bytes_per_unit : 0;
-    return earned >=
-           forecast_.expected(team) - best_seconds_ + there_and_back * usual_seconds_per_byte;
+    double loss = forecast_.expected(team) - best_seconds_;
+    // However slow a newcomer is thought to be, its probe can be taken back.
+    if (outcome == nullptr && best_.within(team) && job_.repeatable && !job_.resident &&
+        !job_.deferred && best_seconds_ > probing_job_seconds)
+      loss = std::min(loss, best_seconds_ / 4);
+    return earned >= loss + there_and_back * usual_seconds_per_byte;
   }
 
   const Forecast& forecast_;

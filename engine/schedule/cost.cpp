@@ -3,8 +3,7 @@
 namespace tandem::schedule {
 namespace {
 
-/// Longer than a driver takes to compile a kernel again.
-constexpr double conclusive_seconds = 0.25;
+constexpr double conclusive_seconds = 2.5 * recompile_seconds;
 
 double seconds_per_byte(const Estimate& link) {
   return link.known() ? link.value() : usual_seconds_per_byte;

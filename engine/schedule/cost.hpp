@@ -13,6 +13,8 @@ namespace tandem::schedule {
 inline constexpr double never = std::numeric_limits<double>::infinity();
 /// What one more piece costs the host, and what it costs to wake a device's thread.
 inline constexpr double piece_overhead_seconds = 60e-6;
+/// The longest that a CPU driver takes to compile a kernel again for a new shape of piece.
+inline constexpr double recompile_seconds = 0.1;
 /// Stands in for a link that has not been measured.
 inline constexpr double usual_seconds_per_byte = 1 / 12e9;
 

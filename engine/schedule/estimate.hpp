@@ -19,6 +19,12 @@ class Estimate {
     return std::max(std::min(a, b), std::min(std::max(a, b), c));
   }
   [[nodiscard]] bool known() const { return recent_[0] > 0; }
+  /// The ratio of `sample` to the nearest in the span of the recent ones: 1 if it lies among them.
+  [[nodiscard]] double surprise(double sample) const {
+    const auto [low, high] =
+        std::minmax_element(recent_.begin(), recent_.begin() + std::max(samples_, 1U));
+    return sample / std::clamp(sample, *low, *high);
+  }
   /// Up to three. With none, `value` is only a bound or a guess.
   [[nodiscard]] unsigned samples() const { return samples_; }
 

@@ -35,6 +35,7 @@ struct Record {
   Key key;
   double items = 0;  ///< Of the first launch.
   double clock = 0;  ///< The seconds that all launches have taken, which pay for trials.
+  Team last_team;
   Terrain terrain;
   /// Resident jobs: time lost since the data last moved, and how many copies it must be worth.
   double regret = 0;

@@ -137,8 +137,9 @@ Placement place_resident(const Forecast& forecast, const Choice& choice, Team us
   const double gain = exploring ? seconds / 2 : seconds - forecast.expected(choice.team);
   if (gain < 0.025 * seconds) return stay;
 
+  // A move also disturbs its launch, and that keeps noise from shifting a boundary.
   const Record& record = forecast.record();
-  if (record.regret > 0 && record.regret >= copy * record.patience)
+  if (record.regret > 0 && record.regret >= (copy + seconds / 2) * record.patience)
     return {.shares = std::move(target), .moves = true};
   stay.regret = gain;
   return stay;

@@ -6,8 +6,7 @@
 namespace tandem::schedule {
 namespace {
 
-/// Beyond noise, and beyond what devices do to each other's kernels.
-bool differs(double ratio) { return ratio > 1.4 || ratio < 1 / 1.4; }
+bool differs(double ratio, double tolerance) { return std::max(ratio, 1 / ratio) > tolerance; }
 
 /// Ski rental: data moves once staying has cost about as much as the copy. Each move raises the
 /// bar, so that two kernels which want different boundaries do not keep trading it.
@@ -33,6 +32,7 @@ void Balancer::teach(Profile& profile, double seconds) const {
   record.clock += seconds;
 
   const Team team = plan_.choice.team;
+  record.last_team = team;
   bool cold = !plan_.choice.probing.empty() && !plan_.choice.trial;
   bool comparable = as_planned_ && done() && seconds > 0 && (!plan_.fixed || team.single());
   for (const std::size_t device : team) {
@@ -63,12 +63,16 @@ void Balancer::notice_changed_scalars(Profile& profile, Record& record) const {
   double expected = 0;
   for (std::size_t device = 0; device < workers_.size(); ++device) {
     const Tally& warm = workers_[device].warm();
-    if (record.costs[device].evidence == 0) continue;
+    const Cost& cost = record.costs[device];
+    if (warm.pieces == 0 || cost.evidence == 0 || !cost.kernel.known()) continue;
     measured += warm.kernel_seconds;
-    expected += warm.items * record.costs[device].kernel.value();
+    expected += warm.kernel_seconds / cost.kernel.surprise(warm.seconds_per_item());
   }
   if (expected == 0) return;
-  const bool changed = differs(measured / expected) && std::abs(measured - expected) > 100e-6;
+  // In other company, a device can be several times slower for no other reason.
+  const double tolerance = plan_.choice.team == record.last_team ? 1.4 : 4;
+  const bool changed =
+      differs(measured / expected, tolerance) && std::abs(measured - expected) > 100e-6;
   profile.note_new_variant(changed);
   if (changed) record.doubt(measured / expected);
 }
@@ -104,7 +108,7 @@ void Balancer::teach_device(Profile& profile, Record& record, std::size_t device
   warm.items *= density_error(record.terrain, device);
   // Scalars can change one device's cost and leave another's hidden behind its transfers.
   if (cost.inherited && plan_.familiar && warm.pieces > 0 &&
-      differs(warm.seconds_per_item() / cost.kernel.value())) {
+      differs(warm.seconds_per_item() / cost.kernel.value(), 1.4)) {
     cost.doubt(1);
     std::erase_if(record.outcomes, [&](const Outcome& o) { return o.team.has(device); });
   }

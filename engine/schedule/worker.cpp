@@ -7,7 +7,7 @@ namespace {
 constexpr double watchdog_piece_seconds = 0.25;
 constexpr double watched_piece_seconds = 0.08;
 /// Stays under the watchdog even if the kernel costs several hundred times what was expected.
-constexpr double harmless_seconds = 3e-3;
+constexpr double harmless_seconds = 2e-3;
 /// Transfers this long make a piece's overhead negligible.
 constexpr double streaming_piece_seconds = 2e-3;
 
@@ -19,26 +19,28 @@ Worker::Worker(const Forecast& forecast, const Plan& plan, std::size_t device)
       items_per_unit_(forecast.job().items_per_unit),
       pace_(forecast.pace(device)),
       peak_kernel_(pace_.known ? pace_.kernel : 0),
-      usual_kernel_(forecast.trusted(device) ? pace_.kernel : 0),
+
       fixed_bytes_(plan.choice.team.single() ? device_.fixed_bytes_alone
                                              : device_.fixed_bytes_shared),
       fixed_seconds_(plan.choice.team.single() ? pace_.fixed_alone : pace_.fixed_shared),
       blind_seconds_(harmless_seconds),
       speed_guess_(forecast.profile().hardware(device).speed_guess),
       discrete_(forecast.profile().hardware(device).discrete),
+      cpu_(forecast.profile().hardware(device).cpu),
       fixed_split_(plan.fixed),
       divisible_(forecast.job().divisible),
       doubted_(!forecast.trusted(device) || plan.choice.probing.has(device)),
       max_units_(std::max<std::uint64_t>(device_.max_units, 1)) {
+  if (!doubted_) usual_kernel_ = pace_.kernel;
   if (forecast.job().watched)
     longest_piece_seconds_ = watched_piece_seconds;
-  else if (!forecast.profile().hardware(device).cpu)
+  else if (!cpu_)
     longest_piece_seconds_ = watchdog_piece_seconds;
 
   if (forecast.trusted(device) && plan.familiar && !forecast.record().costs[device].inherited)
     blind_seconds_ = never;
   else if (forecast.trusted(device) && forecast.profile().ignores_scalars())
-    blind_seconds_ = 10 * harmless_seconds;
+    blind_seconds_ = 15 * harmless_seconds;
 
   if (fixed_split_) {
     streaming_pace_ = Pace({}, 0, device_, items_per_unit_);
@@ -98,7 +100,7 @@ double Worker::ventured_units() const {
 
 double Worker::safe_units() const {
   if (longest_piece_seconds_ == never) return never;
-  const double per_unit = std::max(peak_kernel_, pace_.per_unit());
+  const double per_unit = std::max({peak_kernel_, usual_kernel_, pace_.per_unit()});
   return std::min(ventured_units(), std::max(pace_.fill, longest_piece_seconds_ / per_unit));
 }
 
@@ -144,6 +146,14 @@ Tally Worker::measure(Piece piece, const Timing& timing, double density) const {
   return sample;
 }
 
+/// A whole job is never excused, or a kernel that has really slowed would always be.
+bool Worker::looks_recompiled(const Tally& sample, double units) const {
+  const double expected = sample.items / items_per_unit_ * pace_.kernel;
+  const double excess = sample.kernel_seconds - expected;
+  return cpu_ && pace_.known && units < job_units_ && excess > std::max(0.03, 2 * expected) &&
+         excess < recompile_seconds;
+}
+
 void Worker::follow(const Tally& sample, double units, bool cold) {
   const bool first = !pace_.known || unproven();
   const auto blend = [&](double& rate, double seconds, double amount) {
@@ -169,9 +179,10 @@ void Worker::follow(const Tally& sample, double units, bool cold) {
 double Worker::observe(Piece piece, const Timing& timing, double density) {
   const auto units = static_cast<double>(piece.units.size());
   const Tally sample = measure(piece, timing, density);
-  // Drivers do one-off work in a first launch without saying so.
-  const bool cold = timing.cold || (!pace_.known && divisible_);
-  follow(sample, units, timing.cold);
+  // Drivers do one-off work without saying so: in a first launch, and when they compile again.
+  stalled_ = !stalled_ && looks_recompiled(sample, units);
+  const bool cold = timing.cold || stalled_ || (!pace_.known && divisible_);
+  follow(sample, units, timing.cold || stalled_);
   (cold ? cold_ : warm_) += sample;
   ran_cold_ = ran_cold_ || timing.cold;
   overdue_ = {};

@@ -64,15 +64,16 @@ class Worker {
 
  private:
   [[nodiscard]] Tally measure(Piece piece, const Timing& timing, double density) const;
+  [[nodiscard]] bool looks_recompiled(const Tally& sample, double units) const;
   void follow(const Tally& sample, double units, bool cold);
 
   Candidate device_;
   double job_units_;
   double items_per_unit_;
-  Pace pace_;            ///< Follows this launch's timings.
-  Pace streaming_pace_;  ///< Under a fixed split, one that no timing affects.
-  double peak_kernel_;   ///< The most that a unit has cost lately.
-  double usual_kernel_;  ///< From the profile; zero if that is in doubt.
+  Pace pace_;                ///< Follows this launch's timings.
+  Pace streaming_pace_;      ///< Under a fixed split, one that no timing affects.
+  double peak_kernel_;       ///< The most that a unit has cost lately.
+  double usual_kernel_ = 0;  ///< From the profile; zero if that is in doubt.
   double cheapest_ = never;
   double dearest_ = 0;
   unsigned compared_ = 0;
@@ -82,10 +83,12 @@ class Worker {
   double blind_seconds_;  ///< The expected time that is safe to hand out before any timing.
   double speed_guess_;
   bool discrete_;
+  bool cpu_;
   bool fixed_split_;
   bool divisible_;
   bool doubted_;
   bool ran_cold_ = false;
+  bool stalled_ = false;  ///< Its last piece looked like a recompilation.
   std::uint64_t max_units_;
   double handed_ = 0;
   double finished_ = 0;

@@ -1,0 +1,153 @@
+#include "schedule/support.hpp"
+
+namespace tandem::sim {
+namespace {
+
+double promised(const Machine& machine, const Work& work) {
+  const double best = best_alone(machine, work);
+  return std::max(1.03 * best, best + 10e-6);
+}
+
+TEST(Learning, IsNeverSlowerThanTheBestDeviceAtAnySize) {
+  for (const double crossings : {1, 3}) {
+    for (const double cost : {1, 48, 5000}) {
+      Session session(workstation());
+      session.machine.crossings = crossings;
+      for (int power = 10; power <= 28; power += 2) {
+        const Work work = streaming_work(std::uint64_t{1} << power, cost);
+        const double limit = promised(session.machine, work);
+        session.repeat(work, limit < 1e-3 ? 200 : 5);
+
+        EXPECT_LE(median(session.repeat(work, 9)), limit) << "2^" << power << ", cost " << cost;
+      }
+    }
+  }
+}
+
+TEST(Learning, DropsATeamThatCrowdsTheBusAndKeepsOneThatDoesNot) {
+  const Work add = streaming_work(1 << 27, 1);
+  Session staged(workstation());
+  Session pinned(workstation());
+  pinned.machine.crossings = 1;
+  staged.repeat(add, 4);
+  pinned.repeat(add, 4);
+
+  EXPECT_EQ(staged.run(add).devices[gpu].units, 0U);
+  EXPECT_LT(pinned.run(add).seconds, best_alone(pinned.machine, add) / 1.2);
+}
+
+TEST(Learning, SpendsUnderOnePercentOnTrials) {
+  for (const double cost : {1, 48, 5000}) {
+    for (const std::uint64_t items : {10'000, 1 << 23}) {
+      Session session(workstation());
+      session.machine.noise = 0;
+
+      const Sample times{session.repeat(streaming_work(items, cost), items < 1e6 ? 20'000 : 2000)};
+
+      EXPECT_LT(times.mean(), 1.01 * times.quantile(0.5)) << items << " items, cost " << cost;
+    }
+  }
+}
+
+TEST(Learning, IsNotLeftOnAWorseDeviceByUnannouncedRecompilations) {
+  Machine machine = workstation();
+  machine.devices[gpu].latency = 200e-6;
+  for (const std::uint64_t items : {10'000, 1 << 27}) {
+    const Work work = streaming_work(items, 1);
+    for (std::uint64_t seed = 0; seed < 20; ++seed) {
+      Session session(machine, seed);
+      session.machine.devices[cpu].stall_chance = 0.3;
+      session.repeat(work, 4);
+      session.machine.devices[cpu].stall_chance = 0.002;
+      session.repeat(work, items < 1e6 ? 300 : 30);
+
+      EXPECT_LE(median(session.repeat(work, 15)), promised(machine, work))
+          << items << " items, seed " << seed;
+    }
+  }
+}
+
+TEST(Learning, IsMisledByAScalarThatChangesTheCostForOneCallAtMost) {
+  Session session(workstation());
+  Work light = streaming_work(1 << 26, 1);
+  Work heavy = streaming_work(1 << 26, 100);
+  heavy.variant = 1;
+  session.repeat(light, 6);
+
+  session.run(heavy);
+
+  EXPECT_LE(session.run(heavy).seconds, 1.05 * best_alone(session.machine, heavy));
+  EXPECT_EQ(session.run(light).devices[gpu].units, 0U);
+}
+
+TEST(Learning, NoticesThatNewScalarsMadeAnIdleDeviceTheBest) {
+  Session session(workstation());
+  Work work = streaming_work(1 << 26, 400);
+  session.repeat(work, 6);
+  work.cost = 1;
+  work.variant = 1;
+
+  session.repeat(work, 4);
+
+  EXPECT_LE(median(session.repeat(work, 3)), promised(session.machine, work));
+}
+
+TEST(Learning, GoesOnAcrossAScalarThatChangesEveryCall) {
+  Session session(workstation());
+  Work work = streaming_work(1 << 26, 1);
+  int on_gpu = 0;
+
+  for (work.variant = 0; work.variant < 100; ++work.variant)
+    on_gpu += session.run(work).devices[gpu].units > 0 ? 1 : 0;
+
+  EXPECT_LE(on_gpu, 4);
+}
+
+TEST(Learning, FollowsADeviceThatSlowsDownAndOneThatRecovers) {
+  Session session(cards({2, 1}));
+  Work work = lasting(0.01);
+  work.divisible = false;
+  session.repeat(work, 20);
+
+  session.machine.devices[0].speed = 0.5e9;
+  session.repeat(work, 10);
+  EXPECT_EQ(session.run(work).devices[1].units, work.units);
+
+  session.machine.devices[0].speed = 2e9;
+  session.repeat(work, 250);
+  EXPECT_EQ(session.run(work).devices[0].units, work.units);
+}
+
+TEST(Learning, FindsTheBestDeviceForAnIndivisibleJobDespiteItsSpecifications) {
+  Machine machine = cards({1, 4});
+  machine.devices[0].guess = 8e9;
+  Session session(machine);
+  Work work = lasting(1);
+  work.divisible = false;
+  session.repeat(work, 6);
+
+  const Result result = session.run(work);
+
+  EXPECT_EQ(result.devices[1].units, work.units);
+  EXPECT_EQ(result.devices[1].pieces, 1U);
+}
+
+TEST(Learning, DoesNotGrowWithHistory) {
+  Session session(workstation());
+  Random random(1);
+  const auto launch_many = [&] {
+    for (int call = 0; call < 1000; ++call) {
+      Work work = streaming_work(static_cast<std::uint64_t>(random.log_uniform(1e3, 1e6)), 1);
+      work.variant = random.below(1'000'000);
+      session.run(work);
+    }
+    return static_cast<double>(session.profile.save().size());
+  };
+
+  const double before = launch_many();
+
+  EXPECT_LT(launch_many(), 1.2 * before);
+}
+
+}  // namespace
+}  // namespace tandem::sim

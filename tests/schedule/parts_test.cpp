@@ -1,0 +1,92 @@
+#include "schedule/support.hpp"
+
+namespace tandem::sim {
+namespace {
+
+using testing::ElementsAre;
+
+schedule::Shares by_weight(std::uint64_t units, std::vector<double> weights) {
+  return schedule::proportional_shares(units, weights);
+}
+
+TEST(Estimate, IgnoresOneOutlierAndFollowsTwo) {
+  schedule::Estimate estimate;
+  for (const double sample : {1.0, 1.0, 50.0}) estimate.add(sample);
+  EXPECT_EQ(estimate.value(), 1);
+
+  estimate.add(40);
+
+  EXPECT_EQ(estimate.value(), 40);
+}
+
+TEST(Estimate, TakesABoundOnlyAsGoodNews) {
+  schedule::Estimate estimate;
+  for (const double bound : {9.0, 5.0, 7.0}) estimate.add_bound(bound);
+
+  EXPECT_EQ(estimate.value(), 5);
+  EXPECT_EQ(estimate.samples(), 0U);
+}
+
+TEST(CommonFinish, LeavesOutADeviceThatStartsTooLate) {
+  const std::array<schedule::Supply, 3> offers{{{0, 1}, {1, 0.5}, {100, 0.01}}};
+  const auto team = schedule::Team::of(0) | schedule::Team::of(1) | schedule::Team::of(2);
+
+  EXPECT_DOUBLE_EQ(schedule::common_finish(team, 10, [&](std::size_t d) { return offers[d]; }), 4);
+}
+
+TEST(ProportionalShares, GiveTheSpareUnitsToTheLargestRemainders) {
+  EXPECT_THAT(by_weight(10, {0.14, 0.29, 0.57}),
+              ElementsAre(Range{0, 1}, Range{1, 4}, Range{4, 10}));
+}
+
+TEST(ProportionalShares, GiveNothingToAZeroWeightEvenWithUnitsToSpare) {
+  EXPECT_THAT(by_weight(1, {0, 1, 1}), ElementsAre(Range{}, Range{0, 1}, Range{}));
+}
+
+TEST(ProportionalShares, CoverTheLargestCountWithExtremeWeights) {
+  const std::uint64_t most = ~std::uint64_t{0};
+
+  const auto shares = by_weight(most, {1e308, 1e308, 1e308});
+
+  EXPECT_EQ(shares[2].end, most);
+  for (const Range share : shares) EXPECT_NEAR(static_cast<double>(share.size()), 0x1p64 / 3, 1e4);
+}
+
+TEST(Terrain, MeasuresAndCutsByCost) {
+  const schedule::Terrain terrain({1, 1, 5, 1});
+
+  EXPECT_DOUBLE_EQ(terrain.density({0, 200}, 400), 0.5);
+  EXPECT_DOUBLE_EQ(terrain.density({200, 300}, 400), 2.5);
+  EXPECT_DOUBLE_EQ(terrain.extent(100, 175, 400), 150);
+}
+
+TEST(Terrain, TellsASlowDeviceFromDearWork) {
+  const auto survey = [](double dear) {
+    std::vector<schedule::Reading> readings;
+    for (std::uint64_t i = 0; i < 32; ++i)
+      readings.push_back({i % 2, {i * 8, i * 8 + 8}, (i % 2 == 0 ? 1 : 20) * (i < 24 ? 1 : dear)});
+    return schedule::Terrain().resurveyed(readings, 256);
+  };
+
+  EXPECT_TRUE(survey(1).surveyed() && survey(1).flat());
+  EXPECT_NEAR(survey(10).density({192, 256}, 256) / survey(10).density({0, 192}, 256), 10, 1e-6);
+}
+
+TEST(Simulator, OverlapsTheStagesOfADiscreteDevice) {
+  const Work work{.cost = 0.16, .bytes_in = 4, .bytes_out = 4};  // Three stages of 2.7 ms each.
+
+  EXPECT_THAT(best_alone(cards({1}), work), testing::DoubleNear(3.2e-3, 0.3e-3));
+}
+
+TEST(Simulator, NeverBeatsItsOwnIdeal) {
+  for (std::uint64_t seed = 0; seed < 50; ++seed) {
+    Case made = make_case(seed);
+    made.machine.noise = 0;
+
+    EXPECT_GT(Session(made.machine).run(made.work).seconds, ideal_seconds(made.machine, made.work))
+        << "seed " << seed;
+  }
+}
+
+}  // namespace
+}  // namespace tandem::sim

@@ -1,0 +1,53 @@
+#pragma once
+#include "schedule/balancer.hpp"
+#include "schedule/sim/machine.hpp"
+
+namespace tandem::sim {
+
+/// Hands out pieces as `schedule::Balancer` does. Only the balancer needs more than `next`.
+class Policy {
+ public:
+  virtual ~Policy() = default;
+  virtual schedule::Step next(std::size_t device, double now) = 0;
+  [[nodiscard]] virtual bool wants(std::size_t) const { return true; }
+  virtual void finished(std::size_t, schedule::Piece, const schedule::Timing&, double) {}
+  virtual void joined(std::size_t, double) {}
+  virtual void dropped(std::size_t, double) {}
+};
+
+struct Result {
+  struct Part {
+    std::uint64_t units = 0;
+    unsigned pieces = 0;
+    double longest_kernel = 0;
+    double finished_at = 0;
+    bool woken = false;
+  };
+
+  double seconds = 0;
+  std::vector<Part> devices;
+};
+
+/// Runs one launch in virtual time, as the engine would. Throws if it can never finish.
+Result simulate(const Machine& machine, const Work& work, Policy& policy, Random& random);
+
+/// A machine on which the real balancer runs launch after launch, and learns.
+class Session {
+ public:
+  explicit Session(Machine simulated, std::uint64_t seed = 1)
+      : machine(std::move(simulated)), profile(machine.hardware()), random_(seed) {}
+
+  Result run(const Work& work) { return run(work, work.job(machine)); }
+  Result run(const Work& work, schedule::Job job);
+  /// The time of each of `count` launches.
+  std::vector<double> repeat(const Work& work, int count);
+
+  Machine machine;
+  schedule::Profile profile;
+  std::vector<Range> shares;  ///< Of the last launch.
+
+ private:
+  Random random_;
+};
+
+}  // namespace tandem::sim
