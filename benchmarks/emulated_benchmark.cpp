@@ -64,9 +64,10 @@ class Trial {
                              fmt::format(R"("items_per_second": {}e9)", speed)));
     }
     const double total_speed = std::reduce(setup.speeds.begin(), setup.speeds.end());
-    const std::string curve = fmt::format(
-        R"("extent": {}, "curve": [0.125, 0.375, 0.625, 0.875, 1.125, 1.375, 1.625, 1.875])",
-        items);
+    const std::string curve =
+        fmt::format(R"("extent": {}, "offset_parameter": "tandem_first_item", )"
+                    R"("curve": [0.125, 0.375, 0.625, 0.875, 1.125, 1.375, 1.625, 1.875])",
+                    items);
     emulated::use_machine(machines::machine_of(devices, ideal_seconds * total_speed * 1e9 / items,
                                                setup.ramp ? curve : ""));
     return tandem::Engine({.devices = "all", .disk_cache = false});
@@ -116,6 +117,7 @@ std::string balance(const Setup& setup) {
     second.push_back(trial.run().seconds);
     if (i == 0) warm = median_of(5, [&] { return trial.run().seconds; });
   }
+  if (warm < ideal) throw tandem::Error("A run beat the ideal, so its cost curve did not apply.");
   return fmt::format(
       R"({{"machine": "{}", "work": "{}", "ideal_seconds": {}, "warm_efficiency": {:.3f}, )"
       R"("first_run_efficiency": {:.3f}, "second_call_over_best_fixed_split": {:.3f}}})",

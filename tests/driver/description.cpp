@@ -144,6 +144,7 @@ KernelSpec read_kernel(Fields fields) {
   fields.read("curve", kernel.curve);
   fields.read("extent", kernel.extent);
   fields.read("dimension", kernel.dimension);
+  fields.read("offset_parameter", kernel.offset_parameter);
   fields.read("bytes_per_item", kernel.bytes_per_item);
   fields.finish();
   return kernel;

@@ -79,6 +79,7 @@ struct KernelSpec {
   std::vector<double> curve;
   std::size_t extent = 1;
   std::size_t dimension = 0;
+  std::string offset_parameter;
   double bytes_per_item = 0;
 
   /// The mean cost of the items whose ids along `dimension` are `[first, first + count)`.

@@ -65,15 +65,26 @@ KernelSpec cost_of(const Machine& machine, const std::string& name) {
   return {};
 }
 
-std::function<Span(double)> book_launch(Device& device, const std::string& name,
-                                        const Range& range) {
+/// Where on its cost curve a launch begins.
+std::size_t first_id(const Kernel& kernel, const KernelSpec& cost, const Range& range) {
+  cl_ulong passed = 0;
+  const std::size_t at = cost.dimension * sizeof passed;
+  for (const Kernel::Parameter& parameter : kernel.parameters) {
+    const std::vector<char>& bytes = parameter.value.bytes;
+    if (parameter.name == cost.offset_parameter && bytes.size() >= at + sizeof passed)
+      std::memcpy(&passed, bytes.data() + at, sizeof passed);
+  }
+  return range.offset.at(cost.dimension) + passed;
+}
+
+std::function<Span(double)> book_launch(Device& device, const Kernel& kernel, const Range& range) {
   const DeviceSpec& spec = device.hardware->spec;
-  const KernelSpec cost = cost_of(device.hardware->machine, name);
+  const KernelSpec cost = cost_of(device.hardware->machine, kernel.name);
   const auto items = static_cast<double>(range.global[0] * range.global[1] * range.global[2]);
   const double rate = spec.items_per_second * device.compute_units / spec.compute_units;
   const double seconds =
       std::max(items, spec.fill_items) *
-      cost.mean_cost(range.offset.at(cost.dimension), range.global.at(cost.dimension)) / rate;
+      cost.mean_cost(first_id(kernel, cost, range), range.global.at(cost.dimension)) / rate;
   return [&device, seconds, bytes = items * cost.bytes_per_item](double ready) {
     ++device.hardware->counters.kernels;
     return device.hardware->book_kernel(device.cores, ready, seconds, bytes);
@@ -99,7 +110,7 @@ void enqueue_kernel(cl_command_queue queue_handle, cl_kernel kernel_handle, cl_u
   require(kernel.program->context == queue.context, CL_INVALID_CONTEXT);
   const Range range = checked_range(kernel, dimensions, offset, global, local);
   Command command{.call = "clEnqueueNDRangeKernel"};
-  command.book = book_launch(*queue.context->device, kernel.name, range);
+  command.book = book_launch(*queue.context->device, kernel, range);
   command.work = [program = kernel.program->build.program, name = kernel.name,
                   arguments = bind_arguments(kernel, command), range](Extent extent) {
     run_on_pocl(program, name, arguments, extent == Extent::half ? first_half(range) : range);

@@ -170,6 +170,7 @@ struct Program : Object<Program, _cl_program, CL_INVALID_PROGRAM> {
 
 struct Kernel : Object<Kernel, _cl_kernel, CL_INVALID_KERNEL> {
   struct Parameter {
+    std::string name;
     cl_kernel_arg_address_qualifier space = 0;
     bool is_sampler = false;
     bool is_set = false;

@@ -135,7 +135,9 @@ cl_kernel make_kernel(Program& program, const std::string& name) {
   for (cl_uint i = 0; i < count; ++i) {
     const Info space = ask_pocl(api.clGetKernelArgInfo, real, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
     const Info type = ask_pocl(api.clGetKernelArgInfo, real, i, CL_KERNEL_ARG_TYPE_NAME);
-    kernel->parameters.push_back({.space = value_of<cl_kernel_arg_address_qualifier>(space),
+    const Info own_name = ask_pocl(api.clGetKernelArgInfo, real, i, CL_KERNEL_ARG_NAME);
+    kernel->parameters.push_back({.name = own_name.data(),
+                                  .space = value_of<cl_kernel_arg_address_qualifier>(space),
                                   .is_sampler = std::string_view(type.data()) == "sampler_t"});
   }
   return kernel->hand_out();

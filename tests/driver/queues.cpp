@@ -1,5 +1,6 @@
 // Queues and events. Each queue has a thread that does its commands' work and waits out their time.
 #include <algorithm>
+#include <string_view>
 #include <thread>
 
 #include "objects.hpp"
@@ -203,7 +204,10 @@ void Queue::enqueue(Command command, Events events) {
     Hardware& hardware = context->hardware();
     pending.fault = hardware.note_call(pending.command.call, true);
     pending.hang_releases = hardware.hang_releases;
-    if (pending.fault) require(pending.fault->effect != Effect::refuse, pending.fault->status);
+    if (pending.fault && pending.fault->effect == Effect::refuse) {
+      require(std::string_view(pending.command.call) == "clFinish", pending.fault->status);
+      pending.fault->effect = Effect::fail_unrun;  // It never returns before the queue is empty.
+    }
     context->require_alive(held);
     for (const auto& memory : pending.command.memory) {
       require(memory->context == context, CL_INVALID_CONTEXT);

@@ -43,6 +43,22 @@ TEST_F(Recovery, GoesOnWithoutABrokenCompiler) {
   EXPECT_THAT(part_of(report, "faulty").error, HasSubstr("internal compiler error"));
 }
 
+TEST_F(Recovery, LeavesNoKernelToRunLaterWhenWaitingForItFails) {
+  emulated::use_machine(machine_of({discrete("sound"), in_place("faulty")}));
+  Values values = some_values(default_items);
+  {
+    Rig rig;
+    rig.wake();
+    emulated::arm({.device = "faulty", .call = "clWaitForEvents", .times = emulated::forever});
+
+    rig.engine.run(rig.program.kernel("job_bump"), rig.evenly(), Grid{default_items},
+                   tandem::inout(values).per_item());
+  }
+  emulated::wait_until_idle();
+
+  EXPECT_TRUE(same(values, bumped(some_values(default_items))));
+}
+
 TEST_F(Recovery, ReopensALostDevice) {
   use_pair();
   Rig rig;
