@@ -41,7 +41,7 @@ struct DeviceArrays {
   std::vector<Pair> outputs;
 };
 
-/// For one-dimensional jobs whose arguments are all arrays.
+/// For one-dimensional jobs whose arguments are all arrays->
 struct PlainLaunch : DeviceArrays {
   PlainLaunch(const Job& job, const cl::Device& device)
       : DeviceArrays(job, device), items(job.items()) {
@@ -66,18 +66,25 @@ struct PinnedArrays : DeviceArrays {
     for (Pair& pair : outputs) pin(pair.host);
   }
 
+  PinnedArrays(const PinnedArrays&) = delete;
+  PinnedArrays& operator=(const PinnedArrays&) = delete;
+
+  ~PinnedArrays() {
+    for (const Pair& pair : pinned) {
+      clEnqueueUnmapMemObject(queue(), pair.buffer(), pair.host.data, 0, nullptr, nullptr);
+    }
+    clFinish(queue());
+  }
+
   void pin(tandem::Memory& host) {
     const cl::Buffer buffer(context, CL_MEM_ALLOC_HOST_PTR, host.bytes);
     void* const data = queue.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_WRITE, 0, host.bytes);
     host.data = static_cast<std::byte*>(std::memcpy(data, host.data, host.bytes));
-    mappings.emplace_back(data, [buffer, on = queue](void* mapped) {
-      clEnqueueUnmapMemObject(on(), buffer(), mapped, 0, nullptr, nullptr);
-      clFinish(on());
-    });
+    pinned.push_back({host, buffer});
   }
 
   cl::CommandQueue second_queue;
-  std::vector<std::shared_ptr<void>> mappings;
+  std::vector<Pair> pinned;
 };
 
 }  // namespace
@@ -108,17 +115,17 @@ Contender raw_launch(const Job& job, const cl::Device& device) {
 }
 
 Contender pinned_link(const Job& job, const cl::Device& device) {
-  const PinnedArrays arrays(job, device);
+  const auto arrays = std::make_shared<PinnedArrays>(job, device);
   const auto call = [arrays] {
-    arrays.start_upload();
-    arrays.queue.flush();
-    arrays.download(arrays.second_queue);
-    arrays.queue.finish();
+    arrays->start_upload();
+    arrays->queue.flush();
+    arrays->download(arrays->second_queue);
+    arrays->queue.finish();
     return tandem::Report{};
   };
   // A buffer that was never written may be "read" without crossing the link.
-  for (const auto& pair : arrays.outputs) {
-    arrays.queue.enqueueWriteBuffer(pair.buffer, CL_TRUE, 0, pair.host.bytes, pair.host.data);
+  for (const auto& pair : arrays->outputs) {
+    arrays->queue.enqueueWriteBuffer(pair.buffer, CL_TRUE, 0, pair.host.bytes, pair.host.data);
   }
   return {"pinned_link", call, call};
 }

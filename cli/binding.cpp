@@ -91,8 +91,9 @@ Binding bind_buffer(Buffer buffer, HostType type, const Parameter& parameter,
           std::move(buffer)};
 }
 
-Binding bind_pointer(const std::string& text, const Parameter& parameter, Files& files) {
-  const Type& type = parameter.type;
+Binding bind_pointer(const std::string& text, const Parameter& parameter, const Reach& reach,
+                     Files& files) {
+  Type type = parameter.type;
   if (platform::lower_case(text) == "null") return {nullptr};
   if (const auto count = after("zeros:", text)) {
     return bind_buffer(zeros(parse_count(*count), type), host_type_of(type), parameter);
@@ -101,7 +102,13 @@ Binding bind_pointer(const std::string& text, const Parameter& parameter, Files&
       !names_npy_file(text) && !std::filesystem::exists(platform::from_utf8(text), ignored)) {
     refuse("the kernel takes an array of {}. Give a .npy file, zeros:COUNT or null.", type.name);
   }
-  return bind_buffer(fit(files.read_array(text), type), host_type_of(type), parameter);
+  npy::Array array = files.read_array(text);
+  if (reach.kind == Reach::Kind::reduced && array.dtype.members.size() == 1) {
+    // A compare-and-swap loop updates floats through a pointer to integers.
+    const Scalar held = array.dtype.members.front().scalar;
+    if (is_floating(held) && size_of(held) == size_of(type.scalar)) type.scalar = held;
+  }
+  return bind_buffer(fit(std::move(array), type), host_type_of(type), parameter);
 }
 
 Binding bind_image(const std::string& text, const Parameter& parameter, Files& files) {
@@ -114,7 +121,8 @@ Binding bind_image(const std::string& text, const Parameter& parameter, Files& f
   return bind_buffer({std::move(array)}, type, parameter, shape);
 }
 
-Binding bind_one(const std::string& text, const Parameter& parameter, Files& files) {
+Binding bind_one(const std::string& text, const Parameter& parameter, const Reach& reach,
+                 Files& files) {
   using Kind = Parameter::Kind;
   switch (parameter.kind) {
     case Kind::value:
@@ -125,7 +133,7 @@ Binding bind_one(const std::string& text, const Parameter& parameter, Files& fil
       return {bind_sampler(text)};
     case Kind::global:
     case Kind::constant:
-      return bind_pointer(text, parameter, files);
+      return bind_pointer(text, parameter, reach, files);
     case Kind::image2d:
     case Kind::image3d:
       return bind_image(text, parameter, files);
@@ -138,6 +146,16 @@ Memory& memory_of(Binding& binding) {
   auto* const memory = std::get_if<Memory>(&binding.argument);
   if (!memory) refuse("that parameter is not given an array. Name one that is.");
   return *memory;
+}
+
+void declare(Binding& binding, const Reach& reach) {
+  Memory& memory = memory_of(binding);
+  memory.reach = reach;
+  if (reach.halo == 0) return;
+  if (binding.save_as && memory.direction != Direction::in) {
+    refuse("an array with a halo is only read, so it cannot be a result. Drop the halo or --save.");
+  }
+  memory.direction = Direction::in;
 }
 
 }  // namespace
@@ -158,20 +176,17 @@ std::vector<Binding> bind_all(const RunRequest& request, std::span<const Paramet
 
   std::vector<Binding> bindings;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
-    const std::string& name = parameters[i].name;
-    Binding& binding = bindings.emplace_back(about(fmt::format("{}={}", name, *values[i]), [&] {
-      return bind_one(*values[i], parameters[i], files);
-    }));
-    if (reaches[i]) {
-      about(fmt::format("--reach {}={}", name, *reaches[i]), [&] {
-        Memory& memory = memory_of(binding);
-        memory.reach = parse_reach(*reaches[i], parameters);
-        // A halo says that the array is only read, whether or not its pointer is const.
-        if (memory.reach.halo > 0 && !saves[i]) memory.direction = Direction::in;
-      });
-    }
-    if (saves[i]) about("--save " + name, [&] { memory_of(binding); });
+    const Parameter& parameter = parameters[i];
+    const std::string reach_text = reaches[i].value_or("none");
+    const std::string reach_option = fmt::format("--reach {}={}", parameter.name, reach_text);
+    const Reach reach = about(reach_option, [&] { return parse_reach(reach_text, parameters); });
+
+    Binding binding = about(fmt::format("{}={}", parameter.name, *values[i]),
+                            [&] { return bind_one(*values[i], parameter, reach, files); });
     binding.save_as = saves[i];
+    if (saves[i]) about("--save " + parameter.name, [&] { memory_of(binding); });
+    if (reaches[i]) about(reach_option, [&] { declare(binding, reach); });
+    bindings.push_back(std::move(binding));
   }
   for (const auto& file : saves) {
     if (file) files.plan_output(*file);

@@ -28,7 +28,7 @@ void note_interrupt(int /*signal*/) {
 }
 
 /// A signal handler may do no more than set a flag, so a thread passes the request on.
-void pass_on_interrupt(const std::stop_token& done, std::stop_source run) {
+void pass_on_interrupt(const std::stop_token& done, const std::stop_source& run) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any timer;

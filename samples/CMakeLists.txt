@@ -1,7 +1,3 @@
-if(NOT TARGET tandem)
-  return()
-endif()
-
 add_library(sample_support STATIC sample.cpp)
 target_link_libraries(sample_support PUBLIC fmt::fmt)
 # The host's Mandelbrot must round as the kernel does.

@@ -4,10 +4,6 @@ endif()
 
 tandem_test(cli_tests SOURCES npy_test.cpp text_test.cpp LIBRARIES tandem_input)
 
-if(NOT TARGET tandem)
-  return()
-endif()
-
 # The system's Python comes first, since that is where python3-numpy and python3-pytest install.
 find_program(TANDEM_TEST_PYTHON python3 HINTS /usr/bin REQUIRED
              DOC "A Python with NumPy and pytest")

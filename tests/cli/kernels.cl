@@ -61,6 +61,13 @@ __kernel void search(__global uint* hits, __global uint* count, __global int* la
   atomic_max(largest, i);
 }
 
+__kernel void add_halves(volatile __global uint* total) {
+  uint seen;
+  do {
+    seen = *total;
+  } while (atomic_cmpxchg(total, seen, as_uint(as_float(seen) + 0.5f)) != seen);
+}
+
 __kernel void reverse(__global const float* x, __global float* y) {
   y[get_global_id(0)] = x[get_global_size(0) - 1 - get_global_id(0)];
 }

@@ -52,6 +52,7 @@ def _files(tandem: Tandem) -> None:
         (SCALE + "x=cut.npy y=zeros:8 factor=2", ["cut.npy", "truncated"]),
         (SCALE + "x=x.npy y=zeros:7 factor=2 --reach y=item", ["'y'", "7", "8"]),
         (GOOD + "--reach factor=item", ["--reach factor=item", "array"]),
+        (GOOD + "--reach y=item+1", ["--reach y=item+1", "only read"]),
         (GOOD + "--split 1,2,3", ["split"]),
         (GOOD + "--repeat 0", ["--repeat"]),
         (GOOD + "--devices nonesuch", ["nonesuch", "pthread"]),

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pytest
@@ -62,7 +63,7 @@ def test_each_repeat_starts_from_the_same_inputs_and_is_reported(tandem: Tandem)
 
 @pytest.mark.parametrize(("byte_order", "axis_order"), [("<", "C"), (">", "F")])
 def test_every_numeric_dtype_keeps_its_type_and_shape(
-    tandem: Tandem, byte_order: str, axis_order: str
+    tandem: Tandem, byte_order: str, axis_order: Literal["C", "F"]
 ) -> None:
     index = np.arange(24).reshape(2, 3, 4)
     codes = "i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8 c8 c16 b1"
@@ -153,6 +154,17 @@ def test_appended_lists_and_reductions_are_split(tandem: Tandem) -> None:
 
     assert_array_equal(np.sort(hits), np.arange(0, 700, 7))
     assert (count.tolist(), largest.tolist()) == ([100], [699])
+    assert tandem.devices_that_worked() == 2
+
+
+def test_floats_behind_an_integer_pointer_are_summed_as_floats(tandem: Tandem) -> None:
+    (total,) = tandem.run(
+        "run:add_halves --global 512 --reach total=sum --split 1,1",
+        "total",
+        total=np.array([3], np.float32),
+    )
+
+    assert total.tolist() == [259]
     assert tandem.devices_that_worked() == 2
 
 
