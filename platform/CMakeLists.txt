@@ -1,5 +1,3 @@
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-
 if(WIN32)
   set(system windows)
 else()
@@ -13,6 +11,5 @@ tandem_module(tandem_platform
   doctor/causes.cpp doctor/checks.cpp doctor/diagnosis.cpp doctor/examination.cpp
   doctor/linux_survey.cpp doctor/process_${system}.cpp doctor/survey_${system}.cpp)
 tandem_embed(tandem_platform doctor/self_test.cl)
-target_include_directories(tandem_platform SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(tandem_platform PUBLIC OpenCL::OpenCL ${CMAKE_DL_LIBS}
                       $<$<PLATFORM_ID:Windows>:dxgi>)

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "platform/atomic_file.hpp"
+#include "platform/digest.hpp"
 #include "platform/scratch.hpp"
 #include "platform/sysfs.hpp"
 #include "tandem/error.hpp"
@@ -12,6 +13,14 @@ namespace {
 
 namespace fs = std::filesystem;
 using testing::Optional;
+
+TEST(Digest, AgreesWithOtherImplementationsOfMurmurHash3) {
+  EXPECT_EQ(digest("a"), "85555565f6597889e6b53a48510e895a");
+  EXPECT_EQ(digest("0123456789abcdef"), "4be06d94cf4ad1a787c35b5c63a708da");
+  EXPECT_EQ(digest(std::string(25, '\xff')), "b66cf496ed954248bb81a2511dfa0b18");
+  EXPECT_EQ(digest("The quick brown fox jumps over the lazy dog"),
+            "e34bbc7bbc071b6c7a433ca9c49a9347");
+}
 
 TEST(Cache, ReturnsExactlyWhatWasLastStoredUnderAKey) {
   const ScratchFolder folder;
