@@ -1,4 +1,4 @@
-# What `cmake --install` puts in a prefix, and how find_package(Tandem) finds it there.
+# What `cmake --install` puts in a prefix, and how find_package(Tandem) and pkg-config find it there.
 include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Tandem)
@@ -12,3 +12,19 @@ configure_package_config_file(cmake/TandemConfig.cmake.in TandemConfig.cmake
 write_basic_package_version_file(TandemConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/TandemConfig.cmake ${PROJECT_BINARY_DIR}/TandemConfigVersion.cmake
         DESTINATION ${package_folder})
+
+# A static library leaves its own dependencies to the program that links it.
+if(BUILD_SHARED_LIBS)
+  set(pc_cflags -DTANDEM_SHARED)
+else()
+  set(pc_requires "OpenCL fmt")
+  if(WIN32)
+    set(pc_libs "-pthread -ldxgi")
+  else()
+    set(pc_libs "-pthread -ldl")
+  endif()
+endif()
+set(pc_folder ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
+file(RELATIVE_PATH pc_to_headers ${pc_folder} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/tandem.pc.in tandem.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/tandem.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,13 +1,26 @@
 # How Tandem's own targets are declared.
 
 if(MSVC)
-  add_compile_options(/W4 /utf-8 /permissive- $<$<BOOL:${TANDEM_WARNINGS_AS_ERRORS}>:/WX>)
+  # The warnings left out are those that GCC's -Wall -Wextra leave out too (narrowing), and those
+  # about standard types in exported classes, which hold when one compiler builds both sides.
+  add_compile_options(/W4 /wd4244 /wd4267 /wd4251 /wd4275 /utf-8 /permissive- /bigobj
+                      $<$<BOOL:${TANDEM_WARNINGS_AS_ERRORS}>:/WX>)
 else()
   # Designated initialisers leave fields at their defaults on purpose, and GCC 12's -Wrestrict
   # misfires on std::string concatenation (GCC bug 105329).
   add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                       $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
                       $<$<BOOL:${TANDEM_WARNINGS_AS_ERRORS}>:-Werror>)
+endif()
+if(WIN32)
+  add_compile_definitions(NOMINMAX _CRT_SECURE_NO_WARNINGS _CRT_NONSTDC_NO_WARNINGS)
+endif()
+if(MINGW)
+  add_compile_options(-Wa,-mbig-obj)
+endif()
+if(TANDEM_SANITIZE)
+  add_compile_options(-fsanitize=${TANDEM_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${TANDEM_SANITIZE})
 endif()
 
 # tandem_module(<name> <source>...): one folder of the library. Its objects become part of
@@ -38,4 +51,14 @@ function(tandem_embed target)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   endforeach()
   target_include_directories(${target} SYSTEM PRIVATE ${folder})
+endfunction()
+
+# tandem_use_utf8(<program>): on Windows, makes UTF-8 the process's code page. Its arguments then
+# keep every character, and so do the paths that it hands to a driver's compiler.
+function(tandem_use_utf8 program)
+  if(MSVC)
+    target_sources(${program} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/utf8.manifest)
+  elseif(WIN32)
+    target_sources(${program} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/utf8.rc)
+  endif()
 endfunction()

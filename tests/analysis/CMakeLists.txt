@@ -2,12 +2,17 @@ tandem_test(analysis_test
   SOURCES facts_test.cpp fuzz_test.cpp preprocessor_test.cpp rewrite_test.cpp types_test.cpp
   LIBRARIES tandem_analysis)
 
-tandem_test(analysis_compilers_test SOURCES compilers_test.cpp
-  LIBRARIES tandem_analysis OpenCL::OpenCL ENVIRONMENT RUSTICL_ENABLE=llvmpipe LP_CL=1)
-
 tandem_test(generated_test SOURCES generated_test.cpp generator.cpp
   LIBRARIES tandem tandem_analysis OpenCL::OpenCL
   ENVIRONMENT "POCL_DEVICES=pthread basic" GTEST_FILTER=*UnderAnySplit)
+
+# The rest needs Mesa or Oclgrind.
+if(WIN32)
+  return()
+endif()
+
+tandem_test(analysis_compilers_test SOURCES compilers_test.cpp
+  LIBRARIES tandem_analysis OpenCL::OpenCL ENVIRONMENT RUSTICL_ENABLE=llvmpipe LP_CL=1)
 
 # Oclgrind as the loader's only driver. It reports a fault on stderr and carries on.
 find_file(OCLGRIND_ICD liboclgrind-rt-icd.so PATH_SUFFIXES lib/oclgrind lib64/oclgrind lib)

@@ -1,3 +1,8 @@
+# It loads PoCL as a Linux library, and only Linux's loader takes a folder of drivers.
+if(WIN32)
+  return()
+endif()
+
 include(GenerateExportHeader)
 
 # The loader and a test that links the driver for its controls share this one copy of it.

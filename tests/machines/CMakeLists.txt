@@ -1,3 +1,7 @@
+if(NOT TARGET emulated_driver)
+  return()
+endif()
+
 tandem_test(machines_test
   SOURCES fault_sweep_test.cpp hang_test.cpp machine_test.cpp recovery_test.cpp rig.cpp
   LIBRARIES tandem emulated_driver fmt::fmt)

@@ -4,6 +4,11 @@ tandem_test(platform_test
           $<$<PLATFORM_ID:Linux>:diagnosis_test.cpp> $<$<PLATFORM_ID:Linux>:posix_test.cpp>
   LIBRARIES tandem_platform)
 
+# The rest needs Mesa or the test driver.
+if(WIN32)
+  return()
+endif()
+
 tandem_test(platform_drivers_test SOURCES real_drivers_test.cpp LIBRARIES tandem_platform
   ENVIRONMENT "POCL_DEVICES=pthread basic" RUSTICL_ENABLE=llvmpipe LP_CL=1)
 # Mesa leaks, its LLVM replaces a thread's signal stack, and TSan cannot see rusticl's locks.

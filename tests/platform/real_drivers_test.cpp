@@ -15,6 +15,9 @@ using testing::HasSubstr;
 using testing::SizeIs;
 using testing::ThrowsMessage;
 
+/// PoCL 3 calls its devices pthread and basic, and later versions cpu and cpu-minimal.
+constexpr const char* threaded_pocl = "pocl,-basic,-minimal";
+
 // First, so that it meets the drivers before they have set themselves up.
 TEST(RealDiscovery, GivesEveryThreadTheSameDevices) {
   std::array<std::vector<std::string>, 8> ids;
@@ -45,7 +48,7 @@ TEST(RealDiscovery, UsesBothPoclDevicesAndKeepsMesasSelectable) {
 }
 
 TEST(Adopt, KeepsTheOrderAndTellsAllDevicesApart) {
-  Device whole = select(discover(), "pthread").at(0);
+  Device whole = select(discover(), threaded_pocl).at(0);
   const std::array<cl_device_partition_property, 3> singly{CL_DEVICE_PARTITION_EQUALLY, 1, 0};
   std::vector<cl::Device> parts;
   whole.handle.createSubDevices(singly.data(), &parts);
@@ -75,7 +78,7 @@ TEST(Adopt, RefusesNoDeviceAndANullOne) {
 }
 
 TEST(Build, DoesNotMakePoclCompileEveryKernelAgainForTheCache) {
-  const Device device = select(discover(), "pthread").at(0);
+  const Device device = select(discover(), threaded_pocl).at(0);
   const ScratchFolder folder;
   const Cache cache(folder.path);
 
@@ -89,7 +92,7 @@ class RealDriver : public testing::TestWithParam<const char*> {
   const Device device = select(discover(), std::string(GetParam()) + ",-gpu").at(0);
   const Context context = open(device);
 };
-INSTANTIATE_TEST_SUITE_P(Each, RealDriver, testing::Values("pthread", "rusticl", "clover"));
+INSTANTIATE_TEST_SUITE_P(Each, RealDriver, testing::Values(threaded_pocl, "rusticl", "clover"));
 
 TEST_P(RealDriver, RunsKernelsInPlaceAtTheMeasuredAlignment) {
   ASSERT_EQ(context.in_place_alignment, 1);
