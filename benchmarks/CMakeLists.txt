@@ -1,7 +1,3 @@
-if(NOT TARGET tandem)
-  return()
-endif()
-
 if(NOT TANDEM_BUILD_CLI)
   message(FATAL_ERROR "The benchmarks share their jobs with `tandem bench`. Turn TANDEM_BUILD_CLI on.")
 endif()
