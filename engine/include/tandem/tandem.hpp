@@ -1,6 +1,7 @@
 #pragma once
 // Tandem runs an OpenCL kernel on every device in a machine at once.
 
+#include "tandem/algorithms.hpp"
 #include "tandem/argument.hpp"
 #include "tandem/array.hpp"
 #include "tandem/device.hpp"
@@ -10,3 +11,4 @@
 #include "tandem/kernel.hpp"
 #include "tandem/options.hpp"
 #include "tandem/report.hpp"
+#include "tandem/routine.hpp"

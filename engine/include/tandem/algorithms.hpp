@@ -1,0 +1,200 @@
+#pragma once
+// Algorithms on all of an engine's devices. Each takes the engine, optional RunOptions, then its
+// data. An input is a contiguous range, an Array or a Pipeline of scalars; an output is a range or
+// an Array. All block, and may be called from many threads.
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "tandem/pipeline.hpp"
+#include "tandem/untyped.hpp"
+
+namespace tandem {
+namespace detail {
+
+/// `Chosen` if the caller named a type, or else that of the sequence.
+template <class Chosen, class R>
+using ChosenOr = std::conditional_t<std::is_void_v<Chosen>, ValueOf<R>, Chosen>;
+
+template <class T>
+Value pack(const T& value) {
+  return std::get<Value>(to_argument(value));
+}
+
+template <class T>
+T unpack(const Value& value) {
+  T result;
+  std::memcpy(&result, value.bytes.data(), sizeof(T));
+  return result;
+}
+
+}  // namespace detail
+
+/// `output[i] = function(input[i])`. For several inputs, `zip` them. The output may be an input.
+template <detail::Sequence In, detail::Stored Out>
+Report transform(Engine& engine, const RunOptions& options, const In& input, Out&& output,
+                 const Function& function) {
+  const Memory to = out(output);
+  return untyped::store(engine, options, detail::query_of(input).map(function, to.type.scalar), to);
+}
+
+/// Combines neighbours pairwise, in a tree that depends only on positions, so a floating-point sum
+/// has the same bits under any split. Integers wrap; `reduce<std::int64_t>` widens them first.
+/// No elements give the operator's identity.
+template <class T = void, detail::Sequence In>
+[[nodiscard]] detail::ChosenOr<T, In> reduce(Engine& engine, const RunOptions& options,
+                                             const In& input, const Operator& op = {}) {
+  using Total = detail::ChosenOr<T, In>;
+  const untyped::Query query = detail::query_of(input).as(host_type<Total>.scalar);
+  return detail::unpack<Total>(untyped::reduce(engine, options, query, op).value);
+}
+
+/// Reduces `function(input[i])`, which has the type `T`, or else the input's.
+template <class T = void, detail::Sequence In>
+[[nodiscard]] detail::ChosenOr<T, In> transform_reduce(Engine& engine, const RunOptions& options,
+                                                       const In& input, const Function& function,
+                                                       const Operator& op = {}) {
+  using Total = detail::ChosenOr<T, In>;
+  return tandem::reduce(engine, options, from(input).template map<Total>(function), op);
+}
+
+/// The least and greatest element, and where each first occurs, counted before any filter. NaNs are
+/// passed over, and the two zeros are equal. Empty if that leaves no element.
+template <detail::Sequence In>
+[[nodiscard]] std::optional<Extremes<detail::ValueOf<In>>> min_max(Engine& engine,
+                                                                   const RunOptions& options,
+                                                                   const In& input) {
+  using T = detail::ValueOf<In>;
+  const auto found = untyped::min_max(engine, options, detail::query_of(input)).value;
+  if (!found) return std::nullopt;
+  return Extremes<T>{detail::unpack<T>(found->min), detail::unpack<T>(found->max),
+                     found->min_position, found->max_position};
+}
+
+template <detail::Sequence In>
+[[nodiscard]] std::uint64_t count_if(Engine& engine, const RunOptions& options, const In& input,
+                                     const Function& predicate) {
+  return untyped::count(engine, options, detail::query_of(input).filter(predicate)).value;
+}
+
+/// `output[i]` combines `input[0]` to `input[i]`, in the output's type. The output may be the
+/// input.
+template <detail::Sequence In, detail::Stored Out>
+Report inclusive_scan(Engine& engine, const RunOptions& options, const In& input, Out&& output,
+                      const Operator& op = {}) {
+  return untyped::scan(engine, options, detail::query_of(input), out(output),
+                       untyped::Scan::inclusive, op);
+}
+
+/// `output[i]` combines `initial` and `input[0]` to `input[i - 1]`. The default is the identity.
+template <detail::Sequence In, detail::Stored Out>
+Report exclusive_scan(Engine& engine, const RunOptions& options, const In& input, Out&& output,
+                      std::optional<detail::ValueOf<Out>> initial = {}, const Operator& op = {}) {
+  return untyped::scan(engine, options, detail::query_of(input), out(output),
+                       untyped::Scan::exclusive, op,
+                       initial ? std::optional(detail::pack(*initial)) : std::nullopt);
+}
+
+/// Copies the elements, in order, to the front of `output`, and returns how many. The rest of the
+/// output is kept. If it is too short, that is an ArgumentError and it is unchanged.
+template <detail::Sequence In, detail::Stored Out>
+std::uint64_t copy(Engine& engine, const RunOptions& options, const In& input, Out&& output) {
+  return untyped::copy(engine, options, detail::query_of(input), out(output)).value;
+}
+
+/// `copy` for the elements that satisfy `predicate`.
+template <detail::Sequence In, detail::Stored Out>
+std::uint64_t copy_if(Engine& engine, const RunOptions& options, const In& input, Out&& output,
+                      const Function& predicate) {
+  return tandem::copy(engine, options, from(input).filter(predicate), output);
+}
+
+/// The elements, in order, in a new vector.
+template <detail::Sequence In>
+[[nodiscard]] std::vector<detail::ValueOf<In>> collect(Engine& engine, const RunOptions& options,
+                                                       const In& input) {
+  std::vector<detail::ValueOf<In>> result;
+  untyped::collect(engine, options, detail::query_of(input), [&](std::uint64_t count) {
+    result.resize(count);
+    return result.data();
+  });
+  return result;
+}
+
+/// Cuts `[low, high)` into one equal bin for each of `counts`, which are integers, and sets each to
+/// the number of elements in its bin. Other elements, NaNs included, are not counted.
+template <detail::Sequence In, detail::Stored Out>
+Report histogram(Engine& engine, const RunOptions& options, const In& input, Out&& counts,
+                 double low, double high) {
+  return untyped::histogram(engine, options, detail::query_of(input), out(counts), low, high);
+}
+
+/// Stable. The two zeros are equal, and NaNs are greater than every number.
+template <detail::Stored Keys>
+Report sort(Engine& engine, const RunOptions& options, Keys&& keys,
+            Order order = Order::ascending) {
+  return untyped::sort(engine, options, inout(keys), std::nullopt, order);
+}
+
+/// `sort`, with each of `values` following its key. They may be of any trivially copyable type.
+template <detail::Stored Keys, detail::Stored Values>
+Report sort_by_key(Engine& engine, const RunOptions& options, Keys&& keys, Values&& values,
+                   Order order = Order::ascending) {
+  return untyped::sort(engine, options, inout(keys), inout(values), order);
+}
+
+template <detail::Stored Out>
+Report fill(Engine& engine, const RunOptions& options, Out&& output, detail::ValueOf<Out> value) {
+  return untyped::fill(engine, options, out(output), detail::pack(value));
+}
+
+/// `output[i] = first + i`.
+template <detail::Stored Out>
+Report iota(Engine& engine, const RunOptions& options, Out&& output,
+            detail::ValueOf<Out> first = {}) {
+  return untyped::iota(engine, options, out(output), detail::pack(first));
+}
+
+/// Any value of an integer type, or one in `[0, 1)`. Each depends only on the seed and its
+/// position.
+template <detail::Stored Out>
+Report random_uniform(Engine& engine, const RunOptions& options, Out&& output, std::uint64_t seed) {
+  return untyped::random(engine, options, out(output), untyped::Distribution::uniform, seed);
+}
+
+/// Mean 0 and variance 1. Devices may round the logarithm and cosine in these differently.
+template <detail::Stored Out>
+Report random_normal(Engine& engine, const RunOptions& options, Out&& output, std::uint64_t seed) {
+  return untyped::random(engine, options, out(output), untyped::Distribution::normal, seed);
+}
+
+// Each again, without RunOptions.
+#define TANDEM_WITHOUT_OPTIONS(algorithm)                                                 \
+  template <class... Chosen, detail::Sequence First, class... Rest>                       \
+  auto algorithm(Engine& engine, First&& first, Rest&&... rest) {                         \
+    return tandem::algorithm<Chosen...>(engine, RunOptions{}, std::forward<First>(first), \
+                                        std::forward<Rest>(rest)...);                     \
+  }
+TANDEM_WITHOUT_OPTIONS(transform)
+TANDEM_WITHOUT_OPTIONS(reduce)
+TANDEM_WITHOUT_OPTIONS(transform_reduce)
+TANDEM_WITHOUT_OPTIONS(min_max)
+TANDEM_WITHOUT_OPTIONS(count_if)
+TANDEM_WITHOUT_OPTIONS(inclusive_scan)
+TANDEM_WITHOUT_OPTIONS(exclusive_scan)
+TANDEM_WITHOUT_OPTIONS(copy)
+TANDEM_WITHOUT_OPTIONS(copy_if)
+TANDEM_WITHOUT_OPTIONS(collect)
+TANDEM_WITHOUT_OPTIONS(histogram)
+TANDEM_WITHOUT_OPTIONS(sort)
+TANDEM_WITHOUT_OPTIONS(sort_by_key)
+TANDEM_WITHOUT_OPTIONS(fill)
+TANDEM_WITHOUT_OPTIONS(iota)
+TANDEM_WITHOUT_OPTIONS(random_uniform)
+TANDEM_WITHOUT_OPTIONS(random_normal)
+#undef TANDEM_WITHOUT_OPTIONS
+
+}  // namespace tandem

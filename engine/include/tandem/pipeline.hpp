@@ -1,0 +1,100 @@
+#pragma once
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "tandem/untyped.hpp"
+
+namespace tandem {
+
+/// A lazy sequence, which any algorithm takes in place of an input. Its steps are fused into that
+/// algorithm's kernels, so nothing between them is stored. It borrows its ranges.
+///
+///     reduce(engine, zip(price, count).filter("y > 0").map("x * y"))
+///
+/// After `zip` or `adjacent` an element has several values, of which `T` is the first one's type.
+template <class T>
+class Pipeline {
+ public:
+  using value_type = T;
+
+  explicit Pipeline(untyped::Query query) : query_(std::move(query)) {}
+
+  template <class Result = T>
+  [[nodiscard]] Pipeline<Result> map(const Function& function) const {
+    return Pipeline<Result>(query_.map(function, host_type<Result>.scalar));
+  }
+  [[nodiscard]] Pipeline filter(const Function& predicate) const {
+    return Pipeline(query_.filter(predicate));
+  }
+
+  // These must come before any filter.
+
+  [[nodiscard]] Pipeline skip(std::uint64_t count) const { return Pipeline(query_.skip(count)); }
+  [[nodiscard]] Pipeline take(std::uint64_t count) const { return Pipeline(query_.take(count)); }
+  /// Each element's values, then its successor's: one element fewer.
+  [[nodiscard]] Pipeline adjacent() const { return Pipeline(query_.adjacent()); }
+
+  [[nodiscard]] const untyped::Query& query() const { return query_; }
+
+ private:
+  untyped::Query query_;
+};
+
+namespace detail {
+
+template <class R>
+concept Stored = HostRange<R> || ResidentArray<R>;
+
+template <class R>
+concept Lazy =
+    std::same_as<std::remove_cvref_t<R>, Pipeline<typename std::remove_cvref_t<R>::value_type>>;
+
+template <class R>
+concept Sequence = Stored<R> || Lazy<R>;
+
+template <Sequence R>
+constexpr auto identify_value() {
+  if constexpr (HostRange<R>) {
+    return std::type_identity<std::remove_cv_t<ElementOf<R>>>();
+  } else {
+    return std::type_identity<typename std::remove_cvref_t<R>::value_type>();
+  }
+}
+
+template <class R>
+using ValueOf = typename decltype(identify_value<R>())::type;
+
+template <Sequence R>
+untyped::Query query_of(const R& sequence) {
+  if constexpr (Lazy<R>) {
+    return sequence.query();
+  } else {
+    return untyped::Query::from(in(sequence));
+  }
+}
+
+}  // namespace detail
+
+/// The elements of contiguous ranges, Arrays or pipelines of one length, side by side.
+template <detail::Sequence First, detail::Sequence... Rest>
+[[nodiscard]] Pipeline<detail::ValueOf<First>> zip(First&& first, Rest&&... rest) {
+  static_assert((((!detail::HostRange<First> || std::ranges::borrowed_range<First>)) && ... &&
+                 (!detail::HostRange<Rest> || std::ranges::borrowed_range<Rest>)),
+                "a pipeline borrows its ranges: keep a temporary in a variable");
+  untyped::Query query = detail::query_of(first);
+  ((query = query.zip(detail::query_of(rest))), ...);
+  return Pipeline<detail::ValueOf<First>>(std::move(query));
+}
+
+template <detail::Sequence R>
+[[nodiscard]] Pipeline<detail::ValueOf<R>> from(R&& values) {
+  return tandem::zip(std::forward<R>(values));
+}
+
+/// 0, 1, 2 and so on, from no memory.
+[[nodiscard]] inline Pipeline<std::uint64_t> indices(std::uint64_t count) {
+  return Pipeline<std::uint64_t>(untyped::Query::indices(count));
+}
+
+}  // namespace tandem

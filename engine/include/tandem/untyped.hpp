@@ -1,0 +1,132 @@
+#pragma once
+// The algorithms, for callers that learn their types at run time. tandem/algorithms.hpp is a thin
+// layer over these, and states their contracts. Directions and reaches of a Memory are ignored.
+// Elements are single scalars; `f16` is stored as such, and computed with as `f32`.
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "tandem/argument.hpp"
+#include "tandem/export.hpp"
+#include "tandem/function.hpp"
+#include "tandem/options.hpp"
+#include "tandem/report.hpp"
+
+namespace tandem {
+
+class Engine;
+
+enum class Order { ascending, descending };
+
+template <class T>
+struct Extremes {
+  T min;
+  T max;
+  std::uint64_t min_position = 0;
+  std::uint64_t max_position = 0;
+};
+
+namespace untyped {
+
+/// A lazy sequence, each element of which has one or more values. It borrows its ranges. Methods
+/// return a changed copy, and throw ArgumentError.
+class TANDEM_API Query {
+ public:
+  /// One step, which all but a filter gives a value. Steps see only those before them.
+  struct Step {
+    enum class Kind { load, position, map, filter };
+
+    Kind kind = Kind::load;
+    Scalar type = Scalar::none;
+    std::uint64_t first = 0;  ///< Added to the position: what `skip` has dropped since.
+    Memory memory;
+    std::optional<Function> function;
+    std::vector<std::size_t> inputs;  ///< Steps.
+  };
+
+  [[nodiscard]] static Query from(const Memory& values);
+  /// 0, 1, 2 and so on, as `u64`, from no memory.
+  [[nodiscard]] static Query indices(std::uint64_t count);
+
+  /// This one's values, then the other's. Both must have one length, and no filter.
+  [[nodiscard]] Query zip(const Query& other) const;
+  [[nodiscard]] Query map(const Function& function, Scalar result) const;
+  [[nodiscard]] Query filter(const Function& predicate) const;
+  /// Both stop at the end, and must come before any filter.
+  [[nodiscard]] Query skip(std::uint64_t count) const;
+  [[nodiscard]] Query take(std::uint64_t count) const;
+  /// Each element's values, then its successor's.
+  [[nodiscard]] Query adjacent() const;
+  /// Its one value, converted as by a cast.
+  [[nodiscard]] Query as(Scalar type) const;
+
+  /// Before filters.
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+  /// Of the first value.
+  [[nodiscard]] Scalar type() const { return steps_[values_.front()].type; }
+  [[nodiscard]] bool filtered() const;
+  [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
+  /// The steps whose values an element has.
+  [[nodiscard]] const std::vector<std::size_t>& values() const { return values_; }
+
+ private:
+  Query(Step source, std::uint64_t size);
+
+  std::vector<Step> steps_;
+  std::vector<std::size_t> values_;
+  std::uint64_t size_;
+};
+
+/// A report that covers several launches adds up their times and bytes, and has the last one's
+/// items and pieces.
+template <class T>
+struct Result {
+  T value;
+  Report report;
+};
+
+enum class Scan { inclusive, exclusive };
+enum class Distribution { uniform, normal };
+
+// Except for `count`, an element must have one value. It is converted to the type of an output.
+
+/// Of the query's type; `f32` for `f16`.
+TANDEM_API Result<Value> reduce(Engine& engine, const RunOptions& options, const Query& query,
+                                const Operator& op = {});
+TANDEM_API Result<std::uint64_t> count(Engine& engine, const RunOptions& options,
+                                       const Query& query);
+TANDEM_API Result<std::optional<Extremes<Value>>> min_max(Engine& engine, const RunOptions& options,
+                                                          const Query& query);
+
+/// `transform`: the query has no filter, and the output's length.
+TANDEM_API Report store(Engine& engine, const RunOptions& options, const Query& query,
+                        const Memory& output);
+/// `copy_if`: to the front of `output`. Gives the count.
+TANDEM_API Result<std::uint64_t> copy(Engine& engine, const RunOptions& options, const Query& query,
+                                      const Memory& output);
+/// Calls `allocate` once, on this thread, for room for that many elements of the query's type.
+TANDEM_API Report collect(Engine& engine, const RunOptions& options, const Query& query,
+                          const std::function<void*(std::uint64_t)>& allocate);
+
+/// `initial`, if given, comes before the first element.
+TANDEM_API Report scan(Engine& engine, const RunOptions& options, const Query& query,
+                       const Memory& output, Scan kind, const Operator& op = {},
+                       const std::optional<Value>& initial = {});
+TANDEM_API Report histogram(Engine& engine, const RunOptions& options, const Query& query,
+                            const Memory& counts, double low, double high);
+
+/// `values`, if given, may be of any type.
+TANDEM_API Report sort(Engine& engine, const RunOptions& options, const Memory& keys,
+                       const std::optional<Memory>& values = {}, Order order = Order::ascending);
+
+TANDEM_API Report fill(Engine& engine, const RunOptions& options, const Memory& output,
+                       const Value& value);
+TANDEM_API Report iota(Engine& engine, const RunOptions& options, const Memory& output,
+                       const Value& first);
+TANDEM_API Report random(Engine& engine, const RunOptions& options, const Memory& output,
+                         Distribution distribution, std::uint64_t seed);
+
+}  // namespace untyped
+}  // namespace tandem
