@@ -70,12 +70,12 @@ bool Balancer::worth_waking(std::size_t device) const {
              (workers_[device].discrete() ? wake_discrete_seconds : wake_seconds);
 }
 
-/// A device that must first copy whole arrays waits for the job to prove long enough for that,
-/// unless no other device is at work.
+/// With nothing measured, a device that must first copy whole arrays waits for the job to prove
+/// long enough for that, unless no other device is at work.
 bool Balancer::held_back(std::size_t device) const {
   const Worker& worker = workers_[device];
   const double copy = worker.pace().fixed_shared;
-  if (!open_to_newcomers() || worker.started() || worker.pace().known || copy < 500e-6)
+  if (!open_to_newcomers() || worker.started() || plan_.expected_seconds > 0 || copy < 500e-6)
     return false;
   const std::size_t lead = active().empty() ? device : active().lowest([&](std::size_t d) {
     return std::pair(!workers_[d].started(), -workers_[d].speed_guess());
@@ -100,7 +100,6 @@ bool Balancer::shrink(std::size_t device, Piece piece) {
   const Range own = share(device);
   const bool owned = own.begin <= piece.units.begin && piece.units.end <= own.end;
   backlog_.add(owned ? device : Backlog::anyone, piece.units);
-  as_planned_ = false;
   return true;
 }
 

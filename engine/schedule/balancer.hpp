@@ -80,6 +80,7 @@ class Balancer {
   [[nodiscard]] double density(Range range) const {
     return plan_.terrain.density(range, job_.units);
   }
+  /// The next units that anyone may run.
   [[nodiscard]] Range shared_units(double most = never) const {
     return backlog_.peek(Backlog::anyone, whole_units(most, job_.units));
   }
@@ -87,6 +88,7 @@ class Balancer {
   [[nodiscard]] double capped(double units, double least) const;
   [[nodiscard]] double finish_time(Team team, double now,
                                    Pace (Worker::*pace_of)() const = &Worker::pace) const;
+  /// Active members whose speed is known.
   [[nodiscard]] Team timed() const;
   void update_outlook(double now);
 

@@ -89,6 +89,11 @@ class Chooser {
       return (stale || !forecast_.trusted(d)) && affordable(d);
     });
     if (doubtful.empty() || (best_ | doubtful).single()) return {};
+    // A short job can be over each time before a slow thread has asked for its probe.
+    const Outcome* earlier = record_.find(best_ | doubtful);
+    if (earlier != nullptr && earlier->tries >= 6 &&
+        doubtful.where([&](std::size_t d) { return forecast_.trusted(d); }).empty())
+      return {};
     return Choice{best_ | doubtful, "Some of these devices are still being measured.", doubtful};
   }
 

@@ -94,13 +94,13 @@ void Balancer::teach_device(Profile& profile, Record& record, std::size_t device
   const Worker& worker = workers_[device];
   Cost& cost = record.costs[device];
   if (worker.finished_pieces() == 0) {
+    if (plan_.choice.probing.has(device)) cost.inherited = false;
     // A probe that never reported took at least this long.
     const Tally& overdue = worker.overdue();
     if (overdue.pieces == 0) return;
     if (cost.kernel.samples() == 0)
       cost.kernel = Estimate(std::max(cost.kernel.value(), 2 * overdue.seconds_per_item()), 0);
     cost.evidence = std::min(cost.evidence + 1, Cost::enough_evidence);
-    cost.inherited = false;
     return;
   }
 

@@ -130,6 +130,21 @@ TEST(Probes, StillTeachWhenTheyFinishAfterTheLaunch) {
   EXPECT_NEAR(schedule::Forecast(job, profile).pace(1).kernel, 1, 0.01);
 }
 
+TEST(Probes, AreGivenUpForADeviceThatNeverAsksInTime) {
+  const Machine machine = cards({1, 0.5});
+  Profile profile(machine.hardware());
+  const Job job = Work{}.job(machine);
+
+  int calls = 0;
+  for (; calls < 20 && !Balancer(job, profile).alone(); ++calls) {
+    Balancer balancer(job, profile);
+    drain(balancer, 0);
+    balancer.teach(profile, 0.007);
+  }
+
+  EXPECT_LT(calls, 10);
+}
+
 TEST(Deadline, IsSecondsForAShortPieceAndManyTimesALongOne) {
   for (const double seconds : {1e-3, 60.0}) {
     Session session({.devices = {{.cpu = true}}});
