@@ -54,8 +54,11 @@ Team& Machine::whole() { return whole_ ? *whole_ : whole_.emplace(selected(""));
 
 Team& Machine::unequal_pair() {
   if (unequal_pair_) return *unequal_pair_;
-  cl::Device cpu = selected("cpu").front();
-  const cl_uint cores = cpu.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>();
+  const auto cores_of = [](const cl::Device& device) {
+    return device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>();
+  };
+  cl::Device cpu = std::ranges::max(selected("cpu"), {}, cores_of);
+  const cl_uint cores = cores_of(cpu);
   if (cores < 2)
     throw std::runtime_error("Two sub-devices need a CPU device of two cores or more.");
   const cl_device_partition_property counts[] = {CL_DEVICE_PARTITION_BY_COUNTS,

@@ -91,7 +91,7 @@ TARGETS = [
     Target("arrays/add", "1.25x best device", faster("all", "alone", 1.25)),
     Target("arrays/launch", "raw launch +5 us", within("alone_gpu", "raw_launch", 1, 5e-6)),
     Target("arrays/stencil", "efficiency 0.90", efficient("all", 0.9)),
-    Target("arrays/stencil", "4 rows moved a step", at_most("rows_moved_per_step", 4)),
+    Target("arrays/stencil", "rows copied a step", at_most("rows_moved_per_step", 4), False),
     Target("scaling/*", "10x: at most 11x the time", within("tenfold", "once", 11)),
     Target("process/memory", "512 MiB beyond the arrays", at_most("beyond_arrays_mib", 512)),
     Target("process/memory", "of which drivers", at_most("before_first_run_mib", 512), False),

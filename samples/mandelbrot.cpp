@@ -1,6 +1,7 @@
 // Draws the Mandelbrot set, whose rows differ widely in cost, in one colour for each device.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <tandem/tandem.hpp>
@@ -37,12 +38,13 @@ static void mandelbrot(std::size_t width) {
   tandem::Engine engine;
   const tandem::Kernel kernel = engine.compile(tandem::cl_source::mandelbrot, "mandelbrot");
   kernel.wait_until_built();
-  tandem::Report report;
-  for (int run = 0; run < 3; ++run) {
+  std::vector<tandem::Report> reports(5);
+  for (tandem::Report& report : reports) {
     report = engine.run(kernel, Grid{width, height}, out(steps).per_row(width), pixel, limit);
   }
+  const tandem::Report report = std::ranges::min(reports, {}, &tandem::Report::seconds);
 
-  fmt::print("Third run:\n{}\n", to_string(report));
+  fmt::print("Fastest of five runs:\n{}\n", to_string(report));
   sample::check(steps.size(), [&](std::size_t i) {
     return steps[i] == reference::mandelbrot(i, width, height, pixel, limit);
   });

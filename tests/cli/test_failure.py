@@ -110,28 +110,37 @@ def test_a_terminal_shows_progress_and_ctrl_c_ends_the_run(tandem: Tandem) -> No
     assert folder_contents() == before
 
 
+def is_writing(pid: int, folder: Path) -> bool:
+    """A file being written may have no name yet, so this looks at what the process has open."""
+    try:
+        return any(
+            file.readlink().parent == folder.resolve() and file.stat().st_size > 0
+            for file in Path(f"/proc/{pid}/fd").iterdir()
+        )
+    except OSError:  # The file was closed, or the process ended, meanwhile.
+        return False
+
+
 def test_a_kill_during_a_write_leaves_the_old_file_or_the_whole_new_one(tandem: Tandem) -> None:
-    count = 1 << 20
+    count = 1 << 22
     line = f"run:scale --global 8 x=x.npy y=zeros:{count} factor=2 --save y=out/y.npy"
     folder, output = Path("out"), Path("out/y.npy")
     folder.mkdir()
     tandem.call(line)
     whole = output.read_bytes()
     delays = random.Random(1)
-    drafts = 0
+    cut_short = 0
 
     for _ in range(int(os.environ.get("TANDEM_TEST_KILLS", "10"))):
         output.write_bytes(b"old")
         with subprocess.Popen(tandem.command(line), stdout=subprocess.DEVNULL) as process:
-            while process.poll() is None and not any(folder.glob(".y.npy.*")):
-                time.sleep(0.0002)
-            time.sleep(delays.choice([0, delays.uniform(0, 0.01)]))
+            while process.poll() is None and not is_writing(process.pid, folder):
+                time.sleep(0.001)
+            time.sleep(delays.choice([0, delays.uniform(0, 0.03)]))
             process.kill()
         assert output.read_bytes() in (b"old", whole)
-        for draft in folder.glob(".y.npy.*"):
-            drafts += 1
-            draft.rename("draft")
+        cut_short += output.read_bytes() == b"old"
 
-    assert drafts > 0, "no kill fell within a write"
+    assert cut_short > 0, "no kill fell within a write"
     tandem.call(line)
     assert output.read_bytes() == whole
