@@ -1,3 +1,5 @@
+tandem_part(OPENMP "The host as a device on all its cores" AUTO OpenMP)
+
 add_subdirectory(analysis)
 add_subdirectory(schedule)
 add_subdirectory(memory)
@@ -18,6 +20,11 @@ target_include_directories(tandem PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(tandem PRIVATE
   OpenCL::OpenCL fmt::fmt Threads::Threads ${CMAKE_DL_LIBS} $<$<PLATFORM_ID:Windows>:dxgi>)
+if(TANDEM_BUILD_OPENMP)
+  target_link_libraries(tandem_execute PUBLIC OpenMP::OpenMP_CXX)
+  target_link_libraries(tandem PRIVATE OpenMP::OpenMP_CXX)
+endif()
+set(TANDEM_BUILD_OPENMP ${TANDEM_BUILD_OPENMP} PARENT_SCOPE)
 if(BUILD_SHARED_LIBS)
   target_compile_definitions(tandem INTERFACE TANDEM_SHARED)
 endif()
