@@ -14,12 +14,19 @@ namespace {
 constexpr std::uint64_t min_pinned_bytes = 256 * memory::KiB;
 constexpr std::uint64_t max_array_bytes = std::uint64_t{1} << 48;
 
+/// Waits for launches in the way, and keeps new ones off until the result dies.
+std::shared_ptr<void> lend(const std::shared_ptr<memory::ArrayState>& array, bool writes,
+                           void* address) {
+  array->loans().begin_view(writes);
+  return {address, [array, writes](void*) { array->loans().end_view(writes); }};
+}
+
 }  // namespace
 
 UntypedArray::UntypedArray(Engine& engine, std::size_t count, std::size_t element_size)
     : count_(count), element_size_(element_size) {
   const std::uint64_t bytes = memory::times(count, element_size);
-  execute::Machine& machine = engine.state().machine();
+  execute::Machine& machine = detail::state_of(engine).machine();
   try {
     if (bytes > max_array_bytes) throw std::bad_alloc();
     const auto link = bytes >= min_pinned_bytes ? machine.link_for_pinning() : nullptr;
@@ -30,6 +37,44 @@ UntypedArray::UntypedArray(Engine& engine, std::size_t count, std::size_t elemen
                     "the count, or "
                     "map a file and pass that as a range.",
                     count, element_size));
+  }
+}
+
+UntypedArray::UntypedArray(Engine& engine, cl_mem buffer, std::size_t count,
+                           std::size_t element_size)
+    : count_(count), element_size_(element_size) {
+  const std::uint64_t bytes = memory::times(count, element_size);
+  execute::Machine& machine = detail::state_of(engine).machine();
+  try {
+    const cl::Buffer home(buffer, /*retainObject=*/true);
+    if (home.getInfo<CL_MEM_CONTEXT>()() != machine.devices[0].device().context() ||
+        home.getInfo<CL_MEM_SIZE>() < bytes) {
+      throw ArgumentError(fmt::format(
+          "An Array can adopt only a buffer of at least its own {} bytes, in the context that the "
+          "engine was made from. Make the engine from the buffer's context.",
+          bytes));
+    }
+    state_ =
+        std::make_shared<memory::ArrayState>(machine.devices[0].link(), home, bytes, element_size);
+  } catch (const cl::Error& error) {
+    throw ArgumentError(fmt::format("The buffer cannot be adopted: {}. Pass a valid cl_mem.",
+                                    platform::describe(error)));
+  }
+  memory::Layout layout{.shares = std::vector<schedule::Range>(machine.devices.size()),
+                        .units = 1,
+                        .time = memory::now()};
+  layout.shares[0].end = 1;
+  state_->set_layout(layout);
+}
+
+void UntypedArray::settle() const {
+  const std::shared_ptr<void> loan = lend(state(), /*writes=*/true, nullptr);
+  try {
+    state_->settle();
+  } catch (const cl::Error& error) {
+    throw DeviceError(fmt::format(
+        "The adopted buffer could not be brought up to date: {}. The Array still holds the data.",
+        platform::describe(error)));
   }
 }
 
@@ -49,9 +94,7 @@ std::shared_ptr<void> UntypedArray::borrow(Access access, std::size_t first,
   const memory::Bytes range{first * element_size_, (first + count) * element_size_};
   const memory::ByteSet bytes(range);
   const bool writes = access != Access::read;
-  array->loans().begin_view(writes);
-  std::shared_ptr<void> loan(array->data() + range.begin,
-                             [array, writes](void*) { array->loans().end_view(writes); });
+  std::shared_ptr<void> loan = lend(array, writes, array->data() + range.begin);
   if (access != Access::overwrite) array->fetch(bytes, nullptr);
   if (writes) array->written_on_host(bytes);
   array->note_view(range, access != Access::overwrite, writes);

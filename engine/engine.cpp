@@ -2,23 +2,37 @@
 
 #include <fmt/core.h>
 
-#include "execute/check.hpp"
 #include "execute/engine_state.hpp"
 #include "platform/selector.hpp"
 
 namespace tandem {
 namespace {
 
-std::shared_ptr<execute::Launch> prepare_launch(const execute::Machine& machine,
-                                                const std::shared_ptr<execute::KernelState>& kernel,
-                                                const RunOptions& options, const Grid& grid,
-                                                std::vector<Argument> arguments) {
-  if (!kernel) throw ArgumentError("This Kernel was moved from. Use the one that it was moved to.");
-  if (&kernel->program().machine() != &machine) {
+using execute::Launch;
+
+std::shared_ptr<execute::KernelState> checked(const execute::EngineState& engine,
+                                              std::shared_ptr<execute::KernelState> kernel) {
+  if (!kernel) throw ArgumentError("This kernel was moved from. Use the one that it was moved to.");
+  if (&kernel->program().machine() != &engine.machine()) {
     throw ArgumentError(fmt::format(
         "Kernel '{}' was compiled by another engine. Compile it with this one.", kernel->name()));
   }
-  return execute::Launch::prepare(kernel, options, grid, std::move(arguments));
+  return kernel;
+}
+
+std::vector<platform::Device> devices_of(cl_context handle) {
+  try {
+    const cl::Context context(handle, /*retainObject=*/true);
+    std::vector<cl_device_id> handles;
+    for (const cl::Device& device : context.getInfo<CL_CONTEXT_DEVICES>())
+      handles.push_back(device());
+    std::vector<platform::Device> devices = platform::adopt(handles);
+    for (platform::Device& device : devices) device.context = context;
+    return devices;
+  } catch (const cl::Error& error) {
+    throw ArgumentError(fmt::format("The context cannot be adopted: {}. Pass a valid cl_context.",
+                                    platform::describe(error)));
+  }
 }
 
 }  // namespace
@@ -36,6 +50,9 @@ Engine::Engine(std::span<_cl_device_id* const> devices, const EngineOptions& opt
     : state_(std::make_unique<execute::EngineState>(platform::adopt(devices), options)) {}
 
 Engine::Engine(std::initializer_list<_cl_device_id*> devices) : Engine(std::span(devices)) {}
+
+Engine::Engine(cl_context context, const EngineOptions& options)
+    : state_(std::make_unique<execute::EngineState>(devices_of(context), options)) {}
 
 Engine::Engine(Engine&& other) noexcept = default;
 Engine& Engine::operator=(Engine&& other) noexcept = default;
@@ -58,25 +75,37 @@ Program Engine::build(std::string_view source, const OptionsPerDevice& options) 
   return Program(state().program(source, std::move(each)));
 }
 
+std::shared_ptr<execute::KernelState> Engine::state_for(const Routine& routine) const {
+  const auto program = routine.program
+                           ? routine.program->state_
+                           : state().program("", std::vector<std::string>(devices().size()));
+  return checked(state(), program ? program->routine(routine.name) : nullptr);
+}
+
 Report Engine::run_list(const Kernel& kernel, const RunOptions& options, const Grid& grid,
                         std::vector<Argument> arguments) {
   return state().order().run(
-      prepare_launch(state().machine(), kernel.state_, options, grid, std::move(arguments)));
+      Launch::prepare(checked(state(), kernel.state_), options, grid, std::move(arguments)));
 }
 
 std::future<Report> Engine::submit_list(const Kernel& kernel, const RunOptions& options,
                                         const Grid& grid, std::vector<Argument> arguments) {
-  const auto launch =
-      prepare_launch(state().machine(), kernel.state_, options, grid, std::move(arguments));
-  for (std::size_t i = 0; i < launch->arguments.size(); ++i) {
-    const Memory* const memory = std::get_if<Memory>(&launch->arguments[i]);
-    if (!memory || !memory->temporary) continue;
-    throw ArgumentError(fmt::format(
-        "Kernel '{}': {}: submit borrows its ranges, and this one is a temporary. Keep it in a "
-        "variable until the future is ready, or call run.",
-        kernel.name(), execute::name_argument(launch->parameters(), i)));
-  }
-  return state().order().submit(launch);
+  return state().order().submit(
+      Launch::prepare(checked(state(), kernel.state_), options, grid, std::move(arguments)));
 }
+
+Report Engine::run_list(const Routine& routine, const RunOptions& options, const Grid& grid,
+                        std::vector<Argument> arguments) {
+  return state().order().run(
+      Launch::prepare(state_for(routine), routine, options, grid, std::move(arguments)));
+}
+
+std::future<Report> Engine::submit_list(const Routine& routine, const RunOptions& options,
+                                        const Grid& grid, std::vector<Argument> arguments) {
+  return state().order().submit(
+      Launch::prepare(state_for(routine), routine, options, grid, std::move(arguments)));
+}
+
+execute::EngineState& detail::state_of(const Engine& engine) { return engine.state(); }
 
 }  // namespace tandem

@@ -1,6 +1,8 @@
 #include "platform/context.hpp"
 
+#include <algorithm>
 #include <array>
+#include <atomic>
 #include <memory>
 
 namespace tandem::platform {
@@ -11,6 +13,21 @@ constexpr std::size_t probe_page_bytes = 4096;
 struct alignas(probe_page_bytes) ProbeMemory {
   std::array<unsigned char, 3 * probe_page_bytes> bytes{};
 };
+
+/// PoCL 3 to 5 count the uses of compiled code by its hash, over the whole process, and abort if
+/// two launches of one kernel overlap and differ in width. So each open context builds with an
+/// option that no other has. The lowest free number is taken, so that PoCL's own cache still hits.
+std::shared_ptr<const std::string> distinct_option() {
+  static std::array<std::atomic<bool>, 1024> taken{};
+  const auto slot =
+      std::find_if(taken.begin(), taken.end(), [](auto& one) { return !one.exchange(true); });
+  if (slot == taken.end()) return nullptr;
+  return {new std::string(" -DTANDEM_CONTEXT=" + std::to_string(slot - taken.begin())),
+          [slot](const std::string* option) {
+            delete option;
+            *slot = false;
+          }};
+}
 
 /// Has the device copy a byte within a buffer over host memory, and looks for it there without
 /// mapping. A driver that works on a copy of its own fails: the second round catches one that makes
@@ -43,7 +60,9 @@ bool works_in_place(const cl::Context& context, const cl::CommandQueue& queue,
 
 Context open(const Device& device) {
   // No CL_CONTEXT_PLATFORM: Debian's loader refuses a platform that it did not load itself.
-  Context context{.handle = cl::Context(device.handle)};
+  Context context{.handle = device.context() ? device.context : cl::Context(device.handle)};
+  if (device.info.platform == "Portable Computing Language")
+    context.build_options = distinct_option();
   // A card may reach host memory over its bus, but far too slowly to work there.
   if (device.info.kind == DeviceKind::dgpu) return context;
 

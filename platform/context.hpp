@@ -1,5 +1,7 @@
 #pragma once
 #include <cstddef>
+#include <memory>
+#include <string>
 
 #include "platform/discovery.hpp"
 
@@ -12,6 +14,8 @@ struct Context {
   /// memory itself, not a copy. Zero if the device does not share the host's memory. Measured,
   /// since the driver's flag is unreliable.
   std::size_t in_place_alignment = 0;
+  /// What `build` adds to every program's options, or null.
+  std::shared_ptr<const std::string> build_options;
 };
 
 /// Wakes the device, which can take seconds. Throws cl::Error.

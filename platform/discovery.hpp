@@ -15,6 +15,7 @@ namespace tandem::platform {
 struct Device {  // NOLINT(bugprone-exception-escape): CLHPP reports a failed release by throwing.
   tandem::Device info;
   cl::Device handle;
+  cl::Context context;          ///< The caller's own, if it is to be used in place of a new one.
   unsigned opencl_version = 0;  ///< As `__OPENCL_VERSION__` has it: 120 for OpenCL 1.2.
   std::vector<std::string> extensions;
   bool has_images = false;

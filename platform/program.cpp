@@ -83,7 +83,8 @@ std::string binary_of(const cl::Program& program) {
 }  // namespace
 
 cl::Program build(const Device& device, const Context& context, const std::string& source,
-                  const std::string& options, const Cache* cache) {
+                  const std::string& given_options, const Cache* cache) {
+  const std::string options = given_options + (context.build_options ? *context.build_options : "");
   if (cache == nullptr) return build_source(device, context, source, options);
 
   const std::string key = binary_key(device, source, options);

@@ -11,7 +11,7 @@ namespace tandem::platform {
 /// or whose argument info is needed. Throws BuildError with the compiler's log as its whole
 /// message, and cl::Error if the device fails.
 [[nodiscard]] cl::Program build(const Device& device, const Context& context,
-                                const std::string& source, const std::string& options,
+                                const std::string& source, const std::string& given_options,
                                 const Cache* cache);
 
 }  // namespace tandem::platform

@@ -86,15 +86,22 @@ void absorb(Binding& first, const Binding& other, const Signature& signature) {
 
 memory::ByteSet Binding::footprint(const Shape& shape, const Piece& piece) const {
   if (!sliced) return memory::ByteSet(whole());
-  std::vector<memory::Bytes> ranges;
+  struct {
+    memory::Bytes first;
+    std::vector<memory::Bytes> others;
+  } found;
   for (const Use& use : uses) {
-    const std::uint64_t count = use.memory->bytes / use.element_bytes;
-    for (const Elements range : execute::touched(use.memory->reach, shape, piece)) {
-      ranges.push_back({use.base + std::min(range.begin, count) * use.element_bytes,
-                        use.base + std::min(range.end, count) * use.element_bytes});
-    }
+    for_each_touched(use.memory->reach, shape, piece, [&found, &use](Elements range) {
+      const auto byte = [&](std::uint64_t element) {
+        return use.base + std::min(memory::times(element, use.element_bytes), use.memory->bytes);
+      };
+      (found.first.size() == 0 ? found.first : found.others.emplace_back()) = {byte(range.begin),
+                                                                               byte(range.end)};
+    });
   }
-  return memory::ByteSet(std::move(ranges));
+  if (found.others.empty()) return memory::ByteSet(found.first);
+  found.others.push_back(found.first);
+  return memory::ByteSet(std::move(found.others));
 }
 
 std::vector<Binding> bind_arrays(const Signature& signature, std::span<const Argument> arguments) {

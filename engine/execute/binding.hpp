@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "execute/shape.hpp"
+#include "execute/signature.hpp"
 #include "memory/array_state.hpp"
 #include "tandem/argument.hpp"
 
@@ -45,6 +46,8 @@ struct Binding {
   bool constant = false;
   /// An output that is only stored to, in whole words: a marker can stand in for its old values.
   bool markable = false;
+  /// An output that is sure to be written in full.
+  bool filled = false;
   /// An Array that should stay on the devices. Set when the launch's turn comes.
   bool stays = false;
 

@@ -105,6 +105,7 @@ std::shared_ptr<Build> build_on(const std::shared_ptr<memory::Link>& link,
                                 const std::string& source, const std::string& options,
                                 const platform::Cache* cache) {
   auto build = std::make_shared<Build>(Build{link});
+  if (source.empty()) return build;
   std::string obstacle;
   if (auto kernels = build_rewritten(*link, source, options, cache, obstacle)) {
     build->kernels = std::move(*kernels);

@@ -2,6 +2,8 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,17 +18,20 @@ struct BuiltKernel {
   analysis::KernelFacts facts;
   /// It can run a piece (see `analysis::Analysis`). Otherwise it is the user's own text.
   bool rewritten = false;
-  cl::Kernel handle;  ///< Guarded by `Link::launching`, as is `forms_launched`.
+  cl::Kernel handle;  ///< Guarded by `Link::launching`, as are the last two members.
   std::size_t max_group_items = 0;
   std::uint64_t own_local_bytes = 0;
   /// Some drivers compile again for each new work-group size, and between small and large grids.
   std::vector<std::array<std::size_t, 4>> forms_launched;
+  /// What its hidden arguments hold: the same launch again need not set them.
+  std::optional<analysis::PieceIds> ids_set;
 };
 
 /// One source on one device.
 struct Build {
   std::shared_ptr<memory::Link> link;
   std::vector<BuiltKernel> kernels;
+  std::set<std::string> routines_run;  ///< Guarded by `Link::launching`.
 
   [[nodiscard]] BuiltKernel* find(std::string_view name);
 };

@@ -131,7 +131,7 @@ void check_options(const RunOptions& options, std::size_t devices) {
   const std::vector<double>& split = options.split;
   if (split.empty()) return;
   if (options.device) throw ArgumentError("both a split and a device are set. Keep one of them.");
-  if (split.size() != devices) {
+  if (split.size() != devices && !(options.host && split.size() == devices + 1)) {
     throw ArgumentError(fmt::format(
         "the split has {} weights, but the engine has {} devices. Give one weight for each.",
         split.size(), devices));

@@ -14,7 +14,8 @@ namespace {
 constexpr double max_piece_bytes = 192.0 * memory::MiB;
 /// NVIDIA's ids wrap at 2^31 within one enqueue.
 constexpr double max_piece_items = 1 << 30;
-constexpr unsigned pipeline_depth = 3;
+/// A piece in each of three stages, and one ready to follow the first without a gap.
+constexpr unsigned pipeline_depth = 4;
 
 }  // namespace
 
@@ -98,7 +99,7 @@ void Demand::estimate(const DeviceState& device, bool in_place, double share,
     if (moves || (in_place ? binding.role == Role::update : !keeps_all)) copied += per_unit;
     if (!moves) continue;
     updates = updates || binding.role == Role::update;
-    if (!binding.markable) candidate.bytes_in_per_unit += per_unit;
+    if (!binding.markable && !binding.filled) candidate.bytes_in_per_unit += per_unit;
     if (binding.written()) candidate.bytes_out_per_unit += per_unit;
   }
 

@@ -21,7 +21,7 @@ constexpr std::uint64_t free_snapshot_bytes = 128 * memory::KiB;
 
 /// A surviving marker means running the piece again, which must do no harm.
 bool can_run_twice(const Launch& launch) {
-  return !launch.signature->facts.prints &&
+  return !launch.signature->facts.prints && !launch.routine &&
          std::all_of(launch.bindings.begin(), launch.bindings.end(), [&](const Binding& binding) {
            return binding.role == Binding::Role::input || binding.role == Binding::Role::output;
          });
@@ -44,7 +44,7 @@ Dispatch::Dispatch(std::shared_ptr<const Launch> launch, Experience& experience)
       experience_(experience),
       survey_(*launch_),
       traffic_(machine_.descriptions),
-      members_(machine_.devices.size()),
+      members_(launch_->members()),
       balancer_(plan()) {
   if (experience_.unmarked_launches > 0) {
     --experience_.unmarked_launches;
@@ -98,7 +98,7 @@ void Dispatch::begin(Lock& lock) {
   // Every launch takes its turns in the same order, so none can wait for another in a circle.
   for (std::size_t d = 0; d < members_.size(); ++d) {
     if (members_[d].stage != Member::Stage::ready || !balancer_.wants(d)) continue;
-    members_[d].turn = machine_.devices[d].turns().wait(balancer_.expected_seconds());
+    members_[d].turn = machine_.turns(d).wait(balancer_.expected_seconds());
     lead = d;
   }
   start_ = memory::now();
@@ -202,7 +202,7 @@ void Dispatch::admit(std::size_t device) {
 bool Dispatch::take_turn(std::size_t device, Lock& lock) {
   Turns::Turn& turn = members_[device].turn;
   if (turn) return true;
-  Turns& turns = machine_.devices[device].turns();
+  Turns& turns = machine_.turns(device);
   // Waiting while holding another device could close a circle; and that one can do the work.
   if (std::any_of(members_.begin(), members_.end(), [](const Member& m) { return !!m.turn; })) {
     turn = turns.try_take(balancer_.expected_seconds());
@@ -218,12 +218,13 @@ bool Dispatch::take_turn(std::size_t device, Lock& lock) {
 
 void Dispatch::open_station(std::size_t device) {
   Member& member = members_[device];
-  if (member.station) return;
+  if (member.station || machine_.is_host(device)) return;
   const Offer& offer = survey_.offer(device);
   const bool alone = balancer_.alone() && !disturbed_;
-  const bool shares_cores =
-      !alone && std::any_of(machine_.hardware.begin(), machine_.hardware.end(),
-                            [](const auto& one) { return one.cpu; });
+  const bool shares_cores = !alone && std::any_of(machine_.hardware.begin(),
+                                                  machine_.hardware.begin() +
+                                                      static_cast<std::ptrdiff_t>(members_.size()),
+                                                  [](const auto& one) { return one.cpu; });
   if (shares_cores) member.gate.spare_cores();
 
   // A CPU device does not fail in mid-kernel and leave the process alive. Where it is the best
@@ -237,7 +238,8 @@ void Dispatch::open_station(std::size_t device) {
 
   const bool shares_memory =
       machine_.options.in_place && offer.build->link->context.in_place_alignment != 0;
-  Station::Terms terms{.in_place = offer.in_place,
+  Station::Terms terms{.device = device,
+                       .in_place = offer.in_place,
                        .exclusive = alone && !launch_->always_combine,
                        .recoverable = has_company(device) && !trusted,
                        .may_mark = may_mark_};
@@ -248,9 +250,9 @@ void Dispatch::open_station(std::size_t device) {
 
 double Dispatch::watch_for_hang(std::size_t device) {
   Member& member = members_[device];
-  if (member.tasks == 0 || !has_company(device)) return memory::never;
+  if (member.tasks == 0 || !member.station || !has_company(device)) return memory::never;
   double deadline = member.collecting ? member.collect_deadline : balancer_.deadline(device);
-  if (member.station->has_only_copy()) deadline += Station::only_copy_patience_seconds;
+  deadline += member.station->excused_seconds();
   if (elapsed() < deadline) return deadline;
   // A piece in the caller's memory has to be waited for, and may yet finish.
   if (member.gate.empty()) fail(device, memory::TimedOut().what(), memory::Link::Health::hung);
@@ -278,7 +280,7 @@ std::exception_ptr Dispatch::total_failure() const {
   for (std::size_t d = 0; d < members_.size(); ++d) {
     const std::string& error = members_[d].report.error;
     const std::string& cause = error.empty() ? survey_.offer(d).note : error;
-    if (!cause.empty()) causes += fmt::format("\n  {}: {}.", machine_.descriptions[d].name, cause);
+    if (!cause.empty()) causes += fmt::format("\n  {}: {}.", machine_.description(d).name, cause);
   }
   return std::make_exception_ptr(DeviceError(fmt::format(
       "Kernel '{}' could not be finished. {} Restore them and run it again; devices are reopened "
@@ -314,9 +316,10 @@ std::optional<Report> Dispatch::conclude() {
   report.devices.reserve(members_.size());
   for (std::size_t d = 0; d < members_.size(); ++d) {
     DeviceReport& entry = report.devices.emplace_back(std::move(members_[d].report));
-    const Device& device = machine_.descriptions[d];
+    const Device& device = machine_.description(d);
     entry.id = device.id;
     entry.name = device.name;
+    if (machine_.is_host(d)) continue;
     entry.bytes_in = traffic_.of(device)->in;
     entry.bytes_out = traffic_.of(device)->out;
     if (entry.error.empty()) entry.error = survey_.offer(d).note;

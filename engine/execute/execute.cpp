@@ -24,7 +24,8 @@ void choose_residents(Launch& launch) {
     if (!machine.hardware[d].cpu || !machine.options.in_place) room += machine.devices[d].budget();
   }
   if (sliced_bytes <= room) return;
-  for (Binding& binding : launch.bindings) binding.stays = binding.stays && !binding.sliced;
+  for (Binding& binding : launch.bindings)
+    binding.stays = binding.stays && (!binding.sliced || binding.array->adopted());
 }
 
 /// Launches of one form differ only in their sizes and scalars.
@@ -35,7 +36,7 @@ std::uint64_t form_of(const Launch& launch) {
   };
   const Shape& shape = launch.shape;
   mix(shape.dimensions, shape.cut, launch.whole_because.empty(), launch.options.isolate,
-      launch.machine().options.in_place);
+      launch.machine().options.in_place, !launch.options.host);
   if (shape.grouping == Shape::Grouping::stated)
     mix(shape.group[0], shape.group[1], shape.group[2]);
   for (const Binding& binding : launch.bindings) {
@@ -56,7 +57,7 @@ Report empty_report(const Machine& machine) {
 Report execute_launch(const std::shared_ptr<Launch>& launch) {
   if (launch->units.empty()) return empty_report(launch->machine());
   choose_residents(*launch);
-  Experience& experience = launch->kernel->experience(form_of(*launch));
+  Experience& experience = launch->kernel->experience(form_of(*launch), !!launch->options.host);
   if (!experience.conflicted) {
     if (auto report = std::make_shared<Dispatch>(launch, experience)->run())
       return std::move(*report);
@@ -64,15 +65,17 @@ Report execute_launch(const std::shared_ptr<Launch>& launch) {
   }
 
   // A launch of its own, since an abandoned device may still be reading the first.
-  const auto whole = std::make_shared<Launch>(launch->kernel, launch->signature, launch->options,
-                                              launch->shape, launch->arguments);
+  const auto whole = std::make_shared<Launch>(launch->kernel, launch->signature, launch->routine,
+                                              launch->options, launch->shape, launch->arguments);
   whole->units = launch->units;
   whole->keep_whole(
       "Work-items on two devices wrote different values to one element, so the kernel runs whole "
       "on one device.");
   for (std::size_t b = 0; b < whole->bindings.size(); ++b)
     whole->bindings[b].stays = launch->bindings[b].stays;
-  return *std::make_shared<Dispatch>(whole, whole->kernel->experience(form_of(*whole)))->run();
+  return *std::make_shared<Dispatch>(
+              whole, whole->kernel->experience(form_of(*whole), /*with_host=*/false))
+              ->run();
 }
 
 }  // namespace tandem::execute

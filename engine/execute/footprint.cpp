@@ -5,39 +5,42 @@
 namespace tandem::execute {
 namespace {
 
-/// Adds the linear ids within `box` of a grid with the extent `size`, joining neighbours.
-void add_linear_ids(const Piece& box, const Triple& size, std::vector<Elements>& ids) {
-  const auto id = [&](std::uint64_t x, std::uint64_t y, std::uint64_t z) {
-    return x + size[0] * (y + size[1] * z);
-  };
-  const auto full = [&](unsigned d) { return box.end[d] - box.begin[d] == size[d]; };
-  const std::uint64_t rows = full(0) ? box.end[1] - box.begin[1] : 1;
-  const std::uint64_t slabs = full(0) && full(1) ? box.end[2] - box.begin[2] : 1;
-  for (std::uint64_t z = box.begin[2]; z < box.end[2]; z += slabs) {
-    for (std::uint64_t y = box.begin[1]; y < box.end[1]; y += rows) {
-      ids.push_back({id(box.begin[0], y, z), id(box.end[0], y + rows - 1, z + slabs - 1)});
-    }
-  }
-}
+/// A box within a grid of items, rows or groups, whose cells have linear ids.
+struct Cells {
+  Piece box;
+  Triple size;
 
-/// The items, rows or groups of a piece, by the numbers that the reach gives them.
-std::vector<Elements> indices(Reach::Kind kind, const Shape& shape, const Piece& piece) {
-  std::vector<Elements> result;
-  if (kind == Reach::Kind::row) {
-    result.push_back({piece.begin[shape.dimensions - 1], piece.end[shape.dimensions - 1]});
-  } else if (kind == Reach::Kind::item) {
-    add_linear_ids(piece, shape.size, result);
-  } else {
-    Piece groups;
-    Triple count;
-    for (unsigned d = 0; d < 3; ++d) {
-      groups.begin[d] = (piece.begin[d] - shape.offset[d]) / shape.group[d];
-      groups.end[d] = memory::divide_up(piece.end[d] - shape.offset[d], shape.group[d]);
-      count[d] = shape.size[d] / shape.group[d];
-    }
-    add_linear_ids(groups, count, result);
+  [[nodiscard]] std::uint64_t id(std::uint64_t x, std::uint64_t y, std::uint64_t z) const {
+    return x + size[0] * (y + size[1] * z);
   }
-  return result;
+
+  /// Visits the box as the fewest runs of consecutive ids.
+  template <class Visit>
+  void for_each_run(Visit visit) const {
+    const auto full = [&](unsigned d) { return box.end[d] - box.begin[d] == size[d]; };
+    const std::uint64_t rows = full(0) ? box.end[1] - box.begin[1] : 1;
+    const std::uint64_t slabs = full(0) && full(1) ? box.end[2] - box.begin[2] : 1;
+    for (std::uint64_t z = box.begin[2]; z < box.end[2]; z += slabs) {
+      for (std::uint64_t y = box.begin[1]; y < box.end[1]; y += rows) {
+        visit(Elements{id(box.begin[0], y, z), id(box.end[0], y + rows - 1, z + slabs - 1)});
+      }
+    }
+  }
+};
+
+Cells cells_of(Reach::Kind kind, const Shape& shape, const Piece& piece) {
+  if (kind == Reach::Kind::item) return {piece, shape.size};
+  if (kind == Reach::Kind::row) {
+    const unsigned last = shape.dimensions - 1;
+    return {{{piece.begin[last], 0, 0}, {piece.end[last], 1, 1}}, {shape.size[last], 1, 1}};
+  }
+  Cells groups;
+  for (unsigned d = 0; d < 3; ++d) {
+    groups.box.begin[d] = (piece.begin[d] - shape.offset[d]) / shape.group[d];
+    groups.box.end[d] = memory::divide_up(piece.end[d] - shape.offset[d], shape.group[d]);
+    groups.size[d] = shape.size[d] / shape.group[d];
+  }
+  return groups;
 }
 
 }  // namespace
@@ -47,30 +50,31 @@ bool is_spatial(const Reach& reach) {
          reach.kind == Reach::Kind::group || reach.kind == Reach::Kind::custom;
 }
 
-std::vector<Elements> touched(const Reach& reach, const Shape& shape, const Piece& piece) {
+void for_each_touched(const Reach& reach, const Shape& shape, const Piece& piece,
+                      const std::function<void(Elements)>& visit) {
   using memory::minus, memory::plus, memory::times;
-  const bool custom = reach.kind == Reach::Kind::custom;
-  std::vector<Elements> ranges = custom ? reach.touches(piece) : indices(reach.kind, shape, piece);
-  for (Elements& range : ranges) {
-    range = {times(minus(range.begin, reach.halo), reach.step),
-             times(plus(range.end, reach.halo), reach.step)};
-  }
-  const std::size_t per_plane = ranges.size();
-  for (std::uint64_t plane = 1; plane < reach.planes; ++plane) {
-    const std::uint64_t shift = times(plane, reach.plane_stride);
-    for (std::size_t i = 0; i < per_plane; ++i) {
-      ranges.push_back({plus(ranges[i].begin, shift), plus(ranges[i].end, shift)});
+  const auto visit_planes = [&](Elements run) {
+    if (run.begin >= run.end) return;
+    const std::uint64_t begin = times(minus(run.begin, reach.halo), reach.step);
+    const std::uint64_t end = times(plus(run.end, reach.halo), reach.step);
+    for (std::uint64_t plane = 0; plane < reach.planes; ++plane) {
+      const std::uint64_t shift = times(plane, reach.plane_stride);
+      visit({plus(begin, shift), plus(end, shift)});
     }
-  }
-  return ranges;
+  };
+  if (reach.kind != Reach::Kind::custom)
+    return cells_of(reach.kind, shape, piece).for_each_run(visit_planes);
+  for (const Elements run : reach.touches(piece)) visit_planes(run);
 }
 
 std::uint64_t elements_needed(const Reach& reach, const Shape& shape) {
   using memory::plus, memory::times;
   const unsigned last = shape.dimensions - 1;
-  Piece certain = shape.box({0, shape.units()});
+  Piece certain = shape.whole();
   if (shape.grouping == Shape::Grouping::stated) certain.end[last] -= shape.group[last] - 1;
-  const std::uint64_t count = indices(reach.kind, shape, certain).back().end;
+  const Cells cells = cells_of(reach.kind, shape, certain);
+  const std::uint64_t count =
+      cells.id(cells.box.end[0], cells.box.end[1] - 1, cells.box.end[2] - 1);
   return plus(times(count, reach.step), times(reach.planes - 1, reach.plane_stride));
 }
 

@@ -7,8 +7,8 @@
 
 namespace tandem::execute {
 
-KernelState::KernelState(ProgramState& program, const analysis::KernelFacts& facts)
-    : program_(program), name_(facts.name), parameters_(facts.parameters) {}
+KernelState::KernelState(ProgramState& program, std::string name, std::vector<Parameter> parameters)
+    : program_(program), name_(std::move(name)), parameters_(std::move(parameters)) {}
 
 KernelState::~KernelState() { store_profiles(); }
 
@@ -35,10 +35,11 @@ std::shared_ptr<const std::vector<Signature>> KernelState::signatures() {
   return signatures_ = std::make_shared<const std::vector<Signature>>(std::move(found));
 }
 
-Experience& KernelState::experience(std::uint64_t form) {
+Experience& KernelState::experience(std::uint64_t form, bool with_host) {
   const Machine& machine = program_.machine();
   const std::lock_guard lock(mutex_);
-  const auto [entry, is_new] = experience_.try_emplace(form, machine.hardware);
+  const auto [entry, is_new] = experience_.try_emplace(
+      form, std::span(machine.hardware).first(machine.devices.size() + with_host));
   if (is_new && machine.cache) {
     if (const auto text = machine.cache->load(profile_key(form))) entry->second.profile.load(*text);
   }

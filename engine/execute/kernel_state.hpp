@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,8 @@ namespace tandem::execute {
 
 /// What has been learned about a kernel in one form of launch.
 struct Experience {
-  explicit Experience(const std::vector<schedule::Hardware>& devices) : profile(devices) {}
+  explicit Experience(std::span<const schedule::Hardware> devices)
+      : profile({devices.begin(), devices.end()}) {}
 
   std::mutex mutex;
   schedule::Profile profile;  ///< Guarded by `mutex`.
@@ -26,10 +28,10 @@ struct Experience {
   std::atomic<int> unmarked_launches = 0;
 };
 
-/// One kernel on all of an engine's devices. Its program owns it. Thread-safe.
+/// One kernel, or routine, on all of an engine's devices. Its program owns it. Thread-safe.
 class KernelState {
  public:
-  KernelState(ProgramState& program, const analysis::KernelFacts& facts);
+  KernelState(ProgramState& program, std::string name, std::vector<Parameter> parameters);
   /// Stores the profiles.
   ~KernelState();
 
@@ -41,7 +43,7 @@ class KernelState {
   [[nodiscard]] std::shared_ptr<const std::vector<Signature>> signatures();
 
   /// `form` is a hash of everything but sizes and scalars that shapes a launch's cost.
-  [[nodiscard]] Experience& experience(std::uint64_t form);
+  [[nodiscard]] Experience& experience(std::uint64_t form, bool with_host);
   void store_profiles();
 
  private:

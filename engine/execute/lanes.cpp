@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "execute/dispatch.hpp"
+#include "execute/host_device.hpp"
+#include "execute/routine_piece.hpp"
 
 namespace tandem::execute {
 namespace {
@@ -20,6 +22,16 @@ void note_piece(std::vector<Piece>& pieces, const Piece& piece, unsigned cut) {
     return;
   }
   pieces.push_back(piece);
+}
+
+void note_activities(std::vector<Activity>& timeline, const Laps& laps, double origin,
+                     std::uint64_t items) {
+  const auto note = [&](Activity::Stage stage, double end, double seconds) {
+    if (seconds > 0) timeline.push_back({stage, end - seconds - origin, end - origin, items});
+  };
+  note(Activity::Stage::upload, laps.upload_end, laps.fixed_seconds + laps.upload_seconds);
+  note(Activity::Stage::kernel, laps.kernel_end, laps.kernel_seconds);
+  note(Activity::Stage::download, laps.download_end, laps.download_seconds);
 }
 
 }  // namespace
@@ -66,13 +78,20 @@ void Dispatch::run_lane(std::size_t device, std::optional<schedule::Piece> first
 /// Ends the task that the caller has begun.
 void Dispatch::perform(std::size_t device, schedule::Piece piece, Lock& lock) {
   Member& member = members_[device];
-  schedule::Timing timing;
+  Laps timing;
   memory::Gate::Pass pass;
   std::exception_ptr failure;
   bool too_large = false;
   lock.unlock();
   try {
-    pass = member.station->run(piece, timing);
+    if (member.station) {
+      pass = member.station->run(piece, timing);
+    } else {
+      const double begin = memory::now();
+      pass = run_on_host(*launch_, piece.units, member.gate, traffic_);
+      timing.kernel_end = memory::now();
+      timing.kernel_seconds = timing.kernel_end - begin;
+    }
   } catch (const Station::PieceTooLarge&) {
     failure = std::current_exception();
     too_large = true;
@@ -86,6 +105,7 @@ void Dispatch::perform(std::size_t device, schedule::Piece piece, Lock& lock) {
     const Piece box = launch_->box(piece.units);
     member.report.items += items_in(box);
     note_piece(member.report.pieces, box, launch_->shape.cut);
+    note_activities(member.report.timeline, timing, start_, items_in(box));
   } else if (member.stage == Member::Stage::gone && piece.probe && timing.kernel_seconds > 0) {
     // Too late to count, but it shows how slow the device is.
     balancer_.finished(device, piece, timing, elapsed());
@@ -146,6 +166,8 @@ void Dispatch::handle_failure(std::size_t device, const std::exception_ptr& fail
     fail(device, error.what(), error.by_driver ? Health::failed : Health::working);
   } catch (const memory::OutOfMemory& error) {
     fail(device, error.what(), Health::working);
+  } catch (const RoutineFault& error) {
+    fail(device, error.what(), Health::failed);
   } catch (const cl::Error& error) {
     fail(device, platform::describe(error), Health::failed);
   } catch (...) {
@@ -180,12 +202,12 @@ void Dispatch::drop_if_out(std::size_t device) {
   if (!member.gate.empty()) return;
   member.stage = Member::Stage::gone;
   disturbed_ = true;
-  if (!member.station->roll_back() && !ending_) ending_ = total_failure();
+  if (member.station && !member.station->roll_back() && !ending_) ending_ = total_failure();
   if (launch_->deferred()) {
     member.report.items = 0;
     member.report.pieces.clear();
   }
-  if (member.tasks > 0) {
+  if (member.station && member.tasks > 0) {
     member.straggling = true;
     ++member.station->link().stragglers;
   }

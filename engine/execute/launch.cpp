@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "execute/check.hpp"
-#include "execute/footprint.hpp"
+#include "execute/host_device.hpp"
 
 namespace tandem::execute {
 namespace {
@@ -47,7 +47,9 @@ std::shared_ptr<Launch> Launch::prepare(const std::shared_ptr<KernelState>& kern
       for (const Signature& signature : *signatures) {
         std::optional<Shape> shape;
         try {
-          shape.emplace(grid, signature, smallest_group_limit(program.machine()));
+          shape.emplace(
+              grid, signature.facts, signature.rewritten,
+              std::min(signature.max_group_items, smallest_group_limit(program.machine())));
           check_arguments(signature.facts.parameters, *shape, arguments);
         } catch (const ArgumentError&) {
           if (!refusal) refusal = std::current_exception();
@@ -55,7 +57,7 @@ std::shared_ptr<Launch> Launch::prepare(const std::shared_ptr<KernelState>& kern
         }
         return std::make_shared<Launch>(kernel,
                                         std::shared_ptr<const Signature>(signatures, &signature),
-                                        options, *shape, std::move(arguments));
+                                        nullptr, options, *shape, std::move(arguments));
       }
     } while (program.wait_for_news(version));
     std::rethrow_exception(refusal);
@@ -64,11 +66,30 @@ std::shared_ptr<Launch> Launch::prepare(const std::shared_ptr<KernelState>& kern
   }
 }
 
+std::shared_ptr<Launch> Launch::prepare(const std::shared_ptr<KernelState>& state,
+                                        const Routine& routine, const RunOptions& options,
+                                        const Grid& grid, std::vector<Argument> arguments) {
+  try {
+    if (!routine.enqueue) throw ArgumentError("it has no function. Set Routine::enqueue.");
+    check_options(options, state->program().machine().devices.size());
+    auto signature = std::make_shared<const Signature>(arguments);
+    const Shape shape(grid, signature->facts, /*rewritten=*/true, /*group_limit=*/1);
+    check_arguments(signature->facts.parameters, shape, arguments);
+    return std::make_shared<Launch>(state, std::move(signature),
+                                    std::make_shared<const Routine>(routine), options, shape,
+                                    std::move(arguments));
+  } catch (const ArgumentError& error) {
+    throw ArgumentError(fmt::format("Routine '{}': {}", routine.name, error.what()));
+  }
+}
+
 Launch::Launch(std::shared_ptr<KernelState> of_kernel,
-               std::shared_ptr<const Signature> as_signature, RunOptions with_options,
+               std::shared_ptr<const Signature> as_signature,
+               std::shared_ptr<const Routine> as_routine, RunOptions with_options,
                const Shape& over_shape, std::vector<Argument> checked_arguments)
     : kernel(std::move(of_kernel)),
       signature(std::move(as_signature)),
+      routine(std::move(as_routine)),
       options(std::move(with_options)),
       shape(over_shape),
       arguments(std::move(checked_arguments)),
@@ -76,12 +97,18 @@ Launch::Launch(std::shared_ptr<KernelState> of_kernel,
   find_obstacle();
   if (whole_because.empty()) choose_cut();
   units = {0, shape.items() == 0 ? 0 : shape.units()};
+  if (options.host) check_host_function(*this);
   if (units.empty()) return;
-  for (Binding& binding : bindings) binding.touched = binding.footprint(shape, shape.box(units));
+  for (Binding& binding : bindings) {
+    binding.touched = binding.footprint(shape, shape.whole());
+    binding.filled = routine && routine->fills_outputs && binding.role == Binding::Role::output;
+  }
 }
 
 void Launch::find_obstacle() {
   const analysis::KernelFacts& facts = signature->facts;
+  if (routine && !routine->divisible)
+    return keep_whole("The work is not divisible, so it runs on one device.");
   if (!facts.obstacle.empty()) {
     return keep_whole(
         fmt::format("The kernel {}, so it runs whole on one device.", facts.obstacle));

@@ -8,6 +8,7 @@
 #include "execute/kernel_state.hpp"
 #include "execute/shape.hpp"
 #include "tandem/options.hpp"
+#include "tandem/routine.hpp"
 
 namespace tandem::execute {
 
@@ -19,14 +20,23 @@ struct Launch {
                                                        const RunOptions& options, const Grid& grid,
                                                        std::vector<Argument> arguments);
 
+  /// `state` holds the routine's profiles.
+  [[nodiscard]] static std::shared_ptr<Launch> prepare(const std::shared_ptr<KernelState>& state,
+                                                       const Routine& routine,
+                                                       const RunOptions& options, const Grid& grid,
+                                                       std::vector<Argument> arguments);
+
   /// For arguments that `check_arguments` has passed.
   Launch(std::shared_ptr<KernelState> of_kernel, std::shared_ptr<const Signature> as_signature,
-         RunOptions with_options, const Shape& over_shape, std::vector<Argument> checked_arguments);
+         std::shared_ptr<const Routine> as_routine, RunOptions with_options,
+         const Shape& over_shape, std::vector<Argument> checked_arguments);
 
   [[nodiscard]] Machine& machine() const { return kernel->program().machine(); }
   [[nodiscard]] const std::vector<Parameter>& parameters() const {
     return signature->facts.parameters;
   }
+  /// The engine's devices, and after them the host if it takes part.
+  [[nodiscard]] std::size_t members() const { return machine().devices.size() + !!options.host; }
   /// `range` counts from the start of `units`.
   [[nodiscard]] Piece box(schedule::Range range) const;
   /// May call the user's `touches` function, so a device needs a pass from its gate.
@@ -42,6 +52,7 @@ struct Launch {
 
   const std::shared_ptr<KernelState> kernel;
   const std::shared_ptr<const Signature> signature;
+  const std::shared_ptr<const Routine> routine;  ///< Null for a kernel.
   RunOptions options;
   Shape shape;
   const std::vector<Argument> arguments;

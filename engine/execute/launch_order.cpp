@@ -32,6 +32,17 @@ bool any_overlap(const Launch& first, const Launch& second, Test test) {
   return false;
 }
 
+void refuse_temporaries(const Launch& launch) {
+  for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
+    const Memory* const memory = std::get_if<Memory>(&launch.arguments[i]);
+    if (!memory || !memory->temporary) continue;
+    throw ArgumentError(
+        fmt::format("Kernel '{}': {}: submit borrows its ranges, and this one is a temporary. Keep "
+                    "it in a variable until the future is ready, or call run.",
+                    launch.kernel->name(), name_argument(launch.parameters(), i)));
+  }
+}
+
 void end_loans(std::span<const Binding> bindings) {
   for (const Binding& binding : bindings) {
     if (binding.array) binding.array->loans().end_launch(binding.written());
@@ -67,6 +78,7 @@ Report LaunchOrder::run(const std::shared_ptr<Launch>& launch) {
 }
 
 std::future<Report> LaunchOrder::submit(const std::shared_ptr<Launch>& launch) {
+  refuse_temporaries(*launch);
   std::unique_lock lock(mutex_);
   left_.wait(lock, [&] { return entries_.size() < max_pending_launches; });
   std::future<Report> future = enter(launch)->promise.emplace().get_future();

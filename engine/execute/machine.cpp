@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "platform/host.hpp"
+#include "schedule/team.hpp"
 #include "tandem/error.hpp"
 
 namespace tandem::execute {
@@ -15,9 +16,9 @@ namespace {
 constexpr unsigned max_copy_threads = 16;
 constexpr double battery_check_seconds = 2;
 
-unsigned copy_threads(const EngineOptions& options) {
-  const unsigned cap = options.max_cpu_threads != 0 ? options.max_cpu_threads : max_copy_threads;
-  return std::min({platform::usable_threads(), max_copy_threads, cap});
+unsigned host_threads(const EngineOptions& options) {
+  const unsigned usable = platform::usable_threads();
+  return options.max_cpu_threads != 0 ? std::min(usable, options.max_cpu_threads) : usable;
 }
 
 /// Narrows a CPU device to `threads` cores. False if its driver cannot.
@@ -70,10 +71,16 @@ schedule::Hardware hardware_of(const Device& device) {
 
 Machine::Machine(std::vector<platform::Device> chosen, const EngineOptions& engine_options)
     : options(engine_options),
-      host(std::make_shared<memory::Host>(copy_threads(options))),
+      host(std::make_shared<memory::Host>(std::min(host_threads(options), max_copy_threads))),
       cache(options.disk_cache
                 ? std::make_shared<const platform::Cache>(platform::Cache::default_folder())
                 : nullptr) {
+  if (chosen.size() >= schedule::max_devices) {
+    throw ArgumentError(
+        fmt::format("An engine drives at most {} devices, and {} are selected. Select fewer, or "
+                    "use several engines.",
+                    schedule::max_devices - 1, chosen.size()));
+  }
   if (options.max_cpu_threads != 0) cap_cpu_devices(chosen, options.max_cpu_threads);
   // Beside an integrated GPU, a discrete one is usually powered down until something opens it.
   const bool hybrid = std::any_of(chosen.begin(), chosen.end(), [](const platform::Device& device) {
@@ -85,6 +92,12 @@ Machine::Machine(std::vector<platform::Device> chosen, const EngineOptions& engi
     devices.emplace_back(std::move(device), options, hybrid && hardware.back().discrete, host,
                          cache);
   }
+  host_device = {.index = devices.size(),
+                 .id = "host",
+                 .name = "host",
+                 .kind = DeviceKind::cpu,
+                 .compute_units = host_threads(options)};
+  hardware.push_back(hardware_of(host_device));
 }
 
 bool Machine::holds_back(std::size_t device) {

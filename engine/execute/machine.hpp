@@ -18,6 +18,15 @@ struct Machine {
   /// The device should be left alone for now, unless no other can do the work.
   [[nodiscard]] bool holds_back(std::size_t device);
 
+  // A launch's members are the devices and then the host.
+  [[nodiscard]] bool is_host(std::size_t member) const { return member == devices.size(); }
+  [[nodiscard]] const Device& description(std::size_t member) const {
+    return is_host(member) ? host_device : descriptions[member];
+  }
+  [[nodiscard]] Turns& turns(std::size_t member) {
+    return is_host(member) ? host_turns_ : devices[member].turns();
+  }
+
   /// The link in whose context a new Array is best pinned, if any.
   [[nodiscard]] std::shared_ptr<memory::Link> link_for_pinning();
 
@@ -26,10 +35,12 @@ struct Machine {
   const std::shared_ptr<const platform::Cache> cache;  ///< Null without `disk_cache`.
   std::deque<DeviceState> devices;
   std::vector<Device> descriptions;
-  std::vector<schedule::Hardware> hardware;
+  Device host_device;
+  std::vector<schedule::Hardware> hardware;  ///< One for each device, and then the host.
   ThreadPool threads;
 
  private:
+  Turns host_turns_;
   std::atomic<bool> on_battery_ = false;
   std::atomic<double> battery_checked_at_ = -memory::never;
 };

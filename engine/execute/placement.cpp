@@ -63,13 +63,13 @@ Placement Placement::resident(memory::Link& link, const Binding& binding, ByteSe
 }
 
 void Placement::add_image(const Parameter& parameter) {
-  image_.emplace(*link_, parameter, binding_->memory());
+  image_ = std::make_unique<DeviceImage>(*link_, parameter, binding_->memory());
 }
 
 void Placement::make_private() { private_copy_ = link_->host->scratch(binding_->bytes); }
 
 void Placement::try_marker(std::uint64_t min_bytes) {
-  const std::vector<Bytes>& ranges = lacking_.ranges();
+  const std::span<const Bytes> ranges = lacking_.ranges();
   marked_ = !ranges.empty() && ranges.size() <= max_marked_ranges &&
             lacking_.total() >= min_bytes &&
             std::all_of(ranges.begin(), ranges.end(),
@@ -79,7 +79,7 @@ void Placement::try_marker(std::uint64_t min_bytes) {
 
 std::vector<Bytes> Placement::marked_ranges() const {
   if (!marked_) return {};
-  std::vector<Bytes> ranges = lacking_.ranges();
+  std::vector<Bytes> ranges(lacking_.ranges().begin(), lacking_.ranges().end());
   for (Bytes& range : ranges) range = {range.begin - origin_, range.end - origin_};
   return ranges;
 }
@@ -87,6 +87,10 @@ std::vector<Bytes> Placement::marked_ranges() const {
 void Placement::prepare(std::vector<memory::Transfer>& uploads, memory::Traffic& traffic) {
   const Binding& binding = *binding_;
   memory::ArrayState* const array = binding.array;
+  if (filled_) {
+    if (array && !is_resident()) array->discard(bytes_);
+    return;
+  }
   std::byte* source = binding.host;
   if (private_copy_ && binding.combined()) {
     if (binding.role == Role::appended) return;
@@ -125,7 +129,8 @@ std::vector<memory::Copy> Placement::copies_to_snapshot() const {
 
 bool Placement::started() {
   if (!binding_->written() || std::exchange(started_, true)) return false;
-  return is_resident() && binding_->array->unsettle(*link_, bytes_) && !binding_->markable;
+  return is_resident() && binding_->array->unsettle(*link_, bytes_) && !binding_->markable &&
+         !filled_;
 }
 
 void Placement::synchronise() const {
@@ -135,13 +140,13 @@ void Placement::synchronise() const {
   const memory::Queue& queue = link_->kernels;
   void* const mapped =
       queue.map(wrapper_, CL_MAP_READ, bytes_.hull().begin - origin_, bytes_.hull().size());
-  memory::require_success(memory::outlast(queue.unmap(wrapper_, mapped)));
+  memory::require_success(queue.outlast(queue.unmap(wrapper_, mapped)));
 }
 
 void Placement::add_downloads(std::vector<memory::Transfer>& downloads) const {
   if (kind_ != Kind::staged || !binding_->written()) return;
   // Going direct risks rubbish after a failure, which matters unless every byte will be rewritten.
-  const bool direct = marked_ && binding_->array;
+  const bool direct = (marked_ || filled_) && binding_->array;
   downloads.push_back({.buffer = &buffer(),
                        .origin = origin_,
                        .host = private_copy_ ? private_copy_.get() : binding_->host,

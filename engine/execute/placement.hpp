@@ -36,7 +36,7 @@ class Placement {
   }
   /// The byte of the binding that the buffer's first byte stands for.
   [[nodiscard]] std::int64_t origin() const { return origin_; }
-  [[nodiscard]] const std::optional<DeviceImage>& image() const { return image_; }
+  [[nodiscard]] const DeviceImage* image() const { return image_.get(); }
   void add_image(const Parameter& parameter);
 
   // Choices, made before `prepare`.
@@ -45,6 +45,8 @@ class Placement {
   void make_private();
   /// Plants a marker rather than upload an output, if it lacks at least `min_bytes`.
   void try_marker(std::uint64_t min_bytes);
+  /// The old values of an output are not needed at all.
+  void assume_filled() { filled_ = true; }
   /// Keeps the old values of an update in place, for `roll_back`.
   void keep_old_values() { keeps_old_values_ = true; }
 
@@ -85,11 +87,12 @@ class Placement {
   std::int64_t origin_ = 0;
   std::shared_ptr<const memory::Allocation> allocation_;
   cl::Buffer wrapper_;
-  std::optional<DeviceImage> image_;
+  std::unique_ptr<DeviceImage> image_;
   memory::Host::Scratch private_copy_;
   memory::Host::Scratch snapshot_;
   bool keeps_old_values_ = false;
   bool marked_ = false;
+  bool filled_ = false;
   bool started_ = false;
 };
 

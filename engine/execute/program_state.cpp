@@ -144,17 +144,25 @@ std::vector<std::string> ProgramState::kernel_names() {
 
 std::shared_ptr<KernelState> ProgramState::find_kernel(std::string_view name) {
   const std::lock_guard lock(mutex_);
-  for (const auto& kernel : kernels_) {
-    if (kernel->name() == name) return {shared_from_this(), kernel.get()};
+  if (const auto known = kernels_.find(name); known != kernels_.end()) {
+    return {shared_from_this(), known->second.get()};
   }
   for (const Entry& entry : entries_) {
     if (const BuiltKernel* built =
             entry.standing.build ? entry.standing.build->find(name) : nullptr) {
-      kernels_.push_back(std::make_unique<KernelState>(*this, built->facts));
-      return {shared_from_this(), kernels_.back().get()};
+      auto& state = kernels_[built->facts.name];
+      state = std::make_unique<KernelState>(*this, built->facts.name, built->facts.parameters);
+      return {shared_from_this(), state.get()};
     }
   }
   return nullptr;
+}
+
+std::shared_ptr<KernelState> ProgramState::routine(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  auto& state = routines_[name];
+  if (!state) state = std::make_unique<KernelState>(*this, name, std::vector<Parameter>());
+  return {shared_from_this(), state.get()};
 }
 
 std::shared_ptr<KernelState> ProgramState::kernel(std::string_view name) {

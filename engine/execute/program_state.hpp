@@ -1,6 +1,7 @@
 #pragma once
 #include <condition_variable>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -64,6 +65,8 @@ class ProgramState : public std::enable_shared_from_this<ProgramState> {
   [[nodiscard]] std::vector<std::string> kernel_names();
   /// Throws ArgumentError if no device has such a kernel.
   [[nodiscard]] std::shared_ptr<KernelState> kernel(std::string_view name);
+  /// Holds the profiles of a routine that uses this program.
+  [[nodiscard]] std::shared_ptr<KernelState> routine(const std::string& name);
 
  private:
   struct Entry {
@@ -85,7 +88,8 @@ class ProgramState : public std::enable_shared_from_this<ProgramState> {
   std::condition_variable news_;
   std::uint64_t version_ = 0;
   std::vector<Entry> entries_;
-  std::vector<std::unique_ptr<KernelState>> kernels_;
+  std::map<std::string, std::unique_ptr<KernelState>, std::less<>> kernels_;
+  std::map<std::string, std::unique_ptr<KernelState>, std::less<>> routines_;
 };
 
 }  // namespace tandem::execute

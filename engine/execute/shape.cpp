@@ -49,7 +49,8 @@ void check_extent(const Grid& grid) {
 
 }  // namespace
 
-Shape::Shape(const Grid& grid, const Signature& signature, std::size_t devices_group_limit)
+Shape::Shape(const Grid& grid, const analysis::KernelFacts& facts, bool rewritten,
+             std::size_t group_limit)
     : dimensions(grid.size().dimensions), cut(dimensions - 1) {
   check_extent(grid);
   const bool stated = grid.local_size().dimensions != 0;
@@ -59,7 +60,7 @@ Shape::Shape(const Grid& grid, const Signature& signature, std::size_t devices_g
     if (stated) group[d] = grid.local_size()[d];
   }
 
-  if (const auto& required = signature.facts.required_group) {
+  if (const auto& required = facts.required_group) {
     const Triple wanted{(*required)[0], (*required)[1], (*required)[2]};
     if (stated && group != wanted) {
       throw ArgumentError(fmt::format(
@@ -69,7 +70,7 @@ Shape::Shape(const Grid& grid, const Signature& signature, std::size_t devices_g
     group = wanted;
   }
 
-  if (stated || signature.facts.required_group) {
+  if (stated || facts.required_group) {
     grouping = Grouping::stated;
     for (unsigned d = 0; d < 3; ++d) {
       if (group[d] != 0 && size[d] % group[d] == 0) continue;
@@ -78,12 +79,11 @@ Shape::Shape(const Grid& grid, const Signature& signature, std::size_t devices_g
           "have the kernel skip the surplus, or choose another local size.",
           spelled(group, std::max(dimensions, d + 1)), spelled(size, dimensions)));
     }
-  } else if (!signature.rewritten) {
+  } else if (!rewritten) {
     grouping = Grouping::by_driver;
-  } else if (signature.facts.sees_groups) {
+  } else if (facts.sees_groups) {
     grouping = Grouping::chosen;
-    std::uint64_t room = std::min<std::uint64_t>(
-        usual_group_items, std::min(signature.max_group_items, devices_group_limit));
+    std::uint64_t room = std::min<std::uint64_t>(usual_group_items, group_limit);
     for (unsigned d = 0; d < dimensions; ++d) {
       const std::uint64_t limit = d == 2 ? 64 : dimensions > 1 && d == 0 ? 32 : room;
       group[d] = largest_divisor(size[d], std::min(room, limit));
@@ -104,8 +104,7 @@ std::uint64_t Shape::units(unsigned dimension) const {
 }
 
 Piece Shape::box(schedule::Range range) const {
-  Piece piece{offset, offset};
-  for (unsigned d = 0; d < 3; ++d) piece.end[d] += size[d];
+  Piece piece = whole();
   piece.begin[cut] += std::min(range.begin * grain(cut), size[cut]);
   piece.end[cut] = offset[cut] + std::min(range.end * grain(cut), size[cut]);
   return piece;

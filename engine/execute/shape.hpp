@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "analysis/analysis.hpp"
-#include "execute/signature.hpp"
+#include "platform/discovery.hpp"
 #include "schedule/job.hpp"
 #include "tandem/grid.hpp"
 #include "tandem/reach.hpp"
@@ -32,7 +32,8 @@ struct Shape {
   unsigned cut = 0;  ///< The dimension along which pieces differ.
 
   /// Checks the grid against the kernel, and cuts its last dimension. Throws ArgumentError.
-  Shape(const Grid& grid, const Signature& signature, std::size_t devices_group_limit);
+  Shape(const Grid& grid, const analysis::KernelFacts& facts, bool rewritten,
+        std::size_t group_limit);
 
   [[nodiscard]] std::uint64_t items() const { return product(size); }
   /// Indices of a dimension in one unit, were it the one cut.
@@ -40,6 +41,9 @@ struct Shape {
   [[nodiscard]] std::uint64_t units(unsigned dimension) const;
   [[nodiscard]] std::uint64_t units() const { return units(cut); }
 
+  [[nodiscard]] Piece whole() const {
+    return {offset, {offset[0] + size[0], offset[1] + size[1], offset[2] + size[2]}};
+  }
   [[nodiscard]] Piece box(schedule::Range range) const;
   [[nodiscard]] analysis::PieceIds ids(const Piece& piece) const;
   /// The work-group size for this device; unused with `by_driver`.

@@ -7,6 +7,19 @@ namespace tandem::execute {
 Signature::Signature(const BuiltKernel& kernel)
     : facts(kernel.facts), rewritten(kernel.rewritten), max_group_items(kernel.max_group_items) {}
 
+Signature::Signature(std::span<const Argument> arguments) : rewritten(true) {
+  for (const Argument& argument : arguments) {
+    Parameter& parameter =
+        facts.parameters.emplace_back(Parameter{"array", Parameter::Kind::global});
+    facts.usage.push_back({.only_stored = true});
+    const Memory* const memory = std::get_if<Memory>(&argument);
+    if (!memory) continue;
+    const std::size_t size = memory->type.size;
+    parameter.type = {.scalar = memory->type.scalar, .size = size, .alignment = size & (~size + 1)};
+    parameter.read_only = memory->direction == Direction::in;
+  }
+}
+
 bool Signature::matches(const BuiltKernel& kernel) const {
   const auto& theirs = kernel.facts.parameters;
   return rewritten == kernel.rewritten && facts.required_group == kernel.facts.required_group &&

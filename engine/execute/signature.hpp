@@ -1,7 +1,9 @@
 #pragma once
 #include <cstddef>
+#include <span>
 
 #include "execute/build.hpp"
+#include "tandem/argument.hpp"
 
 namespace tandem::execute {
 
@@ -13,6 +15,8 @@ struct Signature {
   std::size_t max_group_items = 0;
 
   explicit Signature(const BuiltKernel& kernel);
+  /// For a Routine, which takes whatever arrays it is given.
+  explicit Signature(std::span<const Argument> arguments);
 
   /// Whether the kernel takes the same arguments.
   [[nodiscard]] bool matches(const BuiltKernel& kernel) const;

@@ -1,11 +1,11 @@
 #include "execute/station.hpp"
 
 #include <algorithm>
-#include <cstring>
+
 #include <functional>
 #include <utility>
 
-#include "execute/enqueue.hpp"
+#include "execute/routine_piece.hpp"
 #include "memory/merge.hpp"
 
 namespace tandem::execute {
@@ -14,10 +14,13 @@ namespace {
 using memory::Courier;
 using memory::Gate;
 
-/// Marking costs three small launches, which is about what uploading this much does.
-constexpr std::uint64_t min_marked_bytes = 512 * memory::KiB;
+/// Marking costs three small launches and a wait, which is about what uploading this much does.
+constexpr std::uint64_t min_marked_bytes = 1 * memory::MiB;
 /// Up to here, a wait between stages costs more than their overlap could gain.
-constexpr std::uint64_t one_go_bytes = 1 * memory::MiB;
+constexpr std::uint64_t one_go_bytes = 4 * memory::MiB;
+
+/// Abandoning a device that has the only copy of some data loses it, so it gets this much longer.
+constexpr double only_copy_patience_seconds = 20;
 
 std::uint64_t total_bytes(std::span<const memory::Transfer> transfers) {
   std::uint64_t total = 0;
@@ -27,7 +30,7 @@ std::uint64_t total_bytes(std::span<const memory::Transfer> transfers) {
 
 /// Lost elements of an Array can be written again only where a marker shows that all of them were.
 bool rewrites_lost(const Binding& binding, const memory::ByteSet& bytes) {
-  return binding.markable && binding.array && binding.array->any_lost(bytes);
+  return binding.markable && !binding.filled && binding.array && binding.array->any_lost(bytes);
 }
 
 }  // namespace
@@ -40,13 +43,15 @@ struct Station::Attempt {
   bool may_mark = false;
 
   bool one_go = false;
-  bool marked = false;
+
   bool launched = false;
   double stage_start = 0;
   Gate::Pass pass;  ///< Held throughout if the kernel touches the caller's memory.
   std::vector<Placement> own;
   std::vector<Placement*> all;  ///< Its own, and those that last.
   std::vector<memory::Transfer> downloads;
+  std::shared_ptr<const memory::Allocation> marker_found;  ///< If anything is marked.
+  std::optional<RoutinePiece> routine;
   std::optional<Courier> courier;  ///< Last, so that it drains before the buffers go.
 
   template <class Test>
@@ -55,8 +60,8 @@ struct Station::Attempt {
   }
 };
 
-double Station::Stopwatch::lap(double start) {
-  const double end = memory::now();
+double Station::Stopwatch::lap(double start, double& end) {
+  end = memory::now();
   return std::max(0.0, end - std::max(start, last_end_.exchange(end)));
 }
 
@@ -64,13 +69,13 @@ Station::Station(const Launch& launch, std::shared_ptr<Build> build, Terms terms
                  memory::Traffic& traffic)
     : launch_(launch),
       build_(std::move(build)),
-      kernel_(*build_->find(launch.kernel->name())),
+      kernel_(launch.routine ? nullptr : build_->find(launch.kernel->name())),
       terms_(std::move(terms)),
       gate_(gate),
       traffic_(traffic),
       windows_(terms_.windows.size()) {}
 
-Gate::Pass Station::run(schedule::Piece piece, schedule::Timing& timing) {
+Gate::Pass Station::run(schedule::Piece piece, Laps& timing) {
   const std::size_t slots_before = link().outbound.slots() + link().inbound.slots();
   while (true) {
     Attempt attempt{.box = launch_.box(piece.units),
@@ -97,6 +102,10 @@ Gate::Pass Station::run(schedule::Piece piece, schedule::Timing& timing) {
       if (!link().working()) throw;
       link().memory.make_room();
       throw PieceTooLarge(platform::describe(error), /*says_driver=*/true);
+    } catch (const memory::OutOfMemory& error) {
+      undo();
+      if (attempt.launched || !(attempt.entire || settled_)) throw;
+      throw PieceTooLarge(error.what(), /*says_driver=*/false);
     } catch (...) {
       undo();
       throw;
@@ -117,7 +126,7 @@ Gate::Pass Station::run(schedule::Piece piece, schedule::Timing& timing) {
 }
 
 /// Uploads what lasts from piece to piece.
-void Station::settle_in(const Attempt& attempt, schedule::Timing& timing) {
+void Station::settle_in(const Attempt& attempt, Laps& timing) {
   const double start = memory::now();
   std::vector<Placement> placed;
   placed.reserve(launch_.bindings.size());
@@ -144,16 +153,21 @@ void Station::settle_in(const Attempt& attempt, schedule::Timing& timing) {
   }
   lasting_ = std::move(placed);
   settled_ = true;
-  if (!uploads.empty()) timing.fixed_seconds = memory::now() - start;
+  timing.upload_end = memory::now();
+  if (!uploads.empty()) timing.fixed_seconds = timing.upload_end - start;
 }
 
 Placement Station::place(const Binding& binding, memory::ByteSet bytes, bool probe,
                          bool privately) {
   const bool copied =
       privately || probe || binding.is_image() || binding.role == Binding::Role::scratch;
+  if (const memory::Window* home =
+          binding.array && !copied ? binding.array->home_on(link()) : nullptr) {
+    return Placement::resident(link(), binding, std::move(bytes), *home);
+  }
   if (terms_.in_place && !copied && !rewrites_lost(binding, bytes)) {
     std::optional<Placement> placement = Placement::in_place(link(), binding, bytes);
-    if (placement && (kernel_.rewritten || placement->origin() == 0)) {
+    if (placement && (launch_.signature->rewritten || placement->origin() == 0)) {
       if (terms_.recoverable && binding.role > Binding::Role::output) placement->keep_old_values();
       return std::move(*placement);
     }
@@ -185,7 +199,7 @@ const memory::Window* Station::window_over(const Binding& binding, memory::Bytes
   return window.extent.covers(needed) ? &window : nullptr;
 }
 
-void Station::stage(Attempt& attempt, schedule::Timing& timing) {
+void Station::stage(Attempt& attempt, Laps& timing) {
   std::unique_lock lock(uploading_);
   if (!attempt.entire && !settled_) settle_in(attempt, timing);
   const double start = memory::now();
@@ -199,13 +213,11 @@ void Station::stage(Attempt& attempt, schedule::Timing& timing) {
     memory::ByteSet bytes =
         attempt.entire ? binding.touched : launch_.footprint(binding, attempt.box);
     if (bytes.empty()) continue;
-    try {
-      attempt.own.push_back(place(binding, std::move(bytes), attempt.probe, /*privately=*/false));
-    } catch (const memory::OutOfMemory& error) {
-      throw PieceTooLarge(error.what(), /*says_driver=*/false);
-    }
+    attempt.own.push_back(place(binding, std::move(bytes), attempt.probe, /*privately=*/false));
     Placement& placement = attempt.own.back();
-    if (binding.markable && !placement.is_in_place()) {
+    if (binding.filled) {
+      placement.assume_filled();
+    } else if (binding.markable && !placement.is_in_place()) {
       const bool lost = rewrites_lost(binding, placement.bytes());
       if (lost || attempt.may_mark) placement.try_marker(lost ? 0 : min_marked_bytes);
     }
@@ -214,7 +226,9 @@ void Station::stage(Attempt& attempt, schedule::Timing& timing) {
     attempt.all.push_back(&placement);
   }
   for (Placement& placement : lasting_) attempt.all.push_back(&placement);
-  attempt.marked = attempt.any([](const Placement& one) { return one.marked(); });
+  if (attempt.any([](const Placement& one) { return one.marked(); })) {
+    attempt.marker_found = link().memory.allocate(sizeof(cl_uint));
+  }
   const bool in_place = attempt.any([](const Placement& one) { return one.is_in_place(); });
   if (!in_place) attempt.pass.reset();
 
@@ -223,22 +237,58 @@ void Station::stage(Attempt& attempt, schedule::Timing& timing) {
       std::any_of(uploads.begin(), uploads.end(), [](auto& one) { return !one.resident; });
   timing.cold |=
       std::any_of(attempt.own.begin(), attempt.own.end(), std::mem_fn(&Placement::is_moving_in));
-  attempt.one_go = (attempt.entire || !streams) && !attempt.marked &&
+  attempt.one_go = (attempt.entire || !streams) && !attempt.marker_found &&
                    total_bytes(uploads) + total_bytes(attempt.downloads) <= one_go_bytes;
   Courier& courier = attempt.courier.emplace(
       link(), gate_,
       attempt.one_go ? Courier::Route::kernel_queue : Courier::Route::separate_queues, &traffic_);
-  courier.upload(uploads);
+  // The copy team serves pieces in order, so the next may queue its chunks behind these.
   lock.unlock();
+  courier.upload(uploads);
 
   // A kernel in place must never run on an input that failed to arrive.
   if (!attempt.one_go || in_place) courier.await();
-  if (!attempt.one_go) timing.upload_seconds = upload_watch_.lap(start);
+  if (!attempt.one_go) timing.upload_seconds = upload_watch_.lap(start, timing.upload_end);
   attempt.stage_start = attempt.one_go ? start : memory::now();
 }
 
+void Station::excuse(double seconds) {
+  gate_.postpone_deadline(seconds);
+  excused_seconds_ = excused_seconds_ + seconds;
+}
+
+void Station::note_start(Attempt& attempt) {
+  attempt.launched = true;
+  for (Placement* placement : attempt.all) {
+    if (placement->started() && !has_only_copy_.exchange(true)) excuse(only_copy_patience_seconds);
+  }
+}
+
+std::vector<cl::Event> Station::enqueue_work(Attempt& attempt, Laps& timing) {
+  // A routine is the caller's own code. And Arrays must learn that a kernel is changing them before
+  // any other device can take over from this one.
+  Gate::Pass pass = gate_.enter();
+  std::vector<cl::Event> commands;
+  if (kernel_) {
+    if (!attempt.any([](const Placement& one) { return one.is_resident(); })) pass.reset();
+    Enqueued kernel = enqueue_piece(launch_, link(), *kernel_, attempt.box, attempt.all);
+    note_start(attempt);
+    timing.cold |= kernel.first_of_its_form;
+    commands.push_back(std::move(kernel.event));
+    return commands;
+  }
+  attempt.routine.emplace(RoutinePiece::Setting{launch_, *build_, terms_.device, attempt.box,
+                                                attempt.all, gate_, traffic_,
+                                                [&] { note_start(attempt); }});
+  const double start = memory::now();
+  commands = attempt.routine->call();
+  excuse(memory::now() - start);
+  timing.cold |= attempt.routine->cold();
+  return commands;
+}
+
 /// False if a marker survived.
-bool Station::compute(Attempt& attempt, schedule::Timing& timing) {
+bool Station::compute(Attempt& attempt, Laps& timing) {
   Courier& courier = *attempt.courier;
   memory::Marker& marker = link().marker;
   const memory::Queue& queue = link().kernels;
@@ -256,48 +306,36 @@ bool Station::compute(Attempt& attempt, schedule::Timing& timing) {
     if (placement.image()) courier.track(placement.image()->unpack(queue, placement.buffer()));
   }
 
-  // The Arrays must learn of the kernel before any other device can take over from this one.
-  Gate::Pass pass = gate_.enter();
-  if (!attempt.any([](const Placement& one) { return one.is_resident(); })) pass.reset();
-  Enqueued kernel = enqueue_piece(launch_, link(), kernel_, attempt.box, attempt.all);
-  attempt.launched = true;
-  timing.cold |= kernel.first_of_its_form;
-  for (Placement* placement : attempt.all) {
-    if (placement->started() && !has_only_copy_.exchange(true)) {
-      gate_.postpone_deadline(only_copy_patience_seconds);
-    }
-  }
-  pass.reset();
-
+  std::vector<cl::Event> commands = enqueue_work(attempt, timing);
   if (attempt.pass) {
-    memory::require_success(memory::outlast(kernel.event));
+    if (!commands.empty()) memory::require_success(queue.outlast(commands.back()));
+    for (std::size_t i = 0; i + 1 < commands.size(); ++i) (void)memory::completed(commands[i]);
     for (const Placement* placement : attempt.all) placement->synchronise();
   } else {
-    courier.track(std::move(kernel.event));
+    for (cl::Event& command : commands) courier.track(std::move(command));
   }
   for (const Placement& placement : attempt.own) {
     if (placement.image() && placement.binding().written()) {
       courier.track(placement.image()->pack(queue, placement.buffer()));
     }
   }
-  memory::StagingPool::Loan verdict;
-  if (attempt.marked) {
-    courier.track(marker.reset(queue));
-    for_marked_ranges([&](auto& buffer, auto range) { return marker.seek(queue, buffer, range); });
-    verdict = courier.peek(marker.found());
+  if (attempt.marker_found) {
+    const cl::Buffer& found = attempt.marker_found->buffer;
+    courier.track(marker.reset(queue, found));
+    for_marked_ranges(
+        [&](auto& buffer, auto range) { return marker.seek(queue, buffer, range, found); });
   }
   lock.unlock();
   if (attempt.one_go) return true;
 
   courier.await();
-  timing.kernel_seconds = kernel_watch_.lap(attempt.stage_start);
+  timing.kernel_seconds = kernel_watch_.lap(attempt.stage_start, timing.kernel_end);
   attempt.stage_start = memory::now();
-  cl_uint found = 0;
-  if (verdict) std::memcpy(&found, verdict->memory->data(), sizeof(found));
-  return found == 0;
+  // Read on the kernels' queue, NVIDIA makes this word wait for the next piece's upload.
+  return !attempt.marker_found || courier.read_word(attempt.marker_found->buffer) == 0;
 }
 
-Gate::Pass Station::deliver(Attempt& attempt, schedule::Timing& timing) {
+Gate::Pass Station::deliver(Attempt& attempt, Laps& timing) {
   const bool updates =
       attempt.any([](const Placement& one) { return one.binding().role > Binding::Role::output; });
   Gate::Pass pass = attempt.courier->download(attempt.downloads, /*all_or_nothing=*/updates);
@@ -307,9 +345,9 @@ Gate::Pass Station::deliver(Attempt& attempt, schedule::Timing& timing) {
     uncollected_ = true;
   }
   if (attempt.one_go) {
-    timing.kernel_seconds = kernel_watch_.lap(attempt.stage_start);
+    timing.kernel_seconds = kernel_watch_.lap(attempt.stage_start, timing.kernel_end);
   } else {
-    timing.download_seconds = download_watch_.lap(attempt.stage_start);
+    timing.download_seconds = download_watch_.lap(attempt.stage_start, timing.download_end);
   }
   return pass;
 }

@@ -11,12 +11,20 @@
 
 namespace tandem::execute {
 
+/// A piece's timing, and when each stage ended on the host's clock.
+struct Laps : schedule::Timing {
+  double upload_end = 0;
+  double kernel_end = 0;
+  double download_end = 0;
+};
+
 /// One device's part in one launch: takes pieces through upload, kernel and download. Several
 /// threads may each be in a different stage. Failures are thrown as cl::Error, TimedOut or
 /// OutOfMemory, and a piece that was too late as Dismissed.
 class Station {
  public:
   struct Terms {
+    std::size_t device = 0;
     bool in_place = false;  ///< It may work on the host's memory.
     /// No other device has a part, so what lasts for the launch needs no private copy.
     bool exclusive = false;
@@ -40,7 +48,7 @@ class Station {
 
   /// Returns the pass under which the results were committed: keep it until that is on record.
   /// `timing` is filled stage by stage.
-  [[nodiscard]] memory::Gate::Pass run(schedule::Piece piece, schedule::Timing& timing);
+  [[nodiscard]] memory::Gate::Pass run(schedule::Piece piece, Laps& timing);
 
   /// It holds results that `collect` has yet to bring to the host.
   [[nodiscard]] bool has_uncollected() const { return uncollected_; }
@@ -56,13 +64,10 @@ class Station {
   /// The device has left: undoes its part. False if the caller's data is half updated.
   [[nodiscard]] bool roll_back();
 
-  /// Abandoning the device would lose data.
-  [[nodiscard]] bool has_only_copy() const { return has_only_copy_; }
+  /// How much longer than usual it may take before it counts as hung.
+  [[nodiscard]] double excused_seconds() const { return excused_seconds_; }
   [[nodiscard]] bool marker_survived() const { return marker_survived_; }
   [[nodiscard]] memory::Link& link() const { return *build_->link; }
-
-  /// How much longer than usual a device with the only copy is given before it counts as hung.
-  static constexpr double only_copy_patience_seconds = 20;
 
  private:
   struct Attempt;
@@ -70,23 +75,26 @@ class Station {
   /// Times a stage that several pieces queue for, without their time in the queue.
   class Stopwatch {
    public:
-    [[nodiscard]] double lap(double start);
+    [[nodiscard]] double lap(double start, double& end);
 
    private:
     std::atomic<double> last_end_ = 0;
   };
 
-  void settle_in(const Attempt& attempt, schedule::Timing& timing);
+  void settle_in(const Attempt& attempt, Laps& timing);
   [[nodiscard]] Placement place(const Binding& binding, memory::ByteSet bytes, bool probe,
                                 bool privately);
   [[nodiscard]] const memory::Window* window_over(const Binding& binding, memory::Bytes needed);
-  void stage(Attempt& attempt, schedule::Timing& timing);
-  [[nodiscard]] bool compute(Attempt& attempt, schedule::Timing& timing);
-  [[nodiscard]] memory::Gate::Pass deliver(Attempt& attempt, schedule::Timing& timing);
+  void stage(Attempt& attempt, Laps& timing);
+  [[nodiscard]] std::vector<cl::Event> enqueue_work(Attempt& attempt, Laps& timing);
+  void excuse(double seconds);
+  void note_start(Attempt& attempt);
+  [[nodiscard]] bool compute(Attempt& attempt, Laps& timing);
+  [[nodiscard]] memory::Gate::Pass deliver(Attempt& attempt, Laps& timing);
 
   const Launch& launch_;
   const std::shared_ptr<Build> build_;
-  BuiltKernel& kernel_;
+  BuiltKernel* const kernel_;  ///< Null for a routine.
   const Terms terms_;
   memory::Gate& gate_;
   memory::Traffic& traffic_;
@@ -94,12 +102,13 @@ class Station {
   std::mutex uploading_;  ///< Also guards the three members below while pieces are in flight.
   std::vector<memory::Window> windows_;
   std::vector<Placement> lasting_;
-  bool settled_ = false;
+  std::atomic<bool> settled_ = false;
 
   Stopwatch upload_watch_;
   Stopwatch kernel_watch_;
   Stopwatch download_watch_;
   std::atomic<bool> uncollected_ = false;
+  std::atomic<double> excused_seconds_ = 0;
   std::atomic<bool> has_only_copy_ = false;
   std::atomic<bool> marker_survived_ = false;
   std::atomic<bool> half_updated_ = false;

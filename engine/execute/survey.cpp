@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 #include <string_view>
+#include <utility>
 
 #include "execute/image.hpp"
 
@@ -42,17 +43,15 @@ std::uint64_t hash_scalars(const std::vector<Argument>& arguments) {
 }  // namespace
 
 Survey::Survey(const Launch& launch)
-    : launch_(launch),
-      machine_(launch.machine()),
-      demand_(launch),
-      offers_(machine_.devices.size()) {
+    : launch_(launch), machine_(launch.machine()), demand_(launch), offers_(launch.members()) {
   ProgramState& program = launch.kernel->program();
-  const std::vector<double>& split = launch.options.split;
+  const std::vector<double> split = weights();
   for (Need need = Need::welcome;;) {
     const std::uint64_t version = program.version();
     bool awaited = false;
     for (std::size_t d = 0; d < offers_.size(); ++d) {
-      const bool weighted = !split.empty() && split[d] > 0 && !machine_.devices[d].resting();
+      const bool weighted =
+          !split.empty() && split[d] > 0 && !machine_.is_host(d) && !machine_.devices[d].resting();
       const Offer& offer = update(d, weighted ? Need::essential : need);
       awaited = awaited || (weighted && offer.state == Readiness::building);
     }
@@ -66,7 +65,8 @@ Survey::Survey(const Launch& launch)
 const Offer& Survey::update(std::size_t device, Need need) {
   Entry& entry = offers_[device];
   Offer& offer = entry.offer;
-  if (launch_.options.device.value_or(device) != device) return offer;
+  if (launch_.options.device.value_or(device) != device || gives_way_to_host(device)) return offer;
+  if (machine_.is_host(device)) return offer = {.state = Readiness::ready, .in_place = true};
 
   ProgramState& program = launch_.kernel->program();
   DeviceState& state = machine_.devices[device];
@@ -100,7 +100,23 @@ const Offer& Survey::update(std::size_t device, Need need) {
   return offer;
 }
 
+bool Survey::gives_way_to_host(std::size_t device) const {
+  return launch_.options.host && !launch_.options.device && !machine_.is_host(device) &&
+         machine_.hardware[device].cpu;
+}
+
+std::vector<double> Survey::weights() const {
+  std::vector<double> split = launch_.options.split;
+  if (split.empty()) return split;
+  split.resize(offers_.size());
+  for (std::size_t d = 0; d < split.size(); ++d) {
+    if (gives_way_to_host(d)) split.back() += std::exchange(split[d], 0);
+  }
+  return split;
+}
+
 std::string Survey::obstacle(Build& build) const {
+  if (launch_.routine) return {};
   const BuiltKernel* const kernel = build.find(launch_.kernel->name());
   if (!kernel) return "the preprocessor leaves it without this kernel";
   if (!launch_.signature->covers(*kernel)) {
@@ -109,12 +125,15 @@ std::string Survey::obstacle(Build& build) const {
   }
   const platform::Device& device = build.link->device;
   const Triple& group = launch_.shape.group;
-  if (memory::times(memory::times(group[0], group[1]), group[2]) > kernel->max_group_items ||
+  // NVIDIA reports 256 for every kernel, and runs any size whose registers fit.
+  const std::size_t max_items =
+      device.info.vendor == Vendor::nvidia ? device.max_group_items : kernel->max_group_items;
+  if (memory::times(memory::times(group[0], group[1]), group[2]) > max_items ||
       !std::equal(group.begin(), group.end(), device.max_group_extent.begin(), std::less_equal())) {
     return fmt::format(
         "it runs this kernel in work-groups of at most {} items, not {} x {} x {}; use a smaller "
         "local size",
-        kernel->max_group_items, group[0], group[1], group[2]);
+        max_items, group[0], group[1], group[2]);
   }
 
   std::uint64_t local_bytes = kernel->own_local_bytes;
@@ -146,7 +165,7 @@ void Survey::give_up() const {
   bool unsuitable = false;
   for (std::size_t d = 0; d < offers_.size(); ++d) {
     if (offer(d).note.empty()) continue;
-    causes += fmt::format("\n  {}: {}.", machine_.descriptions[d].name, offer(d).note);
+    causes += fmt::format("\n  {}: {}.", machine_.description(d).name, offer(d).note);
     unsuitable = unsuitable || !offer(d).failed;
   }
   if (unsuitable)
@@ -167,7 +186,7 @@ schedule::Job Survey::job() const {
       .repeatable = !launch_.signature->facts.prints,
       .deferred = launch_.deferred(),
       .watched = options.progress || options.stop.stop_possible(),
-      .split = options.split,
+      .split = weights(),
       .devices = std::vector<schedule::Candidate>(offers_.size())};
   describe_residence(job);
 
@@ -180,8 +199,12 @@ schedule::Job Survey::job() const {
     candidate.state = offer(d).state;
     if (!job.split.empty() && candidate.state != Readiness::ready) job.split[d] = 0;
     if (candidate.state == Readiness::absent) continue;
-    DeviceState& device = machine_.devices[d];
-    candidate.busy_seconds = device.turns().busy_seconds();
+    candidate.busy_seconds = machine_.turns(d).busy_seconds();
+    if (machine_.is_host(d)) {
+      candidate.fill_units = machine_.host_device.compute_units;
+      continue;
+    }
+    const DeviceState& device = machine_.devices[d];
     candidate.fill_units = static_cast<std::uint64_t>(
         std::ceil(std::max(1.0, filling_items(device.device(), shape) / job.items_per_unit)));
     const double held = static_cast<double>(candidate.held.size()) / static_cast<double>(job.units);

@@ -49,6 +49,8 @@ class Survey {
   [[nodiscard]] std::string obstacle(Build& build) const;
   [[noreturn]] void give_up() const;
   void describe_residence(schedule::Job& job) const;
+  [[nodiscard]] bool gives_way_to_host(std::size_t device) const;
+  [[nodiscard]] std::vector<double> weights() const;
 
   const Launch& launch_;
   Machine& machine_;

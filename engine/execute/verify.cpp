@@ -82,7 +82,7 @@ class Trial {
       }
     }
     const auto part =
-        std::make_shared<Launch>(launch_.kernel, launch_.signature,
+        std::make_shared<Launch>(launch_.kernel, launch_.signature, launch_.routine,
                                  RunOptions{.stop = launch_.options.stop, .device = device_},
                                  launch_.shape, std::move(arguments));
     part->shape.cut = launch_.shape.cut;
@@ -226,6 +226,8 @@ void verify_declarations(const Launch& launch) {
   for (std::size_t d = 0; d < launch.machine().devices.size(); ++d) {
     if (survey.offer(d).state == schedule::Candidate::State::ready) devices.push_back(d);
   }
+
+  if (devices.empty()) return;  // The host works on the caller's arrays, whatever is declared.
 
   // At least three parts, so that one has a neighbour on each side.
   const std::uint64_t units = launch.units.size();

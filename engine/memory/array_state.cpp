@@ -41,7 +41,37 @@ ArrayState::ArrayState(std::shared_ptr<Host> host, const Link* pin_with, std::ui
   });
 }
 
+ArrayState::ArrayState(const std::shared_ptr<Link>& link, const cl::Buffer& home,
+                       std::uint64_t bytes, std::size_t element_bytes)
+    : host_(link->host),
+      bytes_(bytes),
+      element_bytes_(element_bytes),
+      pages_(allocate_pages(bytes)),
+      home_link_(link),
+      home_{std::make_shared<Allocation>(Allocation{home, bytes}), {0, bytes}},
+      replicas_{{link, home_, ByteSet(home_.extent)}} {}
+
+void ArrayState::settle() {
+  if (!adopted()) return;
+  const ByteSet all(home_.extent);
+  const Transfer transfer{.buffer = &home_.allocation->buffer,
+                          .host = data(),
+                          .bytes = lacking(*home_link_, all),
+                          .resident = true};
+  fetch(transfer.bytes, nullptr);
+  Gate gate;
+  Courier courier(*home_link_, gate, Courier::Route::kernel_queue, nullptr);
+  courier.upload({&transfer, 1});
+  courier.await();
+  written_on(*home_link_, all);
+}
+
 ArrayState::~ArrayState() {
+  try {
+    settle();
+  } catch (const std::exception&) {
+    // Only a call of settle() can report this.
+  }
   if (pinned_) host_->release_pinned(bytes_);
 }
 
@@ -59,6 +89,11 @@ void ArrayState::reclaim(const ByteSet& bytes, bool replaced, Traffic* traffic) 
   const std::lock_guard lock(mutex_);
   for (Replica& replica : replicas_) write_back(replica, bytes, traffic);
   if (!replaced) require_on_host(bytes);
+  for (Replica& replica : replicas_) replica.current -= bytes;
+}
+
+void ArrayState::discard(const ByteSet& bytes) {
+  const std::lock_guard lock(mutex_);
   for (Replica& replica : replicas_) replica.current -= bytes;
 }
 
@@ -148,7 +183,7 @@ void ArrayState::note_view(Bytes range, bool reads, bool writes) {
 
 bool ArrayState::note_launch(bool reads, bool writes) {
   const std::lock_guard lock(mutex_);
-  const bool streams = habits_.passes_through(reads, writes);
+  const bool streams = !adopted() && habits_.passes_through(reads, writes);
   if (reads) habits_.launch_reads();
   if (writes) habits_.launch_writes();
   being_written_ = writes;

@@ -35,6 +35,9 @@ class ArrayState : public Tenant, public std::enable_shared_from_this<ArrayState
   /// Zeroed. Pinned in the context of `pin_with`, if that is given and there is room.
   ArrayState(std::shared_ptr<Host> host, const Link* pin_with, std::uint64_t bytes,
              std::size_t element_bytes);
+  /// Its contents are those of the caller's buffer, which it never gives up.
+  ArrayState(const std::shared_ptr<Link>& link, const cl::Buffer& home, std::uint64_t bytes,
+             std::size_t element_bytes);
   ArrayState(const ArrayState&) = delete;
   ArrayState& operator=(const ArrayState&) = delete;
   ~ArrayState() override;
@@ -51,6 +54,8 @@ class ArrayState : public Tenant, public std::enable_shared_from_this<ArrayState
   /// The same, ahead of a write on the host: the devices' copies are dropped. Lost bytes are
   /// tolerated if they are about to be `replaced`.
   void reclaim(const ByteSet& bytes, bool replaced, Traffic* traffic);
+  /// Ahead of a write on the host that is sure to replace `bytes`: drops the devices' copies.
+  void discard(const ByteSet& bytes);
   /// Only the host's copy of `bytes` is current from now on.
   void written_on_host(const ByteSet& bytes);
   [[nodiscard]] bool any_lost(const ByteSet& bytes);
@@ -69,6 +74,13 @@ class ArrayState : public Tenant, public std::enable_shared_from_this<ArrayState
   /// Only the device's copy of `bytes` is current from now on.
   void written_on(const Link& link, const ByteSet& bytes);
   void evict(const DeviceMemory& memory) override;
+  /// The caller's own buffer, if it is on this device.
+  [[nodiscard]] const Window* home_on(const Link& link) const {
+    return home_link_.get() == &link ? &home_ : nullptr;
+  }
+  [[nodiscard]] bool adopted() const { return home_link_ != nullptr; }
+  /// Makes the caller's buffer, if there is one, the only current copy.
+  void settle();
 
   // What guides the next launch.
 
@@ -97,6 +109,8 @@ class ArrayState : public Tenant, public std::enable_shared_from_this<ArrayState
   std::shared_ptr<const Pinned> pinned_;
   Pages pages_;
   Loans loans_;
+  std::shared_ptr<Link> home_link_;
+  Window home_;
 
   std::mutex mutex_;
   ByteSet on_host_;

@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace tandem::memory {
@@ -14,29 +15,35 @@ struct Bytes {
   friend bool operator==(Bytes, Bytes) = default;
 };
 
-/// Any part of an array, as ranges that are sorted, not empty, and do not touch.
+/// Any part of an array, as ranges that are sorted, not empty, and do not touch. Nearly every set
+/// is one range, and then takes no allocation.
 class ByteSet {
  public:
   ByteSet() = default;
-  explicit ByteSet(Bytes range);
+  explicit ByteSet(Bytes range) { append(range); }
   /// The ranges may come in any order, and overlap.
   explicit ByteSet(std::vector<Bytes> ranges);
 
-  [[nodiscard]] bool empty() const { return ranges_.empty(); }
-  [[nodiscard]] const std::vector<Bytes>& ranges() const { return ranges_; }
+  [[nodiscard]] bool empty() const { return hull_.size() == 0; }
+  /// Valid until the set changes or moves.
+  [[nodiscard]] std::span<const Bytes> ranges() const {
+    return several_.empty() ? std::span(&hull_, empty() ? 0 : 1) : std::span(several_);
+  }
   [[nodiscard]] std::uint64_t total() const;
   /// From the first byte to the last, gaps included.
-  [[nodiscard]] Bytes hull() const;
+  [[nodiscard]] Bytes hull() const { return hull_; }
 
   ByteSet& operator+=(const ByteSet& other);
-  ByteSet& operator-=(const ByteSet& other);
+  ByteSet& operator-=(const ByteSet& other) { return *this = *this - other; }
   friend ByteSet operator-(const ByteSet& from, const ByteSet& taken);
   friend ByteSet operator&(const ByteSet& a, const ByteSet& b) { return a - (a - b); }
 
  private:
-  void join_neighbours();
+  /// `range` starts no earlier than any range that is here.
+  void append(Bytes range);
 
-  std::vector<Bytes> ranges_;
+  Bytes hull_;
+  std::vector<Bytes> several_;  ///< Empty unless there are at least two.
 };
 
 }  // namespace tandem::memory

@@ -20,8 +20,8 @@ constexpr std::size_t block_bytes = 256 * KiB;
 /// A copy this large would only push everything else out of the cache.
 constexpr std::size_t streaming_bytes = 8 * MiB;
 
-/// Waking a thread takes about this long, so spinning any longer cannot pay.
-constexpr double spin_seconds = 100e-6;
+/// Bridges the gaps between the stages of a pipeline. Waking the team takes a good part of this.
+constexpr double spin_seconds = 400e-6;
 
 /// Writes past the cache, which saves reading the destination first: a third of the traffic.
 void stream(Copy copy) {

@@ -11,7 +11,7 @@ namespace {
 constexpr std::uint64_t max_gap_bytes = 64 * KiB;
 
 /// Below this, waking a thread takes longer than the copy that it would do.
-constexpr std::uint64_t min_chunk_bytes = 512 * KiB;
+constexpr std::uint64_t min_chunk_bytes = 256 * KiB;
 
 std::uint64_t staged_bytes(std::span<const Transfer> transfers) {
   std::uint64_t total = 0;
@@ -115,15 +115,20 @@ void Courier::upload(std::span<const Transfer> transfers) {
   const std::vector<Chunk> chunks =
       cut(transfers, std::clamp<std::uint64_t>(share, min_chunk_bytes, StagingPool::slot_bytes),
           /*uploading=*/true);
-  if (total <= min_chunk_bytes) {
+  if (total <= 2 * min_chunk_bytes) {
     for (const Chunk& chunk : chunks) pending_.push_back(send(chunk));
+    unflushed_ = unflushed_ || !chunks.empty();
+    if (route_ == Route::separate_queues && !chunks.empty()) link_.uploads.flush();
     return;
   }
   std::mutex mutex;
   team.for_each(chunks.size(), [&](std::size_t i) {
     cl::Event written = send(chunks[i]);
-    const std::lock_guard lock(mutex);
-    pending_.push_back(std::move(written));
+    {
+      const std::lock_guard lock(mutex);
+      pending_.push_back(std::move(written));
+    }
+    upload_queue(*chunks[i].transfer).flush();
   });
 }
 
@@ -138,15 +143,9 @@ cl::Event Courier::send(const Chunk& chunk) {
     });
   }
   const Transfer& transfer = *chunk.transfer;
-  const Queue& queue = upload_queue(transfer);
-  slot->last_use = queue.write(*transfer.buffer, buffer_offset(transfer, chunk.span),
-                               chunk.span.size(), staging);
-  try {
-    queue.flush();
-  } catch (const cl::Error&) {
-    link_.retire(Link::Health::failed);  // The write is untracked: its buffer cannot be reused.
-    throw;
-  }
+  slot->last_use = upload_queue(transfer).write(
+      *transfer.buffer, buffer_offset(transfer, chunk.span), chunk.span.size(), staging);
+
   return slot->last_use;
 }
 
@@ -155,20 +154,30 @@ void Courier::track(cl::Event event) {
   unflushed_ = true;
 }
 
-StagingPool::Loan Courier::peek(const cl::Buffer& buffer) {
-  StagingPool::Loan slot = link_.inbound.borrow(gate_);
-  slot->last_use = link_.kernels.read(buffer, 0, sizeof(cl_uint), slot->memory->data());
-  track(slot->last_use);
-  return slot;
+cl_uint Courier::read_word(const cl::Buffer& buffer) {
+  const StagingPool::Loan slot = link_.inbound.borrow(gate_);
+  slot->last_use = download_queue().read(buffer, 0, sizeof(cl_uint), slot->memory->data());
+  pending_.push_back(slot->last_use);
+  download_queue().flush();
+  await();
+  slot->last_use = {};
+  cl_uint word = 0;
+  std::memcpy(&word, slot->memory->data(), sizeof(word));
+  return word;
 }
 
 void Courier::await() {
   if (std::exchange(unflushed_, false)) link_.kernels.flush();
-  for (const cl::Event& event : pending_) gate_.await(event);
+  // The last is the one to wait for; the others can then only say whether they failed.
+  for (auto event = pending_.rbegin(); event != pending_.rend(); ++event) gate_.await(*event);
   pending_.clear();
 }
 
 Gate::Pass Courier::download(std::span<const Transfer> transfers, bool all_or_nothing) {
+  if (transfers.empty()) {
+    await();
+    return gate_.enter();
+  }
   for (const Transfer& transfer : transfers) {
     if (count_) count_->out += transfer.bytes.total();
   }
@@ -253,7 +262,7 @@ void Courier::download_directly(std::span<const Transfer> transfers) {
     download_queue().flush();
     await();
   } catch (...) {
-    for (const cl::Event& read : pending_) outlast(read);
+    for (const cl::Event& read : pending_) download_queue().outlast(read);
     throw;
   }
 }

@@ -2,6 +2,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "memory/byte_set.hpp"
@@ -52,8 +53,11 @@ class Courier {
   /// Adds a command on the kernel queue to those that `await` waits for.
   void track(cl::Event event);
 
-  /// Enqueues a read of a buffer's first word behind the kernels. After `await` it is in the slot.
-  [[nodiscard]] StagingPool::Loan peek(const cl::Buffer& buffer);
+  /// Waits for a buffer's first word. What wrote it must have been awaited.
+  [[nodiscard]] cl_uint read_word(const cl::Buffer& buffer);
+
+  /// Gives up the commands enqueued so far, for the caller to wait for.
+  [[nodiscard]] std::vector<cl::Event> hand_over() { return std::exchange(pending_, {}); }
 
   /// Waits for everything enqueued so far. Throws cl::Error if any of it failed, or TimedOut.
   void await();

@@ -55,20 +55,22 @@ bool DeviceMemory::take(std::uint64_t bytes, Allocation& allocation) {
   const std::lock_guard lock(mutex_);
   // What fits in `__constant` memory must not be rounded up past it.
   const std::uint64_t limit = bytes <= max_constant_ ? max_constant_ : max_allocation_;
-  // Slack is a luxury for buffers that are small beside the budget.
-  const bool roomy = bytes <= budget_ / 32;
-  const std::uint64_t largest = std::min(limit, size_class(roomy ? 2 * bytes : bytes));
-  const auto fit = std::find_if(idle_.rbegin(), idle_.rend(), [&](const Allocation& idle) {
-    return bytes <= idle.bytes && idle.bytes <= largest;
-  });
-  if (fit != idle_.rend()) {
+  // Freeing and allocating stall the device, so a loose fit is better, unless it crowds others out.
+  const std::uint64_t largest =
+      std::min(limit, std::max(size_class(bytes), std::min(4 * bytes, budget_ / 8)));
+  auto fit = idle_.end();
+  for (auto idle = idle_.begin(); idle != idle_.end(); ++idle) {
+    if (bytes <= idle->bytes && idle->bytes <= (fit == idle_.end() ? largest : fit->bytes))
+      fit = idle;
+  }
+  if (fit != idle_.end()) {
     allocation = std::move(*fit);
-    idle_.erase(std::next(fit).base());
+    idle_.erase(fit);
     idle_bytes_ -= allocation.bytes;
     return true;
   }
 
-  const std::uint64_t size = roomy ? std::min(limit, size_class(bytes)) : bytes;
+  const std::uint64_t size = bytes <= budget_ / 8 ? std::min(limit, size_class(bytes)) : bytes;
   if (allocated_bytes_ - idle_bytes_ + size > budget_) return false;
   while (allocated_bytes_ + size > budget_) drop_oldest_idle();
   allocation = {cl::Buffer(context_, CL_MEM_READ_WRITE, size), size};
@@ -92,15 +94,20 @@ void DeviceMemory::drop_oldest_idle() {
 
 void DeviceMemory::note_use(const std::weak_ptr<Tenant>& tenant) {
   const std::lock_guard lock(mutex_);
-  std::erase_if(tenants_, [&](const std::weak_ptr<Tenant>& known) {
-    return known.expired() || (!known.owner_before(tenant) && !tenant.owner_before(known));
+  const auto known = std::find_if(tenants_.rbegin(), tenants_.rend(), [&](const auto& other) {
+    return !other.owner_before(tenant) && !tenant.owner_before(other);
   });
+  if (known != tenants_.rend()) {
+    tenants_.splice(tenants_.end(), tenants_, std::next(known).base());
+    return;
+  }
+  tenants_.remove_if([](const std::weak_ptr<Tenant>& other) { return other.expired(); });
   tenants_.push_back(tenant);
 }
 
 std::vector<std::weak_ptr<Tenant>> DeviceMemory::tenants() {
   const std::lock_guard lock(mutex_);
-  return tenants_;
+  return {tenants_.begin(), tenants_.end()};
 }
 
 void DeviceMemory::make_room() {

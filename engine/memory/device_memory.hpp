@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <stdexcept>
@@ -61,8 +62,8 @@ class DeviceMemory {
   std::mutex mutex_;
   std::uint64_t allocated_bytes_ = 0;  ///< Idle ones included.
   std::uint64_t idle_bytes_ = 0;
-  std::vector<Allocation> idle_;                ///< Oldest first.
-  std::vector<std::weak_ptr<Tenant>> tenants_;  ///< Least recently used first.
+  std::vector<Allocation> idle_;              ///< Oldest first.
+  std::list<std::weak_ptr<Tenant>> tenants_;  ///< Least recently used first.
 };
 
 }  // namespace tandem::memory

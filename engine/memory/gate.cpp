@@ -22,7 +22,7 @@ void Gate::await(const cl::Event& event) const {
     const double waited = time - start;
     if (waited > spin_seconds_) {
       std::this_thread::sleep_for(Seconds(std::clamp(waited / 128, 1e-6, 1e-3)));
-    } else if (waited > 30e-6) {
+    } else if (waited > 30e-6 && spin_seconds_ > short_spin_seconds) {
       std::this_thread::yield();
     }
   } while (!completed(event));
@@ -36,16 +36,6 @@ bool completed(const cl::Event& event) {
   const cl_int status = event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
   require_success(status);
   return status == CL_COMPLETE;
-}
-
-cl_int outlast(const cl::Event& event) noexcept {
-  // A wait that fails in any other way does not show that the command has ended, so ask again.
-  cl_int status = CL_SUCCESS;
-  for (int attempt = 0; attempt < 8; ++attempt) {
-    status = clWaitForEvents(1, &event());
-    if (status == CL_SUCCESS || status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) break;
-  }
-  return status;
 }
 
 }  // namespace tandem::memory

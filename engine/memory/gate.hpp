@@ -35,14 +35,17 @@ class Gate {
   /// When `await` gives up. May be changed while it waits.
   void set_deadline(double time) { deadline_ = time; }
   void postpone_deadline(double seconds) { deadline_ = deadline_ + seconds; }
-  /// Makes waits sleep almost at once, because a CPU device needs the cores.
-  void spare_cores() { spin_seconds_ = 50e-6; }
+  /// Makes waits sleep almost at once, because a CPU device needs the cores. They then never yield:
+  /// beside a busy thread that gives up a whole time slice, while a sleeper is soon woken.
+  void spare_cores() { spin_seconds_ = short_spin_seconds; }
 
   /// Waits for a flushed command. Throws cl::Error if it failed, or TimedOut. It polls, because a
   /// blocking call cannot be interrupted, and on NVIDIA occupies a core for as long as it takes.
   void await(const cl::Event& event) const;
 
  private:
+  static constexpr double short_spin_seconds = 50e-6;
+
   std::atomic<int> inside_ = 0;
   std::atomic<bool> shut_ = false;
   std::atomic<double> deadline_ = never;
@@ -54,9 +57,5 @@ void require_success(cl_int status);
 
 /// Whether a command has completed. Throws cl::Error if it failed.
 [[nodiscard]] bool completed(const cl::Event& event);
-
-/// Returns its status only when the command has ended, well or badly, or its driver can no longer
-/// say. For commands that touch the caller's memory, which can never be abandoned.
-cl_int outlast(const cl::Event& event) noexcept;
 
 }  // namespace tandem::memory

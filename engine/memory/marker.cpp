@@ -27,7 +27,7 @@ bool Marker::prepare() {
     try {
       const cl::Program program =
           platform::build(device_, context_, std::string(cl_source::marker), "", cache_.get());
-      found_ = cl::Buffer(context_.handle, CL_MEM_READ_WRITE, sizeof(cl_uint));
+
       plant_ = cl::Kernel(program, "plant");
       seek_ = cl::Kernel(program, "seek");
     } catch (const BuildError&) {
@@ -41,12 +41,13 @@ cl::Event Marker::plant(const Queue& queue, const cl::Buffer& buffer, Bytes rang
   return enqueue(queue, plant_, buffer, range, word_);
 }
 
-cl::Event Marker::reset(const Queue& queue) {
-  return enqueue(queue, plant_, found_, {0, sizeof(cl_uint)}, 0);
+cl::Event Marker::reset(const Queue& queue, const cl::Buffer& found) {
+  return enqueue(queue, plant_, found, {0, sizeof(cl_uint)}, 0);
 }
 
-cl::Event Marker::seek(const Queue& queue, const cl::Buffer& buffer, Bytes range) {
-  seek_.setArg(4, found_);
+cl::Event Marker::seek(const Queue& queue, const cl::Buffer& buffer, Bytes range,
+                       const cl::Buffer& found) {
+  seek_.setArg(4, found);
   return enqueue(queue, seek_, buffer, range, word_);
 }
 

@@ -25,10 +25,11 @@ class Marker {
   [[nodiscard]] bool prepare();
 
   [[nodiscard]] cl::Event plant(const Queue& queue, const cl::Buffer& buffer, Bytes range);
-  [[nodiscard]] cl::Event reset(const Queue& queue);
-  [[nodiscard]] cl::Event seek(const Queue& queue, const cl::Buffer& buffer, Bytes range);
-  /// One word, which `reset` zeroes and `seek` sets if the marker survives in its range.
-  [[nodiscard]] const cl::Buffer& found() const { return found_; }
+  /// Zeroes the first word of `found`.
+  [[nodiscard]] cl::Event reset(const Queue& queue, const cl::Buffer& found);
+  /// Sets it if the marker survives in `range`.
+  [[nodiscard]] cl::Event seek(const Queue& queue, const cl::Buffer& buffer, Bytes range,
+                               const cl::Buffer& found);
 
  private:
   [[nodiscard]] cl::Event enqueue(const Queue& queue, cl::Kernel& kernel, const cl::Buffer& buffer,
@@ -40,7 +41,7 @@ class Marker {
   const cl_uint word_;
   std::mutex mutex_;
   bool refused_ = false;
-  cl::Buffer found_;
+
   cl::Kernel plant_;
   cl::Kernel seek_;
 };

@@ -12,7 +12,7 @@ Pinned::Pinned(const cl::Context& context, Queue queue, std::size_t bytes)
 
 Pinned::~Pinned() {
   try {
-    outlast(queue_.unmap(buffer_, data_));
+    queue_.outlast(queue_.unmap(buffer_, data_));
   } catch (const cl::Error&) {
     // A lost device frees the mapping with its context.
   }
@@ -25,11 +25,16 @@ StagingPool::Loan StagingPool::borrow(const Gate& gate) {
   std::unique_lock lock(mutex_);
   if (!returned_.empty()) {
     const cl::Event& use = returned_.front()->last_use;
-    if (use() == nullptr || slots_ >= patience_ || completed(use)) {
+    const bool free = use() == nullptr || completed(use);
+    if (free || slots_ >= patience_) {
       Loan loan(returned_.front().release(), Return{this});
       returned_.pop_front();
       lock.unlock();
-      if (loan->last_use() != nullptr) gate.await(loan->last_use);
+      if (!free) {
+        loan->last_use.getInfo<CL_EVENT_COMMAND_QUEUE>()
+            .flush();  // Small uploads are sent together, later.
+        gate.await(loan->last_use);
+      }
       loan->last_use = {};
       return loan;
     }

@@ -37,8 +37,9 @@ class Pinned {
 /// and kept.
 class StagingPool {
  public:
-  /// Large enough that a transfer's fixed cost, about 15 µs, is lost in its time.
-  static constexpr std::size_t slot_bytes = 4 * MiB;
+  /// Large enough to hide a transfer's fixed cost, about 15 µs, and small enough to stay in a
+  /// cache.
+  static constexpr std::size_t slot_bytes = 2 * MiB;
 
   struct Slot {
     std::unique_ptr<Pinned> memory;

@@ -42,7 +42,7 @@ class BadInput : public testing::Test {
 
 TEST_F(BadInput, ASelectorThatMatchesNothingListsWhatExists) {
   EXPECT_THAT([] { Engine{"voodoo"}; },
-              ThrowsMessage<ArgumentError>(AllOf(HasSubstr("voodoo"), HasSubstr("pthread"))));
+              ThrowsMessage<ArgumentError>(AllOf(HasSubstr("voodoo"), HasSubstr("cpu-"))));
 }
 
 TEST_F(BadInput, ASyntaxErrorNamesTheDeviceAndTheUsersLine) {

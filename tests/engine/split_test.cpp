@@ -88,7 +88,7 @@ TEST_P(Split, AnOutputThatIsWrittenInFullIsNotUploaded) {
   constexpr std::size_t n = 1 << 20;
   const auto a = counting(n);
   std::vector<int> c(n);
-  Engine fresh(EngineOptions{.devices = "pthread", .in_place = !staged()});
+  Engine fresh(EngineOptions{.devices = "portable,-basic,-minimal", .in_place = !staged()});
 
   const Report report = fresh.run(fresh.compile(common_source, "add"), Grid{n}, in(a).per_item(),
                                   in(a).per_item(), out(c).per_item());

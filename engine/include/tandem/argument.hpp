@@ -33,9 +33,7 @@ namespace detail {
 
 template <class T>
 constexpr Scalar scalar_of() {
-  if constexpr (std::is_same_v<T, std::byte>) {
-    return Scalar::none;
-  } else if constexpr (std::is_enum_v<T>) {
+  if constexpr (std::is_enum_v<T> && !std::is_same_v<T, std::byte>) {
     return scalar_of<std::underlying_type_t<T>>();
   } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
     return sizeof(T) == 4 ? Scalar::f32 : Scalar::f64;

@@ -7,6 +7,8 @@
 #include "tandem/argument.hpp"
 #include "tandem/export.hpp"
 
+struct _cl_mem;  // NOLINT(bugprone-reserved-identifier): what OpenCL's cl_mem points to
+
 namespace tandem {
 
 class Engine;
@@ -17,6 +19,9 @@ class TANDEM_API UntypedArray {
   enum class Access { read, write, overwrite };
 
   UntypedArray(Engine& engine, std::size_t count, std::size_t element_size);
+  UntypedArray(Engine& engine, _cl_mem* buffer, std::size_t count, std::size_t element_size);
+
+  void settle() const;
 
   /// Makes `[first, first + count)` current on the host, and lends it until the result dies.
   [[nodiscard]] std::shared_ptr<void> borrow(Access access, std::size_t first,
@@ -68,6 +73,11 @@ class Array {
     std::copy_n(std::data(values), size(), overwrite().begin());
   }
 
+  /// Adopts the first `count` elements of a buffer in the context that the engine was made from.
+  /// Finish your own commands on it first, and call `settle` before you use it again.
+  Array(Engine& engine, _cl_mem* buffer, std::size_t count)
+      : array_(engine, buffer, count, sizeof(T)) {}
+
   Array(Array&&) noexcept = default;
   Array& operator=(Array&&) noexcept = default;
 
@@ -90,6 +100,9 @@ class Array {
   [[nodiscard]] View<T> overwrite(std::size_t first, std::size_t count) {
     return {array_.borrow(Access::overwrite, first, count), count};
   }
+
+  /// Makes an adopted buffer the array's only copy, for the caller to read or change.
+  void settle() const { array_.settle(); }
 
   [[nodiscard]] const std::shared_ptr<memory::ArrayState>& state() const { return array_.state(); }
 

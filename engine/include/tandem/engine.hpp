@@ -14,13 +14,28 @@
 #include "tandem/options.hpp"
 #include "tandem/report.hpp"
 
-struct _cl_device_id;  // NOLINT(bugprone-reserved-identifier): what OpenCL's cl_device_id points to
+// NOLINTBEGIN(bugprone-reserved-identifier): what OpenCL's handles point to
+struct _cl_context;
+struct _cl_device_id;
+// NOLINTEND(bugprone-reserved-identifier)
 
 namespace tandem {
 
 namespace execute {
 class EngineState;
 }
+
+class Engine;
+struct Routine;
+
+namespace detail {
+/// For the library's own algorithms.
+[[nodiscard]] execute::EngineState& state_of(const Engine& engine);
+}  // namespace detail
+
+/// What an engine runs.
+template <class T>
+concept Runnable = std::same_as<T, Kernel> || std::same_as<T, Routine>;
 
 /// A set of devices that run kernels together. Every method may be called from many threads.
 class TANDEM_API Engine {
@@ -33,6 +48,9 @@ class TANDEM_API Engine {
   /// The caller's own `cl_device_id`s, sub-devices included.
   explicit Engine(std::span<_cl_device_id* const> devices, const EngineOptions& options = {});
   explicit Engine(std::initializer_list<_cl_device_id*> devices);
+
+  /// The devices of the caller's own `cl_context`, whose buffers can then become Arrays.
+  explicit Engine(_cl_context* context, const EngineOptions& options = {});
 
   Engine(Engine&& other) noexcept;
   Engine& operator=(Engine&& other) noexcept;
@@ -57,24 +75,24 @@ class TANDEM_API Engine {
 
   /// Runs the kernel over the grid, on the devices that finish it soonest, and waits. Each argument
   /// is `in(a)`, `out(a)`, `inout(a)`, `local<T>(n)`, a Sampler, `nullptr` or a plain value.
-  template <class... Args>
-  Report run(const Kernel& kernel, const RunOptions& options, const Grid& grid, Args&&... args) {
+  template <Runnable Work, class... Args>
+  Report run(const Work& kernel, const RunOptions& options, const Grid& grid, Args&&... args) {
     return run_list(kernel, options, grid, list(std::forward<Args>(args)...));
   }
-  template <class... Args>
-  Report run(const Kernel& kernel, const Grid& grid, Args&&... args) {
+  template <Runnable Work, class... Args>
+  Report run(const Work& kernel, const Grid& grid, Args&&... args) {
     return run(kernel, RunOptions{}, grid, std::forward<Args>(args)...);
   }
 
   /// The same without waiting. Ranges are borrowed until the future is ready. Launches that share
   /// memory which one of them writes run in the order of their calls; others overlap.
-  template <class... Args>
-  [[nodiscard]] std::future<Report> submit(const Kernel& kernel, const RunOptions& options,
+  template <Runnable Work, class... Args>
+  [[nodiscard]] std::future<Report> submit(const Work& kernel, const RunOptions& options,
                                            const Grid& grid, Args&&... args) {
     return submit_list(kernel, options, grid, list(std::forward<Args>(args)...));
   }
-  template <class... Args>
-  [[nodiscard]] std::future<Report> submit(const Kernel& kernel, const Grid& grid, Args&&... args) {
+  template <Runnable Work, class... Args>
+  [[nodiscard]] std::future<Report> submit(const Work& kernel, const Grid& grid, Args&&... args) {
     return submit(kernel, RunOptions{}, grid, std::forward<Args>(args)...);
   }
 
@@ -84,8 +102,13 @@ class TANDEM_API Engine {
   [[nodiscard]] std::future<Report> submit_list(const Kernel& kernel, const RunOptions& options,
                                                 const Grid& grid, std::vector<Argument> arguments);
 
+  Report run_list(const Routine& routine, const RunOptions& options, const Grid& grid,
+                  std::vector<Argument> arguments);
+  [[nodiscard]] std::future<Report> submit_list(const Routine& routine, const RunOptions& options,
+                                                const Grid& grid, std::vector<Argument> arguments);
+
  private:
-  friend class UntypedArray;
+  friend execute::EngineState& detail::state_of(const Engine& engine);
 
   template <class... Args>
   static std::vector<Argument> list(Args&&... args) {
@@ -96,6 +119,7 @@ class TANDEM_API Engine {
   }
 
   [[nodiscard]] execute::EngineState& state() const;
+  [[nodiscard]] std::shared_ptr<execute::KernelState> state_for(const Routine& routine) const;
 
   std::unique_ptr<execute::EngineState> state_;
 };

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tandem/device.hpp"
+#include "tandem/reach.hpp"
 
 namespace tandem {
 
@@ -29,6 +30,17 @@ struct EngineOptions {
 /// Gives each device its own build options.
 using OptionsPerDevice = std::function<std::string(const Device&)>;
 
+/// A part of the grid, for the host's own function.
+struct HostPiece : Piece {
+  void* const* arrays = nullptr;
+
+  /// The first element of the array passed at this position, from 0. This is how to reach an Array.
+  template <class T>
+  [[nodiscard]] T* data(std::size_t position) const {
+    return static_cast<T*>(arrays[position]);
+  }
+};
+
 struct RunOptions {
   /// One fixed weight for each of `Engine::devices()`; empty means measured.
   std::vector<double> split;
@@ -42,6 +54,10 @@ struct RunOptions {
   bool isolate = false;
   /// Runs on this one of `Engine::devices()` and no other, even if it fails.
   std::optional<std::size_t> device;
+  /// Does in C++ what the kernel does, for any part of the grid, and is called from many threads.
+  /// The host is then a device, in place of the CPU's OpenCL one, and last in the report. In a
+  /// `split` it takes that device's weight, or an extra one at the end.
+  std::function<void(const HostPiece&)> host;
 };
 
 }  // namespace tandem

@@ -8,6 +8,17 @@
 
 namespace tandem {
 
+/// A stretch of time that a device spent on one stage of one piece.
+struct Activity {
+  /// A small piece is enqueued in one go, and all its time counts as `kernel`.
+  enum class Stage { upload, kernel, download };
+
+  Stage stage = Stage::kernel;
+  double begin_seconds = 0;  ///< From the moment that the run had its devices.
+  double end_seconds = 0;
+  std::uint64_t items = 0;
+};
+
 /// What one device did in one run.
 struct DeviceReport {
   std::string id;
@@ -18,6 +29,7 @@ struct DeviceReport {
   double busy_seconds = 0;      ///< Time with at least one piece in flight.
   std::string error;            ///< Why it failed or could not take part; empty if neither.
   std::vector<Piece> pieces;    ///< The parts of the grid whose results came from it.
+  std::vector<Activity> timeline;
 };
 
 struct Report {

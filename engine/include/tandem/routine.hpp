@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -25,7 +26,9 @@ struct DevicePointer {
   _cl_mem* buffer = nullptr;
   std::int64_t offset = 0;
 
-  [[nodiscard]] DevicePointer operator+(std::int64_t bytes) const { return {buffer, offset + bytes}; }
+  [[nodiscard]] DevicePointer operator+(std::int64_t bytes) const {
+    return {buffer, offset + bytes};
+  }
 };
 
 /// One piece of a Routine's grid, with its data in place on one device. Valid during the call.
@@ -45,7 +48,8 @@ class DevicePiece {
   /// piece that does not fit is then tried again in smaller parts.
   [[nodiscard]] virtual DevicePointer scratch(std::size_t bytes) = 0;
   /// Enqueues a kernel of `Routine::program` on this device alone. Arguments are not checked.
-  virtual void enqueue(std::string_view kernel, const Grid& grid, std::span<const Argument> arguments) = 0;
+  virtual void enqueue(std::string_view kernel, const Grid& grid,
+                       std::span<const Argument> arguments) = 0;
   /// The largest work-group that this device runs that kernel in.
   [[nodiscard]] virtual std::size_t max_group_items(std::string_view kernel) const = 0;
   /// Waits for what is enqueued, and copies from the device at the link's speed.

@@ -1,0 +1,112 @@
+#include "execute/routine_piece.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace tandem::execute {
+
+std::vector<cl::Event> RoutinePiece::call() {
+  // A library may compile its kernels in its first call.
+  cold_ = setting_.build.routines_run.insert(setting_.launch.routine->name).second;
+  try {
+    setting_.launch.routine->enqueue(*this);
+    if (lent_queue_) {
+      commands_.push_back(
+          link().kernels.enqueue([](const cl::CommandQueue& queue, cl::Event* event) {
+            queue.enqueueMarkerWithWaitList(nullptr, event);
+          }));
+    }
+  } catch (const DeviceError& error) {
+    drain();
+    throw RoutineFault(error.what());
+  } catch (...) {
+    drain();
+    throw;
+  }
+  return std::move(commands_);
+}
+
+void RoutinePiece::start() const {
+  if (!std::exchange(started_, true)) setting_.on_start();
+}
+
+void RoutinePiece::drain() const {
+  if (!commands_.empty()) link().kernels.outlast(commands_.back());
+  if (lent_queue_) clFinish(link().kernels.raw());
+}
+
+cl_command_queue RoutinePiece::queue() const {
+  start();
+  lent_queue_ = true;
+  return link().kernels.raw();
+}
+
+DevicePointer RoutinePiece::array(std::size_t position) const {
+  if (position >= setting_.launch.arguments.size()) {
+    throw ArgumentError(
+        fmt::format("Routine '{}' asks for array {}, but was given {}. Count from 0.",
+                    setting_.launch.routine->name, position, setting_.launch.arguments.size()));
+  }
+  return locate(position, setting_.placements);
+}
+
+DevicePointer RoutinePiece::scratch(std::size_t bytes) {
+  return {scratch_.emplace_back(link().memory.allocate(std::max<std::size_t>(bytes, 1)))->buffer()};
+}
+
+BuiltKernel& RoutinePiece::find(std::string_view kernel) const {
+  if (BuiltKernel* const built = setting_.build.find(kernel)) return *built;
+  throw ArgumentError(
+      fmt::format("Routine '{}' has no kernel '{}'. Set Routine::program to one that does.",
+                  setting_.launch.routine->name, kernel));
+}
+
+std::size_t RoutinePiece::max_group_items(std::string_view kernel) const {
+  return find(kernel).max_group_items;
+}
+
+void RoutinePiece::enqueue(std::string_view kernel, const Grid& grid,
+                           std::span<const Argument> arguments) {
+  BuiltKernel& built = find(kernel);
+  if (arguments.size() != built.facts.parameters.size()) {
+    throw ArgumentError(
+        fmt::format("Kernel '{}' takes {} arguments, but was given {}. Pass one for each.", kernel,
+                    built.facts.parameters.size(), arguments.size()));
+  }
+  const Shape shape(grid, built.facts, built.rewritten, built.max_group_items);
+  if (shape.items() == 0) return;
+  KernelCall call(built);
+  for (const Argument& argument : arguments) {
+    std::visit([&](const auto& one) { call.add(one); }, argument);
+  }
+  start();
+  Enqueued enqueued = call.enqueue(link(), shape, shape.whole());
+  cold_ = cold_ || enqueued.first_of_its_form;
+  commands_.push_back(std::move(enqueued.event));
+}
+
+void RoutinePiece::read(DevicePointer from, std::span<std::byte> to) {
+  const cl::Buffer buffer(from.buffer, /*retainObject=*/true);
+  const memory::Transfer transfer{&buffer, -from.offset, to.data(),
+                                  memory::ByteSet(memory::Bytes{0, to.size()})};
+  memory::Courier courier(link(), setting_.gate, memory::Courier::Route::kernel_queue,
+                          &setting_.traffic);
+  for (const cl::Event& command : commands_) courier.track(command);
+  courier.download({&transfer, 1}, /*all_or_nothing=*/false).reset();
+  commands_.clear();
+}
+
+void RoutinePiece::write(std::span<const std::byte> from, DevicePointer to) {
+  start();
+  const cl::Buffer buffer(to.buffer, /*retainObject=*/true);
+  const memory::Transfer transfer{&buffer, -to.offset, const_cast<std::byte*>(from.data()),
+                                  memory::ByteSet(memory::Bytes{0, from.size()})};
+  memory::Courier courier(link(), setting_.gate, memory::Courier::Route::kernel_queue,
+                          &setting_.traffic);
+  courier.upload({&transfer, 1});
+  for (cl::Event& command : courier.hand_over()) commands_.push_back(std::move(command));
+}
+
+}  // namespace tandem::execute
