@@ -29,8 +29,9 @@ void run_despite_faults(const Job& job, Rig& rig, Options options) {
   try {
     job.run(rig, options, default_items);
   } catch (const tandem::DeviceError& error) {
-    EXPECT_EQ(job.run, run_arrays) << error.what();
-    EXPECT_THAT(error.what(), testing::HasSubstr("lost"));
+    const bool names_lost_data =
+        std::string_view(error.what()).find("were lost") != std::string_view::npos;
+    EXPECT_TRUE(job.run == run_arrays && names_lost_data) << error.what();
   }
 }
 

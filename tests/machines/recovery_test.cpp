@@ -59,6 +59,22 @@ TEST_F(Recovery, LeavesNoKernelToRunLaterWhenWaitingForItFails) {
   EXPECT_TRUE(same(values, bumped(some_values(default_items))));
 }
 
+TEST_F(Recovery, TurnsToASlowDeviceThatItHadSentAwayWhenTheFastOneFails) {
+  // The fast device's last piece is the one that it takes back from the slow one.
+  for (std::uint64_t piece = 1; piece == 1 || emulated::counters().faults_fired > 0; ++piece) {
+    emulated::use_machine(
+        machine_of({discrete("fast"), discrete("slow", R"("items_per_second": 2e7)")}, 500));
+    Rig rig;
+    rig.wake();
+    emulated::arm({.device = "fast",
+                   .call = "clEnqueueNDRangeKernel",
+                   .nth = piece,
+                   .effect = Effect::lose_device});
+
+    EXPECT_NO_THROW(run_inout(rig, {})) << "piece " << piece;
+  }
+}
+
 TEST_F(Recovery, ReopensALostDevice) {
   use_pair();
   Rig rig;
