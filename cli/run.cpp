@@ -77,6 +77,7 @@ std::vector<Report> launch(Engine& engine, const Kernel& kernel, RunOptions opti
   }
 
   std::vector<Report> reports;
+  const CrashNotice crash_notice;
   const Interrupt interrupt;
   options.stop = interrupt.token();
   ProgressBar bar;

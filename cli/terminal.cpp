@@ -7,6 +7,7 @@
 #include <condition_variable>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <mutex>
 
 #ifdef _WIN32
@@ -19,6 +20,7 @@ namespace tandem::cli {
 namespace {
 
 constexpr int bar_width = 40;
+constexpr int stderr_descriptor = 2;
 
 std::atomic<bool> interrupted;
 
@@ -38,7 +40,20 @@ void pass_on_interrupt(const std::stop_token& done, const std::stop_source& run)
   if (interrupted) run.request_stop();
 }
 
+void explain_crash(int /*signal*/) {
+  constexpr char message[] =
+      "tandem: the run crashed, most likely because the kernel went outside an array. Check the "
+      "arrays' sizes against --global; with --reach they are checked for you. No file was "
+      "changed.\n";
+  [[maybe_unused]] const auto written = write(stderr_descriptor, message, sizeof message - 1);
+  std::_Exit(1);
+}
+
 }  // namespace
+
+CrashNotice::CrashNotice() { std::signal(SIGSEGV, explain_crash); }
+
+CrashNotice::~CrashNotice() { std::signal(SIGSEGV, SIG_DFL); }
 
 Interrupt::Interrupt() : watcher_(pass_on_interrupt, source_) {
   std::signal(SIGINT, note_interrupt);
@@ -46,10 +61,7 @@ Interrupt::Interrupt() : watcher_(pass_on_interrupt, source_) {
 
 Interrupt::~Interrupt() { std::signal(SIGINT, SIG_DFL); }
 
-bool ProgressBar::can_be_seen() {
-  constexpr int stderr_descriptor = 2;
-  return isatty(stderr_descriptor) != 0;
-}
+bool ProgressBar::can_be_seen() { return isatty(stderr_descriptor) != 0; }
 
 ProgressBar::~ProgressBar() {
   if (drawn_) std::fprintf(stderr, "\r%*s\r", bar_width + 7, "");

@@ -18,6 +18,16 @@ class Interrupt {
   std::jthread watcher_;
 };
 
+/// On a CPU device, a kernel that leaves its arrays takes the process down. While this lives, that
+/// ends with a likely cause and status 1.
+class CrashNotice {
+ public:
+  CrashNotice();
+  CrashNotice(const CrashNotice&) = delete;
+  CrashNotice& operator=(const CrashNotice&) = delete;
+  ~CrashNotice();
+};
+
 /// A bar on stderr that appears once a run has taken half a second, and is wiped at the end.
 class ProgressBar {
  public:

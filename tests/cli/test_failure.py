@@ -79,6 +79,10 @@ def test_verify_names_a_false_reach(tandem: Tandem) -> None:
     )
 
 
+def test_a_kernel_that_crashes_the_process_gets_a_likely_cause(tandem: Tandem) -> None:
+    tandem.fails(SCALE + "x=null y=zeros:8 factor=2", "outside an array", status=1)
+
+
 def test_no_device_points_to_the_doctor(tandem: Tandem, monkeypatch: pytest.MonkeyPatch) -> None:
     Path("vendors").mkdir()
     monkeypatch.setenv("OCL_ICD_VENDORS", str(Path("vendors").resolve()))
