@@ -3,7 +3,6 @@
 #include <cstdint>
 
 #include "tandem/argument.hpp"
-#include "tandem/export.hpp"
 #include "tandem/options.hpp"
 #include "tandem/pipeline.hpp"
 #include "tandem/report.hpp"
@@ -22,8 +21,8 @@ struct Gemm {
 
 namespace untyped {
 
-TANDEM_API Report gemm(Engine& engine, const RunOptions& options, const Memory& a, const Memory& b,
-                       const Memory& c, const Gemm& product);
+Report gemm(Engine& engine, const RunOptions& options, const Memory& a, const Memory& b,
+            const Memory& c, const Gemm& product);
 
 }
 

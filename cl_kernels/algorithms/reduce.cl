@@ -1,0 +1,63 @@
+// reduce.cl: the total of each block.
+// Both shapes combine elements 0 and 1, 2 and 3, and so on, then those pairs likewise. Blocks are
+// powers of two, so their totals are nodes of one tree over the whole input, whatever their size.
+// Launch: one group for each block, of at most 32768 elements.
+// Needs:  combine.cl.
+
+#define FOLD_2(v, k) COMBINED((v)[k], (v)[(k) + 1])
+#define FOLD_4(v, k) COMBINED(FOLD_2(v, k), FOLD_2(v, (k) + 2))
+#define FOLD_8(v, k) COMBINED(FOLD_4(v, k), FOLD_4(v, (k) + 4))
+#define FOLD_16(v) COMBINED(FOLD_8(v, 0), FOLD_8(v, 8))
+
+#if GROUP_ITEMS > 1
+
+GROUP_KERNEL reduce_blocks(__global Item* totals, BLOCK_PARAMETERS) {
+  __local Item tile[IN_TILE(TILE_ITEMS)];
+  __local Item runs[PADDED_FOR(16, GROUP_ITEMS)];
+  __local Item rows[PADDED_FOR(16, GROUP_ITEMS)];  // Sixteen runs each, for up to sixteen tiles.
+  OPEN_BLOCK;
+  const uint lane = GROUP_LANE;
+  __local const Item* const run = tile + IN_TILE(lane * RUN_ITEMS);
+  const uint row = PADDED_FOR(16, 16 * (lane % 16));
+
+  rows[PADDED_FOR(16, lane)] = pipeline.identity;
+  for (uint t = 0; t * TILE_ITEMS < count; ++t) {
+    load_terms(&pipeline, first + t * TILE_ITEMS, count - t * TILE_ITEMS, tile);
+    LOCAL_BARRIER;
+    runs[PADDED_FOR(16, lane)] = RUN_ITEMS == 8 ? FOLD_8(run, 0) : FOLD_16(run);
+    LOCAL_BARRIER;
+    if (lane < 16) rows[PADDED_FOR(16, 16 * t + lane)] = FOLD_16(runs + row);
+  }
+  LOCAL_BARRIER;
+  if (lane < 16) runs[lane] = FOLD_16(rows + row);
+  LOCAL_BARRIER;
+  if (lane == 0) totals[BLOCK_INDEX] = FOLD_16(runs);
+}
+
+#else
+
+// A level at a time, between two arrays, since that is what compilers vectorise.
+INLINED Item fold_256(const Pipeline pipeline, Item* values) {
+  Item pairs[128];
+  for (int k = 0; k < 128; ++k) pairs[k] = FOLD_2(values, 2 * k);
+  for (int k = 0; k < 64; ++k) values[k] = FOLD_2(pairs, 2 * k);
+  for (int k = 0; k < 32; ++k) pairs[k] = FOLD_2(values, 2 * k);
+  for (int k = 0; k < 16; ++k) values[k] = FOLD_2(pairs, 2 * k);
+  return FOLD_16(values);
+}
+
+GROUP_KERNEL reduce_blocks(__global Item* totals, BLOCK_PARAMETERS) {
+  OPEN_BLOCK;
+  Item terms[256];
+  Item rows[256];
+  for (uint r = 0; r < 256; ++r) rows[r] = pipeline.identity;
+  for (uint r = 0; r * 256 < count; ++r) {
+    const ulong present = min(count - r * 256, 256u);
+    for (ulong k = 0; k < present; ++k) terms[k] = term_at(&pipeline, first + r * 256 + k);
+    for (ulong k = present; k < 256; ++k) terms[k] = pipeline.identity;
+    rows[r] = fold_256(pipeline, terms);
+  }
+  totals[BLOCK_INDEX] = fold_256(pipeline, rows);
+}
+
+#endif

@@ -1,0 +1,103 @@
+// scan.cl: the running totals of each block, given that of all before it.
+// Both shapes group alike: elements into runs, and sixteen runs into a row. A result is
+// ((carry and earlier rows) and earlier runs of its row) and its run so far.
+// Launch: one group for each block. `output` may be an input.
+// Needs:  combine.cl.
+
+#if GROUP_ITEMS > 1
+
+GROUP_KERNEL scan_blocks(__global const Item* carries, __global StoredItem* output, uint exclusive,
+                         BLOCK_PARAMETERS) {
+  __local Item tile[IN_TILE(TILE_ITEMS)];
+  __local Item runs[PADDED_FOR(16, GROUP_ITEMS)];
+  __local Item rows[16];
+  OPEN_BLOCK;
+  const uint lane = GROUP_LANE;
+  __local Item* const run = tile + IN_TILE(lane * RUN_ITEMS);
+  Item carry = carries[BLOCK_INDEX];
+
+  for (uint done = 0; done < count; done += TILE_ITEMS) {
+    load_terms(&pipeline, first + done, count - done, tile);
+    LOCAL_BARRIER;
+    Item within_run[RUN_ITEMS];
+    Item total = pipeline.identity;
+#pragma unroll
+    for (uint k = 0; k < RUN_ITEMS; ++k) {
+      const Item next = COMBINED(total, run[k]);
+      within_run[k] = exclusive ? total : next;
+      total = next;
+    }
+    runs[PADDED_FOR(16, lane)] = total;
+    LOCAL_BARRIER;
+
+    if (lane < 16) {
+      __local Item* const row = runs + PADDED_FOR(16, 16 * lane);
+      total = pipeline.identity;
+#pragma unroll
+      for (uint k = 0; k < 16; ++k) {
+        const Item next = COMBINED(total, row[k]);
+        row[k] = total;
+        total = next;
+      }
+      rows[lane] = total;
+    }
+    LOCAL_BARRIER;
+
+    Item before_row = carry;
+#pragma unroll
+    for (uint r = 0; r < 16; ++r) {
+      if (r == lane / 16) before_row = carry;
+      carry = COMBINED(carry, rows[r]);
+    }
+    const Item before_run = COMBINED(before_row, runs[PADDED_FOR(16, lane)]);
+#pragma unroll
+    for (uint k = 0; k < RUN_ITEMS; ++k) run[k] = COMBINED(before_run, within_run[k]);
+    LOCAL_BARRIER;
+
+    // A lane reads the very slots that it fills next, so no barrier follows.
+    __global StoredItem* const mine = output + first + done + lane;
+#pragma unroll
+    for (uint j = 0; j < RUN_ITEMS; ++j) {
+      if (done + j * GROUP_ITEMS + lane < count) {
+        STORE_ITEM(tile[LANE_SLOT(j)], j * GROUP_ITEMS, mine);
+      }
+    }
+  }
+}
+
+#else
+
+// Returns the run's total.
+INLINED Item scan_run(const Pipeline pipeline, ulong first, uint count, Item before, bool exclusive,
+                      __global StoredItem* output) {
+  Item total = pipeline.identity;
+  for (uint k = 0; k < count; ++k) {
+    const Item next = COMBINED(total, term_at(&pipeline, first + k));
+    STORE_ITEM(COMBINED(before, exclusive ? total : next), first + k, output);
+    total = next;
+  }
+  return total;
+}
+
+GROUP_KERNEL scan_blocks(__global const Item* carries, __global StoredItem* output, uint exclusive,
+                         BLOCK_PARAMETERS) {
+  OPEN_BLOCK;
+  Item before_row = carries[BLOCK_INDEX];
+  Item within_row = pipeline.identity;
+  for (uint done = 0; done < count; done += RUN_ITEMS) {
+    const ulong at = first + done;
+    const Item before = COMBINED(before_row, within_row);
+    // Constant arguments let the compiler unroll whole runs.
+    const Item run = count - done < RUN_ITEMS
+                         ? scan_run(pipeline, at, count - done, before, exclusive, output)
+                     : exclusive ? scan_run(pipeline, at, RUN_ITEMS, before, true, output)
+                                 : scan_run(pipeline, at, RUN_ITEMS, before, false, output);
+    within_row = COMBINED(within_row, run);
+    if (done / RUN_ITEMS % 16 == 15) {
+      before_row = COMBINED(before_row, within_row);
+      within_row = pipeline.identity;
+    }
+  }
+}
+
+#endif

@@ -1,0 +1,103 @@
+#include "tandem/gemm.hpp"
+
+#include <clblast.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "algorithms/arrays.hpp"
+#include "memory/arithmetic.hpp"
+#include "tandem/engine.hpp"
+#include "tandem/routine.hpp"
+
+namespace tandem::untyped {
+namespace {
+
+/// CLBlast pads a product to whole tiles, of up to this many rows.
+constexpr std::uint64_t tile_rows = 128;
+
+void require_shape(char name, const Memory& matrix, std::uint64_t rows, std::uint64_t columns,
+                   HostType type) {
+  if (matrix.type.scalar != type.scalar || matrix.type.size != size_of(type.scalar) ||
+      (type.scalar != Scalar::f32 && type.scalar != Scalar::f64)) {
+    throw ArgumentError("gemm needs three matrices of float, or three of double.");
+  }
+  if (matrix.bytes / type.size != memory::times(rows, columns)) {
+    throw ArgumentError(
+        fmt::format("gemm: '{}' should be {} x {}, but has {} elements. Check m, n and k.", name,
+                    rows, columns, matrix.bytes / type.size));
+  }
+}
+
+void require_success(clblast::StatusCode status) {
+  if (status == clblast::StatusCode::kSuccess) return;
+  throw DeviceError(status == clblast::StatusCode::kNoDoublePrecision
+                        ? "it has no double precision"
+                        : fmt::format("CLBlast failed with status {}", static_cast<int>(status)));
+}
+
+template <class T>
+void multiply_rows(DevicePiece& piece, const Gemm& product) {
+  constexpr auto layout = clblast::Layout::kRowMajor;
+  constexpr auto plain = clblast::Transpose::kNo;
+  const auto [m, n, k, alpha, beta] = product;
+  const std::uint64_t first = piece.piece().begin[0] / n;
+  const std::uint64_t rows = std::min(piece.piece().end[0] / n, m) - first;
+  const auto at = [&](std::size_t array, std::uint64_t element) {
+    return (piece.array(array).offset + element * sizeof(T)) / sizeof(T);
+  };
+  const std::size_t a = at(0, first * k);
+  const std::size_t b = at(1, 0);
+  const std::size_t c = at(2, first * n);
+
+  // Left to itself, CLBlast would allocate this for each call.
+  cl_command_queue queue = piece.queue();
+  std::size_t spare_bytes = 0;
+  require_success(clblast::GemmTempBufferSize<T>(layout, plain, plain, rows, n, k, a, k, b, n, c, n,
+                                                 &queue, spare_bytes));
+  const cl_mem spare = spare_bytes != 0 ? piece.scratch(spare_bytes).buffer : nullptr;
+  require_success(clblast::Gemm<T>(layout, plain, plain, rows, n, k, static_cast<T>(alpha),
+                                   piece.array(0).buffer, a, k, piece.array(1).buffer, b, n,
+                                   static_cast<T>(beta), piece.array(2).buffer, c, n, &queue,
+                                   nullptr, spare));
+}
+
+}  // namespace
+
+Report gemm(Engine& engine, const RunOptions& options, const Memory& a, const Memory& b,
+            const Memory& c, const Gemm& product) {
+  require_shape('a', a, product.m, product.k, c.type);
+  require_shape('b', b, product.k, product.n, c.type);
+  require_shape('c', c, product.m, product.n, c.type);
+  if (algorithms::overlap(c, a) || algorithms::overlap(c, b)) {
+    throw ArgumentError("gemm: 'c' overlaps an input. Write to a separate array.");
+  }
+  if (product.k == 0 || c.bytes == 0) {
+    if (product.beta == 0) return fill(engine, options, c, algorithms::value_of(0));
+    Function scaled("beta * x");
+    scaled = c.type.scalar == Scalar::f32 ? scaled.with("beta", static_cast<float>(product.beta))
+                                          : scaled.with("beta", product.beta);
+    return store(engine, options, Query::from(c).map(scaled, c.type.scalar), c);
+  }
+
+  // An item is an element of `c`, and costs in proportion to k.
+  const bool single = c.type.scalar == Scalar::f32;
+  const Routine routine{
+      .name = fmt::format("{}gemm with k near {}", single ? 's' : 'd', std::bit_floor(product.k)),
+      .enqueue = [product, multiply = single ? multiply_rows<float> : multiply_rows<double>](
+                     DevicePiece& piece) { multiply(piece, product); },
+      .fills_outputs = true};
+  const auto rows_of_a = [product](const Piece& piece) {
+    return std::vector<Elements>{
+        {piece.begin[0] / product.n * product.k, piece.end[0] / product.n * product.k}};
+  };
+  using algorithms::as_argument;
+  return engine.run(
+      routine, options,
+      Grid{memory::round_up(product.m, tile_rows) * product.n}.local(tile_rows * product.n),
+      as_argument(a, Direction::in).touches(rows_of_a), as_argument(b, Direction::in),
+      as_argument(c, product.beta == 0 ? Direction::out : Direction::inout).per_item());
+}
+
+}  // namespace tandem::untyped

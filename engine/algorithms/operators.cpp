@@ -1,0 +1,100 @@
+#include "algorithms/operators.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "algorithms/scalars.hpp"
+#include "tandem/error.hpp"
+
+namespace tandem::algorithms {
+namespace {
+
+template <class T>
+T identity_of(Reduction reduction) {
+  using Limits = std::numeric_limits<T>;
+  switch (reduction) {
+    case Reduction::min:
+      return Limits::has_infinity ? Limits::infinity() : Limits::max();
+    case Reduction::max:
+      return Limits::has_infinity ? static_cast<T>(-Limits::infinity()) : Limits::min();
+    case Reduction::bit_and:
+      return static_cast<T>(-1);
+    default:
+      return static_cast<T>(-0.0);  // Adding +0 would change a -0.
+  }
+}
+
+/// Calls `use` with a function that combines as combine.cl does.
+template <class T, class Use>
+void with_combiner(Reduction reduction, Use use) {
+  // A NaN is unequal to itself, and loses to any other value.
+  // NOLINTBEGIN(misc-redundant-expression)
+  if (reduction == Reduction::min) return use([](T x, T y) { return y < x || x != x ? y : x; });
+  if (reduction == Reduction::max) return use([](T x, T y) { return y > x || x != x ? y : x; });
+  // NOLINTEND(misc-redundant-expression)
+  if constexpr (std::is_floating_point_v<T>) {
+    use([](T x, T y) { return x + y; });
+  } else {
+    use([reduction](std::uint64_t x, std::uint64_t y) {
+      const bool is_or = reduction == Reduction::bit_or;
+      return static_cast<T>(reduction == Reduction::sum ? x + y : is_or ? x | y : x & y);
+    });
+  }
+}
+
+}  // namespace
+
+Operator operator_for(const Operator& op, Scalar type) {
+  Operator result = op;
+  if (op.function) {
+    result.identity = convert(op.identity, type, "the operator's identity");
+  } else if (is_floating(type) && op.reduction >= Reduction::bit_or) {
+    throw ArgumentError(fmt::format(
+        "bit_or and bit_and combine integers, not {} elements. Map them to an integer type first.",
+        name_of(type)));
+  } else {
+    result.identity =
+        visit_type(type, [&]<class T>(T) { return value_of(identity_of<T>(op.reduction)); });
+  }
+  return result;
+}
+
+Value fold_totals(const Operator& op, std::string totals) {
+  return visit_type(op.identity.type.scalar, [&]<class T>(T) {
+    totals += op.identity.bytes;
+    std::vector<T> level(totals.size() / sizeof(T));
+    std::memcpy(level.data(), totals.data(), totals.size());
+    with_combiner<T>(op.reduction, [&](auto combine) {
+      for (std::size_t count = level.size(); count > 1; count = (count + 1) / 2) {
+        for (std::size_t k = 0; k < count / 2; ++k)
+          level[k] = combine(level[2 * k], level[2 * k + 1]);
+        if (count % 2 != 0) level[count / 2] = level[count - 1];
+      }
+    });
+    if constexpr (std::is_floating_point_v<T>) {
+      if (std::isnan(level[0])) return value_of(std::numeric_limits<T>::quiet_NaN());
+      if (op.reduction == Reduction::sum && level[0] == 0) return value_of(T{});
+    }
+    return value_of(level[0]);
+  });
+}
+
+void totals_to_carries(Reduction reduction, const Value& initial, std::string& totals) {
+  visit_type(initial.type.scalar, [&]<class T>(T) {
+    // Blocks are many, so floats are carried with more digits.
+    using Wide = std::conditional_t<std::is_floating_point_v<T>, double, T>;
+    with_combiner<Wide>(reduction, [&](auto combine) {
+      auto carry = static_cast<Wide>(read_as<T>(initial.bytes.data()));
+      for (std::size_t at = 0; at < totals.size(); at += sizeof(T)) {
+        const auto before = static_cast<T>(carry);
+        carry = combine(carry, read_as<T>(&totals[at]));
+        std::memcpy(&totals[at], &before, sizeof(T));
+      }
+    });
+  });
+}
+
+}  // namespace tandem::algorithms

@@ -1,0 +1,177 @@
+#include "algorithms/pass.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "algorithms/scalars.hpp"
+#include "algorithms/source.hpp"
+#include "memory/arithmetic.hpp"
+
+namespace tandem::algorithms {
+namespace {
+
+/// Enough blocks to fill the widest GPU several times over, and few enough for the host to finish.
+constexpr std::uint64_t ample_blocks = 4096;
+/// One tile of narrow elements, and sixteen of wide ones: see reduce.cl.
+constexpr std::uint64_t min_block_items = 4096;
+constexpr std::uint64_t max_block_items = 32768;
+
+}  // namespace
+
+struct Pass::Shared {
+  std::uint64_t size = 0;
+  std::uint64_t block_items = 0;
+  std::vector<Tuning> tunings;
+  std::vector<Value> values;
+  std::vector<std::int64_t> skipped_bytes;  ///< Of each input.
+};
+
+Pass::Blocks::Blocks(const Shared& shared, DevicePiece& on_piece, std::size_t first_input)
+    : piece(on_piece),
+      tuning(shared.tunings[piece.device()]),
+      first(piece.piece().begin[0] / shared.block_items),
+      count(piece.piece().end[0] / shared.block_items - first),
+      shared_(shared),
+      first_input_(first_input) {}
+
+void Pass::Blocks::enqueue(std::string_view kernel, std::vector<DevicePiece::Argument> own,
+                           std::uint64_t group_elements) const {
+  if (group_elements == 0 || group_elements > shared_.block_items) {
+    group_elements = shared_.block_items;
+  }
+  const std::uint64_t begin = piece.piece().begin[0];
+  const std::uint64_t end = std::min(piece.piece().end[0], shared_.size);
+  own.emplace_back(value_of(begin / group_elements));
+  own.emplace_back(value_of(static_cast<std::uint32_t>(group_elements)));
+  own.insert(own.end(), shared_.values.begin(), shared_.values.end());
+  for (std::size_t k = 0; k < shared_.skipped_bytes.size(); ++k) {
+    own.emplace_back(piece.array(first_input_ + k) + shared_.skipped_bytes[k]);
+  }
+  piece.enqueue(kernel, tuning.groups(memory::divide_up(end - begin, group_elements)), own);
+}
+
+Pass::Pass(Engine& engine, const untyped::Query& query, const Operator* op,
+           std::initializer_list<std::string_view> files)
+    : engine_(engine) {
+  Source source = generate(query, op, files);
+  Shared shared{.size = query.size(),
+                .block_items = std::clamp(std::bit_floor(query.size() / ample_blocks),
+                                          min_block_items, max_block_items),
+                .tunings = tunings_for(engine),
+                .values = std::move(source.values)};
+  for (const untyped::Query::Step& step : query.steps()) {
+    if (step.kind != untyped::Query::Step::Kind::load) continue;
+    const Memory input = as_argument(step.memory, Direction::in);
+    const auto shifted = [first = step.first](const Piece& piece) {
+      return std::vector<Elements>{{first + piece.begin[0], first + piece.end[0]}};
+    };
+    inputs_.push_back(step.first == 0 ? input.per_item() : input.touches(shifted));
+    shared.skipped_bytes.push_back(static_cast<std::int64_t>(step.first * input.type.size));
+  }
+
+  std::vector<std::string> options;
+  options.reserve(shared.tunings.size());
+  for (const Tuning& tuning : shared.tunings) options.push_back(tuning.build_options());
+  try {
+    program_ = build_each(engine, source.text, options);
+  } catch (const BuildError& error) {
+    throw BuildError(fmt::format("An algorithm on {} elements does not compile.{}\n{}",
+                                 name_of(query.type()), source.functions, error.what()));
+  }
+  shared_ = std::make_shared<const Shared>(std::move(shared));
+}
+
+std::uint64_t Pass::block_items() const { return shared_->block_items; }
+
+std::uint64_t Pass::blocks() const { return memory::divide_up(shared_->size, block_items()); }
+
+Report Pass::run(const RunOptions& options, const std::string& kernel,
+                 std::vector<Argument> own) const {
+  std::vector<Argument> arrays;
+  std::vector<DevicePiece::Argument> arguments;
+  for (Argument& argument : own) {
+    if (Value* const value = std::get_if<Value>(&argument)) {
+      arguments.emplace_back(std::move(*value));
+    } else {
+      arguments.emplace_back(DevicePointer{});
+      arrays.push_back(std::move(argument));
+    }
+  }
+  return run(options, kernel, std::move(arrays), [kernel, arguments](const Blocks& blocks) {
+    std::vector<DevicePiece::Argument> placed = arguments;
+    std::size_t position = 0;
+    for (DevicePiece::Argument& argument : placed) {
+      if (std::holds_alternative<DevicePointer>(argument))
+        argument = blocks.piece.array(position++);
+    }
+    blocks.enqueue(kernel, std::move(placed));
+  });
+}
+
+Report Pass::run(const RunOptions& options, std::string name, std::vector<Argument> arrays,
+                 std::function<void(const Blocks&)> work) const {
+  const Routine routine{
+      .name = std::move(name),
+      .enqueue = [shared = shared_, work = std::move(work), first_input = arrays.size()](
+                     DevicePiece& piece) { work(Blocks(*shared, piece, first_input)); },
+      .program = program_,
+      .fills_outputs = true};
+  arrays.insert(arrays.end(), inputs_.begin(), inputs_.end());
+  return engine_.run_list(routine, options, Grid{blocks() * block_items()}.local(block_items()),
+                          std::move(arrays));
+}
+
+untyped::Query fitted_to(const untyped::Query& query, const Memory& output,
+                         std::string_view algorithm) {
+  const Scalar type = require_scalar(output.type, "the output");
+  if (query.filtered()) {
+    throw ArgumentError(fmt::format(
+        "{} writes one value for each element, so its input cannot have a filter. Use copy or "
+        "collect for that.",
+        algorithm));
+  }
+  if (query.size() != count_of(output)) {
+    throw ArgumentError(
+        fmt::format("{}: the input has {} elements, but the output has {}. Give them one length.",
+                    algorithm, query.size(), count_of(output)));
+  }
+  for (const untyped::Query::Step& step : query.steps()) {
+    const bool in_step = step.memory.identity() == output.identity() && step.first == 0 &&
+                         step.memory.type.size == output.type.size;
+    if (in_step || query.size() == 0 || !overlap(step.memory, output)) continue;
+    throw ArgumentError(fmt::format(
+        "{}: the output overlaps an input at other positions, so elements would be overwritten "
+        "before they are read. Write to a separate array.",
+        algorithm));
+  }
+  return query.as(type);
+}
+
+RunOptions stage_of(const RunOptions& options, double from, double to) {
+  RunOptions stage = options;
+  stage.progress = nullptr;
+  if (options.progress && from < to) {
+    stage.progress = [tell = &options.progress, from, to](double done) {
+      (*tell)(from + done * (to - from));
+    };
+  }
+  return stage;
+}
+
+Report after(const Report& earlier, Report last) {
+  last.seconds += earlier.seconds;
+  for (std::size_t d = 0; d < earlier.devices.size(); ++d) {
+    const DeviceReport& before = earlier.devices[d];
+    DeviceReport& device = last.devices[d];
+    device.bytes_in += before.bytes_in;
+    device.bytes_out += before.bytes_out;
+    device.busy_seconds += before.busy_seconds;
+    if (device.error.empty()) device.error = before.error;
+  }
+  return last;
+}
+
+}  // namespace tandem::algorithms

@@ -1,0 +1,74 @@
+#pragma once
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "algorithms/arrays.hpp"
+#include "algorithms/tuning.hpp"
+#include "tandem/routine.hpp"
+#include "tandem/untyped.hpp"
+
+namespace tandem::algorithms {
+
+/// Launches that read one query, a block of elements at a time. The size of a block depends on the
+/// query's length alone, and devices take whole blocks, so no result depends on the split.
+class Pass {
+  struct Shared;
+
+ public:
+  /// The blocks that one device has been given.
+  class Blocks {
+   public:
+    Blocks(const Shared& shared, DevicePiece& on_piece, std::size_t first_input);
+
+    /// Enqueues a kernel whose parameters are `own`, then BLOCK_PARAMETERS. One that keeps nothing
+    /// for each block may have them cut finer, to `group_elements`.
+    void enqueue(std::string_view kernel, std::vector<DevicePiece::Argument> own,
+                 std::uint64_t group_elements = 0) const;
+
+    DevicePiece& piece;
+    const Tuning& tuning;
+    const std::uint64_t first;
+    const std::uint64_t count;
+
+   private:
+    const Shared& shared_;
+    const std::size_t first_input_;
+  };
+
+  /// Builds the kernels in `files`; see `generate`. Throws ArgumentError or BuildError.
+  Pass(Engine& engine, const untyped::Query& query, const Operator* op,
+       std::initializer_list<std::string_view> files);
+
+  [[nodiscard]] std::uint64_t block_items() const;
+  [[nodiscard]] std::uint64_t blocks() const;
+
+  /// Runs a kernel whose parameters are `own` arrays and values, then BLOCK_PARAMETERS. It must
+  /// write all of each `out` array's reach.
+  Report run(const RunOptions& options, const std::string& kernel, std::vector<Argument> own) const;
+  /// `work` finds `arrays` at their positions. It may outlive this call, on a device left behind.
+  Report run(const RunOptions& options, std::string name, std::vector<Argument> arrays,
+             std::function<void(const Blocks&)> work) const;
+
+ private:
+  Engine& engine_;
+  std::shared_ptr<const Shared> shared_;
+  std::vector<Memory> inputs_;
+  std::optional<Program> program_;
+};
+
+/// Checks that `output` can take one value for each element of `query`, and returns the query in
+/// the output's type. Throws ArgumentError, naming `algorithm`.
+[[nodiscard]] untyped::Query fitted_to(const untyped::Query& query, const Memory& output,
+                                       std::string_view algorithm);
+
+/// For one of several launches, which reports its progress as a part of the whole.
+[[nodiscard]] RunOptions stage_of(const RunOptions& options, double from, double to);
+/// Counts the cost of an earlier launch in `last`.
+[[nodiscard]] Report after(const Report& earlier, Report last);
+
+}  // namespace tandem::algorithms

@@ -1,0 +1,86 @@
+#pragma once
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+#include "tandem/argument.hpp"
+
+namespace tandem::algorithms {
+
+/// The type that kernels compute with.
+[[nodiscard]] constexpr Scalar working_type(Scalar type) {
+  return type == Scalar::f16 ? Scalar::f32 : type;
+}
+
+[[nodiscard]] constexpr HostType host_type_of(Scalar type) { return {type, size_of(type)}; }
+
+[[nodiscard]] Scalar unsigned_type(std::size_t bytes);
+/// In OpenCL C.
+[[nodiscard]] std::string_view name_of(Scalar type);
+
+/// Throws ArgumentError, about `what`, unless this is one scalar.
+Scalar require_scalar(HostType type, std::string_view what);
+
+[[nodiscard]] inline std::uint64_t count_of(const Memory& memory) {
+  return memory.bytes / memory.type.size;
+}
+
+/// Calls `visitor` with a zero of the working type.
+template <class Visitor>
+auto visit_type(Scalar type, Visitor visitor) {
+  // clang-format off
+  switch (type) {
+    case Scalar::i8: return visitor(std::int8_t{});
+    case Scalar::u8: return visitor(std::uint8_t{});
+    case Scalar::i16: return visitor(std::int16_t{});
+    case Scalar::u16: return visitor(std::uint16_t{});
+    case Scalar::i32: return visitor(std::int32_t{});
+    case Scalar::u32: return visitor(std::uint32_t{});
+    case Scalar::i64: return visitor(std::int64_t{});
+    case Scalar::u64: return visitor(std::uint64_t{});
+    case Scalar::f64: return visitor(double{});
+    default: return visitor(float{});
+  }
+  // clang-format on
+}
+
+template <class T>
+[[nodiscard]] Value value_of(T value) {
+  return {{reinterpret_cast<const char*>(&value), sizeof(T)}, host_type<T>};
+}
+
+template <class T>
+[[nodiscard]] T read_as(const void* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof(T));
+  return value;
+}
+
+/// Throws ArgumentError, about `what`, unless this is one scalar that kernels compute with.
+void require_number(const Value& value, std::string_view what);
+
+/// To the working type, as by a cast. Throws ArgumentError if it is a float beyond an integer type.
+[[nodiscard]] Value convert(const Value& value, Scalar type, std::string_view what);
+
+/// Orders a type by its bits, as rank.cl does.
+class Ranking {
+ public:
+  explicit Ranking(Scalar type);
+
+  [[nodiscard]] std::uint64_t operator()(std::uint64_t bits) const {
+    if (infinity_ == 0) return bits ^ sign_;
+    const std::uint64_t size = bits & (sign_ - 1);
+    return size > infinity_ ? 2 * sign_ - 1 : size == bits ? sign_ + size : sign_ - size;
+  }
+
+  /// What rank.cl needs.
+  [[nodiscard]] std::string definitions() const;
+
+ private:
+  std::size_t bytes_;
+  std::uint64_t sign_ = 0;
+  std::uint64_t infinity_ = 0;
+};
+
+}  // namespace tandem::algorithms

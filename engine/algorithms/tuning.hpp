@@ -1,0 +1,41 @@
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tandem/engine.hpp"
+
+namespace tandem::algorithms {
+
+/// How kernels are shaped for one device. No result depends on it.
+struct Tuning {
+  /// 256, or 1 for the serial shape: see group.cl.
+  unsigned group_items = 0;
+  /// The most elements for each group where elements are independent.
+  unsigned store_items = 0;
+  /// A sort cuts its keys into at most this many spans for each compute unit,
+  unsigned spans_per_unit = 0;
+  /// of at least this many keys in the serial shape, and one tile in the other.
+  unsigned min_span_keys = 0;
+
+  // Facts about the device.
+  unsigned compute_units = 0;
+  std::uint64_t local_bytes = 0;
+  bool flushes_denormals = false;
+
+  [[nodiscard]] bool serial() const { return group_items == 1; }
+  [[nodiscard]] std::string build_options() const;
+  [[nodiscard]] Grid groups(std::uint64_t count) const {
+    return Grid{count * group_items}.local(group_items);
+  }
+};
+
+/// One for each of `Engine::devices()`.
+[[nodiscard]] std::vector<Tuning> tunings_for(Engine& engine);
+
+/// Builds with each device's own options.
+[[nodiscard]] Program build_each(Engine& engine, std::string_view text,
+                                 const std::vector<std::string>& options);
+
+}  // namespace tandem::algorithms
