@@ -7,6 +7,8 @@ tandem_test(machines_test
   LIBRARIES tandem emulated_driver fmt::fmt)
 tandem_embed(machines_test jobs.cl)
 tandem_emulate(machines_test)
+# Long enough for TANDEM_FAULT_SCHEDULES=10000.
+set_property(TEST machines_test PROPERTY TIMEOUT 3600)
 
 add_executable(emulated_benchmark ${PROJECT_SOURCE_DIR}/benchmarks/emulated_benchmark.cpp)
 target_link_libraries(emulated_benchmark PRIVATE tandem emulated_driver fmt::fmt)

@@ -191,6 +191,18 @@ TEST_F(LongJob, IsSharedInProportionToSpeed) {
   EXPECT_NEAR(static_cast<double>(part_of(report, "fast").items) / items, 0.75, 0.12);
 }
 
+TEST_F(LongJob, IsNotCutEverFinerBecauseEachTransferHasALatency) {
+  const char* const slow_to_start = R"("link_seconds": 0.004)";
+  use_devices({discrete("a", slow_to_start), discrete("b", slow_to_start)}, 0.2);
+  Rig rig;
+  run_inout(rig.wake(), {}, items);
+  emulated::reset_counters();
+
+  run_inout(rig, {}, items);
+
+  EXPECT_LT(emulated::counters().kernels, 64);
+}
+
 TEST_F(LongJob, StopsLaunchingWhenCancelled) {
   use_devices({discrete("a"), in_place("b")}, 20);
   Rig rig;
