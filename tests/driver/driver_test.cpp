@@ -54,6 +54,13 @@ cl_int status_of(const Call& call) {
   }
 }
 
+template <class Call>
+double seconds_for(const Call& call) {
+  const auto begun = std::chrono::steady_clock::now();
+  call();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - begun).count();
+}
+
 cl_int status_now(const cl::Event& event) {
   return event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
 }
@@ -186,10 +193,8 @@ TEST_F(Driver, TimesKernelsByCostCurveSpeedAndShareOfTheDevice) {
   const auto modelled_seconds = [](const cl::Device& handle, std::size_t first) {
     const Opened device(handle);
     emulated::reset_counters();
-    const auto begun = std::chrono::steady_clock::now();
-    device.run_slow(first);
-    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - begun;
-    EXPECT_GE(taken.count(), emulated::counters().longest_kernel_seconds);
+    const double taken = seconds_for([&] { device.run_slow(first); });
+    EXPECT_GE(taken, emulated::counters().longest_kernel_seconds);
     return emulated::counters().longest_kernel_seconds;
   };
   const cl_device_partition_property quarters[] = {CL_DEVICE_PARTITION_EQUALLY, 2, 0};
@@ -201,6 +206,25 @@ TEST_F(Driver, TimesKernelsByCostCurveSpeedAndShareOfTheDevice) {
   EXPECT_NEAR(modelled_seconds(parts.at(3), 0), 0.04096, 1e-4);
   emulated::set_speed("discrete", 0.5);
   EXPECT_NEAR(modelled_seconds(discrete(), 0), 0.02048, 1e-4);
+}
+
+TEST_F(Driver, TakesAtLeastTheTimeToWakeAndToShareABus) {
+  emulated::use_machine(R"({"buses": {"narrow": 204800}, "platforms": [{"name": "Test", "devices": [
+    {"name": "a", "bus": "narrow", "wake_seconds": 0.03}, {"name": "b", "bus": "narrow"}]}]})");
+  EXPECT_GE(seconds_for([] { const cl::Context context(all_devices().at(0)); }), 0.03);
+  const Opened a(all_devices().at(0));
+  const Opened b(all_devices().at(1));
+  const std::vector<int> values(item_count);
+
+  const double both_uploads = seconds_for([&] {
+    for (const Opened* device : {&a, &b}) {
+      device->queue.enqueueWriteBuffer(device->zeros(), CL_FALSE, 0, byte_count, values.data());
+      device->queue.flush();
+    }
+    emulated::wait_until_idle();
+  });
+
+  EXPECT_GE(both_uploads, 0.039);  // Each has the bus for 20 ms.
 }
 
 TEST_F(Driver, FailsAKernelAfterAsMuchWorkAsTheFaultSays) {
