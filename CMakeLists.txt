@@ -31,7 +31,7 @@ else()
 endif()
 tandem_part(CLI "The tandem program" ${usual} CLI11)
 tandem_part(SAMPLES "Samples" ${usual})
-tandem_part(TESTS "Tests" OFF GTest)
+tandem_part(TESTS "Tests" OFF GTest Boost)
 tandem_part(BENCHMARKS "Benchmarks" OFF CLI11 benchmark Boost OpenMP)
 
 if(TANDEM_BUILD_TESTS)

@@ -73,7 +73,13 @@ TEST(Cache, EvictsTheLeastRecentlyUsed) {
   const ScratchFolder folder;
   const Cache cache(folder.path, 3500);
   const std::string value(1000, 'x');
-  for (const char* key : {"a", "b", "c"}) cache.store(key, value);
+  for (const char* key : {"a", "b", "c"}) {
+    cache.store(key, value);
+    // Time passes, since MinGW's library keeps only whole seconds.
+    for (const fs::path& file : sysfs::list(folder.path)) {
+      fs::last_write_time(file, fs::last_write_time(file) - std::chrono::minutes(1));
+    }
+  }
   ASSERT_TRUE(cache.load("a"));
 
   cache.store("d", value);
