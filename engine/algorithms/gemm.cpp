@@ -7,9 +7,7 @@
 #include <bit>
 
 #include "algorithms/arrays.hpp"
-#include "memory/arithmetic.hpp"
-#include "tandem/engine.hpp"
-#include "tandem/routine.hpp"
+#include "algorithms/rounded_run.hpp"
 
 namespace tandem::untyped {
 namespace {
@@ -93,11 +91,10 @@ Report gemm(Engine& engine, const RunOptions& options, const Memory& a, const Me
         {piece.begin[0] / product.n * product.k, piece.end[0] / product.n * product.k}};
   };
   using algorithms::as_argument;
-  return engine.run(
-      routine, options,
-      Grid{memory::round_up(product.m, tile_rows) * product.n}.local(tile_rows * product.n),
-      as_argument(a, Direction::in).touches(rows_of_a), as_argument(b, Direction::in),
-      as_argument(c, product.beta == 0 ? Direction::out : Direction::inout).per_item());
+  return algorithms::run_rounded(
+      engine, routine, options, product.m * product.n, tile_rows * product.n,
+      {as_argument(a, Direction::in).touches(rows_of_a), as_argument(b, Direction::in),
+       as_argument(c, product.beta == 0 ? Direction::out : Direction::inout).per_item()});
 }
 
 }  // namespace tandem::untyped

@@ -6,6 +6,7 @@
 #include <bit>
 #include <utility>
 
+#include "algorithms/rounded_run.hpp"
 #include "algorithms/scalars.hpp"
 #include "algorithms/source.hpp"
 #include "memory/arithmetic.hpp"
@@ -120,8 +121,7 @@ Report Pass::run(const RunOptions& options, std::string name, std::vector<Argume
       .program = program_,
       .fills_outputs = true};
   arrays.insert(arrays.end(), inputs_.begin(), inputs_.end());
-  return engine_.run_list(routine, options, Grid{blocks() * block_items()}.local(block_items()),
-                          std::move(arrays));
+  return run_rounded(engine_, routine, options, shared_->size, block_items(), std::move(arrays));
 }
 
 untyped::Query fitted_to(const untyped::Query& query, const Memory& output,

@@ -9,6 +9,7 @@
 #include "algorithms/host_access.hpp"
 #include "algorithms/merge.hpp"
 #include "algorithms/pass.hpp"
+#include "algorithms/rounded_run.hpp"
 #include "algorithms/scalars.hpp"
 #include "group.cl.hpp"
 #include "memory/arithmetic.hpp"
@@ -147,9 +148,7 @@ Report sort(Engine& engine, const RunOptions& options, const Memory& keys,
                         .divisible = merges};
   std::vector<Argument> arrays{as_argument(keys, Direction::inout).per_item()};
   if (values) arrays.emplace_back(as_argument(*values, Direction::inout).per_item());
-  Report report = engine.run_list(routine, options,
-                                  Grid{memory::round_up(radix.size, radix.run)}.local(radix.run),
-                                  std::move(arrays));
+  Report report = run_rounded(engine, routine, options, radix.size, radix.run, std::move(arrays));
   if (!merges) return report;
 
   const double start = memory::now();

@@ -11,7 +11,8 @@ namespace {
 
 constexpr Tuning cpu_tuning{
     .group_items = 1, .store_items = 32768, .spans_per_unit = 4, .min_span_keys = 16384};
-constexpr Tuning gpu_tuning{.group_items = 256, .store_items = 1024, .spans_per_unit = 32};
+/// Twelve spans make whole waves, whether a compute unit holds two, three or four groups.
+constexpr Tuning gpu_tuning{.group_items = 256, .store_items = 1024, .spans_per_unit = 12};
 
 Tuning tuning_for(const platform::Device& device) {
   // A device that does not answer gets the shape and the addition that are right everywhere.
