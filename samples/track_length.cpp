@@ -1,50 +1,47 @@
 // Measures a GPS track, short and long. Is a GPU worth the transfer? Tandem decides for each size.
 #include <fmt/core.h>
 
+#include <chrono>
 #include <cmath>
-#include <numeric>
 #include <tandem/tandem.hpp>
 #include <vector>
 
-#include "haversine.cl.hpp"
+#include "great_circle.cl.hpp"
 #include "reference.hpp"
 #include "sample.hpp"
 
-using tandem::in, tandem::out, tandem::Grid;
-
-static void measure(tandem::Engine& engine, const tandem::Kernel& haversine, std::size_t points) {
+static void measure(tandem::Engine& engine, std::size_t points) {
   std::vector<double> latitude(points);
   std::vector<double> longitude(points);
+  double expected_km = 0;
   for (std::size_t i = 0; i < points; ++i) {
     latitude[i] = 48 + 2 * std::sin(1e-4 * i);
     longitude[i] = 11 + 3 * std::cos(7e-5 * i);
+    if (i == 0) continue;
+    expected_km +=
+        reference::haversine(latitude[i - 1], longitude[i - 1], latitude[i], longitude[i]);
   }
-  std::vector<double> legs(points - 1);
 
-  // A leg also reads the next point: a halo of one.
-  tandem::Report report;
+  // Each leg is a point and its successor. Devices without `double` sit this out.
+  const auto legs = tandem::zip(latitude, longitude).adjacent();
+  const auto leg_km =
+      tandem::Function("great_circle_km(x, y, z, w)").define(tandem::cl_source::great_circle);
+  double km = 0;
+  std::chrono::duration<double, std::milli> time{};
   for (int run = 0; run < 10; ++run) {
-    report = engine.run(haversine, Grid{legs.size()}, in(latitude).per_item().halo(1),
-                        in(longitude).per_item().halo(1), out(legs).per_item());
+    const auto start = std::chrono::steady_clock::now();
+    km = tandem::transform_reduce(engine, legs, leg_km);
+    time = std::chrono::steady_clock::now() - start;
   }
 
-  fmt::print("{} points, {:.3f} km, tenth run:\n{}\n", points,
-             std::accumulate(legs.begin(), legs.end(), 0.0), to_string(report));
-  sample::check(legs.size(), [&](std::size_t i) {
-    const double km =
-        reference::haversine(latitude[i], longitude[i], latitude[i + 1], longitude[i + 1]);
-    return std::abs(legs[i] - km) <= 1e-12 * km;
-  });
+  fmt::print("{} points, {:.3f} km; the tenth run took {:.3f} ms.\n", points, km, time.count());
+  sample::check(1, [&](std::size_t) { return std::abs(km - expected_km) <= 1e-10 * expected_km; });
 }
 
 static void track_length(std::size_t points) {
-  tandem::Engine engine;  // Devices without `double` sit this kernel out.
-  const auto haversine = engine.compile(tandem::cl_source::haversine, "haversine", "-D USE_DOUBLE");
-  haversine.wait_until_built();
-
-  measure(engine, haversine, 10'000);
-  fmt::print("\n");
-  measure(engine, haversine, points);
+  tandem::Engine engine;
+  measure(engine, 10'000);
+  measure(engine, points);
 }
 
 int main(int argc, char** argv) {
