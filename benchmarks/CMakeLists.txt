@@ -27,3 +27,5 @@ target_compile_options(peer_openmp_fast_math PRIVATE -ffast-math)
 
 add_executable(analysis_benchmark analysis_benchmark.cpp)
 target_link_libraries(analysis_benchmark PRIVATE tandem_analysis benchmark::benchmark)
+
+add_subdirectory(algorithms)
