@@ -15,6 +15,7 @@ Balancer::Balancer(Job job, const Profile& profile) : job_(std::move(job)) {
   const Forecast forecast(job_, profile);
   plan_ = make_plan(forecast);
   members_ = plan_.choice.team;
+  reserve_ = plan_.choice.reserve;
   ready_ = devices_that_are(ready, job_);
   pending_ = devices_that_are(asleep, job_) | devices_that_are(building, job_);
   outlook_ = plan_.expected_seconds;
@@ -48,8 +49,15 @@ void Balancer::queue_share(std::size_t device) {
 }
 
 bool Balancer::wants(std::size_t device) const {
-  if (members_.has(device)) return !held_back(device);
-  return pending_.has(device) && worth_waking(device);
+  return (members_ | (pending_ & plan_.welcome)).has(device) && outlook_ >= threshold(device);
+}
+
+double Balancer::review(double now) {
+  outlook_ = std::max(outlook_, now);
+  double next = review_reserve(now);
+  for (const std::size_t device : members_ | (pending_ & plan_.welcome))
+    if (!wants(device)) next = std::min(next, threshold(device));
+  return next;
 }
 
 bool Balancer::alone() const { return plan_.choice.team.single(); }
@@ -64,32 +72,29 @@ Range Balancer::share(std::size_t device) const {
 
 bool Balancer::open_to_newcomers() const { return plan_.placement.shares.empty() && !exclusive(); }
 
-bool Balancer::worth_waking(std::size_t device) const {
-  return plan_.welcome.has(device) &&
-         plan_.spent_seconds + outlook_ >=
-             (workers_[device].discrete() ? wake_discrete_seconds : wake_seconds);
-}
-
-/// With nothing measured, a device that must first copy whole arrays waits for the job to prove
-/// long enough for that, unless no other device is at work.
-bool Balancer::held_back(std::size_t device) const {
+double Balancer::threshold(std::size_t device) const {
   const Worker& worker = workers_[device];
+  if (!members_.has(device))
+    return (worker.discrete() ? wake_discrete_seconds : wake_seconds) - plan_.spent_seconds;
+
+  // With nothing measured, a device that must first copy whole arrays waits for the job to prove
+  // long enough for that, unless no other device is at work.
   const double copy = worker.pace().fixed_shared;
   if (!open_to_newcomers() || worker.started() || plan_.expected_seconds > 0 || copy < 500e-6)
-    return false;
+    return 0;
   const std::size_t lead = active().empty() ? device : active().lowest([&](std::size_t d) {
     return std::pair(!workers_[d].started(), -workers_[d].speed_guess());
   });
-  return device != lead && outlook_ < 3 * copy;
+  return device == lead ? 0 : 3 * copy;
 }
 
 void Balancer::finished(std::size_t device, Piece piece, const Timing& timing, double now) {
-  const double seconds_per_unit = workers_[device].observe(piece, timing, density(piece.units));
+  const auto reading = workers_[device].observe(piece, timing, density(piece.units));
+  if (reading && plan_.placement.shares.empty() && piece.units.size() < job_.units)
+    readings_.push_back(*reading);
   if (!workers_[device].finish(piece, now)) return;
-  if (!alone() && plan_.placement.shares.empty() && !timing.cold &&
-      timing.kernel_seconds > 4 * piece_overhead_seconds)
-    readings_.push_back({device, piece.units, seconds_per_unit});
   finished_units_ += piece.units.size();
+  if (plan_.placement.shares.empty() && negligible(device)) benched_.add(device);
   if (job_.deferred) unmerged_.emplace_back(device, piece.units);
   update_outlook(now);
 }
@@ -107,8 +112,10 @@ void Balancer::joined(std::size_t device, double now) {
   if (!pending_.has(device)) return;
   pending_.remove(device);
   ready_.add(device);
-  as_planned_ = false;
-  if (open_to_newcomers() && plan_.welcome.has(device)) members_.add(device);
+  if (open_to_newcomers() && plan_.welcome.has(device)) {
+    members_.add(device);
+    as_planned_ = false;
+  }
   if (active().empty()) call_in_replacements();
   update_outlook(now);
 }
@@ -119,8 +126,13 @@ void Balancer::dropped(std::size_t device, double now) {
   members_.remove(device);
   ready_.remove(device);
   pending_.remove(device);
+  reserve_.remove(device);
+  benched_ = {};
   if (!was_member) return;
 
+  if (was_probe)
+    readings_.push_back(
+        {device, workers_[device].flights().front().piece.units, 0, Reading::Kind::at_least});
   backlog_.release(device);
   for (const Range range : workers_[device].abandon(now)) backlog_.add(Backlog::anyone, range);
   for (const auto& [owner, range] : unmerged_) {
@@ -135,6 +147,7 @@ void Balancer::dropped(std::size_t device, double now) {
 
 void Balancer::call_in_replacements() {
   as_planned_ = false;
+  reserve_ = {};
   if (plan_.fixed && !members_.empty()) return;  // A device with a weight is on its way.
   if (ready_.empty()) {
     // The first to be ready takes over.

@@ -41,9 +41,11 @@ class Balancer {
   [[nodiscard]] std::string_view reason() const;
   /// The whole job's expected time; zero if there is nothing to go on.
   [[nodiscard]] double expected_seconds() const;
-  /// Resident jobs and fixed splits: the device's contiguous share. Otherwise empty.
+  /// Resident jobs, brief ones and fixed splits: the device's contiguous share. Otherwise empty.
   [[nodiscard]] Range share(std::size_t device) const;
 
+  /// Tells it the time, which can change `wants`. Returns when to call it again at the latest.
+  double review(double now);
   [[nodiscard]] Step next(std::size_t device, double now);
   /// Also takes the timing of a probe that was taken back, which then only teaches.
   void finished(std::size_t device, Piece piece, const Timing& timing, double now);
@@ -73,8 +75,8 @@ class Balancer {
   /// The plan is for one device and no other can join it.
   [[nodiscard]] bool exclusive() const { return !job_.divisible || (job_.deferred && alone()); }
   [[nodiscard]] bool open_to_newcomers() const;
-  [[nodiscard]] bool worth_waking(std::size_t device) const;
-  [[nodiscard]] bool held_back(std::size_t device) const;
+  /// How long the job must prove to be before the device is woken, or let in.
+  [[nodiscard]] double threshold(std::size_t device) const;
   void call_in_replacements();
 
   [[nodiscard]] double density(Range range) const {
@@ -95,12 +97,26 @@ class Balancer {
   Step hand_out(std::size_t device, std::size_t owner, double units, double now,
                 bool probe = false);
   [[nodiscard]] double roughness() const;
+  [[nodiscard]] double help(std::size_t device, Team others) const;
+  Step next_alone(std::size_t device, double now);
   [[nodiscard]] double shared_piece_units(std::size_t device, double now) const;
   Step next_shared(std::size_t device, double now);
+
+  [[nodiscard]] bool steep() const { return plan_.terrain.steep() || roughness() > steep_ratio; }
+  [[nodiscard]] double guessed_lead(std::size_t device, std::size_t other) const {
+    return workers_[device].speed_guess() / workers_[other].speed_guess();
+  }
+  [[nodiscard]] Team betters(std::size_t device) const;
+  [[nodiscard]] bool exposed(std::size_t device) const;
+  [[nodiscard]] bool insured(std::size_t device, double now) const;
+  [[nodiscard]] bool negligible(std::size_t device) const;
   [[nodiscard]] Step take_back_or_wait(std::size_t device, double now) const;
+  [[nodiscard]] double handed_out() const;
+  double review_reserve(double now);
 
   void teach_device(Profile& profile, Record& record, std::size_t device) const;
-  [[nodiscard]] double density_error(const Terrain& better, std::size_t device) const;
+  [[nodiscard]] double density_met(const Terrain& terrain, std::size_t device) const;
+  [[nodiscard]] double guessed_cost(const Record& record, std::size_t device) const;
   void notice_changed_scalars(Profile& profile, Record& record) const;
   [[nodiscard]] double items() const {
     return static_cast<double>(job_.units) * job_.items_per_unit;
@@ -111,12 +127,16 @@ class Balancer {
   std::vector<Worker> workers_;
   Backlog backlog_;
   std::vector<std::pair<std::size_t, Range>> unmerged_;  ///< Deferred jobs: who finished what.
-  std::vector<Reading> readings_;  ///< Only where several devices draw on the same units.
+  std::vector<Reading> readings_;                        ///< None where shares are set in advance.
   Team members_;
   Team ready_;
+  Team benched_;  ///< Members that proved negligible, and get no more while the others last.
+  Team reserve_;  ///< Not yet called back.
   Team pending_;  ///< Asleep or building.
   std::uint64_t finished_units_ = 0;
-  double outlook_ = 0;      ///< When the job is now expected to end.
+  double outlook_ = 0;    ///< When the job is now expected to end.
+  double given_up_ = 0;   ///< If the reserve was called back: what the team alone was heading for.
+  bool insured_ = false;  ///< Some pieces were probes for safety's sake.
   bool as_planned_ = true;  ///< The launch's time says how fast the chosen team is.
 };
 

@@ -20,6 +20,24 @@ class Chooser {
         known_(usable.where([&](std::size_t d) { return forecast.pace(d).known; })) {}
 
   Choice choose() {
+    Choice choice = propose();
+    const Outcome* own = record_.find(choice.team);
+    if (!choice.trial && own != nullptr && own->seconds.samples() > 0) return choice;
+    const Outcome* incumbent = nullptr;
+    for (const Outcome& outcome : record_.outcomes) {
+      if (!outcome.team.within(usable_)) continue;
+      if (incumbent == nullptr || outcome.seconds.value() < incumbent->seconds.value())
+        incumbent = &outcome;
+    }
+    if (incumbent == nullptr) return choice;
+    choice.reserve_seconds = forecast_.scaled(incumbent->seconds.value());
+    if (choice.reserve_seconds > 4 * probing_job_seconds)
+      choice.reserve = incumbent->team - choice.team;
+    return choice;
+  }
+
+ private:
+  Choice propose() {
     if (known_.empty()) return first_launch();
     find_best();
     if (!usable_.where([&](std::size_t d) { return job_.devices[d].busy_seconds > 0; }).empty())
@@ -32,7 +50,6 @@ class Chooser {
                                   : "The job cannot be split, and this device is the fastest."};
   }
 
- private:
   [[nodiscard]] Choice first_launch() const {
     const std::size_t lead = usable_.lowest([&](std::size_t d) {
       return std::pair(job_.devices[d].busy_seconds, -forecast_.profile().hardware(d).speed_guess);
@@ -50,7 +67,8 @@ class Chooser {
   /// A larger team must win by a margin: it uses more power, and its times vary more.
   void consider(Team team) {
     const double seconds = forecast_.expected(team);
-    const double score = team.single() ? seconds : seconds * (1.012 + 0.001 * team.size());
+    const double score =
+        team.single() ? seconds : seconds * (1 + worthwhile_gain + 0.001 * (team.size() - 2));
     if (!best_.empty() && score >= best_score_) return;
     best_ = team;
     best_seconds_ = seconds;

@@ -47,6 +47,13 @@ void Cost::learn(const Tally& warm, const Tally& cold) {
   inherited = false;
 }
 
+void Cost::assume(double kernel_seconds_per_item) {
+  if (kernel.samples() == 0)
+    kernel = Estimate(std::max(kernel.value(), kernel_seconds_per_item), 0);
+  evidence = std::min(evidence + 1, enough_evidence);
+  inherited = false;
+}
+
 void Cost::doubt(double factor) {
   kernel = Estimate(kernel.value() * factor, 0);
   evidence = 0;

@@ -15,6 +15,12 @@ inline constexpr double never = std::numeric_limits<double>::infinity();
 inline constexpr double piece_overhead_seconds = 60e-6;
 /// The longest that a CPU driver takes to compile a kernel again for a new shape of piece.
 inline constexpr double recompile_seconds = 0.1;
+/// A shorter piece is mostly overhead, and says nothing about its device's speed.
+inline constexpr double telling_piece_seconds = 4 * piece_overhead_seconds;
+/// Devices that speed a job up by less than this part are not worth any risk.
+inline constexpr double worthwhile_gain = 0.03;
+/// A team's launch that is shorter cannot afford several pieces for each device.
+inline constexpr double brief_launch_seconds = 50 * piece_overhead_seconds;
 /// Stands in for a link that has not been measured.
 inline constexpr double usual_seconds_per_byte = 1 / 12e9;
 
@@ -49,6 +55,8 @@ struct Cost {
   [[nodiscard]] bool trusted() const { return evidence >= enough_evidence; }
   /// Adds one launch's pieces. The `cold` ones count only if there are no others.
   void learn(const Tally& warm, const Tally& cold);
+  /// Adds a launch that allows only a cautious guess, which yields to any real measurement.
+  void assume(double kernel_seconds_per_item);
   /// Keeps the estimates only as guesses, with the kernel's multiplied by `factor`.
   void doubt(double factor);
 };
@@ -91,6 +99,9 @@ struct Pace {
   }
   /// The same units, cut so that the stages overlap.
   [[nodiscard]] double stream_seconds(double units) const;
+  /// What cutting a piece in two costs: the host's work, and a device that runs half empty while a
+  /// piece's last work-groups finish.
+  [[nodiscard]] double cut_seconds() const { return piece_overhead_seconds + fill * kernel / 2; }
   /// The smallest piece that wastes nothing: below `fill` when the link is the bottleneck.
   [[nodiscard]] double least_units() const { return std::max(1.0, fill * (kernel / per_unit())); }
 };

@@ -38,6 +38,10 @@ bool Forecast::trusted(std::size_t device) const {
   return record_ != &no_record && record_->costs[device].trusted();
 }
 
+bool Forecast::predictable(std::size_t device) const {
+  return trusted(device) && !record_->terrain.steep() && (familiar() || profile_.ignores_scalars());
+}
+
 double Forecast::solve(Team team, bool wait_for_busy) const {
   const auto wait = [&](std::size_t d) { return wait_for_busy ? job_.devices[d].busy_seconds : 0; };
   if (team.single()) {
@@ -52,7 +56,7 @@ double Forecast::solve(Team team, bool wait_for_busy) const {
   });
   for (const std::size_t d : team) finish = std::max(finish, start(d) + paces_[d].piece_seconds(1));
   // Threads to wake, a few pieces each, and a finish that is never quite common.
-  return finish + (job_.resident ? 2 : 6) * piece_overhead_seconds;
+  return finish + (job_.resident || finish < brief_launch_seconds ? 2 : 6) * piece_overhead_seconds;
 }
 
 double Forecast::scaled(double recorded_seconds) const {
@@ -84,7 +88,7 @@ bool Forecast::could_help(std::size_t device, Team team) const {
   if (!trusted(device)) return true;
   const double now = expected(team);
   return expected(Team::of(device)) < now ||
-         (job_.divisible && expected(team | Team::of(device)) < 0.985 * now);
+         (job_.divisible && expected(team | Team::of(device)) * (1 + worthwhile_gain / 2) < now);
 }
 
 }  // namespace tandem::schedule

@@ -21,6 +21,8 @@ class Forecast {
   [[nodiscard]] const Pace& pace(std::size_t device) const { return paces_[device]; }
   /// The device has been measured well enough at this size.
   [[nodiscard]] bool trusted(std::size_t device) const;
+  /// Whichever units it gets, they will take it about as long as expected.
+  [[nodiscard]] bool predictable(std::size_t device) const;
 
   /// The team's time if its members, all idle, did not disturb each other.
   [[nodiscard]] double modelled(Team team) const { return solve(team, false); }

@@ -73,8 +73,8 @@ struct Job {
 
 struct Piece {
   Range units;
-  /// Run it on private copies, so that it can be taken back. A probe is its device's only piece in
-  /// flight, and its device has finished none that would be lost.
+  /// Run it on private copies, so that it can be taken back. A device is dropped for that only
+  /// while all its pieces in flight are probes.
   bool probe = false;
 };
 

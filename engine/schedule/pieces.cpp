@@ -12,7 +12,7 @@ constexpr double awaiting_piece_seconds = 0.05;
 }  // namespace
 
 Team Balancer::timed() const {
-  return active().where([&](std::size_t d) { return workers_[d].pace().known; });
+  return (active() - benched_).where([&](std::size_t d) { return workers_[d].pace().known; });
 }
 
 double Balancer::capped(double units, double least) const {
@@ -38,19 +38,45 @@ void Balancer::update_outlook(double now) {
 
 Step Balancer::next(std::size_t device, double now) {
   const Worker& worker = workers_[device];
-  if (!active().has(device) || held_back(device) || !worker.has_room()) return {};
+  if (!(active() - benched_).has(device) || !wants(device) || !worker.has_room()) return {};
 
   if (const auto own = static_cast<double>(backlog_.units(device)); own > 0)
     return hand_out(device, device, worker.streaming_units(own), now);
-  const auto left = static_cast<double>(backlog_.units(Backlog::anyone));
-  if (left == 0) return take_back_or_wait(device, now);
-  if (!active().single()) return next_shared(device, now);
+  if (backlog_.units(Backlog::anyone) == 0) return take_back_or_wait(device, now);
+  return help(device, active()) < worthwhile_gain ? next_alone(device, now)
+                                                  : next_shared(device, now);
+}
 
-  double units = worker.streaming_units(left);
-  if (open_to_newcomers() && !(plan_.welcome & pending_).empty())
-    units =
-        std::min({units, worker.ventured_units(),
-                  std::max(worker.pace().fill, awaiting_piece_seconds / worker.pace().per_unit())});
+/// The throughput that `others` add, as a part of the device's own. Where one may have seen only
+/// cheap work, it is not believed to be much faster than its specifications say.
+double Balancer::help(std::size_t device, Team others) const {
+  const Pace pace = workers_[device].usual_pace();
+  double sum = 0;
+  for (const std::size_t other : others - benched_ - Team::of(device)) {
+    if (!pace.known) return never;
+    Pace theirs = workers_[other].usual_pace();
+    if (!theirs.known || (workers_[other].doubted() && steep()))
+      theirs.kernel = std::max(theirs.kernel, pace.kernel * guessed_lead(device, other) / 2);
+    sum += pace.per_unit() / theirs.per_unit();
+  }
+  return sum;
+}
+
+/// The next piece for a device that has no company worth making room for.
+Step Balancer::next_alone(std::size_t device, double now) {
+  const Worker& worker = workers_[device];
+  const Pace pace = worker.pace();
+  double units = worker.streaming_units(static_cast<double>(backlog_.units(Backlog::anyone)));
+  const auto last_at_most = [&](double seconds) {
+    units = std::min(units, capped(seconds / pace.per_unit(), pace.fill));
+  };
+  if (open_to_newcomers() && help(device, plan_.welcome & pending_) >= worthwhile_gain) {
+    units = std::min(units, worker.ventured_units());
+    last_at_most(awaiting_piece_seconds);
+  }
+  // Leaves work for the reserve to come back to.
+  const double to_beat = plan_.choice.reserve_seconds;
+  if (!reserve_.empty() && plan_.expected_seconds > 1.5 * to_beat) last_at_most(to_beat / 8);
   return hand_out(device, Backlog::anyone, units, now);
 }
 
@@ -60,10 +86,14 @@ Step Balancer::hand_out(std::size_t device, std::size_t owner, double units, dou
   std::uint64_t size = job_.units;
   if (job_.divisible) {
     units = std::min(units, capped(worker.safe_units(), worker.pace().fill));
+    if (owner == Backlog::anyone && exposed(device))
+      units = std::min(units, capped(worker.cautious_units(), worker.pace().fill));
     // A sliver left over would cost a whole piece's time.
     if (static_cast<double>(backlog_.units(owner)) < 1.25 * units) units = never;
     size = whole_units(units, worker.max_units());
   }
+  if (!probe && owner == Backlog::anyone && size < job_.units && insured(device, now))
+    probe = insured_ = true;
   const Piece piece{backlog_.take(owner, size), probe};
   worker.start(piece, density(piece.units), now);
   return {.action = Step::Action::run, .piece = piece};
@@ -87,13 +117,18 @@ double Balancer::shared_piece_units(std::size_t device, double now) const {
   const double per_unit = std::max(pace.per_unit(), worker.usual_pace().per_unit());
   const double share_seconds = std::max(0.0, finish - worker.free_at(now));
 
-  // Pieces of this length balance their overhead against the risk that one overruns the finish.
+  // Pieces of this length balance the cost of cutting them against the risk that one overruns the
+  // finish, which matters the less, the less the others can do meanwhile.
   const double rough = std::max(plan_.terrain.surveyed() ? 1.0 : 4.0, roughness());
   const double risk = std::clamp(rough - 1, 0.5, 16.0);
-  const double seconds = std::min(share_seconds / (pace.pipelined ? 4 : 2),
-                                  std::sqrt(25 * share_seconds * piece_overhead_seconds / risk));
+  const double lead = std::max(1.0, (1 + 1 / help(device, active())) / 2);
+  const double here = density(shared_units(4 * pace.fill));
+  const double cut = lead * pace.at(here).cut_seconds();
+  const double part = std::min(0.5, lead * (pace.pipelined ? 0.125 : 0.5));
+  const double seconds = std::min(part * share_seconds, std::sqrt(25 * share_seconds * cut / risk));
+  const double least = std::max(2 * piece_overhead_seconds, std::min(2 * cut, share_seconds));
   const double units =
-      std::min({std::max(seconds, 2 * piece_overhead_seconds) / per_unit,
+      std::min({std::max(seconds, least) / per_unit,
                 worker.streaming_units(share_seconds / per_unit), worker.ventured_units()});
   return std::min(left, capped(units, pace.least_units()));
 }
@@ -125,22 +160,6 @@ Step Balancer::next_shared(std::size_t device, double now) {
     return {.until = std::max(late, now + 1e-3)};  // In case the others stall.
   }
   return hand_out(device, Backlog::anyone, units, now);
-}
-
-/// With nothing left to hand out, a probe gets as long as redoing it would take.
-Step Balancer::take_back_or_wait(std::size_t device, double now) const {
-  const Worker& worker = workers_[device];
-  if (!worker.idle() || worker.finished_pieces() == 0) return {};
-  Step step;
-  for (const std::size_t other : active()) {
-    if (!workers_[other].on_probe()) continue;
-    const auto [piece, since, dearness] = workers_[other].oldest();
-    const double limit = since + 2 * worker.pace().at(dearness).piece_seconds(
-                                         static_cast<double>(piece.units.size()));
-    if (now >= limit) return {.action = Step::Action::take_back, .other = other};
-    step.until = std::min(step.until, limit);
-  }
-  return step;
 }
 
 }  // namespace tandem::schedule

@@ -23,6 +23,14 @@ double fixed_seconds(const Forecast& forecast, const Shares& shares) {
   return seconds;
 }
 
+/// One piece each is then both cheapest and safe.
+bool is_brief_and_predictable(const Forecast& forecast, Team team) {
+  return !team.single() && forecast.modelled(team) < brief_launch_seconds &&
+         team == team.where([&](std::size_t d) {
+           return forecast.predictable(d) && forecast.job().devices[d].busy_seconds == 0;
+         });
+}
+
 }  // namespace
 
 Team devices_that_are(Candidate::State state, const Job& job) {
@@ -63,6 +71,8 @@ Plan make_plan(const Forecast& forecast) {
           place_resident(forecast, plan.choice, job.divisible ? usable : usable.where(whole));
       if (const Team team = holders(shares); team != plan.choice.team)
         plan.choice = {team, "The data is on these devices, and moving it would not pay yet."};
+    } else if (job.units >= max_devices && is_brief_and_predictable(forecast, plan.choice.team)) {
+      shares = balanced_shares(forecast, plan.choice.team, {});
     }
     plan.welcome = later.where([&](std::size_t d) {
       return plan.spent_seconds > recheck_sleepers_seconds ||
@@ -72,6 +82,8 @@ Plan make_plan(const Forecast& forecast) {
 
   if (shares.empty()) plan.terrain = forecast.record().terrain;
   const Team team = plan.choice.team;
+  if (!shares.empty() || !job.divisible || (job.deferred && team.single()))
+    plan.choice.reserve = {};
   const Team known = team.where([&](std::size_t d) { return forecast.pace(d).known; });
   if (!known.empty())
     plan.expected_seconds = plan.fixed ? fixed_seconds(forecast, shares) : forecast.expected(known);

@@ -9,7 +9,7 @@ struct Plan {
   bool familiar = false;  ///< This size has run with these scalars.
   bool fixed = false;     ///< The caller's split decides.
   Choice choice;
-  Placement placement;  ///< No shares unless the job is resident or `fixed`.
+  Placement placement;  ///< No shares unless the job is resident, `fixed` or brief.
   double expected_seconds = 0;
   Terrain terrain;  ///< Flat where shares are set in advance.
   /// Devices that are not ready, but might help.

@@ -27,25 +27,6 @@ Shares held_shares(const Job& job, Team usable) {
   return shares;
 }
 
-/// Shares with which the team finishes together. A device on probation gets enough to be measured.
-Shares balanced_shares(const Forecast& forecast, Team team, Team probing) {
-  const auto supply = [&](std::size_t d) {
-    const Pace& pace = forecast.pace(d);
-    return Supply{pace.fixed_shared + pace.latency, pace.per_unit()};
-  };
-  const double units = forecast.units();
-  const double finish = common_finish(team, units, supply);
-  std::vector<double> weights(forecast.job().devices.size());
-  for (const std::size_t device : team) {
-    const Pace& pace = forecast.pace(device);
-    double share = (finish - supply(device).start) / pace.per_unit();
-    if (!pace.known) share /= 8;  // Specifications are often that far out.
-    const double least = probing.has(device) ? std::min(pace.fill, units / 8) : 0;
-    weights[device] = std::max({share, least, 1.0});
-  }
-  return proportional_shares(forecast.job().units, weights);
-}
-
 double slowest_share_seconds(const Forecast& forecast, const Shares& shares) {
   double seconds = 0;
   for (const std::size_t device : holders(shares)) {
@@ -104,6 +85,24 @@ Shares proportional_shares(std::uint64_t units, std::span<const double> weights)
     begin = share.end;
   }
   return shares;
+}
+
+Shares balanced_shares(const Forecast& forecast, Team team, Team probing) {
+  const auto supply = [&](std::size_t d) {
+    const Pace& pace = forecast.pace(d);
+    return Supply{pace.fixed_shared + pace.latency, pace.per_unit()};
+  };
+  const double units = forecast.units();
+  const double finish = common_finish(team, units, supply);
+  std::vector<double> weights(forecast.job().devices.size());
+  for (const std::size_t device : team) {
+    const Pace& pace = forecast.pace(device);
+    double share = (finish - supply(device).start) / pace.per_unit();
+    if (!pace.known) share /= 8;  // Specifications are often that far out.
+    const double least = probing.has(device) ? std::min(pace.fill, units / 8) : 0;
+    weights[device] = std::max({share, least, 1.0});
+  }
+  return proportional_shares(forecast.job().units, weights);
 }
 
 Team holders(const Shares& shares) {

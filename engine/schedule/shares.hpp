@@ -12,6 +12,9 @@ using Shares = std::vector<Range>;
 /// In proportion to `weights`, by largest remainder. At least one weight must be positive.
 [[nodiscard]] Shares proportional_shares(std::uint64_t units, std::span<const double> weights);
 
+/// Shares with which the team finishes together. A device on probation gets enough to be measured.
+[[nodiscard]] Shares balanced_shares(const Forecast& forecast, Team team, Team probing);
+
 /// The devices whose share is not empty.
 [[nodiscard]] Team holders(const Shares& shares);
 

@@ -33,18 +33,21 @@ void Balancer::teach(Profile& profile, double seconds) const {
 
   const Team team = plan_.choice.team;
   record.last_team = team;
-  bool cold = !plan_.choice.probing.empty() && !plan_.choice.trial;
+  if (!readings_.empty()) record.terrain = plan_.terrain.resurveyed(readings_, job_.units);
+  // Only on steep work will the next launch pay for probes too.
+  bool cold = (!plan_.choice.probing.empty() && !plan_.choice.trial) ||
+              (insured_ && !record.terrain.steep());
   bool comparable = as_planned_ && done() && seconds > 0 && (!plan_.fixed || team.single());
   for (const std::size_t device : team) {
     cold = cold || workers_[device].ran_cold() || !record.costs[device].kernel.known();
     comparable = comparable && job_.devices[device].busy_seconds == 0;
   }
-  if (!readings_.empty()) record.terrain = plan_.terrain.resurveyed(readings_, job_.units);
   for (std::size_t device = 0; device < workers_.size(); ++device)
     teach_device(profile, record, device);
 
   const Placement& placement = plan_.placement;
   if (job_.resident && !plan_.fixed) learn_placement(record, placement);
+  seconds = std::max(seconds, given_up_);
   if (comparable && !placement.moves && placement.balance > 0.75)
     record.add_outcome(team, scale_launch(seconds * placement.balance, record.items / items()),
                        cold, plan_.choice.trial);
@@ -77,35 +80,60 @@ void Balancer::notice_changed_scalars(Profile& profile, Record& record) const {
   if (changed) record.doubt(measured / expected);
 }
 
-/// How much more work the device's pieces held than the plan's terrain said.
-double Balancer::density_error(const Terrain& better, std::size_t device) const {
-  double planned = 0;
-  double found = 0;
+/// The average density of the device's pieces.
+double Balancer::density_met(const Terrain& terrain, std::size_t device) const {
+  double units = 0;
+  double work = 0;
   for (const Reading& reading : readings_) {
     if (reading.device != device) continue;
-    const auto units = static_cast<double>(reading.units.size());
-    planned += units * density(reading.units);
-    found += units * better.density(reading.units, job_.units);
+    const auto size = static_cast<double>(reading.units.size());
+    units += size;
+    work += size * terrain.density(reading.units, job_.units);
   }
-  return planned > 0 ? found / planned : 1;
+  return units > 0 ? work / units : 1;
+}
+
+/// Its kernel's seconds per item, going by its specifications and the pace of its betters.
+double Balancer::guessed_cost(const Record& record, std::size_t device) const {
+  double most = 0;
+  for (std::size_t other = 0; other < workers_.size(); ++other) {
+    if (guessed_lead(other, device) <= 1) continue;
+    const Tally& warm = workers_[other].warm();
+    const double cost =
+        warm.pieces > 0 ? warm.seconds_per_item() : record.costs[other].kernel.value();
+    most = std::max(most, cost * guessed_lead(other, device));
+  }
+  return most;
 }
 
 void Balancer::teach_device(Profile& profile, Record& record, std::size_t device) const {
   const Worker& worker = workers_[device];
   Cost& cost = record.costs[device];
-  if (worker.finished_pieces() == 0) {
+  if (worker.finished_pieces() == 0 && worker.overdue().pieces == 0) {
     if (plan_.choice.probing.has(device)) cost.inherited = false;
-    // A probe that never reported took at least this long.
-    const Tally& overdue = worker.overdue();
-    if (overdue.pieces == 0) return;
-    if (cost.kernel.samples() == 0)
-      cost.kernel = Estimate(std::max(cost.kernel.value(), 2 * overdue.seconds_per_item()), 0);
-    cost.evidence = std::min(cost.evidence + 1, Cost::enough_evidence);
+    return;
+  }
+  if (worker.shortest_piece() < never) profile.note_piece(device, worker.shortest_piece());
+
+  const double met = density_met(record.terrain, device);
+  const double correction = met / density_met(plan_.terrain, device);
+  // A probe that never reported took at least this long, and likely twice as long.
+  Tally warm = worker.overdue();
+  warm.kernel_seconds *= 2;
+  warm += worker.warm();
+  warm.items *= correction;
+
+  // On steep work, a device is measured only where it took turns with others on typical pieces.
+  const bool outclassed =
+      !betters(device).empty() && worker.finished_units() < static_cast<double>(job_.units);
+  const bool unfair =
+      record.terrain.steep() && outclassed && (met < 0.25 || meetings(readings_, device) < 3);
+  if (unfair || (worker.warm().pieces == 0 && warm.pieces > 0)) {
+    const double measured = warm.pieces > 0 ? warm.seconds_per_item() : 0;
+    cost.assume(std::max({measured, unfair ? guessed_cost(record, device) : 0, 1e-18}));
     return;
   }
 
-  Tally warm = worker.warm();
-  warm.items *= density_error(record.terrain, device);
   // Scalars can change one device's cost and leave another's hidden behind its transfers.
   if (cost.inherited && plan_.familiar && warm.pieces > 0 &&
       differs(warm.seconds_per_item() / cost.kernel.value(), 1.4)) {
@@ -113,7 +141,6 @@ void Balancer::teach_device(Profile& profile, Record& record, std::size_t device
     std::erase_if(record.outcomes, [&](const Outcome& o) { return o.team.has(device); });
   }
   cost.learn(warm, worker.cold());
-  if (worker.shortest_piece() < never) profile.note_piece(device, worker.shortest_piece());
 }
 
 }  // namespace tandem::schedule

@@ -9,7 +9,13 @@
 namespace tandem::schedule {
 namespace {
 
-constexpr std::size_t least_readings = 8;
+constexpr std::size_t least_readings = 3;
+
+std::vector<Reading> exact_in_order(std::vector<Reading> readings) {
+  std::erase_if(readings, [](const Reading& r) { return r.kind != Reading::Kind::exact; });
+  std::ranges::sort(readings, {}, [](const Reading& reading) { return reading.units.begin; });
+  return readings;
+}
 
 double median_of(std::vector<double>& values) {
   const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
@@ -44,10 +50,19 @@ std::array<double, max_devices> device_slowness(const std::vector<Reading>& in_o
 
 }  // namespace
 
+int meetings(const std::vector<Reading>& readings, std::size_t device) {
+  const std::vector<Reading> exact = exact_in_order(readings);
+  int count = 0;
+  for (std::size_t i = 1; i < exact.size(); ++i)
+    count += (exact[i - 1].device == device) != (exact[i].device == device) ? 1 : 0;
+  return count;
+}
+
 Terrain::Terrain(const std::vector<double>& costs) {
   if (costs.empty()) return;
   const auto [cheapest, dearest] = std::ranges::minmax(costs);
   flat_ = dearest < 1.6 * cheapest;  // Noise can do as much.
+  steep_ = dearest > steep_ratio * cheapest;
   if (flat_) return;
   // A floor under the cost keeps every stretch's extent finite.
   before_.push_back(0);
@@ -91,10 +106,18 @@ double Terrain::extent(std::uint64_t begin, double average_units, std::uint64_t 
 
 Terrain Terrain::resurveyed(std::vector<Reading> readings, std::uint64_t units) const {
   if (readings.size() < least_readings) return *this;
-  std::ranges::sort(readings, {}, [](const Reading& reading) { return reading.units.begin; });
   // Only the surprises are applied, which keeps detail finer than this launch's pieces.
   for (Reading& reading : readings) reading.seconds_per_unit /= density(reading.units, units);
-  const auto slowness = device_slowness(readings);
+  const auto slowness = device_slowness(exact_in_order(readings));
+  std::erase_if(readings, [&](const Reading& reading) {
+    return slowness[reading.device] == 0 || reading.kind == Reading::Kind::at_least;
+  });
+  if (readings.empty()) return *this;
+  std::ranges::sort(readings, {}, [](const Reading& reading) { return reading.units.begin; });
+  const auto surprise_in = [&](const Reading& reading) {
+    const double ratio = reading.seconds_per_unit / slowness[reading.device];
+    return reading.kind == Reading::Kind::exact ? ratio : std::min(ratio, 1.0);
+  };
 
   const auto stretches = static_cast<std::size_t>(std::min<std::uint64_t>(max_stretches, units));
   const auto edge = [&](std::size_t i) {
@@ -111,10 +134,10 @@ Terrain Terrain::resurveyed(std::vector<Reading> readings, std::uint64_t units) 
       const auto overlap =
           static_cast<double>(std::clamp(it->units.end, stretch.begin, stretch.end) -
                               std::max(it->units.begin, stretch.begin));
-      surprise += overlap * it->seconds_per_unit / slowness[it->device];
+      surprise += overlap * surprise_in(*it);
       covered += overlap;
     }
-    surprise = covered > 0 ? surprise / covered : first->seconds_per_unit / slowness[first->device];
+    surprise = covered > 0 ? surprise / covered : surprise_in(*first);
     // Once there is a map, one launch's noise moves it only part of the way.
     costs[i] = density(stretch, units) * (surveyed() ? std::pow(surprise, 0.7) : surprise);
   }

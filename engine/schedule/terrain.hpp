@@ -9,10 +9,23 @@ namespace tandem::schedule {
 
 /// What a unit cost in one piece of a launch.
 struct Reading {
+  enum class Kind {
+    exact,
+    at_most,   ///< The piece's time was mostly overhead or transfers.
+    at_least,  ///< The piece was taken back.
+  };
+
   std::size_t device = 0;
   Range units;
   double seconds_per_unit = 0;
+  Kind kind = Kind::exact;
 };
+
+/// Work is steep if its dearest part costs this many times as much as its cheapest.
+inline constexpr double steep_ratio = 8;
+
+/// How often an exact reading of the device lies next to one of another, so that they compare.
+[[nodiscard]] int meetings(const std::vector<Reading>& readings, std::size_t device);
 
 /// How a kernel's cost varies along the grid. Without it, a device that happened to meet dear work
 /// would pass for a slow one, and one that meets it last would hold up the finish.
@@ -27,6 +40,7 @@ class Terrain {
 
   [[nodiscard]] bool surveyed() const { return flat_ || !before_.empty(); }
   [[nodiscard]] bool flat() const { return before_.empty(); }
+  [[nodiscard]] bool steep() const { return steep_; }
   /// Relative to the grid's average. Empty if not surveyed.
   [[nodiscard]] std::vector<double> costs() const;
 
@@ -43,6 +57,7 @@ class Terrain {
 
   std::vector<double> before_;  ///< The part of all cost before each stretch, and a final 1.
   bool flat_ = false;
+  bool steep_ = false;
 };
 
 }  // namespace tandem::schedule

@@ -1,5 +1,7 @@
 #include "schedule/worker.hpp"
 
+#include <cmath>
+
 namespace tandem::schedule {
 namespace {
 
@@ -10,26 +12,29 @@ constexpr double watched_piece_seconds = 0.08;
 constexpr double harmless_seconds = 2e-3;
 /// Transfers this long make a piece's overhead negligible.
 constexpr double streaming_piece_seconds = 2e-3;
+/// What it takes the host to pass a piece through upload, kernel and download.
+constexpr double handover_seconds = 150e-6;
 
 }  // namespace
 
 Worker::Worker(const Forecast& forecast, const Plan& plan, std::size_t device)
-    : device_(forecast.job().devices[device]),
+    : index_(device),
+      device_(forecast.job().devices[device]),
       job_units_(forecast.units()),
       items_per_unit_(forecast.job().items_per_unit),
       pace_(forecast.pace(device)),
       peak_kernel_(pace_.known ? pace_.kernel : 0),
-
       fixed_bytes_(plan.choice.team.single() ? device_.fixed_bytes_alone
                                              : device_.fixed_bytes_shared),
       fixed_seconds_(plan.choice.team.single() ? pace_.fixed_alone : pace_.fixed_shared),
       blind_seconds_(harmless_seconds),
-      speed_guess_(forecast.profile().hardware(device).speed_guess),
+      speed_guess_(std::max(forecast.profile().hardware(device).speed_guess, 1e-9)),
       discrete_(forecast.profile().hardware(device).discrete),
       cpu_(forecast.profile().hardware(device).cpu),
       fixed_split_(plan.fixed),
       divisible_(forecast.job().divisible),
       doubted_(!forecast.trusted(device) || plan.choice.probing.has(device)),
+      predictable_(forecast.predictable(device)),
       max_units_(std::max<std::uint64_t>(device_.max_units, 1)) {
   if (!doubted_) usual_kernel_ = pace_.kernel;
   if (forecast.job().watched)
@@ -48,9 +53,13 @@ Worker::Worker(const Forecast& forecast, const Plan& plan, std::size_t device)
   }
 }
 
+bool Worker::on_probe() const {
+  return !idle() && std::ranges::all_of(flights_, [](const Flight& f) { return f.piece.probe; });
+}
+
 bool Worker::has_room() const {
   if (idle()) return true;
-  return flights_.size() < device_.depth && pace_.known && !on_probe();
+  return flights_.size() < device_.depth && pace_.known && !(on_probe() && unproven());
 }
 
 Pace Worker::usual_pace() const {
@@ -68,16 +77,19 @@ double Worker::roughness() const {
   return std::max(1.0, dearest_ / std::max({cheapest_, pace_.upload, pace_.download}));
 }
 
+double Worker::due() const {
+  double end = flights_.front().since + (finished_pieces() == 0 ? fixed_seconds_ : 0);
+  for (const Flight& flight : flights_)
+    end += pace_.at(flight.density).added_seconds(static_cast<double>(flight.piece.units.size()));
+  return end;
+}
+
 double Worker::free_at(double now) const {
-  const double setup = finished_pieces() == 0 ? fixed_seconds_ : 0;
-  if (idle()) return std::max(now, device_.busy_seconds) + setup;
-  double due = flights_.front().since + setup;
-  for (const Flight& flight : flights_) {
-    const auto units = static_cast<double>(flight.piece.units.size());
-    due += pace_.at(flight.density).added_seconds(units);
-  }
+  if (idle())
+    return std::max(now, device_.busy_seconds) + (finished_pieces() == 0 ? fixed_seconds_ : 0);
   // The later a device is, the longer it is likely to go on.
-  return due >= now ? due : now + (now - due) / 2;
+  const double end = due();
+  return end >= now ? end : now + (now - end) / 2;
 }
 
 double Worker::deadline() const {
@@ -93,9 +105,17 @@ double Worker::deadline() const {
 
 double Worker::ventured_units() const {
   if (!pace_.known) return pace_.fill;
-  // The start of a grid says little about its middle, so growth stops at a small part of it.
-  return std::max({pace_.fill, blind_seconds_ / std::max(pace_.kernel, 1e-18),
-                   std::min(3 * finished_, job_units_ / 64)});
+  // The start of a grid says little about its middle, so growth stops at a small part of it, or
+  // at a piece that keeps the device full and is still short.
+  const double kernel = std::max(pace_.kernel, 1e-18);
+  const double efficient = std::min(16 * pace_.fill, 10 * harmless_seconds / kernel);
+  return std::max({pace_.fill, blind_seconds_ / kernel,
+                   std::min(3 * finished_, std::max(job_units_ / 64, efficient))});
+}
+
+double Worker::cautious_units() const {
+  const double most = std::max(job_units_ / 64, telling_piece_seconds / pace_.per_unit());
+  return std::max(pace_.fill, doubted_ ? std::min(3 * finished_, most) : most);
 }
 
 double Worker::safe_units() const {
@@ -109,13 +129,26 @@ double Worker::streaming_units(double left) const {
   const double transfer = std::max(pace.upload, pace.download);
   if (!pace.pipelined || transfer == 0 || pace.hidden_per_unit() <= 0) return never;
 
-  // Nothing overlaps the first upload or the last download, so pieces double from a short first one
-  // and halve towards a short last one.
-  const double edge =
-      std::max(pace.least_units(), 2 * piece_overhead_seconds / pace.hidden_per_unit());
-  if (left < 2 * edge) return never;
-  const double middle = streaming_piece_seconds / transfer;
-  return std::max(edge, std::min({middle, handed_ + edge, left / 2}));
+  // Nothing overlaps the stages before the slowest one in the first piece, nor those after it in
+  // the last. So pieces grow from the start and shrink to the end, as fast as those stages stay
+  // hidden, from and to the size at which a cut costs what it hides.
+  const double slowest = pace.per_unit();
+  const double before = pace.upload == slowest   ? 0
+                        : pace.kernel == slowest ? pace.upload
+                                                 : pace.hidden_per_unit();
+  const double after = pace.hidden_per_unit() - before;
+  const double cut = std::max(handover_seconds, pace.cut_seconds());
+  const auto ratio = [&](double stages) { return std::clamp(stages / slowest, 0.25, 1.0); };
+  const auto edge = [&](double stages) {
+    if (stages <= 0) return never;
+    return std::max(
+        {pace.least_units(), cut / stages, ratio(stages) * std::sqrt(left * cut / stages)});
+  };
+  const double units = std::min(
+      {std::max(edge(before), handed_ * (1 / ratio(before) - 1)),
+       std::max(edge(after), left * (1 - ratio(after))),
+       std::max(pace.least_units(), std::max(streaming_piece_seconds, 16 * cut) / transfer)});
+  return (left - units) * pace.hidden_per_unit() < cut ? never : units;
 }
 
 void Worker::start(Piece piece, double density, double now) {
@@ -176,20 +209,32 @@ void Worker::follow(const Tally& sample, double units, bool cold) {
   ++compared_;
 }
 
-double Worker::observe(Piece piece, const Timing& timing, double density) {
+std::optional<Reading> Worker::observe(Piece piece, const Timing& timing, double density) {
   const auto units = static_cast<double>(piece.units.size());
   const Tally sample = measure(piece, timing, density);
   // Drivers do one-off work without saying so: in a first launch, and when they compile again.
   stalled_ = !stalled_ && looks_recompiled(sample, units);
-  const bool cold = timing.cold || stalled_ || (!pace_.known && divisible_);
+  const bool first = !pace_.known && divisible_;
+  const bool cold = timing.cold || stalled_ || first;
   follow(sample, units, timing.cold || stalled_);
   (cold ? cold_ : warm_) += sample;
   ran_cold_ = ran_cold_ || timing.cold;
   overdue_ = {};
   finished_ += units;
   if (timing.kernel_seconds > 0) shortest_piece_ = std::min(shortest_piece_, timing.kernel_seconds);
+  const double transfers = timing.upload_seconds + timing.download_seconds;
+  if (piece.probe && !pace_.pipelined && !timing.cold) copying_seconds_ += transfers;
 
-  return sample.seconds_per_item() * items_per_unit_ * density;
+  // After a GPU's first piece, its one-off work is in the transfers.
+  const bool suspect = (cpu_ || finished_pieces() == 1) && (timing.cold || stalled_);
+  // How the kernel's cost varies behind its transfers is mostly noise.
+  const double hidden = pace_.pipelined ? transfers : 0;
+  if (!suspect && timing.kernel_seconds > std::max(telling_piece_seconds, hidden))
+    return Reading{index_, piece.units, sample.seconds_per_item() * items_per_unit_ * density};
+  if (timing.kernel_seconds <= 0) return {};
+  return Reading{index_, piece.units,
+                 std::max(timing.kernel_seconds, hidden) / std::max(units, pace_.fill),
+                 Reading::Kind::at_most};
 }
 
 bool Worker::finish(Piece piece, double now) {
@@ -207,8 +252,10 @@ bool Worker::shrink(Piece piece) {
 }
 
 std::vector<Range> Worker::abandon(double now) {
-  if (on_probe())
-    overdue_ = measure(oldest().piece, {.kernel_seconds = now - oldest().since}, oldest().density);
+  if (on_probe()) {
+    const auto [piece, since, density] = flights_.front();
+    overdue_ = measure(piece, {.kernel_seconds = now - since}, density);
+  }
   std::vector<Range> ranges;
   ranges.reserve(flights_.size());
   for (const Flight& flight : flights_) ranges.push_back(flight.piece.units);

@@ -1,4 +1,6 @@
 #pragma once
+#include <optional>
+
 #include "schedule/plan.hpp"
 
 namespace tandem::schedule {
@@ -21,17 +23,24 @@ class Worker {
   [[nodiscard]] bool started() const { return handed_ > 0; }
   [[nodiscard]] std::size_t in_flight() const { return flights_.size(); }
   [[nodiscard]] bool idle() const { return flights_.empty(); }
-  [[nodiscard]] Flight oldest() const { return flights_.front(); }
-  [[nodiscard]] bool on_probe() const { return !idle() && flights_.front().piece.probe; }
+  [[nodiscard]] const std::vector<Flight>& flights() const { return flights_; }
+  /// It has pieces in flight, and all of them can be taken back.
+  [[nodiscard]] bool on_probe() const;
   /// Until a first timing arrives, a device of unknown speed has room for only one piece.
   [[nodiscard]] bool has_room() const;
+  /// Earlier launches have not settled its speed.
+  [[nodiscard]] bool doubted() const { return doubted_; }
+  [[nodiscard]] bool predictable() const { return predictable_; }
   /// Its speed is in doubt, and this launch has not yet given a warm timing.
   [[nodiscard]] bool unproven() const { return doubted_ && warm_.pieces == 0; }
   [[nodiscard]] unsigned finished_pieces() const { return warm_.pieces + cold_.pieces; }
+  [[nodiscard]] double finished_units() const { return finished_; }
   /// Over the whole grid, where `pace` follows the latest pieces.
   [[nodiscard]] Pace usual_pace() const;
   /// Its dearest unit in this launch over its cheapest; zero until two pieces can be compared.
   [[nodiscard]] double roughness() const;
+  /// When its pieces in flight should end, which may be in the past. It must have some.
+  [[nodiscard]] double due() const;
   /// When it should be able to start on another piece.
   [[nodiscard]] double free_at(double now) const;
   [[nodiscard]] double deadline() const;
@@ -40,6 +49,8 @@ class Worker {
   [[nodiscard]] double safe_units() const;
   /// The largest piece to venture when only the timings of this launch can be relied on.
   [[nodiscard]] double ventured_units() const;
+  /// The largest piece for a device that would take very long over work that turned out dear.
+  [[nodiscard]] double cautious_units() const;
   /// The piece that best overlaps the stages, if `left` units remain for this device.
   [[nodiscard]] double streaming_units(double left) const;
   [[nodiscard]] std::uint64_t max_units() const { return max_units_; }
@@ -47,8 +58,8 @@ class Worker {
   void start(Piece piece, double density, double now);
   /// Takes the piece out of flight. False if it was not in flight.
   bool finish(Piece piece, double now);
-  /// Learns from a piece, and returns the kernel's seconds per unit in it.
-  double observe(Piece piece, const Timing& timing, double density);
+  /// Learns from a piece, and returns what it says about the work there, if anything.
+  std::optional<Reading> observe(Piece piece, const Timing& timing, double density);
   /// Takes the piece out of flight and halves later ones. False if it was a single unit.
   bool shrink(Piece piece);
   /// Takes every piece out of flight.
@@ -58,6 +69,8 @@ class Worker {
   [[nodiscard]] const Tally& cold() const { return cold_; }
   /// Some piece was flagged cold.
   [[nodiscard]] bool ran_cold() const { return ran_cold_; }
+  /// The time that it spent copying data for probes, which it would otherwise use in place.
+  [[nodiscard]] double copying_seconds() const { return copying_seconds_; }
   [[nodiscard]] double shortest_piece() const { return shortest_piece_; }
   /// A probe that was abandoned and has not reported, as if it had finished at that moment.
   [[nodiscard]] const Tally& overdue() const { return overdue_; }
@@ -67,6 +80,7 @@ class Worker {
   [[nodiscard]] bool looks_recompiled(const Tally& sample, double units) const;
   void follow(const Tally& sample, double units, bool cold);
 
+  std::size_t index_;
   Candidate device_;
   double job_units_;
   double items_per_unit_;
@@ -87,11 +101,13 @@ class Worker {
   bool fixed_split_;
   bool divisible_;
   bool doubted_;
+  bool predictable_;
   bool ran_cold_ = false;
   bool stalled_ = false;  ///< Its last piece looked like a recompilation.
   std::uint64_t max_units_;
   double handed_ = 0;
   double finished_ = 0;
+  double copying_seconds_ = 0;
   double shortest_piece_ = never;
   std::vector<Flight> flights_;
   Tally warm_;

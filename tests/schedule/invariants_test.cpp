@@ -49,6 +49,7 @@ class UnrulyEngine {
     for (int event = 0; !balancer_.done() || (job_.deferred && random_.chance(0.5)); ++event) {
       ASSERT_LT(event, 50'000) << "The launch does not end.";
       now_ += random_.log_uniform(1e-6, 1e-2);
+      ASSERT_GT(balancer_.review(now_), now_);
       const std::size_t device = random_.below(flights_.size());
       if (random_.chance(0.02))
         drop(device);
@@ -101,7 +102,8 @@ class UnrulyEngine {
     if (!balancer_.wants(device)) return;
     const Step step = balancer_.next(device, now_);
     if (step.action == Action::take_back) {
-      ASSERT_TRUE(flights_[step.other].size() == 1 && flights_[step.other].front().probe);
+      ASSERT_FALSE(flights_[step.other].empty());
+      ASSERT_TRUE(std::ranges::all_of(flights_[step.other], &Piece::probe));
       drop(step.other);
     }
     if (step.action != Action::run) return;
@@ -112,10 +114,7 @@ class UnrulyEngine {
       EXPECT_LE(units.size(), job_.devices[device].max_units);
     else
       EXPECT_EQ(units.size(), job_.units);
-    if (step.piece.probe) {
-      EXPECT_TRUE(job_.repeatable && flights_[device].empty());
-      EXPECT_TRUE(!job_.deferred || std::ranges::count(finisher_, device) == 0);
-    }
+    EXPECT_TRUE(job_.repeatable || !step.piece.probe);
     if (job_.deferred && balancer_.alone()) {
       EXPECT_EQ(std::ranges::count(finisher_, device), finished_) << "Two devices in a lone plan.";
     }

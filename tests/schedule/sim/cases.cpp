@@ -46,6 +46,15 @@ std::vector<double> random_density(Family family, Random& random) {
   return density;
 }
 
+/// Raises a dome of this height between two places, given as parts of the grid.
+void add_dome(std::vector<double>& density, double from, double to, double height) {
+  for (std::size_t i = 0; i < density.size(); ++i) {
+    const double at =
+        (static_cast<double>(i) / static_cast<double>(density.size()) - from) / (to - from);
+    density[i] += std::max(0.0, 4 * height * at * (1 - at));
+  }
+}
+
 }  // namespace
 
 Case make_case(std::uint64_t seed) {
@@ -81,6 +90,42 @@ Case make_case(std::uint64_t seed) {
                          : machine.devices[random.below(machine.devices.size())];
     device.slows_at = seconds * random.uniform(0.1, 0.9);
   }
+  return made;
+}
+
+Case mandelbrot_case() {
+  Case made{Family::spiky, workstation(), {.units = 1024, .items_per_unit = 16384, .bytes_out = 4}};
+  made.machine.devices = {
+      {.speed = 5e11, .guess = 132, .fill_units = 17, .link = 25e9, .tail = 0.7},
+      {.speed = 1e9, .guess = 1, .latency = 65e-6, .cpu = true, .compile_seconds = 0.077}};
+  made.work.cost = 0.065 * 5e11 / made.work.items();
+  std::vector<double> density(331, 1);
+  add_dome(density, 0.2, 0.8, 5000);
+  made.work.shape(density);
+  return made;
+}
+
+Case make_steep_case(std::uint64_t seed) {
+  Random random(seed);
+  Case made = mandelbrot_case();
+  Device& gpu = made.machine.devices[0];
+  Device& cpu = made.machine.devices[1];
+  const double slower = random.log_uniform(4, 1000);
+  cpu.speed = gpu.speed / slower;
+  gpu.guess = slower * random.log_uniform(0.25, 4);
+  cpu.compile_seconds = random.chance(0.3) ? 0 : random.uniform(0.02, 0.08);
+  made.machine.noise = random.uniform(0, 0.1);
+
+  made.work.units = static_cast<std::uint64_t>(random.log_uniform(1024, 16384));
+  made.work.cost = random.log_uniform(0.1, 2) * gpu.speed / made.work.items();
+  std::vector<double> density(331, 1);
+  const double height = random.log_uniform(100, 10'000);
+  for (std::uint64_t domes = 1 + random.below(3); domes > 0; --domes) {
+    const double width = random.uniform(0.15, 0.7);
+    const double from = random.uniform(0, 1 - width);
+    add_dome(density, from, from + width, height);
+  }
+  made.work.shape(density);
   return made;
 }
 

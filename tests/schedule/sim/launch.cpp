@@ -14,6 +14,8 @@ using schedule::Timing;
 constexpr double thread_wake_seconds = 50e-6;
 /// What the host does for each piece: asking for it, enqueueing it, hearing that it is done.
 constexpr double host_seconds = 30e-6;
+/// A device that works in place must copy a probe's data.
+constexpr double probe_link = 10e9;
 
 /// A piece passes these in order. All but the first hold one piece of a device at a time.
 enum Stage : std::size_t { host, upload, kernel, download, complete };
@@ -25,6 +27,11 @@ struct Transit {
   std::array<double, complete> traffic{};  ///< Bytes per second on the bus at full speed.
   std::size_t stage = host;
   bool running = false;
+  bool cold = false;
+
+  [[nodiscard]] Timing timing() const {
+    return {0, took[upload], took[kernel], took[download], cold};
+  }
 };
 
 struct Lanes {
@@ -47,6 +54,7 @@ class Launch {
     while (finished_ < work_.units) {
       while (changed_) {
         changed_ = false;
+        review_at_ = policy_.review(now_);
         for (std::size_t device = 0; device < lanes_.size(); ++device) ask(device);
       }
       advance();
@@ -61,7 +69,8 @@ class Launch {
     Lanes& lanes = lanes_[device];
     const Device& hardware = machine_.devices[device];
     lanes.ask_at = never;
-    if (lanes.dropped || lanes.transits.size() == (hardware.link > 0 ? 3U : 1U)) return;
+    if (lanes.dropped || lanes.transits.size() == (hardware.link > 0 ? policy_.depth() : 1U))
+      return;
     if (!policy_.wants(device)) return;
     if (!lanes.ready) {
       lanes.ready_at = std::min(lanes.ready_at, now_ + hardware.wake_seconds);
@@ -71,11 +80,18 @@ class Launch {
     const Step step = policy_.next(device, now_);
     lanes.ask_at = step.until;
     if (step.action == Step::Action::run) begin(device, step.piece);
-    if (step.action == Step::Action::take_back) drop(step.other);
+    if (step.action != Step::Action::take_back) return;
+    for (Transit transit : lanes_[step.other].transits) {
+      for (std::size_t stage = upload; stage < complete; ++stage)
+        transit.took[stage] += transit.left[stage];
+      result_.stragglers.push_back({step.other, transit.piece, transit.timing()});
+    }
+    drop(step.other);
   }
 
   void begin(std::size_t device, Piece piece) {
-    const Device& hardware = machine_.devices[device];
+    Device hardware = machine_.devices[device];
+    if (piece.probe && hardware.link == 0) hardware.link = probe_link;
     const Timing times = stage_times(hardware, work_, piece.units);
     Transit transit{piece, {0, times.upload_seconds, times.kernel_seconds, times.download_seconds}};
     if (piece.units.size() < work_.units)  // A whole job runs on the calling thread.
@@ -85,6 +101,8 @@ class Launch {
       transit.left[kernel] += 0.06;
 
     const double items = static_cast<double>(piece.units.size()) * work_.items_per_unit;
+    transit.cold = hardware.compile_seconds > 0 && policy_.compiles(device, items > 65535);
+    if (transit.cold) transit.left[kernel] += hardware.compile_seconds;
     const auto load = [&](Stage stage, double bytes_per_item) {
       if (bytes_per_item > 0) transit.traffic[stage] = items * bytes_per_item / transit.left[stage];
     };
@@ -133,7 +151,7 @@ class Launch {
              (t.stage == kernel && now_ >= device.slows_at ? 0.5 : 1);
     };
 
-    double event = never;
+    double event = review_at_;
     for (std::size_t device = 0; device < lanes_.size(); ++device) {
       const Device& hardware = machine_.devices[device];
       event = std::min({event, lanes_[device].ready_at, lanes_[device].ask_at});
@@ -156,7 +174,7 @@ class Launch {
   void settle(std::size_t device) {
     Lanes& lanes = lanes_[device];
     if (!lanes.dropped && now_ >= machine_.devices[device].lost_at) drop(device);
-    if (now_ >= lanes.ask_at) changed_ = true;
+    if (now_ >= std::min(lanes.ask_at, review_at_)) changed_ = true;
     if (now_ >= lanes.ready_at) {
       lanes = {.ready = true};
       policy_.joined(device, now_);
@@ -172,9 +190,7 @@ class Launch {
       part.longest_kernel = std::max(part.longest_kernel, transit.took[kernel]);
       part.finished_at = now_;
       finished_ += transit.piece.units.size();
-      policy_.finished(device, transit.piece,
-                       {0, transit.took[upload], transit.took[kernel], transit.took[download]},
-                       now_);
+      policy_.finished(device, transit.piece, transit.timing(), now_);
       changed_ = true;
     }
   }
@@ -186,12 +202,13 @@ class Launch {
   std::vector<Lanes> lanes_;
   Result result_;
   double now_ = 0;
+  double review_at_ = never;
   std::uint64_t finished_ = 0;
   bool changed_ = true;
 };
 
 struct Balanced final : Policy {
-  explicit Balanced(schedule::Balancer& real) : balancer(real) {}
+  Balanced(schedule::Balancer& real, Session::Forms& known) : balancer(real), forms(known) {}
 
   Step next(std::size_t device, double now) override { return balancer.next(device, now); }
   [[nodiscard]] bool wants(std::size_t device) const override { return balancer.wants(device); }
@@ -200,8 +217,14 @@ struct Balanced final : Policy {
   }
   void joined(std::size_t device, double now) override { balancer.joined(device, now); }
   void dropped(std::size_t device, double now) override { balancer.dropped(device, now); }
+  [[nodiscard]] unsigned depth() const override { return pipeline_depth; }
+  double review(double now) override { return balancer.review(now); }
+  bool compiles(std::size_t device, bool wide) override {
+    return forms.emplace(device, wide).second;
+  }
 
   schedule::Balancer& balancer;
+  Session::Forms& forms;
 };
 
 }  // namespace
@@ -212,9 +235,13 @@ Result simulate(const Machine& machine, const Work& work, Policy& policy, Random
 
 Result Session::run(const Work& work, schedule::Job job) {
   schedule::Balancer balancer(std::move(job), profile);
-  Balanced policy(balancer);
+  Balanced policy(balancer, forms_);
   Result result = simulate(machine, work, policy, random_);
   balancer.teach(profile, result.seconds);
+  for (const auto& [device, piece, timing] : result.stragglers) {
+    balancer.finished(device, piece, timing, result.seconds);
+    balancer.teach_late(profile, device);
+  }
   shares.clear();
   for (std::size_t device = 0; device < machine.devices.size(); ++device) {
     shares.push_back(balancer.share(device));

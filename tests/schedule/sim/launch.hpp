@@ -1,4 +1,7 @@
 #pragma once
+#include <set>
+#include <utility>
+
 #include "schedule/balancer.hpp"
 #include "schedule/sim/machine.hpp"
 
@@ -13,6 +16,11 @@ class Policy {
   virtual void finished(std::size_t, schedule::Piece, const schedule::Timing&, double) {}
   virtual void joined(std::size_t, double) {}
   virtual void dropped(std::size_t, double) {}
+  /// The most pieces that it queues on a device with a link: one in each stage.
+  [[nodiscard]] virtual unsigned depth() const { return 3; }
+  virtual double review(double) { return never; }
+  /// Whether this is the device's first piece of its width.
+  virtual bool compiles(std::size_t, bool /*wide*/) { return false; }
 };
 
 struct Result {
@@ -24,8 +32,16 @@ struct Result {
     bool woken = false;
   };
 
+  /// A probe that was taken back, and what it takes in the end.
+  struct Straggler {
+    std::size_t device;
+    schedule::Piece piece;
+    schedule::Timing timing;
+  };
+
   double seconds = 0;
   std::vector<Part> devices;
+  std::vector<Straggler> stragglers;
 };
 
 /// Runs one launch in virtual time, as the engine would. Throws if it can never finish.
@@ -34,6 +50,8 @@ Result simulate(const Machine& machine, const Work& work, Policy& policy, Random
 /// A machine on which the real balancer runs launch after launch, and learns.
 class Session {
  public:
+  using Forms = std::set<std::pair<std::size_t, bool>>;
+
   explicit Session(Machine simulated, std::uint64_t seed = 1)
       : machine(std::move(simulated)), profile(machine.hardware()), random_(seed) {}
 
@@ -48,6 +66,7 @@ class Session {
 
  private:
   Random random_;
+  Forms forms_;
 };
 
 }  // namespace tandem::sim

@@ -46,6 +46,14 @@ double Work::weight(Range range) const {
   return (before(range.end) - before(range.begin)) * static_cast<double>(units);
 }
 
+double Work::peak(Range range) const {
+  const std::size_t stretches = cumulative.size() - 1;
+  double most = 0;
+  for (auto i = range.begin * stretches / units; i <= (range.end - 1) * stretches / units; ++i)
+    most = std::max(most, cumulative[i + 1] - cumulative[i]);
+  return most * static_cast<double>(stretches);
+}
+
 schedule::Job Work::job(const Machine& machine) const {
   using enum schedule::Candidate::State;
   schedule::Job job{
@@ -54,7 +62,7 @@ schedule::Job Work::job(const Machine& machine) const {
     const bool linked = device.link > 0;
     job.devices.push_back({.state = device.asleep ? asleep : ready,
                            .fill_units = device.fill_units,
-                           .depth = linked ? 3U : 1U,
+                           .depth = linked ? pipeline_depth : 1U,
                            .bytes_in_per_unit = linked ? bytes_in * items_per_unit : 0,
                            .bytes_out_per_unit = linked ? bytes_out * items_per_unit : 0});
   }
@@ -63,15 +71,17 @@ schedule::Job Work::job(const Machine& machine) const {
 
 schedule::Timing stage_times(const Device& device, const Work& work, Range range) {
   const auto units = static_cast<double>(range.size());
-  const double underfill = std::max(1.0, static_cast<double>(device.fill_units) / units);
+  const auto fill = static_cast<double>(device.fill_units);
+  double weight = work.weight(range) * std::max(1.0, fill / units);
+  if (device.tail > 0) weight += device.tail * fill * work.peak(range);
   const auto transfer = [&](double bytes) {
     return device.link > 0 && bytes > 0 ? 10e-6 + units * work.items_per_unit * bytes / device.link
                                         : 0;
   };
-  return {.upload_seconds = transfer(work.bytes_in),
-          .kernel_seconds = device.latency + work.weight(range) * underfill * work.items_per_unit *
-                                                 work.cost / device.speed,
-          .download_seconds = transfer(work.bytes_out)};
+  return {
+      .upload_seconds = transfer(work.bytes_in),
+      .kernel_seconds = device.latency + weight * work.items_per_unit * work.cost / device.speed,
+      .download_seconds = transfer(work.bytes_out)};
 }
 
 double ideal_seconds(const Machine& machine, const Work& work) {

@@ -25,6 +25,9 @@ class Random {
   std::mt19937 bits_;
 };
 
+/// The pieces that the engine keeps in flight on a device with a link.
+inline constexpr unsigned pipeline_depth = 4;
+
 struct Device {
   double speed = 1e9;  ///< Items of cost 1 per second.
   double guess = 0;    ///< What its specifications suggest; zero for the truth.
@@ -38,6 +41,10 @@ struct Device {
   double wake_seconds = 0;
   bool asleep = false;
   double stall_chance = 0;  ///< That a piece takes 60 ms more, as if compiled again unannounced.
+  /// Its first piece in a session takes so much longer, as does its first of over 65,535 items.
+  double compile_seconds = 0;
+  /// A piece ends with the device mostly idle, for this part of a full load of its dearest items.
+  double tail = 0;
 };
 
 struct Machine {
@@ -67,6 +74,8 @@ struct Work {
   void shape(const std::vector<double>& density);
   /// How many average units the range is worth.
   [[nodiscard]] double weight(Range range) const;
+  /// The same for its dearest unit.
+  [[nodiscard]] double peak(Range range) const;
   [[nodiscard]] schedule::Job job(const Machine& machine) const;
 };
 
