@@ -27,8 +27,7 @@ std::string Demand::obstacle(const DeviceState& device, bool in_place) const {
   std::uint64_t total = 0;
   for (const Binding& binding : launch_.bindings) {
     if (!held_whole(binding)) continue;
-    const std::uint64_t bytes =
-        launch_.lasts(binding) ? binding.bytes : binding.touched.hull().size();
+    const std::uint64_t bytes = binding.touched.hull().size();
     if (!in_place) total += bytes;
     const auto name = [&] { return name_argument(launch_.parameters(), binding.uses[0].index); };
     if (binding.constant && bytes > device.device().max_constant_bytes) {

@@ -89,7 +89,7 @@ std::optional<Report> Dispatch::run() {
     ending_ = std::current_exception();
   }
   close();
-  if (ending_) std::rethrow_exception(ending_);
+  if (ending_) std::rethrow_exception(std::exchange(ending_, nullptr));
   return report;
 }
 
@@ -98,7 +98,7 @@ void Dispatch::begin(Lock& lock) {
   // Every launch takes its turns in the same order, so none can wait for another in a circle.
   for (std::size_t d = 0; d < members_.size(); ++d) {
     if (members_[d].stage != Member::Stage::ready || !balancer_.wants(d)) continue;
-    members_[d].turn = machine_.turns(d).wait(balancer_.expected_seconds());
+    wait_for_turn(d, lock);
     lead = d;
   }
   start_ = memory::now();
@@ -126,6 +126,7 @@ void Dispatch::supervise(Lock& lock) {
         throw Cancelled(fmt::format("Kernel '{}' was cancelled. {}", launch_->kernel->name(),
                                     incomplete_outputs(*launch_)));
       }
+      if (!ending_ && !balancer_.done()) next_look = balancer_.review(elapsed());
       for (std::size_t d = 0; d < members_.size(); ++d)
         next_look = std::min(next_look, tend(d, lock));
     } catch (...) {
@@ -139,7 +140,9 @@ void Dispatch::supervise(Lock& lock) {
               (member.tasks > 0 ||
                (!ending_ && member.station && member.station->has_uncollected())));
     };
-    const auto gone = [](const Member& member) { return member.stage == Member::Stage::gone; };
+    const auto gone = [](const Member& member) {
+      return member.stage == Member::Stage::gone && !member.benched;
+    };
     if (!ending_ && std::all_of(members_.begin(), members_.end(), gone)) ending_ = total_failure();
     if (std::none_of(members_.begin(), members_.end(), busy)) {
       if (ending_ || (balancer_.done() && units_told_ == balancer_.finished_units())) return;
@@ -155,6 +158,8 @@ double Dispatch::tend(std::size_t device, Lock& lock) {
   const bool work_left = !ending_ && !balancer_.done();
   if (member.stage == Member::Stage::pending && work_left) admit(device);
   if (member.stage == Member::Stage::leaving) drop_if_out(device);
+  if (member.benched && work_left && member.lanes == 0 && !has_ready_company(device))
+    recall(device);
 
   switch (member.stage) {
     case Member::Stage::pending: {
@@ -199,19 +204,32 @@ void Dispatch::admit(std::size_t device) {
   lanes_wake_.notify_all();
 }
 
+void Dispatch::recall(std::size_t device) {
+  Member& member = members_[device];
+  member.benched = false;
+  member.station.reset();
+  member.gate.reopen();
+  member.stage = Member::Stage::ready;
+  balancer_.joined(device, elapsed());
+}
+
+void Dispatch::wait_for_turn(std::size_t device, Lock& lock) {
+  const double expected_seconds = balancer_.expected_seconds();
+  lock.unlock();
+  Turns::Turn turn = machine_.turns(device).wait(expected_seconds);
+  lock.lock();
+  members_[device].turn = std::move(turn);
+}
+
 bool Dispatch::take_turn(std::size_t device, Lock& lock) {
   Turns::Turn& turn = members_[device].turn;
   if (turn) return true;
-  Turns& turns = machine_.turns(device);
+
   // Waiting while holding another device could close a circle; and that one can do the work.
   if (std::any_of(members_.begin(), members_.end(), [](const Member& m) { return !!m.turn; })) {
-    turn = turns.try_take(balancer_.expected_seconds());
+    turn = machine_.turns(device).try_take(balancer_.expected_seconds());
   } else {
-    const double expected_seconds = balancer_.expected_seconds();
-    lock.unlock();
-    Turns::Turn taken = turns.wait(expected_seconds);
-    lock.lock();
-    turn = std::move(taken);
+    wait_for_turn(device, lock);
   }
   return turn != nullptr;
 }
@@ -344,7 +362,7 @@ void Dispatch::close() {
 
 bool Dispatch::has_company(std::size_t device) const {
   return std::any_of(members_.begin(), members_.end(), [&](const Member& other) {
-    return &other != &members_[device] && other.stage <= Member::Stage::ready;
+    return &other != &members_[device] && (other.stage <= Member::Stage::ready || other.benched);
   });
 }
 

@@ -45,7 +45,8 @@ class Dispatch : public std::enable_shared_from_this<Dispatch> {
     Turns::Turn turn;
     std::optional<Station> station;
     unsigned lanes = 0;
-    unsigned tasks = 0;  ///< Pieces in flight, or its collection.
+    unsigned tasks = 0;    ///< Pieces in flight, or its collection.
+    bool benched = false;  ///< Gone only because it was slow, so it can be recalled.
     bool collecting = false;
     bool straggling = false;
     double collect_deadline = memory::never;
@@ -60,6 +61,8 @@ class Dispatch : public std::enable_shared_from_this<Dispatch> {
   /// Returns when the member next needs looking at.
   [[nodiscard]] double tend(std::size_t device, Lock& lock);
   void admit(std::size_t device);
+  void recall(std::size_t device);
+  void wait_for_turn(std::size_t device, Lock& lock);
   [[nodiscard]] bool take_turn(std::size_t device, Lock& lock);
   void open_station(std::size_t device);
   [[nodiscard]] double watch_for_hang(std::size_t device);

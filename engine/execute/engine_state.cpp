@@ -27,8 +27,6 @@ EngineState::~EngineState() {
 
 std::shared_ptr<ProgramState> EngineState::program(std::string_view source,
                                                    std::vector<std::string> options_per_device) {
-  const bool reusable = !may_include(source) && std::none_of(options_per_device.begin(),
-                                                             options_per_device.end(), may_include);
   std::shared_ptr<ProgramState> program;
   std::shared_ptr<ProgramState> oldest;  // Freed after the lock is released.
   {
@@ -40,6 +38,9 @@ std::shared_ptr<ProgramState> EngineState::program(std::string_view source,
       recent_.splice(recent_.begin(), recent_, known);
       program = *known;
     } else {
+      const bool reusable =
+          !may_include(source) &&
+          std::none_of(options_per_device.begin(), options_per_device.end(), may_include);
       program = std::make_shared<ProgramState>(machine_, std::string(source),
                                                std::move(options_per_device));
       if (reusable) recent_.push_front(program);

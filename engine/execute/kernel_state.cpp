@@ -10,8 +10,6 @@ namespace tandem::execute {
 KernelState::KernelState(ProgramState& program, std::string name, std::vector<Parameter> parameters)
     : program_(program), name_(std::move(name)), parameters_(std::move(parameters)) {}
 
-KernelState::~KernelState() { store_profiles(); }
-
 std::shared_ptr<const std::vector<Signature>> KernelState::signatures() {
   const std::uint64_t version = program_.version();
   const std::lock_guard lock(mutex_);
@@ -46,13 +44,11 @@ Experience& KernelState::experience(std::uint64_t form, bool with_host) {
   return entry->second;
 }
 
-void KernelState::store_profiles() {
+KernelState::~KernelState() {
   const auto& cache = program_.machine().cache;
   if (!cache) return;
-  const std::lock_guard lock(mutex_);
-  for (auto& [form, experience] : experience_) {
-    const std::lock_guard profile_lock(experience.mutex);
-    if (std::exchange(experience.unsaved, false)) {
+  for (const auto& [form, experience] : experience_) {
+    if (experience.unsaved) {
       cache->store(profile_key(form), experience.profile.save());
     }
   }

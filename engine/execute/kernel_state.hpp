@@ -44,7 +44,6 @@ class KernelState {
 
   /// `form` is a hash of everything but sizes and scalars that shapes a launch's cost.
   [[nodiscard]] Experience& experience(std::uint64_t form, bool with_host);
-  void store_profiles();
 
  private:
   [[nodiscard]] std::string profile_key(std::uint64_t form) const;

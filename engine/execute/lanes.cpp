@@ -67,12 +67,15 @@ void Dispatch::run_lane(std::size_t device, std::optional<schedule::Piece> first
       if (member.tasks == 1) supervisor_wakes_.notify_one();
       take(step.piece);
     } else if (step.action == Action::take_back) {
+      members_[step.other].benched = members_[step.other].report.error.empty();
       dismiss(step.other, probe_grace_seconds);
       if (members_[step.other].stage != Member::Stage::gone) lanes_wake_.wait(lock);
     } else {
       wait_until(lanes_wake_, lock, step.until);
     }
   }
+  --member.lanes;
+  supervisor_wakes_.notify_one();
 }
 
 /// Ends the task that the caller has begun.
@@ -179,6 +182,7 @@ void Dispatch::handle_failure(std::size_t device, const std::exception_ptr& fail
 
 void Dispatch::fail(std::size_t device, std::string cause, memory::Link::Health health) {
   Member& member = members_[device];
+  member.benched = false;
   if (health != memory::Link::Health::working) {
     survey_.offer(device).build->link->retire(health);
     if (member.report.error.empty()) machine_.devices[device].failed(cause);

@@ -100,7 +100,8 @@ Launch::Launch(std::shared_ptr<KernelState> of_kernel,
   if (options.host) check_host_function(*this);
   if (units.empty()) return;
   for (Binding& binding : bindings) {
-    binding.touched = binding.footprint(shape, shape.whole());
+    binding.touched =
+        lasts(binding) ? memory::ByteSet(binding.whole()) : binding.footprint(shape, shape.whole());
     binding.filled = routine && routine->fills_outputs && binding.role == Binding::Role::output;
   }
 }

@@ -44,7 +44,7 @@ struct Launch {
 
   /// Some of what is written can be put together only when every piece is done.
   [[nodiscard]] bool deferred() const;
-  /// A device holds all that the launch touches of it, from its first piece to its last.
+  /// A device holds all of it, from its first piece to its last.
   [[nodiscard]] bool lasts(const Binding& binding) const;
   [[nodiscard]] const Binding& counter_of(const Binding& list) const;
   /// Makes it one piece on one device. `why` is a sentence.

@@ -12,13 +12,17 @@
 namespace tandem::execute {
 namespace {
 
-/// More than this many threads cannot copy any faster than the memory bus.
-constexpr unsigned max_copy_threads = 16;
 constexpr double battery_check_seconds = 2;
 
 unsigned host_threads(const EngineOptions& options) {
   const unsigned usable = platform::usable_threads();
   return options.max_cpu_threads != 0 ? std::min(usable, options.max_cpu_threads) : usable;
+}
+
+/// Lanes need cores too, and more than a dozen threads copy no faster than the memory bus.
+unsigned copy_threads(const EngineOptions& options) {
+  const unsigned threads = host_threads(options);
+  return threads <= 4 ? threads : std::min(threads - threads / 4, 12U);
 }
 
 /// Narrows a CPU device to `threads` cores. False if its driver cannot.
@@ -71,7 +75,7 @@ schedule::Hardware hardware_of(const Device& device) {
 
 Machine::Machine(std::vector<platform::Device> chosen, const EngineOptions& engine_options)
     : options(engine_options),
-      host(std::make_shared<memory::Host>(std::min(host_threads(options), max_copy_threads))),
+      host(std::make_shared<memory::Host>(copy_threads(options))),
       cache(options.disk_cache
                 ? std::make_shared<const platform::Cache>(platform::Cache::default_folder())
                 : nullptr) {

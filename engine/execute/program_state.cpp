@@ -94,11 +94,13 @@ bool ProgramState::any(Stage stage) {
 
 bool ProgramState::wait_for_news(std::uint64_t seen) {
   std::unique_lock lock(mutex_);
-  news_.wait(lock, [&] { return version_ != seen || !any(Stage::building); });
-  return version_ != seen;
+  news_.wait_for(lock, memory::Seconds(0.05),
+                 [&] { return version_ != seen || !any(Stage::building); });
+  return version_ != seen || any(Stage::building);
 }
 
 void ProgramState::build_somewhere() {
+  if (const std::lock_guard lock(mutex_); any(Stage::built)) return;
   for (const bool last_resort : {false, true}) {
     for (std::size_t d = 0; d < entries_.size(); ++d) {
       if (last_resort || !(machine_->devices[d].asleep() || machine_->holds_back(d))) start(d);

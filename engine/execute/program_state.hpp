@@ -53,7 +53,7 @@ class ProgramState : public std::enable_shared_from_this<ProgramState> {
 
   /// Counts the builds that have ended, well or badly.
   [[nodiscard]] std::uint64_t version();
-  /// Waits for `version` to pass `seen`. False at once if nothing is building and it has not.
+  /// Waits a while for `version` to pass `seen`. False if it has not and nothing is building.
   bool wait_for_news(std::uint64_t seen);
 
   /// Returns once any device has built it, waking sleeping ones only if the others fail.

@@ -44,8 +44,11 @@ struct Station::Attempt {
 
   bool one_go = false;
 
+  /// Uploads that the kernel has been queued behind, and that nothing has waited for yet.
+  std::size_t chained_uploads = 0;
   bool launched = false;
   double stage_start = 0;
+  std::unique_lock<std::mutex> turn_to_upload;
   Gate::Pass pass;  ///< Held throughout if the kernel touches the caller's memory.
   std::vector<Placement> own;
   std::vector<Placement*> all;  ///< Its own, and those that last.
@@ -242,6 +245,18 @@ void Station::stage(Attempt& attempt, Laps& timing) {
   Courier& courier = attempt.courier.emplace(
       link(), gate_,
       attempt.one_go ? Courier::Route::kernel_queue : Courier::Route::separate_queues, &traffic_);
+  // NVIDIA starts a kernel only after every upload enqueued before it, on any queue. So where an
+  // upload takes no work here, its kernel goes in ahead of the next piece's upload.
+  if (!attempt.one_go && !in_place && kernel_ && !uploads.empty() &&
+      std::all_of(uploads.begin(), uploads.end(),
+                  [](auto& one) { return one.direct && !one.resident; })) {
+    courier.upload(uploads);
+    courier.hold_kernels_back();
+    attempt.chained_uploads = courier.pending();
+    attempt.stage_start = start;
+    attempt.turn_to_upload = std::move(lock);
+    return;
+  }
   // The copy team serves pieces in order, so the next may queue its chunks behind these.
   lock.unlock();
   courier.upload(uploads);
@@ -327,6 +342,13 @@ bool Station::compute(Attempt& attempt, Laps& timing) {
   }
   lock.unlock();
   if (attempt.one_go) return true;
+  if (attempt.turn_to_upload) {
+    queue.flush();
+    attempt.turn_to_upload.unlock();
+    courier.await_first(attempt.chained_uploads);
+    timing.upload_seconds = upload_watch_.lap(attempt.stage_start, timing.upload_end);
+    attempt.stage_start = timing.upload_end;
+  }
 
   courier.await();
   timing.kernel_seconds = kernel_watch_.lap(attempt.stage_start, timing.kernel_end);

@@ -15,6 +15,9 @@ namespace {
 
 using Readiness = schedule::Candidate::State;
 
+/// How long a fixed split waits for a build, when another device could do the work.
+constexpr double build_patience_seconds = 120;
+
 std::string_view first_error(std::string_view log) {
   const std::size_t error = std::min(log.find("error"), log.size());
   const std::size_t begin = error == log.size() ? 0 : log.rfind('\n', error) + 1;
@@ -46,6 +49,7 @@ Survey::Survey(const Launch& launch)
     : launch_(launch), machine_(launch.machine()), demand_(launch), offers_(launch.members()) {
   ProgramState& program = launch.kernel->program();
   const std::vector<double> split = weights();
+  double awaited_until = 0;
   for (Need need = Need::welcome;;) {
     const std::uint64_t version = program.version();
     bool awaited = false;
@@ -55,7 +59,12 @@ Survey::Survey(const Launch& launch)
       const Offer& offer = update(d, weighted ? Need::essential : need);
       awaited = awaited || (weighted && offer.state == Readiness::building);
     }
-    if (any(Readiness::ready) && !awaited) return;
+    if (awaited && awaited_until == 0) awaited_until = memory::now() + build_patience_seconds;
+    if (any(Readiness::ready) && (!awaited || memory::now() > awaited_until)) return;
+    if (launch.options.stop.stop_requested()) {
+      throw Cancelled(
+          fmt::format("Kernel '{}' was cancelled. No output was changed.", launch.kernel->name()));
+    }
     if (any(Readiness::building) && program.wait_for_news(version)) continue;
     if (need == Need::essential) give_up();
     need = need == Need::welcome ? Need::wanted : Need::essential;
@@ -116,7 +125,8 @@ std::vector<double> Survey::weights() const {
 }
 
 std::string Survey::obstacle(Build& build) const {
-  if (launch_.routine) return {};
+  if (const auto& routine = launch_.routine)
+    return routine->objection ? routine->objection(build.link->device.info) : "";
   const BuiltKernel* const kernel = build.find(launch_.kernel->name());
   if (!kernel) return "the preprocessor leaves it without this kernel";
   if (!launch_.signature->covers(*kernel)) {

@@ -15,7 +15,7 @@
 namespace tandem::memory {
 namespace {
 
-constexpr std::size_t block_bytes = 256 * KiB;
+constexpr std::size_t block_bytes = 512 * KiB;
 
 /// A copy this large would only push everything else out of the cache.
 constexpr std::size_t streaming_bytes = 8 * MiB;

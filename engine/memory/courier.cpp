@@ -10,8 +10,8 @@ namespace {
 /// Carrying a gap this small costs less than starting another transfer.
 constexpr std::uint64_t max_gap_bytes = 64 * KiB;
 
-/// Below this, waking a thread takes longer than the copy that it would do.
-constexpr std::uint64_t min_chunk_bytes = 256 * KiB;
+/// Threads that enqueue more often than this spend their time on the driver's lock.
+constexpr std::uint64_t min_chunk_bytes = 1 * MiB;
 
 std::uint64_t staged_bytes(std::span<const Transfer> transfers) {
   std::uint64_t total = 0;
@@ -115,7 +115,7 @@ void Courier::upload(std::span<const Transfer> transfers) {
   const std::vector<Chunk> chunks =
       cut(transfers, std::clamp<std::uint64_t>(share, min_chunk_bytes, StagingPool::slot_bytes),
           /*uploading=*/true);
-  if (total <= 2 * min_chunk_bytes) {
+  if (2 * total <= 3 * min_chunk_bytes) {
     for (const Chunk& chunk : chunks) pending_.push_back(send(chunk));
     unflushed_ = unflushed_ || !chunks.empty();
     if (route_ == Route::separate_queues && !chunks.empty()) link_.uploads.flush();
@@ -166,11 +166,18 @@ cl_uint Courier::read_word(const cl::Buffer& buffer) {
   return word;
 }
 
-void Courier::await() {
+void Courier::hold_kernels_back() {
+  if (pending_.empty()) return;
+  const std::vector<cl::Event> last{pending_.back()};
+  link_.kernels.enqueue(
+      [&](const cl::CommandQueue& queue, cl::Event*) { queue.enqueueBarrierWithWaitList(&last); });
+}
+
+void Courier::await_first(std::size_t commands) {
   if (std::exchange(unflushed_, false)) link_.kernels.flush();
   // The last is the one to wait for; the others can then only say whether they failed.
-  for (auto event = pending_.rbegin(); event != pending_.rend(); ++event) gate_.await(*event);
-  pending_.clear();
+  for (std::size_t i = commands; i-- > 0;) gate_.await(pending_[i]);
+  pending_.erase(pending_.begin(), pending_.begin() + static_cast<std::ptrdiff_t>(commands));
 }
 
 Gate::Pass Courier::download(std::span<const Transfer> transfers, bool all_or_nothing) {

@@ -60,7 +60,12 @@ class Courier {
   [[nodiscard]] std::vector<cl::Event> hand_over() { return std::exchange(pending_, {}); }
 
   /// Waits for everything enqueued so far. Throws cl::Error if any of it failed, or TimedOut.
-  void await();
+  void await() { await_first(pending()); }
+  void await_first(std::size_t commands);
+  [[nodiscard]] std::size_t pending() const { return pending_.size(); }
+
+  /// Makes the kernels' queue wait for the direct uploads, so that the host need not.
+  void hold_kernels_back();
 
   /// Waits for everything enqueued so far, and brings `transfers` to the host. If `all_or_nothing`,
   /// a failure leaves the host's memory as it was, direct transfers aside. Returns the pass under

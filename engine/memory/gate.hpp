@@ -30,6 +30,10 @@ class Gate {
   /// Throws Dismissed if the gate is shut.
   [[nodiscard]] Pass enter();
   void shut() { shut_ = true; }
+  void reopen() {
+    shut_ = false;
+    deadline_ = never;
+  }
   [[nodiscard]] bool empty() const { return inside_ == 0; }
 
   /// When `await` gives up. May be changed while it waits.

@@ -48,7 +48,7 @@ Link::Link(const platform::Device& description, std::shared_ptr<Host> host_side,
       downloads(context.handle, device.handle, serialiser),
       pinning(context.handle, device.handle, serialiser),
       memory(device, context.handle, budget),
-      outbound(context.handle, pinning, host->team().threads() + 6),
+      outbound(context.handle, pinning, host->team().threads() + 8),
       inbound(context.handle, pinning, 16),
       marker(device, context, std::move(cache)) {}
 

@@ -73,6 +73,22 @@ TEST_P(Routines, ADeviceErrorHandsThePieceOnAndAnyOtherEndsTheRun) {
   EXPECT_THROW(own.run(Routine{"none"}, Grid{1}), ArgumentError);
 }
 
+TEST_P(Routines, ADeviceThatTheRoutineObjectsToSitsOut) {
+  const auto a = counting(100);
+  std::vector<int> b(100);
+  const auto objection = [&](const Device& device) {
+    return device.id == engine.devices()[0].id ? "no" : "";
+  };
+
+  const Report report =
+      engine.run(Routine{.name = "copy", .enqueue = copy_piece, .objection = objection}, halves,
+                 Grid{100}, in(a).per_item(), out(b).per_item());
+
+  EXPECT_TRUE(same(b, a));
+  EXPECT_EQ(report.devices[0].error, "no");
+  EXPECT_EQ(report.devices[1].items, 100U);
+}
+
 TEST_P(Routines, TheHostTakesThePlaceOfCpuDevicesAndSeesArrays) {
   Array a(engine, counting(5000));
   const Kernel step_on = engine.compile(common_source, "step_on");

@@ -43,6 +43,9 @@ kernel void swap_planes(global const int* a, global int* b, int n) {
 kernel void rotate_left(global const int* a, global int* b, int n) {
   b[get_global_id(0)] = a[(get_global_id(0) + 1) % n];
 }
+kernel void last_few(global ulong* seen, ulong first) {
+  if (get_global_id(0) >= first) seen[get_global_id(0) - first] = get_global_size(0);
+}
 kernel void far_ids(global ulong* seen, ulong first) { seen[get_global_id(0) - first] = get_global_id(0); }
 )";
 
@@ -151,6 +154,18 @@ TEST_P(Split, IdsPastTwoToThe32AreExact) {
              first);
 
   EXPECT_TRUE(same(seen, counting(100, first)));
+}
+
+TEST(LargeGrid, MoreThanTwoToThe32ItemsRun) {
+  constexpr std::uint64_t n = (std::uint64_t{1} << 32) + 1001;
+  Engine& engine = Engines::on(Path::in_place);
+  std::vector<std::uint64_t> seen(2000);
+
+  const Report report = engine.run(engine.compile(split_source, "last_few"), {.split = {1, 1}},
+                                   Grid{n}, out(seen), n - seen.size());
+
+  EXPECT_THAT(seen, Each(n));
+  EXPECT_EQ(total(report, &DeviceReport::items), n);
 }
 
 TEST_P(Split, AnOffsetCountsTowardsAReach) {

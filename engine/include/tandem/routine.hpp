@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tandem/argument.hpp"
+#include "tandem/device.hpp"
 #include "tandem/grid.hpp"
 #include "tandem/kernel.hpp"
 
@@ -77,6 +78,8 @@ struct Routine {
   bool divisible = true;
   /// It writes every element in the reach of each `out` array, so old values never need to travel.
   bool fills_outputs = false;
+  /// If set, says why a device cannot take part, or returns nothing if it can.
+  std::function<std::string(const Device&)> objection;
 };
 
 }  // namespace tandem
