@@ -135,6 +135,7 @@ Dtype dtype_for(const Type& type) {
 std::vector<std::uint64_t> parse_shape(const Literal& tuple) {
   if (tuple.as(Literal::Kind::tuple).items.size() > 64) refuse_header(tuple.source);
   std::vector<std::uint64_t> shape;
+  shape.reserve(tuple.items.size());
   for (const Literal& extent : tuple.items)
     shape.push_back(extent.as(Literal::Kind::number).number);
   return shape;

@@ -32,6 +32,7 @@ template <class Each>
 void in_parallel(std::size_t count, const Each& each) {
   const std::size_t parts = std::max(std::thread::hardware_concurrency(), 1U);
   std::vector<std::jthread> threads;
+  threads.reserve(parts);
   for (std::size_t part = 0; part < parts; ++part) {
     threads.emplace_back([&each, begin = count * part / parts, end = count * (part + 1) / parts] {
       for (std::size_t i = begin; i < end; ++i) each(i);

@@ -20,7 +20,7 @@ class Fields {
   explicit Fields(json object) : object_(std::move(object)) {}
 
   template <class T>
-  T take(const char* key, T fallback) {
+  T take(const char* key, const T& fallback) {
     T value = object_.value(key, fallback);
     object_.erase(key);
     return value;
