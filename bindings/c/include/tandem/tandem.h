@@ -1,0 +1,393 @@
+/* Tandem for C99, and for every language that calls C.
+ *
+ * A function that can fail returns a status, and writes its results only if it is TANDEM_OK. Text
+ * is UTF-8. A zeroed struct holds the defaults, and so does a null pointer to options. Handles may
+ * be used from many threads at once, and freed in any order once no call is using them. Freeing a
+ * null pointer does nothing. The C++ headers state the full contracts. */
+#ifndef TANDEM_TANDEM_H
+#define TANDEM_TANDEM_H
+/* NOLINTBEGIN(modernize-*) */
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "tandem/export.hpp"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Errors ---- */
+
+typedef enum tandem_status {
+  TANDEM_OK,
+  TANDEM_ARGUMENT_ERROR, /* The caller's mistake. None of the caller's memory changed. */
+  TANDEM_BUILD_ERROR,    /* No device could build the source. */
+  TANDEM_DEVICE_ERROR,   /* There is no device, or every device failed. */
+  TANDEM_VERIFY_ERROR,   /* The kernel does not keep a declared reach. */
+  TANDEM_CANCELLED,
+  TANDEM_OUT_OF_MEMORY, /* On the host. */
+  TANDEM_OTHER_ERROR
+} tandem_status;
+
+/* The cause and remedy of this thread's latest failure, until its next. At most 32 KiB. */
+TANDEM_API const char* tandem_last_error(void);
+
+/* ---- Devices and engines ---- */
+
+typedef struct tandem_device {
+  size_t index;   /* What a number in a selector means. */
+  const char* id; /* The same in every process. */
+  const char* name;
+  const char* vendor; /* "Intel", "NVIDIA", "AMD" or "other". */
+  const char* kind;   /* "iGPU", "dGPU", "CPU" or "other". */
+  const char* platform;
+  const char* driver_version;
+  const char* duplicate_of; /* Id of the entry for the same hardware, or "". */
+  uint64_t memory_bytes;
+  unsigned compute_units;
+  bool has_double;
+  bool has_half;
+} tandem_device;
+
+typedef struct tandem_devices {
+  const tandem_device* devices;
+  size_t count;
+} tandem_devices;
+
+typedef struct tandem_engine_options {
+  const char* devices;           /* A selector; null or "" means TANDEM_DEVICES, or else all. */
+  uint64_t device_memory_budget; /* Most bytes on each device; 0 means nine tenths. */
+  unsigned max_cpu_threads;      /* 0 means all. */
+  bool spare_battery;            /* Leaves discrete GPUs asleep while on battery. */
+  bool no_disk_cache;
+} tandem_engine_options;
+
+typedef struct tandem_engine tandem_engine;
+
+/* Every device in the machine. Opens none of them. */
+TANDEM_API tandem_status tandem_list_devices(tandem_devices** devices);
+TANDEM_API void tandem_devices_free(tandem_devices* devices);
+
+TANDEM_API tandem_status tandem_engine_create(const tandem_engine_options* options,
+                                              tandem_engine** engine);
+/* The devices in use, in the order of splits and reports. */
+TANDEM_API tandem_status tandem_engine_devices(const tandem_engine* engine,
+                                               tandem_devices** devices);
+TANDEM_API void tandem_engine_free(tandem_engine* engine);
+
+/* ---- Data ---- */
+
+typedef enum tandem_type {
+  TANDEM_BYTES, /* Structs, which are checked by size alone. */
+  TANDEM_I8,
+  TANDEM_U8,
+  TANDEM_I16,
+  TANDEM_U16,
+  TANDEM_I32,
+  TANDEM_U32,
+  TANDEM_I64,
+  TANDEM_U64,
+  TANDEM_F16,
+  TANDEM_F32,
+  TANDEM_F64
+} tandem_type;
+
+/* An array that stays on the devices between launches. */
+typedef struct tandem_array tandem_array;
+/* The host's access to an array. While it lives, a launch that conflicts with it is an error. */
+typedef struct tandem_view tandem_view;
+
+typedef enum tandem_access {
+  TANDEM_READ,
+  TANDEM_WRITE,
+  TANDEM_OVERWRITE /* Writing without the fetch, for a caller who will set every element. */
+} tandem_access;
+
+/* Starts zeroed. `element_size` is that of a vector or struct, or 0 for the type's own. */
+TANDEM_API tandem_status tandem_array_create(tandem_engine* engine, tandem_type type,
+                                             size_t element_size, size_t count,
+                                             tandem_array** array);
+TANDEM_API void tandem_array_free(tandem_array* array);
+TANDEM_API tandem_status tandem_view_create(const tandem_array* array, tandem_access access,
+                                            size_t first, size_t count, tandem_view** view);
+TANDEM_API void* tandem_view_data(const tandem_view* view);
+TANDEM_API void tandem_view_free(tandem_view* view);
+
+/* Elements in the caller's memory, or else an array, which knows its own type and count. */
+typedef struct tandem_data {
+  tandem_type type;
+  size_t element_size; /* Of a vector or struct; 0 means the type's own. */
+  size_t count;
+  const void* host; /* Written, where the data is an output. */
+  const tandem_array* array;
+} tandem_data;
+
+TANDEM_API tandem_data tandem_host(tandem_type type, const void* elements, size_t count);
+TANDEM_API tandem_data tandem_resident(const tandem_array* array);
+
+/* ---- Options and reports ---- */
+
+typedef struct tandem_device_report {
+  const char* id;
+  const char* name;
+  const char* error; /* Why it failed or could not take part, or "". */
+  uint64_t items;
+  uint64_t bytes_in;
+  uint64_t bytes_out;
+  double busy_seconds;
+} tandem_device_report;
+
+typedef struct tandem_report {
+  double seconds;
+  const char* reason;                  /* One sentence: why these devices. */
+  const tandem_device_report* devices; /* One for each of the engine's. */
+  size_t device_count;
+} tandem_report;
+
+/* A short table of who did what, which lives as long as the report. */
+TANDEM_API tandem_status tandem_report_text(tandem_report* report, const char** text);
+TANDEM_API void tandem_report_free(tandem_report* report);
+
+/* Lets any thread end the runs that were given it. A request is never withdrawn. */
+typedef struct tandem_stop tandem_stop;
+
+TANDEM_API tandem_status tandem_stop_create(tandem_stop** stop);
+TANDEM_API void tandem_stop_request(tandem_stop* stop);
+TANDEM_API void tandem_stop_free(tandem_stop* stop);
+
+typedef struct tandem_run_options {
+  const double* split; /* One fixed weight for each device; none means measured. */
+  size_t split_count;
+  void (*progress)(void* context, double fraction); /* Called on the caller's thread. */
+  void* context;
+  const tandem_stop* stop;
+  tandem_report** report; /* Receives a report, for the caller to free. */
+  bool verify;            /* Checks the declared reaches first. Slow. */
+  bool isolate;           /* Lets no device touch the caller's memory. */
+} tandem_run_options;
+
+/* ---- Kernels ---- */
+
+typedef struct tandem_kernel tandem_kernel;
+
+/* `build_options` may be null. */
+TANDEM_API tandem_status tandem_compile(tandem_engine* engine, const char* source, const char* name,
+                                        const char* build_options, tandem_kernel** kernel);
+TANDEM_API void tandem_kernel_free(tandem_kernel* kernel);
+
+typedef struct tandem_grid {
+  unsigned dimensions; /* 1 to 3. */
+  uint64_t size[3];
+  uint64_t local[3]; /* All 0 lets Tandem choose. */
+  uint64_t offset[3];
+} tandem_grid;
+
+typedef enum tandem_reach_kind {
+  TANDEM_ANYWHERE,
+  TANDEM_PER_ITEM,
+  TANDEM_PER_ROW,
+  TANDEM_PER_GROUP,
+  TANDEM_TOUCHES,
+  TANDEM_REDUCED,
+  TANDEM_APPENDED
+} tandem_reach_kind;
+
+typedef enum tandem_reduction {
+  TANDEM_SUM,
+  TANDEM_MIN,
+  TANDEM_MAX,
+  TANDEM_OR,
+  TANDEM_AND
+} tandem_reduction;
+
+/* The elements [begin, end), counted in the kernel's own type. */
+typedef struct tandem_elements {
+  uint64_t begin;
+  uint64_t end;
+} tandem_elements;
+
+/* Returns how many ranges the work-items from begin[d] up to end[d] touch, and writes as many as
+ * there is room for. It is called again if that was not all, and from any thread, one at a time. */
+typedef size_t (*tandem_touches_function)(void* context, const uint64_t* begin, const uint64_t* end,
+                                          tandem_elements* ranges, size_t room);
+
+/* A promise about which elements a piece of the grid touches. */
+typedef struct tandem_reach {
+  tandem_reach_kind kind;
+  tandem_reduction reduction;
+  uint64_t step;   /* Elements for each item, row, group or appended slot. */
+  uint64_t halo;   /* Items, rows or groups that are read beyond those, each way. */
+  uint64_t planes; /* If not 0, the reach repeats in this many planes, */
+  uint64_t stride; /* which are this many elements apart. */
+  size_t counter;  /* Position, from 0, of the argument that gives out appended slots. */
+  tandem_touches_function touches;
+  void* context;
+} tandem_reach;
+
+TANDEM_API tandem_reach tandem_anywhere(void);
+TANDEM_API tandem_reach tandem_per_item(uint64_t elements);
+TANDEM_API tandem_reach tandem_per_row(uint64_t pitch);
+TANDEM_API tandem_reach tandem_per_group(uint64_t elements);
+TANDEM_API tandem_reach tandem_touches(tandem_touches_function function, void* context);
+TANDEM_API tandem_reach tandem_reduced(tandem_reduction reduction);
+TANDEM_API tandem_reach tandem_appended(size_t counter);
+TANDEM_API tandem_reach tandem_halo(tandem_reach reach, uint64_t radius);
+TANDEM_API tandem_reach tandem_planes(tandem_reach reach, uint64_t count, uint64_t stride);
+
+typedef enum tandem_role {
+  TANDEM_NULL_BUFFER,
+  TANDEM_IN,
+  TANDEM_OUT, /* What the kernel does not write is kept. */
+  TANDEM_INOUT,
+  TANDEM_VALUE, /* All of the data, as one scalar, vector or struct. */
+  TANDEM_LOCAL  /* Only the data's type and count matter. */
+} tandem_role;
+
+typedef struct tandem_argument {
+  tandem_role role;
+  tandem_data data;
+  tandem_reach reach;
+} tandem_argument;
+
+TANDEM_API tandem_argument tandem_in(tandem_data data, tandem_reach reach);
+TANDEM_API tandem_argument tandem_out(tandem_data data, tandem_reach reach);
+TANDEM_API tandem_argument tandem_inout(tandem_data data, tandem_reach reach);
+/* `count` is 1 for a scalar, 4 for a float4, or a struct's size with TANDEM_BYTES. The value is
+ * read when the kernel is run. */
+TANDEM_API tandem_argument tandem_value(tandem_type type, const void* value, size_t count);
+TANDEM_API tandem_argument tandem_local(tandem_type type, size_t count);
+
+/* Runs the kernel over the grid, on the devices that finish it soonest, and waits. */
+TANDEM_API tandem_status tandem_run(tandem_engine* engine, const tandem_run_options* options,
+                                    const tandem_kernel* kernel, const tandem_grid* grid,
+                                    const tandem_argument* arguments, size_t argument_count);
+
+/* ---- Algorithms ---- */
+
+typedef struct tandem_number {
+  tandem_type type;
+  union {
+    int8_t i8;
+    uint8_t u8;
+    int16_t i16;
+    uint16_t u16;
+    int32_t i32;
+    uint32_t u32;
+    int64_t i64;
+    uint64_t u64;
+    float f32;
+    double f64;
+  } as;
+} tandem_number;
+
+typedef struct tandem_capture {
+  const char* name;
+  tandem_number value;
+} tandem_capture;
+
+/* OpenCL C: "a * x + y", "price, rate => price * exp(-rate)" or "v => { return v * v; }". */
+typedef struct tandem_function {
+  const char* text;
+  const char* definitions;        /* Helper functions and macros, or null. */
+  const tandem_capture* captures; /* Other values of the same types need no new build. */
+  size_t capture_count;
+} tandem_function;
+
+typedef enum tandem_step_kind {
+  TANDEM_MAP, /* To `function`'s result, which has `type`. */
+  TANDEM_FILTER,
+  TANDEM_SKIP, /* `count` elements. This and those below come before any filter. */
+  TANDEM_TAKE,
+  TANDEM_ADJACENT /* Each element's values, then its successor's. */
+} tandem_step_kind;
+
+typedef struct tandem_step {
+  tandem_step_kind kind;
+  tandem_type type;
+  tandem_function function;
+  uint64_t count;
+} tandem_step;
+
+/* A sequence that is computed on the fly, inside the algorithm's own kernel. */
+typedef struct tandem_query {
+  const tandem_data* inputs; /* Of one length. An element has a value from each. */
+  size_t input_count;
+  const tandem_step* steps;
+  size_t step_count;
+  uint64_t indices; /* With no inputs, the elements are this many TANDEM_U64s: 0, 1, 2... */
+} tandem_query;
+
+/* How two values combine. A null pointer to one means a sum. */
+typedef struct tandem_operator {
+  tandem_reduction reduction; /* Unless the function has a text. */
+  tandem_function function;   /* Of x and y, and associative. */
+  tandem_number identity;     /* The function's. */
+} tandem_operator;
+
+typedef struct tandem_extremes {
+  bool found; /* False if there are no elements but NaNs. */
+  tandem_number min;
+  tandem_number max;
+  uint64_t min_position;
+  uint64_t max_position;
+} tandem_extremes;
+
+/* A floating-point sum has the same bits under any split. Integers wrap. */
+TANDEM_API tandem_status tandem_reduce(tandem_engine* engine, const tandem_run_options* options,
+                                       const tandem_query* query, const tandem_operator* op,
+                                       tandem_number* total);
+TANDEM_API tandem_status tandem_count(tandem_engine* engine, const tandem_run_options* options,
+                                      const tandem_query* query, uint64_t* count);
+TANDEM_API tandem_status tandem_min_max(tandem_engine* engine, const tandem_run_options* options,
+                                        const tandem_query* query, tandem_extremes* extremes);
+
+/* Copies the elements, in order, to the front of `output`. `count` may be null. */
+TANDEM_API tandem_status tandem_copy(tandem_engine* engine, const tandem_run_options* options,
+                                     const tandem_query* query, tandem_data output,
+                                     uint64_t* count);
+/* Calls `allocate` once, on this thread, for room for `count` elements of the query's type, and
+ * copies them there. A null result, for a count above 0, gives TANDEM_OUT_OF_MEMORY. */
+TANDEM_API tandem_status tandem_collect(tandem_engine* engine, const tandem_run_options* options,
+                                        const tandem_query* query,
+                                        void* (*allocate)(void* context, uint64_t count),
+                                        void* context);
+
+TANDEM_API tandem_status tandem_inclusive_scan(tandem_engine* engine,
+                                               const tandem_run_options* options,
+                                               const tandem_query* query, tandem_data output,
+                                               const tandem_operator* op);
+/* A null `initial` means the operator's identity. */
+TANDEM_API tandem_status tandem_exclusive_scan(tandem_engine* engine,
+                                               const tandem_run_options* options,
+                                               const tandem_query* query, tandem_data output,
+                                               const tandem_number* initial,
+                                               const tandem_operator* op);
+/* Cuts [low, high) into one equal bin for each of `counts`, which are integers. */
+TANDEM_API tandem_status tandem_histogram(tandem_engine* engine, const tandem_run_options* options,
+                                          const tandem_query* query, tandem_data counts, double low,
+                                          double high);
+
+/* Stable. `values`, if not null, follow their keys, and may be of any type. */
+TANDEM_API tandem_status tandem_sort(tandem_engine* engine, const tandem_run_options* options,
+                                     tandem_data keys, const tandem_data* values, bool descending);
+
+TANDEM_API tandem_status tandem_fill(tandem_engine* engine, const tandem_run_options* options,
+                                     tandem_data output, tandem_number value);
+TANDEM_API tandem_status tandem_iota(tandem_engine* engine, const tandem_run_options* options,
+                                     tandem_data output, tandem_number first);
+/* Any value of an integer type, or one in [0, 1). Each depends on the seed and its position. */
+TANDEM_API tandem_status tandem_random_uniform(tandem_engine* engine,
+                                               const tandem_run_options* options,
+                                               tandem_data output, uint64_t seed);
+TANDEM_API tandem_status tandem_random_normal(tandem_engine* engine,
+                                              const tandem_run_options* options, tandem_data output,
+                                              uint64_t seed);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* NOLINTEND(modernize-*) */
+#endif

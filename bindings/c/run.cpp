@@ -1,0 +1,223 @@
+// A launch: its options, grid, arguments and report.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "bindings/c/boundary.hpp"
+
+namespace tandem::c {
+namespace {
+
+static_assert(TANDEM_APPENDED == static_cast<int>(Reach::Kind::appended));
+
+/// Owns what its C part points to.
+class OwnedReport : public tandem_report {
+ public:
+  explicit OwnedReport(Report original) : original_(std::move(original)) {
+    entries_.reserve(original_.devices.size());
+    for (const DeviceReport& device : original_.devices) {
+      entries_.push_back({device.id.c_str(), device.name.c_str(), device.error.c_str(),
+                          device.items, device.bytes_in, device.bytes_out, device.busy_seconds});
+    }
+    seconds = original_.seconds;
+    reason = original_.reason.c_str();
+    devices = entries_.data();
+    device_count = entries_.size();
+  }
+
+  const char* text() {
+    if (text_.empty()) text_ = to_string(original_);
+    return text_.c_str();
+  }
+
+ private:
+  Report original_;
+  std::vector<tandem_device_report> entries_;
+  std::string text_;
+};
+
+Grid to_grid(const tandem_grid& grid) {
+  if (grid.dimensions < 1 || grid.dimensions > 3) {
+    throw ArgumentError(
+        fmt::format("A grid has 1 to 3 dimensions, not {}. Set 'dimensions'.", grid.dimensions));
+  }
+  const auto extent = [&](const std::uint64_t* values, std::uint64_t rest, bool optional) {
+    Grid::Extent result{{rest, rest, rest}, 0};
+    const auto is_zero = [](std::uint64_t value) { return value == 0; };
+    if (optional && std::all_of(values, values + grid.dimensions, is_zero)) return result;
+    std::copy_n(values, result.dimensions = grid.dimensions, result.values.begin());
+    return result;
+  };
+  return {extent(grid.size, 1, false), extent(grid.local, 1, true), extent(grid.offset, 0, true)};
+}
+
+Touches to_touches(tandem_touches_function function, void* context) {
+  if (!function) refuse_null("touches");
+  return [=](const Piece& piece) {
+    std::vector<tandem_elements> ranges;
+    std::size_t count = 8;
+    while (count > ranges.size()) {
+      ranges.resize(count);
+      count = function(context, piece.begin.data(), piece.end.data(), ranges.data(), count);
+    }
+    std::vector<Elements> result(count);
+    for (std::size_t r = 0; r < count; ++r) result[r] = {ranges[r].begin, ranges[r].end};
+    return result;
+  };
+}
+
+Memory with_reach(Memory memory, const tandem_reach& given) {
+  Reach& reach = memory.reach;
+  reach.kind = enumerator<Reach::Kind>(given.kind, TANDEM_APPENDED, "tandem_reach_kind");
+  reach.reduction = to_reduction(given.reduction);
+  reach.halo = given.halo;
+  reach.counter_index = given.counter;
+  if (given.planes != 0 || given.stride != 0) {
+    reach.planes = given.planes;
+    reach.plane_stride = given.stride;
+  }
+  if (reach.kind == Reach::Kind::custom) {
+    reach.touches = to_touches(given.touches, given.context);
+  } else if (reach.kind != Reach::Kind::anything && reach.kind != Reach::Kind::reduced) {
+    reach.step = given.step;
+  }
+  return memory;
+}
+
+Argument to_launch_argument(const tandem_argument& given) {
+  const tandem_data& data = given.data;
+  switch (enumerator<tandem_role>(given.role, TANDEM_LOCAL, "tandem_role")) {
+    case TANDEM_IN:
+      return with_reach(to_memory(data, Direction::in), given.reach);
+    case TANDEM_OUT:
+      return with_reach(to_memory(data, Direction::out), given.reach);
+    case TANDEM_INOUT:
+      return with_reach(to_memory(data, Direction::inout), given.reach);
+    case TANDEM_VALUE: {
+      const Memory value = to_memory(data, Direction::in);
+      const char& first = required(reinterpret_cast<const char*>(value.data), "value");
+      return Value{{&first, value.bytes}, {value.type.scalar, value.bytes}};
+    }
+    case TANDEM_LOCAL:
+      return Local{data.count, to_host_type(data.type, data.element_size)};
+    default:
+      return nullptr;
+  }
+}
+
+}  // namespace
+
+RunOptions to_options(const tandem_run_options* options) {
+  if (!options) return {};
+  const std::span split = list_of(options->split, options->split_count, "split");
+  RunOptions result{.split = {split.begin(), split.end()},
+                    .verify = options->verify,
+                    .isolate = options->isolate};
+  if (options->progress) {
+    result.progress = [options](double done) { options->progress(options->context, done); };
+  }
+  if (options->stop) result.stop = options->stop->get_token();
+  return result;
+}
+
+tandem_report* export_report(Report report) { return new OwnedReport(std::move(report)); }
+
+}  // namespace tandem::c
+
+using namespace tandem;
+using namespace tandem::c;
+
+tandem_status tandem_run(tandem_engine* engine, const tandem_run_options* options,
+                         const tandem_kernel* kernel, const tandem_grid* grid,
+                         const tandem_argument* arguments, size_t argument_count) {
+  return reported(engine, options, [&](Engine& runner, const RunOptions& how) {
+    std::vector<Argument> list;
+    list.reserve(argument_count);
+    for (const tandem_argument& argument : list_of(arguments, argument_count, "arguments")) {
+      try {
+        list.push_back(to_launch_argument(argument));
+      } catch (const ArgumentError& error) {
+        throw ArgumentError(fmt::format("Argument {}: {}", list.size() + 1, error.what()));
+      }
+    }
+    return runner.run_list(required(kernel, "kernel"), how, to_grid(required(grid, "grid")),
+                           std::move(list));
+  });
+}
+
+tandem_status tandem_report_text(tandem_report* report, const char** text) {
+  return guarded([&] {
+    required(text, "text") = static_cast<OwnedReport&>(required(report, "report")).text();
+  });
+}
+
+void tandem_report_free(tandem_report* report) { delete static_cast<OwnedReport*>(report); }
+
+tandem_status tandem_stop_create(tandem_stop** stop) {
+  return guarded([&] {
+    tandem_stop*& result = required(stop, "stop");
+    result = new tandem_stop;
+  });
+}
+
+void tandem_stop_request(tandem_stop* stop) {
+  if (stop) stop->request_stop();
+}
+
+void tandem_stop_free(tandem_stop* stop) { delete stop; }
+
+tandem_reach tandem_anywhere() { return {}; }
+
+tandem_reach tandem_per_item(uint64_t elements) {
+  return {.kind = TANDEM_PER_ITEM, .step = elements};
+}
+
+tandem_reach tandem_per_row(uint64_t pitch) { return {.kind = TANDEM_PER_ROW, .step = pitch}; }
+
+tandem_reach tandem_per_group(uint64_t elements) {
+  return {.kind = TANDEM_PER_GROUP, .step = elements};
+}
+
+tandem_reach tandem_touches(tandem_touches_function function, void* context) {
+  return {.kind = TANDEM_TOUCHES, .touches = function, .context = context};
+}
+
+tandem_reach tandem_reduced(tandem_reduction reduction) {
+  return {.kind = TANDEM_REDUCED, .reduction = reduction};
+}
+
+tandem_reach tandem_appended(size_t counter) {
+  return {.kind = TANDEM_APPENDED, .step = 1, .counter = counter};
+}
+
+tandem_reach tandem_halo(tandem_reach reach, uint64_t radius) {
+  reach.halo = radius;
+  return reach;
+}
+
+tandem_reach tandem_planes(tandem_reach reach, uint64_t count, uint64_t stride) {
+  reach.planes = count;
+  reach.stride = stride;
+  return reach;
+}
+
+tandem_argument tandem_in(tandem_data data, tandem_reach reach) { return {TANDEM_IN, data, reach}; }
+
+tandem_argument tandem_out(tandem_data data, tandem_reach reach) {
+  return {TANDEM_OUT, data, reach};
+}
+
+tandem_argument tandem_inout(tandem_data data, tandem_reach reach) {
+  return {TANDEM_INOUT, data, reach};
+}
+
+tandem_argument tandem_value(tandem_type type, const void* value, size_t count) {
+  return {.role = TANDEM_VALUE, .data = tandem_host(type, value, count)};
+}
+
+tandem_argument tandem_local(tandem_type type, size_t count) {
+  return {.role = TANDEM_LOCAL, .data = tandem_host(type, nullptr, count)};
+}

@@ -1,0 +1,244 @@
+/* The C API from C99, on two real devices. The argument is the path of test_kernels.cl. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tandem/tandem.h>
+
+#define CHECK(condition) check(condition, #condition, __LINE__)
+#define OK(call) CHECK((call) == TANDEM_OK)
+#define FAILS(call, status, words) CHECK((call) == (status) && strstr(tandem_last_error(), words))
+
+enum { N = 4096 };
+
+static char source[8192];
+static tandem_engine* engine;
+static const double halves[] = {1, 1};
+static const tandem_run_options split = {.split = halves, .split_count = 2};
+static const tandem_grid line = {1, {N}};
+static int32_t counting[N], result[2 * N];
+
+static void check(int passed, const char* condition, int at) {
+  if (passed) return;
+  fprintf(stderr, "Line %d: %s\nLast error: %s\n", at, condition, tandem_last_error());
+  exit(1);
+}
+
+static tandem_data ints(const int32_t* values, size_t count) {
+  return tandem_host(TANDEM_I32, values, count);
+}
+
+static tandem_status run(const char* name, const tandem_run_options* options, tandem_grid grid,
+                         const tandem_argument* arguments, size_t count) {
+  tandem_kernel* kernel;
+  OK(tandem_compile(engine, source, name, NULL, &kernel));
+  const tandem_status status = tandem_run(engine, options, kernel, &grid, arguments, count);
+  tandem_kernel_free(kernel);
+  return status;
+}
+
+static void devices_are_listed_and_selected(void) {
+  tandem_devices *all, *used;
+  OK(tandem_list_devices(&all));
+  OK(tandem_engine_devices(engine, &used));
+  CHECK(all->count == 2 && used->count == 2);
+  CHECK(!strcmp(all->devices[1].id, used->devices[1].id) && !strcmp(all->devices[1].kind, "CPU"));
+  tandem_devices_free(all);
+  tandem_devices_free(used);
+
+  tandem_engine* other = NULL;
+  FAILS(tandem_engine_create(&(tandem_engine_options){.devices = "abacus"}, &other),
+        TANDEM_ARGUMENT_ERROR, "abacus");
+  CHECK(other == NULL);
+}
+
+static void a_stencil_is_split_and_reported(void) {
+  tandem_report* report;
+  tandem_run_options options = split;
+  options.report = &report;
+  const tandem_argument arguments[] = {
+      tandem_in(ints(counting, N), tandem_halo(tandem_per_row(64), 1)),
+      tandem_out(ints(result, N), tandem_per_row(64))};
+
+  OK(run("smooth", &options, (tandem_grid){2, {64, 64}}, arguments, 2));
+
+  for (int i = 0; i < N; ++i) CHECK(result[i] == (i < 64 || i >= N - 64 ? -1 : 2 * i));
+  CHECK(report->device_count == 2 && report->devices[0].items == N / 2 && report->seconds > 0);
+  const char* text;
+  OK(tandem_report_text(report, &text));
+  CHECK(strstr(text, report->devices[1].name) && strstr(text, report->reason));
+  tandem_report_free(report);
+}
+
+static void appended_and_reduced_arguments_are_joined(void) {
+  int32_t count = 0, top = 0;
+  const tandem_argument input = tandem_in(ints(counting, N), tandem_per_item(1));
+  const tandem_argument odd[] = {input, tandem_out(ints(result, N), tandem_appended(2)),
+                                 tandem_inout(ints(&count, 1), tandem_anywhere())};
+  const tandem_argument most[] = {input, tandem_inout(ints(&top, 1), tandem_reduced(TANDEM_MAX))};
+
+  OK(run("odd_ones", &split, line, odd, 3));
+  OK(run("largest", &split, line, most, 2));
+  OK(tandem_sort(engine, &split, ints(result, N / 2), NULL, false));
+
+  CHECK(count == N / 2 && top == N - 1);
+  for (int i = 0; i < count; ++i) CHECK(result[i] == 2 * i + 1);
+}
+
+/* One range for each element, which is more than there is room for at first. */
+static size_t mirrored(void* context, const uint64_t* begin, const uint64_t* end,
+                       tandem_elements* ranges, size_t room) {
+  const uint64_t last = *(const uint64_t*)context;
+  for (uint64_t i = *begin; i < *end && i - *begin < room; ++i) {
+    ranges[i - *begin] = (tandem_elements){last - i, last - i + 1};
+  }
+  return *end - *begin;
+}
+
+static void a_callback_declares_any_reach_and_verify_finds_a_false_one(void) {
+  uint64_t last = N - 1;
+  tandem_argument arguments[] = {tandem_in(ints(counting, N), tandem_touches(mirrored, &last)),
+                                 tandem_out(ints(result, N), tandem_per_item(1))};
+  tandem_run_options options = split;
+  options.verify = true;
+
+  OK(run("reverse", &options, line, arguments, 2));
+  for (int i = 0; i < N; ++i) CHECK(result[i] == N - 1 - i);
+
+  arguments[0].reach = tandem_per_item(1);
+  FAILS(run("reverse", &options, line, arguments, 2), TANDEM_VERIFY_ERROR, "reverse");
+}
+
+static void planes_offsets_values_and_null_buffers_arrive(void) {
+  const int32_t stride = N;
+  const tandem_argument arguments[] = {
+      tandem_out(ints(result, 2 * N), tandem_planes(tandem_per_item(1), 2, N)),
+      tandem_value(TANDEM_I32, &stride, 1),
+      {TANDEM_NULL_BUFFER}};
+
+  OK(run("ids", &split, (tandem_grid){1, {N - 64}, .offset = {64}}, arguments, 3));
+
+  for (int i = 0; i < N; ++i) CHECK(result[i] == (i < 64 ? -1 : i));
+  for (int i = 64; i < N; ++i) CHECK(result[N + i] == -i);
+}
+
+static void an_array_is_used_by_kernels_algorithms_and_views(void) {
+  tandem_array* array;
+  tandem_view* view;
+  OK(tandem_array_create(engine, TANDEM_I32, 0, N, &array));
+  const tandem_grid groups = {1, {N}, {16}};
+  const tandem_argument arguments[] = {tandem_inout(tandem_resident(array), tandem_per_item(1)),
+                                       tandem_out(ints(result, N / 16), tandem_per_group(1)),
+                                       tandem_local(TANDEM_I32, 16)};
+
+  OK(tandem_iota(engine, &split, tandem_resident(array), (tandem_number){TANDEM_I32, {.i32 = 0}}));
+  OK(run("mirror", &split, groups, arguments, 3));
+  OK(tandem_view_create(array, TANDEM_READ, 0, N, &view));
+
+  FAILS(run("mirror", &split, groups, arguments, 3), TANDEM_ARGUMENT_ERROR, "view");
+  tandem_array_free(array);
+  for (int i = 0; i < N; ++i) CHECK(((const int32_t*)tandem_view_data(view))[i] == (i ^ 15));
+  for (int g = 0; g < N / 16; ++g) CHECK(result[g] == 16 * g);
+  tandem_view_free(view);
+}
+
+static void* give_result(void* context, uint64_t count) {
+  *(uint64_t*)context = count;
+  return result;
+}
+
+static void* give_nothing(void* context, uint64_t count) {
+  (void)count;
+  return context;
+}
+
+static void a_query_is_filtered_mapped_and_consumed(void) {
+  const tandem_data inputs[] = {ints(counting, N), ints(counting, N)};
+  const tandem_capture limit = {"limit", {TANDEM_I32, {.i32 = 100}}};
+  const tandem_step steps[] = {
+      {TANDEM_FILTER, .function = {"x < limit", NULL, &limit, 1}},
+      {TANDEM_MAP, TANDEM_I32, {"times(x, y)", "#define times(a, b) a * b"}}};
+  const tandem_query squares = {inputs, 2, steps, 2};
+  tandem_number total;
+  uint64_t count;
+
+  OK(tandem_reduce(engine, &split, &squares, NULL, &total));
+  CHECK(total.type == TANDEM_I32 && total.as.i32 == 99 * 100 * 199 / 6);
+  OK(tandem_collect(engine, &split, &squares, give_result, &count));
+  CHECK(count == 100 && result[99] == 99 * 99 && result[100] == -1);
+  FAILS(tandem_collect(engine, &split, &squares, give_nothing, NULL), TANDEM_OUT_OF_MEMORY,
+        "memory");
+}
+
+static void request_stop(void* stop, double fraction) {
+  if (fraction < 1) tandem_stop_request(stop);
+}
+
+static void progress_can_stop_a_run(void) {
+  tandem_stop* stop;
+  OK(tandem_stop_create(&stop));
+  const tandem_run_options options = {.progress = request_stop, .context = stop, .stop = stop};
+  const int32_t rounds = 1 << 20;
+  const tandem_argument arguments[] = {tandem_inout(ints(result, 2 * N), tandem_per_item(1)),
+                                       tandem_value(TANDEM_I32, &rounds, 1)};
+
+  FAILS(run("slow_increment", &options, (tandem_grid){1, {2 * N}, {8}}, arguments, 2),
+        TANDEM_CANCELLED, "cancelled");
+  tandem_stop_free(stop);
+}
+
+static void mistakes_give_a_status_and_name_their_cause(void) {
+  const tandem_status refused = TANDEM_ARGUMENT_ERROR;
+  tandem_kernel* kernel = NULL;
+  FAILS(tandem_compile(engine, "__kernel void k() { oops; }", "k", NULL, &kernel),
+        TANDEM_BUILD_ERROR, "oops");
+  FAILS(tandem_compile(engine, NULL, "k", NULL, &kernel), refused, "'source'");
+  FAILS(tandem_compile(NULL, source, "add", NULL, &kernel), refused, "'engine'");
+  FAILS(tandem_run(engine, NULL, kernel, &line, NULL, 0), refused, "'kernel'");
+  FAILS(tandem_count(engine, NULL, NULL, &(uint64_t){0}), refused, "'query'");
+  FAILS(run("largest", NULL, line, NULL, 2), refused, "'arguments'");
+  FAILS(run("largest", NULL, (tandem_grid){0}, NULL, 0), refused, "dimensions");
+
+  const struct {
+    tandem_data data;
+    const char* words;
+  } cases[] = {{tandem_host(TANDEM_F32, counting, N), "float"},
+               {tandem_host((tandem_type)99, counting, N), "tandem_type"},
+               {ints(counting, (size_t)-1), "negative"},
+               {ints(counting, N - 1), "4095"},
+               {ints(NULL, N), "null"},
+               {tandem_resident(NULL), "null"}};
+  for (size_t c = 0; c < sizeof cases / sizeof *cases; ++c) {
+    const tandem_argument arguments[] = {tandem_in(cases[c].data, tandem_per_item(1)),
+                                         tandem_inout(ints(result, 1), tandem_anywhere())};
+    FAILS(run("largest", NULL, line, arguments, 2), refused, cases[c].words);
+  }
+  CHECK(result[0] == -1);
+}
+
+int main(int argc, char** argv) {
+  void (*const tests[])(void) = {devices_are_listed_and_selected,
+                                 a_stencil_is_split_and_reported,
+                                 appended_and_reduced_arguments_are_joined,
+                                 a_callback_declares_any_reach_and_verify_finds_a_false_one,
+                                 planes_offsets_values_and_null_buffers_arrive,
+                                 an_array_is_used_by_kernels_algorithms_and_views,
+                                 a_query_is_filtered_mapped_and_consumed,
+                                 progress_can_stop_a_run,
+                                 mistakes_give_a_status_and_name_their_cause};
+  FILE* file = argc == 2 ? fopen(argv[1], "r") : NULL;
+  CHECK(file && fread(source, 1, sizeof source - 1, file) > 0 && feof(file));
+  fclose(file);
+  for (int i = 0; i < N; ++i) counting[i] = i;
+
+  tandem_kernel* held;
+  OK(tandem_engine_create(NULL, &engine));
+  OK(tandem_compile(engine, source, "add", NULL, &held));
+  for (size_t t = 0; t < sizeof tests / sizeof *tests; ++t) {
+    memset(result, 0xFF, sizeof result);
+    tests[t]();
+  }
+  tandem_engine_free(engine);
+  tandem_kernel_free(held); /* Handles are freed in any order. */
+  printf("%zu tests passed.\n", sizeof tests / sizeof *tests);
+  return 0;
+}
