@@ -109,7 +109,7 @@ bool Balancer::shrink(std::size_t device, Piece piece) {
 }
 
 void Balancer::joined(std::size_t device, double now) {
-  if (!pending_.has(device)) return;
+  if (ready_.has(device)) return;
   pending_.remove(device);
   ready_.add(device);
   if (open_to_newcomers() && plan_.welcome.has(device)) {
@@ -140,6 +140,7 @@ void Balancer::dropped(std::size_t device, double now) {
     backlog_.add(Backlog::anyone, range);
     finished_units_ -= range.size();
   }
+  std::erase_if(unmerged_, [&](const auto& entry) { return entry.first == device; });
   if (!was_probe) as_planned_ = false;
   if (active().empty() || (!was_probe && open_to_newcomers())) call_in_replacements();
   update_outlook(now);

@@ -52,7 +52,7 @@ class Balancer {
   /// The piece did not fit in memory: it returns, and the device's pieces are halved from now on.
   /// False if they cannot get smaller.
   [[nodiscard]] bool shrink(std::size_t device, Piece piece);
-  /// The device's build is complete.
+  /// The device's build is complete, or it is recalled after it was dropped.
   void joined(std::size_t device, double now);
   /// The device leaves, and its pieces in flight return; if `deferred`, its finished ones too, even
   /// after `done()`. Any other candidate may be called in, whatever its weight in a fixed split.
