@@ -73,8 +73,8 @@ schedule::Hardware hardware_of(const Device& device) {
 
 }  // namespace
 
-Machine::Machine(std::vector<platform::Device> chosen, const EngineOptions& engine_options)
-    : options(engine_options),
+Machine::Machine(std::vector<platform::Device> chosen, EngineOptions engine_options)
+    : options(std::move(engine_options)),
       host(std::make_shared<memory::Host>(copy_threads(options))),
       cache(options.disk_cache
                 ? std::make_shared<const platform::Cache>(platform::Cache::default_folder())

@@ -13,7 +13,7 @@ namespace tandem::execute {
 
 /// An engine's devices, and what they share. Programs and unfinished tasks keep it alive.
 struct Machine {
-  Machine(std::vector<platform::Device> chosen, const EngineOptions& engine_options);
+  Machine(std::vector<platform::Device> chosen, EngineOptions engine_options);
 
   /// The device should be left alone for now, unless no other can do the work.
   [[nodiscard]] bool holds_back(std::size_t device);

@@ -19,7 +19,7 @@ struct OutOfMemory : std::runtime_error {
 /// Whether the driver may have failed only for lack of memory.
 [[nodiscard]] bool is_out_of_memory(const cl::Error& error);
 
-struct Allocation {
+struct Allocation {  // NOLINT(bugprone-exception-escape): CLHPP's release may throw.
   cl::Buffer buffer;
   std::uint64_t bytes = 0;
 };

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
 #include <optional>
 #include <span>
@@ -23,7 +24,9 @@ using testing::ThrowsMessage;
 enum class Path { in_place, staged };
 
 inline EngineOptions options_for(Path path) {
-  return {.devices = "portable", .in_place = path == Path::in_place, .disk_cache = true};
+  // Any two devices will do for the staged path, such as a real GPU beside the CPU.
+  const char* const others = std::getenv("TANDEM_TEST_DEVICES");
+  return {.devices = others ? others : "portable", .in_place = path == Path::in_place};
 }
 
 /// One engine for each path, so that the tests share their builds.
@@ -58,11 +61,13 @@ class OnBothPaths : public testing::TestWithParam<Path> {
   const RunOptions halves{.split = {1, 1}};
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument names a class
 #define TANDEM_TEST_ON_BOTH_PATHS(Suite)                           \
   class Suite : public OnBothPaths {};                             \
   INSTANTIATE_TEST_SUITE_P(                                        \
       Paths, Suite, testing::Values(Path::in_place, Path::staged), \
       [](const auto& path) { return path.param == Path::staged ? "Staged" : "InPlace"; })
+// NOLINTEND(bugprone-macro-parentheses)
 
 template <class T = int>
 std::vector<T> counting(std::size_t count, T first = 0) {
