@@ -29,6 +29,7 @@ Peer clblast_gemm(cl_device_id device, bool resident, std::size_t side, std::spa
   const auto download = [=] {
     queue.enqueueReadBuffer(c_there, CL_TRUE, 0, c.size_bytes(), c.data());
   };
+  // NOLINTNEXTLINE(bugprone-exception-escape): CLHPP reports a failed release by throwing.
   if (!resident) return {.run = [=] { upload(), work(), download(); }};
   upload();
   return {.run = work, .fetch = download};

@@ -76,18 +76,14 @@ GROUP_KERNEL compact_blocks(__global const ulong* starts, __global StoredItem* o
   // Every element is written and only some advance the place, as a branch would be mispredicted.
   for (uint done = 0; done < count; done += 256) {
     const ulong present = min(count - done, 256u);
-    Item values[256];
-    uchar passed[256];
-    for (ulong k = 0; k < present; ++k) {
-      Item value = 0;
-      passed[k] = element_at(&pipeline, first + done + k, &value);
-      values[k] = value;
-    }
     Item survivors[256];
     ulong found = 0;
+#pragma unroll 4
     for (ulong k = 0; k < present; ++k) {
-      survivors[found] = values[k];
-      found += passed[k];
+      Item value = 0;
+      const bool passed = element_at(&pipeline, first + done + k, &value);
+      survivors[found] = value;
+      found += passed;
     }
     const ulong fitting = min(found, (ulong)sub_sat(room, kept));
     for (ulong k = 0; k < fitting; ++k) STORE_ITEM(survivors[k], kept + k, packed);

@@ -30,9 +30,7 @@ void require_shape(char name, const Memory& matrix, std::uint64_t rows, std::uin
 
 void require_success(clblast::StatusCode status) {
   if (status == clblast::StatusCode::kSuccess) return;
-  throw DeviceError(status == clblast::StatusCode::kNoDoublePrecision
-                        ? "it has no double precision"
-                        : fmt::format("CLBlast failed with status {}", static_cast<int>(status)));
+  throw DeviceError(fmt::format("CLBlast failed with status {}", static_cast<int>(status)));
 }
 
 template <class T>
@@ -54,11 +52,26 @@ void multiply_rows(DevicePiece& piece, const Gemm& product) {
   std::size_t spare_bytes = 0;
   require_success(clblast::GemmTempBufferSize<T>(layout, plain, plain, rows, n, k, a, k, b, n, c, n,
                                                  &queue, spare_bytes));
-  const cl_mem spare = spare_bytes != 0 ? piece.scratch(spare_bytes).buffer : nullptr;
+  cl_mem spare = spare_bytes != 0 ? piece.scratch(spare_bytes).buffer : nullptr;
   require_success(clblast::Gemm<T>(layout, plain, plain, rows, n, k, static_cast<T>(alpha),
                                    piece.array(0).buffer, a, k, piece.array(1).buffer, b, n,
                                    static_cast<T>(beta), piece.array(2).buffer, c, n, &queue,
                                    nullptr, spare));
+}
+
+/// A run waits while CLBlast compiles, which on a CPU takes longer than its help could repay.
+std::function<std::string(const Device&)> objection_for(const Engine& engine,
+                                                        const RunOptions& options, bool single) {
+  const auto able = [single](const Device& device) { return single || device.has_double; };
+  const bool gpus_only =
+      options.split.empty() && !options.device &&
+      std::any_of(engine.devices().begin(), engine.devices().end(), [&](const Device& device) {
+        return device.kind != DeviceKind::cpu && able(device);
+      });
+  return [=](const Device& device) -> std::string {
+    if (!able(device)) return "it has no double precision";
+    return gpus_only && device.kind == DeviceKind::cpu ? "gemm is left to the GPUs" : "";
+  };
 }
 
 }  // namespace
@@ -85,7 +98,8 @@ Report gemm(Engine& engine, const RunOptions& options, const Memory& a, const Me
       .name = fmt::format("{}gemm with k near {}", single ? 's' : 'd', std::bit_floor(product.k)),
       .enqueue = [product, multiply = single ? multiply_rows<float> : multiply_rows<double>](
                      DevicePiece& piece) { multiply(piece, product); },
-      .fills_outputs = true};
+      .fills_outputs = true,
+      .objection = objection_for(engine, options, single)};
   const auto rows_of_a = [product](const Piece& piece) {
     return std::vector<Elements>{
         {piece.begin[0] / product.n * product.k, piece.end[0] / product.n * product.k}};

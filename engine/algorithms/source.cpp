@@ -64,7 +64,7 @@ Lambda parse_lambda(std::string_view text, std::size_t inputs) {
   }
   if (lambda.names.size() != inputs) {
     throw ArgumentError(fmt::format(
-        "The function \"{}\" is given {} values, but names {}. Name each, as in \"a, b => a * b\".",
+        R"(The function "{}" is given {} values, but names {}. Name each, as in "a, b => a * b".)",
         text, inputs, lambda.names.size()));
   }
   if (lambda.body.empty()) {
@@ -92,10 +92,11 @@ class Generator {
       add_member(fmt::format("__global const {}*", name_of(step.type)), fmt::format("array{}", s));
     }
     if (members_.size() > max_pipeline_parameters) {
-      throw ArgumentError(fmt::format(
-          "A pipeline may have {} inputs and captured values, and this one has {}. Store a part of "
-          "it first, or write constants into the text.",
-          max_pipeline_parameters, members_.size()));
+      throw ArgumentError(
+          fmt::format("A pipeline has room for {} kernel arguments, and its inputs and captures "
+                      "need {}. Store a part of "
+                      "it first, or write constants into the text.",
+                      max_pipeline_parameters, members_.size()));
     }
     combines_ = op != nullptr;
   }
@@ -200,6 +201,7 @@ class Generator {
       const bool filter = step.kind == Step::Kind::filter;
       if (step.function) {
         std::vector<Input> inputs;
+        inputs.reserve(step.inputs.size());
         for (const std::size_t input : step.inputs) {
           inputs.push_back({steps[input].type, fmt::format("v{}", input)});
         }

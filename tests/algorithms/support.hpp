@@ -83,6 +83,7 @@ testing::AssertionResult identical(const A& actual, const B& expected) {
     return testing::AssertionFailure() << actual.size() << " elements, not " << expected.size();
   }
   for (std::size_t i = 0; i < actual.size(); ++i) {
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): signs of zeros and NaNs count too.
     if (std::memcmp(&actual[i], &expected[i], sizeof(actual[0])) == 0) continue;
     return testing::AssertionFailure()
            << "element " << i << " is " << testing::PrintToString(actual[i]) << ", not "

@@ -23,8 +23,9 @@ TYPED_TEST(EveryType, IsReducedAndScanned) {
   if constexpr (std::is_floating_point_v<T>) {
     EXPECT_EQ(reduce(this->engine, this->shared, values), pairwise_sum(values));
   } else {
-    EXPECT_EQ(reduce(this->engine, this->shared, values),
-              static_cast<T>(std::accumulate(values.begin(), values.end(), std::uint64_t{})));
+    std::uint64_t wrapped = 0;
+    for (const T value : values) wrapped += static_cast<std::uint64_t>(value);
+    EXPECT_EQ(reduce(this->engine, this->shared, values), static_cast<T>(wrapped));
   }
   std::vector<T> least(values.size());
   std::vector<T> expected(values.size());

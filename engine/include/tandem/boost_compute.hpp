@@ -107,16 +107,17 @@ template <class Work>
                 "Pieces run on several threads. Define BOOST_COMPUTE_THREAD_SAFE and "
                 "BOOST_COMPUTE_HAVE_THREAD_LOCAL for the whole program.");
 #endif
-  return {std::move(name),
-          [work = std::move(work)](DevicePiece& plain) {
-            try {
-              Piece piece(plain);
-              work(piece);
-            } catch (const boost::compute::opencl_error& error) {
-              throw DeviceError(error.what());
-            }
-          },
-          std::nullopt};
+  Routine result;
+  result.name = std::move(name);
+  result.enqueue = [work = std::move(work)](DevicePiece& plain) {
+    try {
+      Piece piece(plain);
+      work(piece);
+    } catch (const boost::compute::opencl_error& error) {
+      throw DeviceError(error.what());
+    }
+  };
+  return result;
 }
 
 /// An engine on the devices of the caller's context.

@@ -44,20 +44,20 @@ class Piece {
 /// Calls `work(const clhpp::Piece&)` for each piece. A `cl::Error` counts against that device.
 template <class Work>
 [[nodiscard]] Routine routine(std::string name, Work work) {
-  return {
-      std::move(name),
-      [work = std::move(work)](DevicePiece& piece) {
+  Routine result;
+  result.name = std::move(name);
+  result.enqueue = [work = std::move(work)](DevicePiece& piece) {
 #ifdef CL_HPP_ENABLE_EXCEPTIONS
-        try {
-          work(Piece(piece));
-        } catch (const cl::Error& error) {
-          throw DeviceError(error.what() + (" failed with status " + std::to_string(error.err())));
-        }
+    try {
+      work(Piece(piece));
+    } catch (const cl::Error& error) {
+      throw DeviceError(error.what() + (" failed with status " + std::to_string(error.err())));
+    }
 #else
-        work(Piece(piece));
+    work(Piece(piece));
 #endif
-      },
-      std::nullopt};
+  };
+  return result;
 }
 
 }  // namespace tandem::clhpp

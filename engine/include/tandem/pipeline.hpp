@@ -53,6 +53,9 @@ concept Lazy =
 template <class R>
 concept Sequence = Stored<R> || Lazy<R>;
 
+template <class R>
+concept Lasting = !HostRange<R> || std::ranges::borrowed_range<R>;
+
 template <Sequence R>
 constexpr auto identify_value() {
   if constexpr (HostRange<R>) {
@@ -63,7 +66,7 @@ constexpr auto identify_value() {
 }
 
 template <class R>
-using ValueOf = typename decltype(identify_value<R>())::type;
+using ValueOf = std::remove_cvref_t<typename decltype(identify_value<R>())::type>;
 
 template <Sequence R>
 untyped::Query query_of(const R& sequence) {
@@ -79,8 +82,7 @@ untyped::Query query_of(const R& sequence) {
 /// The elements of contiguous ranges, Arrays or pipelines of one length, side by side.
 template <detail::Sequence First, detail::Sequence... Rest>
 [[nodiscard]] Pipeline<detail::ValueOf<First>> zip(First&& first, Rest&&... rest) {
-  static_assert((((!detail::HostRange<First> || std::ranges::borrowed_range<First>)) && ... &&
-                 (!detail::HostRange<Rest> || std::ranges::borrowed_range<Rest>)),
+  static_assert((detail::Lasting<First> && ... && detail::Lasting<Rest>),
                 "a pipeline borrows its ranges: keep a temporary in a variable");
   untyped::Query query = detail::query_of(first);
   ((query = query.zip(detail::query_of(rest))), ...);
