@@ -1,0 +1,173 @@
+#pragma once
+// The two messages of a call: see Call.java. Each `read` here mirrors a `writeTo` in Java. Fields
+// in braces are read in the order in which they are written.
+#include <tandem/tandem.h>
+
+#include <atomic>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tandem::jni {
+
+/// What stands behind a `tandem.Control`.
+struct Control {
+  tandem_stop* stop = nullptr;
+  std::atomic<double> progress = 0;
+};
+
+class Request {
+ public:
+  /// `memory` has the address of each of the call's arrays and buffers.
+  Request(const char* bytes, std::span<char* const> memory) : next_(bytes), memory_(memory) {}
+
+  /// Numbers and enumerators travel as 64 bits.
+  template <class T>
+  T next() {
+    std::conditional_t<std::is_same_v<T, double>, double, std::int64_t> value;
+    std::memcpy(&value, take(sizeof value), sizeof value);
+    return static_cast<T>(value);
+  }
+
+  template <class T>
+  T* handle() {
+    return reinterpret_cast<T*>(next<std::intptr_t>());  // NOLINT(performance-no-int-to-ptr)
+  }
+
+  /// Any bytes, and a zero after them. Null if there are none.
+  const char* text() {
+    const auto size = next<std::size_t>();
+    const char* const first = take(size + 1);
+    return size == 0 ? nullptr : first;
+  }
+
+  /// The items live as long as the request.
+  template <class T>
+  std::span<const T> list(T (Request::*read)()) {
+    const auto items = std::make_shared<std::vector<T>>(next<std::size_t>());
+    for (T& item : *items) item = (this->*read)();
+    lists_.push_back(items);
+    return *items;
+  }
+
+  tandem_data read_data() {
+    tandem_data data{.type = next<tandem_type>(), .count = next<std::size_t>()};
+    switch (next<Place>()) {
+      case Place::array:
+        data.array = handle<tandem_array>();
+        break;
+      case Place::memory: {
+        const char* const base = memory_[next<std::size_t>()];
+        data.host = base + next<std::size_t>();
+        break;
+      }
+      case Place::message:
+        data.host = text();
+    }
+    return data;
+  }
+
+  tandem_argument read_argument() {
+    return {next<tandem_role>(),
+            read_data(),
+            {next<tandem_reach_kind>(), next<tandem_reduction>(), count(), count(), count(),
+             count(), next<std::size_t>()}};
+  }
+
+  tandem_grid read_grid() {
+    return {next<unsigned>(),
+            {count(), count(), count()},
+            {count(), count(), count()},
+            {count(), count(), count()}};
+  }
+
+  tandem_number read_number() { return {next<tandem_type>(), {.u64 = count()}}; }
+  tandem_capture read_capture() { return {text(), read_number()}; }
+
+  tandem_function read_function() {
+    const std::span captures = list(&Request::read_capture);
+    return {text(), text(), captures.data(), captures.size()};
+  }
+
+  tandem_operator read_operator() {
+    return {next<tandem_reduction>(), read_function(), read_number()};
+  }
+
+  tandem_step read_step() {
+    return {next<tandem_step_kind>(), next<tandem_type>(), read_function(), count()};
+  }
+
+  tandem_query read_query() {
+    const std::span inputs = list(&Request::read_data);
+    const std::span steps = list(&Request::read_step);
+    return {inputs.data(), inputs.size(), steps.data(), steps.size(), count()};
+  }
+
+  tandem_run_options read_options() {
+    const std::span split = list(&Request::next<double>);
+    tandem_run_options options{.split = split.data(),
+                               .split_count = split.size(),
+                               .verify = next<bool>(),
+                               .isolate = next<bool>()};
+    if (auto* const control = handle<Control>()) {
+      control->progress = 0;
+      options.stop = control->stop;
+      options.context = control;
+      options.progress = [](void* self, double done) {
+        static_cast<Control*>(self)->progress = done;
+      };
+    }
+    return options;
+  }
+
+ private:
+  enum class Place { array, memory, message };
+
+  std::uint64_t count() { return next<std::uint64_t>(); }
+
+  const char* take(std::size_t bytes) {
+    next_ += bytes;
+    return next_ - bytes;
+  }
+
+  const char* next_;
+  std::span<char* const> memory_;
+  std::vector<std::shared_ptr<void>> lists_;
+};
+
+class Reply {
+ public:
+  Reply() { bytes_.reserve(512); }
+
+  template <class... T>
+  void put(const T&... values) {
+    (put_one(values), ...);
+  }
+
+  [[nodiscard]] const std::string& bytes() const { return bytes_; }
+
+ private:
+  template <class T>
+  void put_one(const T& value) {
+    if constexpr (std::is_same_v<T, const char*>) {
+      put_one(std::strlen(value));
+      bytes_ += value;
+    } else if constexpr (std::is_same_v<T, tandem_number>) {
+      put(value.type, value.as.u64);
+    } else if constexpr (std::is_pointer_v<T>) {
+      put_one(reinterpret_cast<std::intptr_t>(value));
+    } else {
+      const auto wide =
+          static_cast<std::conditional_t<std::is_same_v<T, double>, double, std::int64_t>>(value);
+      bytes_.append(reinterpret_cast<const char*>(&wide), sizeof wide);
+    }
+  }
+
+  std::string bytes_;
+};
+
+}  // namespace tandem::jni

@@ -1,0 +1,221 @@
+#pragma once
+// One function for each of Call.Operation. It reads a request, calls the C API and fills a reply.
+#include <cstring>
+
+#include "message.hpp"
+
+namespace tandem::jni {
+
+inline tandem_status devices(Request& in, Reply& out) {
+  const auto* engine = in.handle<tandem_engine>();
+  tandem_devices* list = nullptr;
+  const tandem_status status =
+      engine ? tandem_engine_devices(engine, &list) : tandem_list_devices(&list);
+  if (status != TANDEM_OK) return status;
+  out.put(list->count);
+  for (const tandem_device& d : std::span(list->devices, list->count)) {
+    out.put(d.index, d.id, d.name, d.vendor, d.kind, d.platform, d.driver_version, d.duplicate_of,
+            d.memory_bytes, d.compute_units, d.has_double, d.has_half);
+  }
+  tandem_devices_free(list);
+  return status;
+}
+
+/// Replies with what a C function gives through its last parameter.
+template <class Result, class Function, class... Arguments>
+tandem_status giving(Reply& out, Function function, const Arguments&... arguments) {
+  Result result{};
+  const tandem_status status = function(arguments..., &result);
+  out.put(result);
+  return status;
+}
+
+inline tandem_status create_engine(Request& in, Reply& out) {
+  const tandem_engine_options options{in.text(), in.next<std::uint64_t>(), in.next<unsigned>(),
+                                      in.next<bool>(), in.next<bool>()};
+  return giving<tandem_engine*>(out, tandem_engine_create, &options);
+}
+
+inline tandem_status compile(Request& in, Reply& out) {
+  auto* const engine = in.handle<tandem_engine>();
+  const char* const texts[] = {in.text(), in.text(), in.text()};
+  return giving<tandem_kernel*>(out, tandem_compile, engine, texts[0] ? texts[0] : "",
+                                texts[1] ? texts[1] : "", texts[2]);
+}
+
+inline tandem_status create_array(Request& in, Reply& out) {
+  auto* const engine = in.handle<tandem_engine>();
+  const auto type = in.next<tandem_type>();
+  return giving<tandem_array*>(out, tandem_array_create, engine, type, 0U, in.next<std::size_t>());
+}
+
+inline tandem_status open_view(Request& in, tandem_view** view) {
+  const auto* array = in.handle<tandem_array>();
+  const auto access = in.next<tandem_access>();
+  const auto first = in.next<std::size_t>();
+  return tandem_view_create(array, access, first, in.next<std::size_t>(), view);
+}
+
+inline tandem_status create_view(Request& in, Reply& out) {
+  tandem_view* view = nullptr;
+  const tandem_status status = open_view(in, &view);
+  out.put(view, tandem_view_data(view));
+  return status;
+}
+
+/// Copies between a view and Java's memory.
+inline tandem_status transfer(Request& in, Reply&) {
+  tandem_view* view = nullptr;
+  const tandem_status status = open_view(in, &view);
+  void* const host = const_cast<void*>(in.read_data().host);
+  void* const array = tandem_view_data(view);
+  const bool to_host = in.next<bool>();
+  const auto bytes = in.next<std::size_t>();
+  if (view && bytes != 0) std::memmove(to_host ? host : array, to_host ? array : host, bytes);
+  tandem_view_free(view);
+  return status;
+}
+
+inline tandem_status create_control(Request&, Reply& out) {
+  auto control = std::make_unique<Control>();
+  const tandem_status status = tandem_stop_create(&control->stop);
+  if (status == TANDEM_OK) out.put(control.release());
+  return status;
+}
+
+inline tandem_status cancel(Request& in, Reply&) {
+  tandem_stop_request(in.handle<Control>()->stop);
+  return TANDEM_OK;
+}
+
+inline tandem_status progress(Request& in, Reply& out) {
+  out.put(in.handle<Control>()->progress.load());
+  return TANDEM_OK;
+}
+
+template <class T, void (*free)(T*)>
+tandem_status release(Request& in, Reply&) {
+  free(in.handle<T>());
+  return TANDEM_OK;
+}
+
+inline void free_control(Control* control) {
+  tandem_stop_free(control->stop);
+  delete control;
+}
+
+using Options = const tandem_run_options*;
+
+/// The request starts with an engine and options. The reply ends with the report.
+template <tandem_status (*work)(tandem_engine*, Options, Request&, Reply&)>
+tandem_status reported(Request& in, Reply& out) {
+  auto* const engine = in.handle<tandem_engine>();
+  tandem_run_options options = in.read_options();
+  tandem_report* report = nullptr;
+  options.report = &report;
+  const tandem_status status = work(engine, &options, in, out);
+  if (status != TANDEM_OK) return status;
+  out.put(report->seconds, report->reason, report->device_count);
+  for (const tandem_device_report& d : std::span(report->devices, report->device_count)) {
+    out.put(d.id, d.name, d.items, d.bytes_in, d.bytes_out, d.busy_seconds, d.error);
+  }
+  tandem_report_free(report);
+  return status;
+}
+
+inline tandem_status run(tandem_engine* engine, Options options, Request& in, Reply&) {
+  const auto* kernel = in.handle<tandem_kernel>();
+  const tandem_grid grid = in.read_grid();
+  const std::span arguments = in.list(&Request::read_argument);
+  return tandem_run(engine, options, kernel, &grid, arguments.data(), arguments.size());
+}
+
+inline tandem_status reduce(tandem_engine* engine, Options options, Request& in, Reply& out) {
+  const tandem_query query = in.read_query();
+  const tandem_operator op = in.read_operator();
+  return giving<tandem_number>(out, tandem_reduce, engine, options, &query, &op);
+}
+
+inline tandem_status count(tandem_engine* engine, Options options, Request& in, Reply& out) {
+  const tandem_query query = in.read_query();
+  return giving<std::uint64_t>(out, tandem_count, engine, options, &query);
+}
+
+inline tandem_status min_max(tandem_engine* engine, Options options, Request& in, Reply& out) {
+  const tandem_query query = in.read_query();
+  tandem_extremes e{};
+  const tandem_status status = tandem_min_max(engine, options, &query, &e);
+  out.put(e.found);
+  if (e.found) out.put(e.min, e.max, e.min_position, e.max_position);
+  return status;
+}
+
+inline tandem_status copy(tandem_engine* engine, Options options, Request& in, Reply& out) {
+  const tandem_query query = in.read_query();
+  return giving<std::uint64_t>(out, tandem_copy, engine, options, &query, in.read_data());
+}
+
+inline tandem_status scan(tandem_engine* engine, Options options, Request& in, Reply&) {
+  const tandem_query query = in.read_query();
+  const tandem_data output = in.read_data();
+  const tandem_operator op = in.read_operator();
+  if (in.next<bool>()) return tandem_inclusive_scan(engine, options, &query, output, &op);
+  const tandem_number initial = in.read_number();
+  return tandem_exclusive_scan(engine, options, &query, output, &initial, &op);
+}
+
+inline tandem_status histogram(tandem_engine* engine, Options options, Request& in, Reply&) {
+  const tandem_query query = in.read_query();
+  const tandem_data counts = in.read_data();
+  const auto low = in.next<double>();
+  return tandem_histogram(engine, options, &query, counts, low, in.next<double>());
+}
+
+inline tandem_status sort(tandem_engine* engine, Options options, Request& in, Reply&) {
+  const std::span arrays = in.list(&Request::read_data);
+  return tandem_sort(engine, options, arrays[0], arrays.size() > 1 ? &arrays[1] : nullptr,
+                     in.next<bool>());
+}
+
+template <auto algorithm>
+tandem_status from_number(tandem_engine* engine, Options options, Request& in, Reply&) {
+  const tandem_data output = in.read_data();
+  return algorithm(engine, options, output, in.read_number());
+}
+
+template <auto algorithm>
+tandem_status from_seed(tandem_engine* engine, Options options, Request& in, Reply&) {
+  const tandem_data output = in.read_data();
+  return algorithm(engine, options, output, in.next<std::uint64_t>());
+}
+
+/// In the order of Call.Operation.
+inline constexpr tandem_status (*operations[])(Request&, Reply&) = {
+    devices,
+    create_engine,
+    compile,
+    create_array,
+    create_view,
+    transfer,
+    create_control,
+    cancel,
+    progress,
+    release<tandem_engine, tandem_engine_free>,
+    release<tandem_kernel, tandem_kernel_free>,
+    release<tandem_array, tandem_array_free>,
+    release<tandem_view, tandem_view_free>,
+    release<Control, free_control>,
+    reported<run>,
+    reported<reduce>,
+    reported<count>,
+    reported<min_max>,
+    reported<copy>,
+    reported<scan>,
+    reported<histogram>,
+    reported<sort>,
+    reported<from_number<tandem_fill>>,
+    reported<from_number<tandem_iota>>,
+    reported<from_seed<tandem_random_uniform>>,
+    reported<from_seed<tandem_random_normal>>};
+
+}  // namespace tandem::jni

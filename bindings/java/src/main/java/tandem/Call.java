@@ -1,0 +1,112 @@
+package tandem;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.lang.ref.Reference;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BiConsumer;
+
+/**
+ * One call into the C API. Its arguments travel as one message, and its results as another, since
+ * each crossing of JNI costs about as much as writing a whole message. Until it is closed, it keeps
+ * the handles that it was given from being freed.
+ */
+final class Call implements AutoCloseable {
+  /** In the order of the table in operations.hpp. */
+  enum Operation {
+    DEVICES, CREATE_ENGINE, COMPILE, CREATE_ARRAY, CREATE_VIEW, TRANSFER, CREATE_CONTROL, CANCEL,
+    PROGRESS, FREE_ENGINE, FREE_KERNEL, FREE_ARRAY, FREE_VIEW, FREE_CONTROL, RUN, REDUCE, COUNT,
+    MIN_MAX, COPY, SCAN, HISTOGRAM, SORT, FILL, IOTA, RANDOM_UNIFORM, RANDOM_NORMAL
+  }
+
+  static {
+    System.loadLibrary("tandem_jni");
+  }
+
+  private final List<Object> memory = new ArrayList<>();
+  private final List<Handle> held = new ArrayList<>();
+  private ByteBuffer request = ByteBuffer.allocate(640).order(ByteOrder.nativeOrder());
+
+  private static native byte[] send(int operation, byte[] request, int length, Object[] memory);
+
+  static native ByteBuffer wrap(long address, int bytes);
+
+  Call put(long number) {
+    room(Long.BYTES).putLong(number);
+    return this;
+  }
+
+  Call put(double number) {
+    return put(Double.doubleToRawLongBits(number));
+  }
+
+  Call put(boolean flag) {
+    return put(flag ? 1 : 0);
+  }
+
+  Call put(Enum<?> choice) {
+    return put(choice.ordinal());
+  }
+
+  Call put(byte[] bytes) {
+    put(bytes.length).room(bytes.length + 1).put(bytes).put((byte) 0);
+    return this;
+  }
+
+  Call put(String text) {
+    if (text.indexOf('\0') >= 0) {
+      throw new ArgumentException("A text holds a NUL character. Check how it was decoded.");
+    }
+    return put(text.getBytes(UTF_8));
+  }
+
+  /** The owner is named so that it cannot be collected before its handle is acquired. */
+  Call put(Object owner, Handle handle) {
+    long address = handle.acquire();
+    Reference.reachabilityFence(owner);
+    held.add(handle);
+    return put(address);
+  }
+
+  <T> Call put(List<T> items, BiConsumer<T, Call> writer) {
+    put(items.size());
+    items.forEach(item -> writer.accept(item, this));
+    return this;
+  }
+
+  /** Lends a primitive array or a direct buffer. One that is lent twice has one address. */
+  Call lend(Object array) {
+    int slot = 0;
+    while (slot < memory.size() && memory.get(slot) != array) {
+      slot++;
+    }
+    if (slot == memory.size()) {
+      memory.add(array);
+    }
+    return put(slot);
+  }
+
+  Reply send(Operation operation) {
+    byte[] bytes = send(operation.ordinal(), request.array(), request.position(), memory.toArray());
+    if (bytes == null) {
+      throw new OutOfMemoryError("There is no native memory left for a call to Tandem.");
+    }
+    return new Reply(bytes);
+  }
+
+  @Override
+  public void close() {
+    held.forEach(Handle::release);
+  }
+
+  private ByteBuffer room(int bytes) {
+    if (request.remaining() < bytes) {
+      ByteBuffer larger = ByteBuffer.allocate(2 * request.capacity() + bytes);
+      request = larger.order(ByteOrder.nativeOrder()).put(request.flip());
+    }
+    return request;
+  }
+}

@@ -1,0 +1,44 @@
+package tandem;
+
+import java.util.List;
+import java.util.Map;
+
+/**
+ * A function of one element, in OpenCL C: {@code "a * x + y"}, {@code "p, r => p * exp(-r)"} or
+ * {@code "v => { return v * v; }"}. Immutable.
+ */
+public final class Function {
+  static final Function NONE = new Function("", "", List.of());
+
+  private final String text;
+  private final String definitions;
+  private final List<Map.Entry<String, Number>> captures;
+
+  private Function(String text, String definitions, List<Map.Entry<String, Number>> captures) {
+    this.text = text;
+    this.definitions = definitions;
+    this.captures = captures;
+  }
+
+  public static Function of(String text) {
+    if (text.isBlank()) {
+      throw new ArgumentException("A function is empty. Give OpenCL C, such as \"2 * x\".");
+    }
+    return new Function(text, "", List.of());
+  }
+
+  /** Lets the text use a value by name. Another value of the same type needs no new build. */
+  public Function with(String name, Number value) {
+    return new Function(text, definitions, Query.appended(captures, Map.entry(name, value)));
+  }
+
+  /** Puts OpenCL C before it: helper functions, constants, macros. */
+  public Function define(String source) {
+    return new Function(text, definitions + source + "\n", captures);
+  }
+
+  void writeTo(Call call) {
+    call.put(captures, (capture, to) -> Type.write(capture.getValue(), to.put(capture.getKey())));
+    call.put(text).put(definitions);
+  }
+}

@@ -1,0 +1,21 @@
+# Built by pip, through pyproject.toml. The module holds the whole library, unless Tandem_ROOT names
+# an installed one to link.
+cmake_minimum_required(VERSION 3.22)
+project(TandemPython LANGUAGES CXX)
+
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+if(Tandem_ROOT)
+  find_package(Tandem REQUIRED)
+else()
+  add_subdirectory(../.. tandem EXCLUDE_FROM_ALL)
+endif()
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+
+pybind11_add_module(_core src/algorithms.cpp src/call.cpp src/module.cpp src/run.cpp)
+target_link_libraries(_core PRIVATE Tandem::tandem)
+set_target_properties(_core PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS _core LIBRARY DESTINATION tandem COMPONENT python)

@@ -1,0 +1,185 @@
+#include "call.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <string>
+
+#include "tandem/error.hpp"
+
+namespace tandem::python {
+namespace {
+
+constexpr std::string_view scalar_codes[] = {"",   "i1", "u1", "i2", "u2", "i4",
+                                             "u4", "i8", "u8", "f2", "f4", "f8"};
+constexpr int holds_objects = 1;  // NPY_ITEM_HASOBJECT
+constexpr int plain_layout = int{py::array::c_style} | py::detail::npy_api::NPY_ARRAY_ALIGNED_;
+
+py::object numpy(const char* name) { return py::module_::import("numpy").attr(name); }
+
+py::array to_ndarray(py::handle data, bool written) {
+  if (py::isinstance<py::array>(data)) {
+    if (Py_TYPE(data.ptr()) != py::detail::npy_api::get().PyArray_Type_ &&
+        py::isinstance(data, py::module_::import("numpy.ma").attr("MaskedArray"))) {
+      throw ArgumentError("A kernel cannot see a mask. Pass a.filled() or a.compressed().");
+    }
+    return py::reinterpret_borrow<py::array>(data);
+  }
+  if (PyObject_CheckBuffer(data.ptr()))
+    return numpy("asarray")(py::memoryview(data.cast<py::object>()));
+  if (!written) return numpy("asarray")(data);
+  throw ArgumentError("A " + type_name(data) +
+                      " cannot be an output. Pass a NumPy array or a tandem.Array.");
+}
+
+bool same_elements(const py::array& a, const py::array& b) {
+  return a.data() == b.data() && a.itemsize() == b.itemsize() && a.ndim() == b.ndim() &&
+         std::equal(a.shape(), a.shape() + a.ndim(), b.shape()) &&
+         std::equal(a.strides(), a.strides() + a.ndim(), b.strides());
+}
+
+}  // namespace
+
+std::string type_name(py::handle object) { return Py_TYPE(object.ptr())->tp_name; }
+
+HostType to_host_type(const py::dtype& dtype) {
+  const auto refuse = [&](const std::string& problem) {
+    return ArgumentError("The dtype " + std::string(py::str(dtype)) + " " + problem +
+                         ". Convert it with astype.");
+  };
+  const auto size = static_cast<std::size_t>(dtype.itemsize());
+  const char kind = dtype.kind();
+  const char foreign_order = std::endian::native == std::endian::little ? '>' : '<';
+  if (dtype.byteorder() == foreign_order || (kind == 'V' && !dtype.attr("isnative").cast<bool>())) {
+    throw refuse("is not in this machine's byte order");
+  }
+  if (kind == 'V' && size != 0 && !(dtype.flags() & holds_objects)) return {Scalar::none, size};
+
+  const char code[] = {
+      kind == 'b'   ? 'u'
+      : kind == 'c' ? 'f'
+                    : kind,
+      static_cast<char>('0' + std::min<std::size_t>(kind == 'c' ? size / 2 : size, 9))};
+  const auto* found = std::ranges::find(scalar_codes, std::string_view(code, 2));
+  if (found == std::end(scalar_codes)) throw refuse("has no match in OpenCL C");
+  return {static_cast<Scalar>(found - scalar_codes), size};
+}
+
+py::dtype to_dtype(Scalar scalar) {
+  return py::dtype(std::string(scalar_codes[static_cast<int>(scalar)]));
+}
+
+Value to_value(py::handle number) {
+  const py::array array = py::array::ensure(number, py::array::c_style);
+  if (!array) throw ArgumentError("A " + type_name(number) + " is not a value. Pass a number.");
+  const auto bytes = static_cast<std::size_t>(array.nbytes());
+  return {{static_cast<const char*>(array.data()), bytes},
+          {to_host_type(array.dtype()).scalar, bytes}};
+}
+
+py::object to_number(const Value& value) {
+  return py::array(to_dtype(value.type.scalar), py::array::ShapeContainer(),
+                   value.bytes.data())[py::tuple()];
+}
+
+Reduction to_reduction(std::string_view name) {
+  constexpr std::string_view names[] = {"sum", "min", "max", "or", "and"};
+  const auto* found = std::ranges::find(names, name);
+  if (found != std::end(names)) return static_cast<Reduction>(found - names);
+  throw ArgumentError("There is no operation '" + std::string(name) +
+                      "'. Choose from 'sum', 'min', 'max', 'or' and 'and'.");
+}
+
+Call::Call(const py::dict& options) {
+  for (const auto& [key, value] : options) {
+    const auto name = key.cast<std::string_view>();
+    const auto set = [&, &value = value]<class T>(T& field) {
+      if (!value.is_none()) field = value.cast<T>();
+    };
+    try {
+      if (name == "split") {
+        set(options_.split);
+      } else if (name == "verify") {
+        set(options_.verify);
+      } else if (name == "isolate") {
+        set(options_.isolate);
+      } else if (name == "progress") {
+        set(progress_);
+      } else if (name == "report") {
+        set(report_);
+      } else if (name == "stop") {
+        if (!value.is_none()) options_.stop = value.cast<const Stop&>().get_token();
+      } else {
+        throw py::type_error("There is no option '" + std::string(name) +
+                             "'. Choose from split, verify, isolate, progress, report and stop.");
+      }
+    } catch (const py::cast_error&) {
+      throw py::type_error("The option '" + std::string(name) + "' cannot be this " +
+                           type_name(value) + ". See tandem.RunOptions.");
+    }
+  }
+  options_.progress = [this](double fraction) { on_progress(fraction); };
+  loans_.reserve(4);
+}
+
+Memory Call::lend(py::handle data, Direction direction) {
+  Memory memory{.direction = direction};
+  if (!py::isinstance<py::array>(data) && py::isinstance<Resident>(data)) {
+    const auto& resident = data.cast<const Resident&>();
+    memory.array = resident.elements.state();
+    memory.type = resident.type;
+    memory.bytes = resident.elements.size() * resident.type.size;
+    return memory;
+  }
+  const bool written = direction != Direction::in;
+  const py::array given = to_ndarray(data, written);
+  memory.type = to_host_type(given.dtype());
+  if (written && !given.writeable()) {
+    throw ArgumentError("A read-only array cannot be an output. Pass a copy of it.");
+  }
+  const py::array lent = contiguous(given, written);
+  loans_.push_back({given, lent, written});
+  memory.data = static_cast<std::byte*>(const_cast<void*>(lent.data()));
+  memory.bytes = static_cast<std::size_t>(lent.nbytes());
+  return memory;
+}
+
+py::array Call::contiguous(const py::array& given, bool written) {
+  const bool plain = (given.flags() & plain_layout) == plain_layout;
+  const Loan* twin = nullptr;
+  for (const Loan& other : loans_) {
+    if (plain && !other.copied()) continue;
+    if (same_elements(given, other.given)) {
+      twin = &other;
+    } else if (written && other.written &&
+               numpy("shares_memory")(given, other.given).cast<bool>()) {
+      throw ArgumentError(
+          "Two outputs overlap, and one of them is strided. Pass a copy for one of them.");
+    }
+  }
+  if (twin) return twin->lent;
+  // An output is copied too, since what the kernel does not write must be kept.
+  return plain ? given : py::array(given.attr("copy")("C"));
+}
+
+void Call::on_progress(double fraction) {
+  // Taking the GIL can cost 5 ms while another thread runs, so Ctrl-C alone does not ask often.
+  if (!progress_ && Clock::now() - signals_checked_ < std::chrono::milliseconds(50)) return;
+  const py::gil_scoped_acquire held;
+  try {
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (progress_) progress_(fraction);
+  } catch (const py::error_already_set&) {
+    interruption_ = std::current_exception();
+    throw Cancelled("Python raised an exception.");
+  }
+  signals_checked_ = Clock::now();
+}
+
+void Call::finish(const Report& report) {
+  for (const Loan& loan : loans_) {
+    if (loan.written && loan.copied()) loan.given[py::ellipsis()] = loan.lent;
+  }
+  if (report_) report_(py::cast(report, py::return_value_policy::copy));
+}
+
+}  // namespace tandem::python

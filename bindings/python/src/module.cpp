@@ -1,0 +1,107 @@
+// Errors, devices, reports and resident arrays.
+#include <memory>
+#include <string>
+
+#include "call.hpp"
+#include "tandem/engine.hpp"
+
+namespace tandem::python {
+namespace {
+
+void define_errors(py::module_& module) {
+  const py::handle error = py::register_exception<Error>(module, "Error", PyExc_RuntimeError);
+  py::register_exception<ArgumentError>(module, "ArgumentError",
+                                        py::make_tuple(error, py::handle(PyExc_ValueError)));
+  py::register_exception<BuildError>(module, "BuildError", error);
+  py::register_exception<DeviceError>(module, "DeviceError", error);
+  py::register_exception<VerifyError>(module, "VerifyError", error);
+  py::register_exception<Cancelled>(module, "Cancelled", error);
+}
+
+void define_devices(py::module_& module) {
+  py::class_<Device>(module, "Device")
+      .def_readonly("index", &Device::index)
+      .def_readonly("id", &Device::id)
+      .def_readonly("name", &Device::name)
+      .def_property_readonly("vendor", [](const Device& d) { return to_string(d.vendor); })
+      .def_property_readonly("kind", [](const Device& d) { return to_string(d.kind); })
+      .def_readonly("platform", &Device::platform)
+      .def_readonly("driver_version", &Device::driver_version)
+      .def_readonly("memory_bytes", &Device::memory_bytes)
+      .def_readonly("compute_units", &Device::compute_units)
+      .def_readonly("has_double", &Device::has_double)
+      .def_readonly("has_half", &Device::has_half)
+      .def_readonly("duplicate_of", &Device::duplicate_of)
+      .def("__repr__", [](const Device& d) {
+        return py::str("<Device {}: {} ({})>").format(d.index, d.name, to_string(d.kind));
+      });
+  module.def("list_devices", &list_devices, py::call_guard<py::gil_scoped_release>());
+}
+
+void define_reports(py::module_& module) {
+  py::class_<DeviceReport>(module, "DeviceReport")
+      .def_readonly("id", &DeviceReport::id)
+      .def_readonly("name", &DeviceReport::name)
+      .def_readonly("items", &DeviceReport::items)
+      .def_readonly("bytes_in", &DeviceReport::bytes_in)
+      .def_readonly("bytes_out", &DeviceReport::bytes_out)
+      .def_readonly("busy_seconds", &DeviceReport::busy_seconds)
+      .def_readonly("error", &DeviceReport::error)
+      .def("__repr__", [](const DeviceReport& d) {
+        return py::str("<DeviceReport {}: {} items>").format(d.name, d.items);
+      });
+  py::class_<Report>(module, "Report")
+      .def_readonly("seconds", &Report::seconds)
+      .def_readonly("reason", &Report::reason)
+      .def_readonly("devices", &Report::devices)
+      .def("__repr__", [](const Report& report) { return to_string(report); });
+}
+
+/// A view's memory. The loan may end first, so that an ndarray kept too long is stale, not freed.
+struct ViewOwner {
+  UntypedArray elements;
+  std::shared_ptr<void> loan;
+};
+
+py::tuple view_of(const Resident& resident, const py::dtype& dtype, UntypedArray::Access access) {
+  const std::size_t count = resident.elements.size();
+  if (static_cast<std::size_t>(dtype.itemsize()) != resident.type.size) {
+    throw ArgumentError("An Array's dtype cannot change. Make a new Array.");
+  }
+  ViewOwner owner{resident.elements};
+  {
+    const py::gil_scoped_release released;
+    owner.loan = resident.elements.borrow(access, 0, count);
+  }
+  const void* const data = owner.loan.get();
+  const py::object base = py::cast(std::move(owner));
+  return py::make_tuple(py::array(dtype, {count}, {}, data, base), base);
+}
+
+void define_arrays(py::module_& module) {
+  py::class_<ViewOwner>(module, "Loan").def("end", [](ViewOwner& owner) { owner.loan.reset(); });
+  py::enum_<UntypedArray::Access>(module, "Access")
+      .value("read", UntypedArray::Access::read)
+      .value("write", UntypedArray::Access::write)
+      .value("overwrite", UntypedArray::Access::overwrite);
+  py::class_<Resident>(module, "Resident")
+      .def(py::init([](Engine& engine, std::size_t count, const py::dtype& dtype) {
+        const HostType type = to_host_type(dtype);
+        const py::gil_scoped_release released;
+        return Resident{{engine, count, type.size}, type};
+      }))
+      .def("_view", &view_of);
+}
+
+}  // namespace
+}  // namespace tandem::python
+
+PYBIND11_MODULE(_core, module) {
+  using namespace tandem::python;
+  define_errors(module);
+  define_devices(module);
+  define_reports(module);
+  define_run(module);
+  define_arrays(module);
+  define_algorithms(module);
+}

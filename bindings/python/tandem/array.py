@@ -1,0 +1,88 @@
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from ._core import Access, ArgumentError, Engine, Resident
+
+
+class Array(Resident):
+    """An array in pinned memory that stays on the devices between runs.
+
+    `Array(engine, count)` and `Array(engine, (rows, columns))` start zeroed, and are float32
+    unless a dtype is given. `Array(engine, values)` copies.
+    """
+
+    def __init__(
+        self, engine: Engine, values: ArrayLike | tuple[int, ...], dtype: DTypeLike | None = None
+    ) -> None:
+        source = None
+        if isinstance(values, int | np.integer | tuple):
+            sides: tuple[Any, ...] = values if isinstance(values, tuple) else (values,)
+            self._shape = tuple(map(operator.index, sides))
+            self._dtype: np.dtype[Any] = np.dtype(np.float32 if dtype is None else dtype)
+        else:
+            source = np.asarray(values, dtype)
+            self._shape, self._dtype = source.shape, source.dtype
+        if min(self._shape, default=0) < 0 or self.size >= 2**63:
+            raise ArgumentError(f"An Array cannot have the shape {self._shape}. Check its sizes.")
+        super().__init__(engine, self.size, self._dtype)
+        if source is not None:
+            with self.overwrite() as view:
+                view[...] = source
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._dtype
+
+    @property
+    def size(self) -> int:
+        return math.prod(self._shape)
+
+    def __len__(self) -> int:
+        return self._shape[0]
+
+    def __repr__(self) -> str:
+        return f"<tandem.Array of {self._dtype}, shape {self._shape}>"
+
+    def read(self) -> AbstractContextManager[NDArray[Any]]:
+        """A read-only view for a `with` block, in which runs may only read the array."""
+        return self._scoped(Access.read)
+
+    def write(self) -> AbstractContextManager[NDArray[Any]]:
+        """A view for a `with` block, in which no run may use the array."""
+        return self._scoped(Access.write)
+
+    def overwrite(self) -> AbstractContextManager[NDArray[Any]]:
+        """`write` without fetching the old values, for a caller who will set every element."""
+        return self._scoped(Access.overwrite)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        """`np.asarray` gives a read-only view, which lasts while it has a reference."""
+        flat, _ = self._view(self._dtype, Access.read)
+        flat.flags.writeable = False
+        view = flat.reshape(self._shape)
+        return view.astype(self._dtype if dtype is None else dtype, copy=bool(copy))
+
+    @contextmanager
+    def _scoped(self, access: Access) -> Iterator[NDArray[Any]]:
+        flat, loan = self._view(self._dtype, access)
+        if access == Access.read:
+            flat.flags.writeable = False
+        view = flat.reshape(self._shape)
+        try:
+            yield view
+        finally:
+            # A later write would never reach the devices.
+            view.flags.writeable = flat.flags.writeable = False
+            loan.end()
