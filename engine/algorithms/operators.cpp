@@ -4,28 +4,15 @@
 
 #include <cmath>
 #include <limits>
+#include <span>
 #include <vector>
 
 #include "algorithms/scalars.hpp"
+#include "memory/merge.hpp"
 #include "tandem/error.hpp"
 
 namespace tandem::algorithms {
 namespace {
-
-template <class T>
-T identity_of(Reduction reduction) {
-  using Limits = std::numeric_limits<T>;
-  switch (reduction) {
-    case Reduction::min:
-      return Limits::has_infinity ? Limits::infinity() : Limits::max();
-    case Reduction::max:
-      return Limits::has_infinity ? static_cast<T>(-Limits::infinity()) : Limits::min();
-    case Reduction::bit_and:
-      return static_cast<T>(-1);
-    default:
-      return static_cast<T>(-0.0);  // Adding +0 would change a -0.
-  }
-}
 
 /// Calls `use` with a function that combines as combine.cl does.
 template <class T, class Use>
@@ -56,8 +43,10 @@ Operator operator_for(const Operator& op, Scalar type) {
         "bit_or and bit_and combine integers, not {} elements. Map them to an integer type first.",
         name_of(type)));
   } else {
-    result.identity =
-        visit_type(type, [&]<class T>(T) { return value_of(identity_of<T>(op.reduction)); });
+    const HostType working = host_type_of(working_type(type));
+    result.identity = {std::string(working.size, '\0'), working};
+    memory::fill_identity(std::as_writable_bytes(std::span(result.identity.bytes)), working.scalar,
+                          op.reduction);
   }
   return result;
 }
