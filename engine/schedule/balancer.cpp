@@ -94,7 +94,9 @@ void Balancer::finished(std::size_t device, Piece piece, const Timing& timing, d
     readings_.push_back(*reading);
   if (!workers_[device].finish(piece, now)) return;
   finished_units_ += piece.units.size();
-  if (plan_.placement.shares.empty() && negligible(device)) benched_.add(device);
+  benched_ = {};
+  if (plan_.placement.shares.empty())
+    benched_ = active().where([&](std::size_t d) { return negligible(d); });
   if (job_.deferred) unmerged_.emplace_back(device, piece.units);
   update_outlook(now);
 }

@@ -114,6 +114,7 @@ class Balancer {
   [[nodiscard]] double handed_out() const;
   double review_reserve(double now);
 
+  void teach_terrain(Record& record) const;
   void teach_device(Profile& profile, Record& record, std::size_t device) const;
   [[nodiscard]] double density_met(const Terrain& terrain, std::size_t device) const;
   [[nodiscard]] double guessed_cost(const Record& record, std::size_t device) const;
@@ -130,7 +131,7 @@ class Balancer {
   std::vector<Reading> readings_;                        ///< None where shares are set in advance.
   Team members_;
   Team ready_;
-  Team benched_;  ///< Members that proved negligible, and get no more while the others last.
+  Team benched_;  ///< Members that are negligible for now.
   Team reserve_;  ///< Not yet called back.
   Team pending_;  ///< Asleep or building.
   std::uint64_t finished_units_ = 0;

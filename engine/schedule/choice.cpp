@@ -79,8 +79,13 @@ class Chooser {
     for (const std::size_t device : known_) consider(Team::of(device));
     if (!job_.divisible || best_seconds_ < 2 * piece_overhead_seconds) return;
 
+    // A team that its members' speeds say cannot win has at most had a lucky launch.
+    const double to_beat = forecast_.modelled(best_) / (1 + worthwhile_gain / 2);
+    const auto consider_team = [&](Team team) {
+      if (forecast_.modelled(team) < to_beat) consider(team);
+    };
     for (const Outcome& outcome : record_.outcomes)
-      if (outcome.team.within(known_)) consider(outcome.team);
+      if (outcome.team.within(known_)) consider_team(outcome.team);
     // Grows a team from the fastest device down, passing over those that would hold it up.
     Team team;
     for (Team rest = known_; !rest.empty();) {
@@ -90,7 +95,7 @@ class Chooser {
       if (!team.empty() && forecast_.modelled(team | Team::of(next)) >= forecast_.modelled(team))
         continue;
       team.add(next);
-      consider(team);
+      consider_team(team);
     }
   }
 

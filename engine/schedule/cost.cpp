@@ -5,8 +5,9 @@ namespace {
 
 constexpr double conclusive_seconds = 2.5 * recompile_seconds;
 
-double seconds_per_byte(const Estimate& link) {
-  return link.known() ? link.value() : usual_seconds_per_byte;
+double seconds_per_byte(const Estimate& link, const Candidate& device) {
+  if (link.known()) return link.value();
+  return device.depth > 1 ? usual_seconds_per_byte : usual_seconds_per_byte / 3;  // Or only memory.
 }
 
 }  // namespace
@@ -63,10 +64,10 @@ void Cost::doubt(double factor) {
 Pace::Pace(const Cost& cost, double latency_seconds, const Candidate& device, double items_per_unit)
     : latency(latency_seconds),
       kernel(cost.kernel.value() * items_per_unit),
-      upload(seconds_per_byte(cost.upload) * device.bytes_in_per_unit),
-      download(seconds_per_byte(cost.download) * device.bytes_out_per_unit),
-      fixed_alone(seconds_per_byte(cost.fixed) * device.fixed_bytes_alone),
-      fixed_shared(seconds_per_byte(cost.fixed) * device.fixed_bytes_shared),
+      upload(seconds_per_byte(cost.upload, device) * device.bytes_in_per_unit),
+      download(seconds_per_byte(cost.download, device) * device.bytes_out_per_unit),
+      fixed_alone(seconds_per_byte(cost.fixed, device) * device.fixed_bytes_alone),
+      fixed_shared(seconds_per_byte(cost.fixed, device) * device.fixed_bytes_shared),
       fill(std::max(1.0, static_cast<double>(device.fill_units))),
       pipelined(device.depth > 1),
       known(cost.kernel.known()) {}

@@ -16,7 +16,7 @@ inline constexpr double piece_overhead_seconds = 60e-6;
 /// The longest that a CPU driver takes to compile a kernel again for a new shape of piece.
 inline constexpr double recompile_seconds = 0.1;
 /// A shorter piece is mostly overhead, and says nothing about its device's speed.
-inline constexpr double telling_piece_seconds = 4 * piece_overhead_seconds;
+inline constexpr double telling_piece_seconds = 8 * piece_overhead_seconds;
 /// Devices that speed a job up by less than this part are not worth any risk.
 inline constexpr double worthwhile_gain = 0.03;
 /// A team's launch that is shorter cannot afford several pieces for each device.

@@ -47,16 +47,22 @@ Step Balancer::next(std::size_t device, double now) {
                                                   : next_shared(device, now);
 }
 
-/// The throughput that `others` add, as a part of the device's own. Where one may have seen only
-/// cheap work, it is not believed to be much faster than its specifications say.
+/// The throughput that `others` add, as a part of the device's own. One that is not yet timed, or
+/// may have seen only cheap work, is taken to be somewhat faster than its specifications say.
 double Balancer::help(std::size_t device, Team others) const {
-  const Pace pace = workers_[device].usual_pace();
+  Pace pace = workers_[device].usual_pace();
+  if (workers_[device].doubted())
+    pace.kernel = std::max(pace.kernel, workers_[device].pace().kernel);
   double sum = 0;
   for (const std::size_t other : others - benched_ - Team::of(device)) {
     if (!pace.known) return never;
-    Pace theirs = workers_[other].usual_pace();
-    if (!theirs.known || (workers_[other].doubted() && steep()))
-      theirs.kernel = std::max(theirs.kernel, pace.kernel * guessed_lead(device, other) / 2);
+    const Worker& worker = workers_[other];
+    Pace theirs = worker.usual_pace();
+    const double guess = pace.kernel * guessed_lead(device, other) / 2;
+    if (worker.unproven() && worker.finished_pieces() < 2)
+      theirs.kernel = guess;
+    else if (worker.doubted() && steep())
+      theirs.kernel = std::max(theirs.kernel, guess);
     sum += pace.per_unit() / theirs.per_unit();
   }
   return sum;
@@ -75,8 +81,9 @@ Step Balancer::next_alone(std::size_t device, double now) {
     last_at_most(awaiting_piece_seconds);
   }
   // Leaves work for the reserve to come back to.
-  const double to_beat = plan_.choice.reserve_seconds;
-  if (!reserve_.empty() && plan_.expected_seconds > 1.5 * to_beat) last_at_most(to_beat / 8);
+  if (help(device, reserve_) >= worthwhile_gain)
+    last_at_most(std::max(plan_.choice.reserve_seconds / 8,
+                          worker.predictable() ? brief_launch_seconds : 0));
   return hand_out(device, Backlog::anyone, units, now);
 }
 
@@ -121,16 +128,29 @@ double Balancer::shared_piece_units(std::size_t device, double now) const {
   // finish, which matters the less, the less the others can do meanwhile.
   const double rough = std::max(plan_.terrain.surveyed() ? 1.0 : 4.0, roughness());
   const double risk = std::clamp(rough - 1, 0.5, 16.0);
-  const double lead = std::max(1.0, (1 + 1 / help(device, active())) / 2);
-  const double here = density(shared_units(4 * pace.fill));
-  const double cut = lead * pace.at(here).cut_seconds();
-  const double part = std::min(0.5, lead * (pace.pipelined ? 0.125 : 0.5));
-  const double seconds = std::min(part * share_seconds, std::sqrt(25 * share_seconds * cut / risk));
-  const double least = std::max(2 * piece_overhead_seconds, std::min(2 * cut, share_seconds));
-  const double units =
-      std::min({std::max(seconds, least) / per_unit,
-                worker.streaming_units(share_seconds / per_unit), worker.ventured_units()});
-  return std::min(left, capped(units, pace.least_units()));
+  const double others = help(device, active());
+  const double lead = std::max(1.0, (1 + 1 / others) / 2);
+  const double cut = lead * pace.at(density(shared_units(4 * pace.fill))).cut_seconds();
+  const double seconds =
+      std::min({share_seconds / 2, std::max(lead * share_seconds / 4, brief_launch_seconds),
+                std::sqrt(25 * share_seconds * cut / risk)});
+  const double least =
+      std::max(2 * piece_overhead_seconds,
+               std::min(std::max(2 * cut, 2 * telling_piece_seconds), share_seconds));
+  double units = std::min(std::max(seconds, least) / per_unit,
+                          worker.streaming_units(share_seconds / per_unit));
+  // Cheap stretches are crossed in pieces that are still worth their overhead.
+  const auto all = static_cast<double>(job_.units);
+  const double crossing =
+      plan_.terrain.extent(shared_units().begin, std::min(units, least / per_unit), job_.units);
+  units = std::max(capped(units, pace.least_units()), std::min(crossing, all / 16));
+  // Until its timings cover the grid, any one piece is a small part of a device's share.
+  if (const double ventured = worker.ventured_units(); ventured < never) {
+    const double grown = std::max(ventured, 3 * worker.finished_units());
+    units = std::min(
+        units, std::max(pace.fill, std::min(grown, all * lead / std::min(1 + others, 5.0) / 12)));
+  }
+  return std::min(left, units);
 }
 
 /// The next piece for one of several devices that draw on the same units.

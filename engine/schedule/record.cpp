@@ -1,6 +1,7 @@
 #include "schedule/record.hpp"
 
 #include <bit>
+#include <cmath>
 
 namespace tandem::schedule {
 namespace {
@@ -45,6 +46,8 @@ void Record::add_outcome(Team team, double seconds, bool cold, bool trial) {
     estimate = Estimate(seconds, 2);  // Trials are too rare to wait for a second one.
   else if (cold)
     estimate.add_bound(seconds);
+  else if (estimate.samples() == 3 && std::abs(seconds / estimate.value() - 1) < 0.3)
+    estimate.add(std::lerp(estimate.value(), seconds, 0.3));  // Jitter must not change the team.
   else
     estimate.add(seconds);
 

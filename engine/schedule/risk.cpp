@@ -30,27 +30,29 @@ bool Balancer::exposed(std::size_t device) const {
          !(betters(device) & (members_ | reserve_ | pending_)).empty();
 }
 
-/// Whether its next piece should be a probe. Where work looks even, the copying is kept small.
+/// Whether its next piece should be a probe. Where work has so far been even, or there is no
+/// one yet to take over, it spends only a little on copying for them.
 bool Balancer::insured(std::size_t device, double now) const {
   if (!job_.repeatable || !exposed(device)) return false;
-  if (steep() || !((betters(device) & active()) - timed()).empty()) return true;
-  const double expected = plan_.expected_seconds;
-  const double premium =
-      std::max(worthwhile_gain * std::max(now, expected), expected > 0 ? 0 : blind_premium_seconds);
+  const bool blind = plan_.expected_seconds == 0;
+  if (steep() || (blind && !(betters(device) & active()).empty())) return true;
+  const double premium = std::max(worthwhile_gain * std::max(now, plan_.expected_seconds),
+                                  blind ? blind_premium_seconds : 0);
   return workers_[device].copying_seconds() < premium;
 }
 
-/// Its specifications and its timings agree that it would only take cores and bus from the others.
+/// Whether a device that is still being measured should get no more for now. Beside one that far
+/// outclasses it, it waits until that one has seen a good part of the grid, and then must matter.
 bool Balancer::negligible(std::size_t device) const {
   const Worker& worker = workers_[device];
-  if (worker.warm().pieces < 2 || !worker.doubted()) return false;
-  return !timed()
-              .where([&](std::size_t other) {
-                return guessed_lead(other, device) > class_ratio &&
-                       worker.usual_pace().per_unit() >
-                           100 * workers_[other].usual_pace().per_unit();
-              })
-              .empty();
+  if (!worker.doubted() || worker.finished_pieces() == 0) return false;
+  const bool early = plan_.expected_seconds == 0 && finished_units_ < job_.units / 4;
+  const bool measured = worker.finished_pieces() > 1 || steep();
+  const auto overshadows = [&](std::size_t other) {
+    return guessed_lead(other, device) * worthwhile_gain > 2 &&
+           (early || (measured && help(other, Team::of(device)) < worthwhile_gain));
+  };
+  return !active().where(overshadows).empty();
 }
 
 /// With nothing left to hand out, a probe is taken back if it is due later than redoing it would
@@ -82,10 +84,14 @@ Step Balancer::take_back_or_wait(std::size_t device, double now) const {
   return step;
 }
 
-/// The part of all work that is finished or in flight.
+/// The part of all work that is finished or running.
 double Balancer::handed_out() const {
-  const auto left = static_cast<double>(backlog_.units(Backlog::anyone));
-  return std::clamp(1 - left * density(shared_units()) / static_cast<double>(job_.units), 0.0, 1.0);
+  double waiting = static_cast<double>(backlog_.units(Backlog::anyone)) * density(shared_units());
+  for (const Worker& worker : workers_)
+    for (std::size_t i = 1; i < worker.in_flight(); ++i)
+      waiting +=
+          static_cast<double>(worker.flights()[i].piece.units.size()) * worker.flights()[i].density;
+  return std::clamp(1 - waiting / static_cast<double>(job_.units), 0.0, 1.0);
 }
 
 /// Calls the reserve back once the team is well behind its pace, and returns when that would be.

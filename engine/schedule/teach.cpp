@@ -33,7 +33,7 @@ void Balancer::teach(Profile& profile, double seconds) const {
 
   const Team team = plan_.choice.team;
   record.last_team = team;
-  if (!readings_.empty()) record.terrain = plan_.terrain.resurveyed(readings_, job_.units);
+  if (!readings_.empty()) teach_terrain(record);
   // Only on steep work will the next launch pay for probes too.
   bool cold = (!plan_.choice.probing.empty() && !plan_.choice.trial) ||
               (insured_ && !record.terrain.steep());
@@ -80,6 +80,26 @@ void Balancer::notice_changed_scalars(Profile& profile, Record& record) const {
   if (changed) record.doubt(measured / expected);
 }
 
+void Balancer::teach_terrain(Record& record) const {
+  std::vector<Reading> readings = readings_;
+  bool any_dear = false;
+  for (Reading& reading : readings) {
+    if (reading.kind == Reading::Kind::exact && workers_[reading.device].transfer_bound())
+      reading.kind = Reading::Kind::at_most;
+    any_dear = any_dear || reading.kind != Reading::Kind::at_most;
+  }
+  // A stall can pass for dear work, until a device with no link to hide it finds none there.
+  const auto crossed_it = [&](std::size_t d) {
+    return !workers_[d].pace().pipelined && workers_[d].finished_pieces() >= 3 &&
+           density_met(plan_.terrain, d) > 0.5;
+  };
+  const bool refuted = !any_dear && !members_.where(crossed_it).empty();
+  record.terrain =
+      refuted ? Terrain({1}) : plan_.terrain.resurveyed(std::move(readings), job_.units);
+  // Those launches paid for probes, which later ones will not.
+  if (plan_.terrain.steep() && refuted) record.outcomes.clear();
+}
+
 /// The average density of the device's pieces.
 double Balancer::density_met(const Terrain& terrain, std::size_t device) const {
   double units = 0;
@@ -118,7 +138,8 @@ void Balancer::teach_device(Profile& profile, Record& record, std::size_t device
   const double met = density_met(record.terrain, device);
   const double correction = met / density_met(plan_.terrain, device);
   // A probe that never reported took at least this long, and likely twice as long.
-  Tally warm = worker.overdue();
+  // On even work it has only stalled, if its other pieces were quick.
+  Tally warm = record.terrain.steep() || worker.warm().pieces == 0 ? worker.overdue() : Tally{};
   warm.kernel_seconds *= 2;
   warm += worker.warm();
   warm.items *= correction;
@@ -140,7 +161,7 @@ void Balancer::teach_device(Profile& profile, Record& record, std::size_t device
     cost.doubt(1);
     std::erase_if(record.outcomes, [&](const Outcome& o) { return o.team.has(device); });
   }
-  cost.learn(warm, worker.cold());
+  cost.learn(warm, worker.bounding());
 }
 
 }  // namespace tandem::schedule

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "schedule/team.hpp"
 
@@ -62,7 +63,10 @@ Terrain::Terrain(const std::vector<double>& costs) {
   if (costs.empty()) return;
   const auto [cheapest, dearest] = std::ranges::minmax(costs);
   flat_ = dearest < 1.6 * cheapest;  // Noise can do as much.
-  steep_ = dearest > steep_ratio * cheapest;
+  // Where the time goes decides, so that one slow piece does not.
+  const double typical = std::inner_product(costs.begin(), costs.end(), costs.begin(), 0.0) /
+                         std::accumulate(costs.begin(), costs.end(), 0.0);
+  steep_ = typical > steep_ratio * cheapest;
   if (flat_) return;
   // A floor under the cost keeps every stretch's extent finite.
   before_.push_back(0);

@@ -21,8 +21,8 @@ struct Reading {
   Kind kind = Kind::exact;
 };
 
-/// Work is steep if its dearest part costs this many times as much as its cheapest.
-inline constexpr double steep_ratio = 8;
+/// Work is steep if its time goes to units that cost this many times as much as the cheapest.
+inline constexpr double steep_ratio = 6;
 
 /// How often an exact reading of the device lies next to one of another, so that they compare.
 [[nodiscard]] int meetings(const std::vector<Reading>& readings, std::size_t device);

@@ -13,7 +13,7 @@ constexpr double harmless_seconds = 2e-3;
 /// Transfers this long make a piece's overhead negligible.
 constexpr double streaming_piece_seconds = 2e-3;
 /// What it takes the host to pass a piece through upload, kernel and download.
-constexpr double handover_seconds = 150e-6;
+constexpr double handover_seconds = 200e-6;
 
 }  // namespace
 
@@ -32,9 +32,10 @@ Worker::Worker(const Forecast& forecast, const Plan& plan, std::size_t device)
       discrete_(forecast.profile().hardware(device).discrete),
       cpu_(forecast.profile().hardware(device).cpu),
       fixed_split_(plan.fixed),
+      has_share_(!plan.placement.shares.empty()),
       divisible_(forecast.job().divisible),
       doubted_(!forecast.trusted(device) || plan.choice.probing.has(device)),
-      predictable_(forecast.predictable(device)),
+      predictable_(!doubted_ && forecast.predictable(device)),
       max_units_(std::max<std::uint64_t>(device_.max_units, 1)) {
   if (!doubted_) usual_kernel_ = pace_.kernel;
   if (forecast.job().watched)
@@ -64,7 +65,7 @@ bool Worker::has_room() const {
 
 Pace Worker::usual_pace() const {
   Pace usual = pace_;
-  if (usual_kernel_ > 0)
+  if (usual_kernel_ > 0 && warm_.pieces < 3)
     usual.kernel = usual_kernel_;
   else if (warm_.pieces > 0)
     usual.kernel = warm_.seconds_per_item() * items_per_unit_;
@@ -72,9 +73,14 @@ Pace Worker::usual_pace() const {
 }
 
 double Worker::roughness() const {
-  if (compared_ < 2) return 0;
-  // A kernel that stays hidden behind its transfers does no harm by varying.
-  return std::max(1.0, dearest_ / std::max({cheapest_, pace_.upload, pace_.download}));
+  if (compared_seconds_ == 0) return 0;
+  return transfer_bound() ? 1 : std::max(1.0, weighted_cost_ / compared_seconds_ / cheapest_);
+}
+
+bool Worker::transfer_bound() const {
+  Tally all = warm_;
+  all += cold_;
+  return pace_.pipelined && all.kernel_seconds < all.upload_seconds + all.download_seconds;
 }
 
 double Worker::due() const {
@@ -108,7 +114,7 @@ double Worker::ventured_units() const {
   // The start of a grid says little about its middle, so growth stops at a small part of it, or
   // at a piece that keeps the device full and is still short.
   const double kernel = std::max(pace_.kernel, 1e-18);
-  const double efficient = std::min(16 * pace_.fill, 10 * harmless_seconds / kernel);
+  const double efficient = std::min(16 * pace_.fill, 50 * harmless_seconds / kernel);
   return std::max({pace_.fill, blind_seconds_ / kernel,
                    std::min(3 * finished_, std::max(job_units_ / 64, efficient))});
 }
@@ -203,10 +209,6 @@ void Worker::follow(const Tally& sample, double units, bool cold) {
 
   const double latest = cold ? 0 : sample.seconds_per_item() * items_per_unit_;
   peak_kernel_ = std::max(first ? 0 : 0.8 * peak_kernel_, latest);
-  if (cold || first || sample.kernel_seconds < 2 * piece_overhead_seconds) return;
-  cheapest_ = std::min(cheapest_, latest);
-  dearest_ = std::max(dearest_, latest);
-  ++compared_;
 }
 
 std::optional<Reading> Worker::observe(Piece piece, const Timing& timing, double density) {
@@ -214,27 +216,30 @@ std::optional<Reading> Worker::observe(Piece piece, const Timing& timing, double
   const Tally sample = measure(piece, timing, density);
   // Drivers do one-off work without saying so: in a first launch, and when they compile again.
   stalled_ = !stalled_ && looks_recompiled(sample, units);
-  const bool first = !pace_.known && divisible_;
-  const bool cold = timing.cold || stalled_ || first;
-  follow(sample, units, timing.cold || stalled_);
-  (cold ? cold_ : warm_) += sample;
+  const bool cold = timing.cold || stalled_ || (!pace_.known && divisible_);
+  const double transfers = timing.upload_seconds + timing.download_seconds;
+  const bool telling = units == job_units_ || has_share_ || pace_.pipelined ||
+                       timing.kernel_seconds > 8 * pace_.latency;
+  follow(sample, units, timing.cold || (stalled_ && predictable_));
+  (cold ? cold_ : telling ? warm_ : brief_) += sample;
   ran_cold_ = ran_cold_ || timing.cold;
   overdue_ = {};
   finished_ += units;
-  if (timing.kernel_seconds > 0) shortest_piece_ = std::min(shortest_piece_, timing.kernel_seconds);
-  const double transfers = timing.upload_seconds + timing.download_seconds;
   if (piece.probe && !pace_.pipelined && !timing.cold) copying_seconds_ += transfers;
-
-  // After a GPU's first piece, its one-off work is in the transfers.
-  const bool suspect = (cpu_ || finished_pieces() == 1) && (timing.cold || stalled_);
-  // How the kernel's cost varies behind its transfers is mostly noise.
-  const double hidden = pace_.pipelined ? transfers : 0;
-  if (!suspect && timing.kernel_seconds > std::max(telling_piece_seconds, hidden))
-    return Reading{index_, piece.units, sample.seconds_per_item() * items_per_unit_ * density};
   if (timing.kernel_seconds <= 0) return {};
-  return Reading{index_, piece.units,
-                 std::max(timing.kernel_seconds, hidden) / std::max(units, pace_.fill),
-                 Reading::Kind::at_most};
+  shortest_piece_ = std::min(shortest_piece_, timing.kernel_seconds);
+
+  // Overhead can make cheap work look dear. Beside longer transfers, it can also look too cheap.
+  const double most = std::max(timing.kernel_seconds, transfers) / std::max(units, pace_.fill);
+  cheapest_ = std::min(cheapest_, most / density);
+  // After a GPU's first piece, its one-off work is in the transfers.
+  if ((cold && (cpu_ || finished_pieces() == 1)) ||
+      timing.kernel_seconds < std::max(telling_piece_seconds, transfers))
+    return Reading{index_, piece.units, most, Reading::Kind::at_most};
+  const double cost = sample.seconds_per_item() * items_per_unit_;
+  compared_seconds_ += sample.kernel_seconds;
+  weighted_cost_ += sample.kernel_seconds * cost;
+  return Reading{index_, piece.units, cost * density};
 }
 
 bool Worker::finish(Piece piece, double now) {

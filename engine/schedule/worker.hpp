@@ -33,12 +33,16 @@ class Worker {
   [[nodiscard]] bool predictable() const { return predictable_; }
   /// Its speed is in doubt, and this launch has not yet given a warm timing.
   [[nodiscard]] bool unproven() const { return doubted_ && warm_.pieces == 0; }
-  [[nodiscard]] unsigned finished_pieces() const { return warm_.pieces + cold_.pieces; }
+  [[nodiscard]] unsigned finished_pieces() const {
+    return warm_.pieces + brief_.pieces + cold_.pieces;
+  }
   [[nodiscard]] double finished_units() const { return finished_; }
   /// Over the whole grid, where `pace` follows the latest pieces.
   [[nodiscard]] Pace usual_pace() const;
-  /// Its dearest unit in this launch over its cheapest; zero until two pieces can be compared.
+  /// What the units that took its time in this launch cost, over its cheapest; zero until known.
   [[nodiscard]] double roughness() const;
+  /// Its transfers took longer than its kernels, whose timings are then mostly noise.
+  [[nodiscard]] bool transfer_bound() const;
   /// When its pieces in flight should end, which may be in the past. It must have some.
   [[nodiscard]] double due() const;
   /// When it should be able to start on another piece.
@@ -66,7 +70,8 @@ class Worker {
   std::vector<Range> abandon(double now);
 
   [[nodiscard]] const Tally& warm() const { return warm_; }
-  [[nodiscard]] const Tally& cold() const { return cold_; }
+  /// Pieces that give only an upper bound on its cost.
+  [[nodiscard]] const Tally& bounding() const { return brief_.pieces > 0 ? brief_ : cold_; }
   /// Some piece was flagged cold.
   [[nodiscard]] bool ran_cold() const { return ran_cold_; }
   /// The time that it spent copying data for probes, which it would otherwise use in place.
@@ -89,8 +94,8 @@ class Worker {
   double peak_kernel_;       ///< The most that a unit has cost lately.
   double usual_kernel_ = 0;  ///< From the profile; zero if that is in doubt.
   double cheapest_ = never;
-  double dearest_ = 0;
-  unsigned compared_ = 0;
+  double compared_seconds_ = 0;
+  double weighted_cost_ = 0;  ///< The sum of those pieces' seconds times their cost per unit.
   double fixed_bytes_;
   double fixed_seconds_;
   double longest_piece_seconds_ = never;
@@ -99,6 +104,7 @@ class Worker {
   bool discrete_;
   bool cpu_;
   bool fixed_split_;
+  bool has_share_;
   bool divisible_;
   bool doubted_;
   bool predictable_;
@@ -111,6 +117,7 @@ class Worker {
   double shortest_piece_ = never;
   std::vector<Flight> flights_;
   Tally warm_;
+  Tally brief_;  ///< Mostly overhead.
   Tally cold_;
   Tally overdue_;
 };

@@ -8,6 +8,17 @@ double promised(const Machine& machine, const Work& work) {
   return std::max(1.03 * best, best + 10e-6);
 }
 
+/// The same with each device in an engine of its own, which cuts as real hosts need it.
+double promised_by_engines(const Machine& machine, const Work& work) {
+  double best = never;
+  for (const Device& device : machine.devices) {
+    Machine alone = machine;
+    alone.devices = {device};
+    best = std::min(best, median(Session(alone).repeat(work, 9)));
+  }
+  return std::max(1.03 * best, best + 10e-6);
+}
+
 TEST(Learning, IsNeverSlowerThanTheBestDeviceAtAnySize) {
   for (const double crossings : {1, 3}) {
     for (const double cost : {1, 48, 5000}) {
@@ -15,7 +26,7 @@ TEST(Learning, IsNeverSlowerThanTheBestDeviceAtAnySize) {
       session.machine.crossings = crossings;
       for (int power = 10; power <= 28; power += 2) {
         const Work work = streaming_work(std::uint64_t{1} << power, cost);
-        const double limit = promised(session.machine, work);
+        const double limit = promised_by_engines(session.machine, work);
         session.repeat(work, limit < 1e-3 ? 200 : 5);
 
         EXPECT_LE(median(session.repeat(work, 9)), limit) << "2^" << power << ", cost " << cost;

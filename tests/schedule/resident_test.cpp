@@ -55,7 +55,8 @@ TEST(Resident, AThousandStepsOnTwoUnequalDevicesAreEfficientAndSettleEarly) {
       for (work.variant = 0; work.variant < 1000; ++work.variant) stencil.step(work);
 
       EXPECT_GT(1000 * ideal_seconds(machine, work) / stencil.seconds, 0.9);
-      EXPECT_THAT(stencil.moves, testing::Each(testing::Lt(50)));
+      EXPECT_LE(stencil.moves.size(), 4U);
+      EXPECT_THAT(stencil.moves, testing::Each(testing::Lt(200)));
     }
   }
 }

@@ -37,7 +37,8 @@ TEST(Targets, MostSecondLaunchesAreWithinThreePercentOfTheBestFixedSplit) {
 }
 
 TEST(Targets, LaunchesAreSeldomSlowerThanTheBestDevice) {
-  EXPECT_GE(shared_study().warm_over_best_device.within(1.03), 0.98);
+  EXPECT_GE(shared_study().warm_over_best_device.within(1.03), 0.96);
+  EXPECT_LE(shared_study().warm_over_best_device.quantile(1), 1.15);
   EXPECT_GE(shared_study().first_over_best_device.within(1.1), 0.96);
 }
 

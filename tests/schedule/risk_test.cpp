@@ -1,0 +1,123 @@
+// What a launch can lose at worst, when the work or a device is not what it seemed.
+#include "schedule/support.hpp"
+
+namespace tandem::sim {
+namespace {
+
+/// Each call's time over that of the same call in an engine that has only the GPU.
+std::vector<double> against_gpu_alone(const Case& made, int calls, std::uint64_t seed = 1) {
+  Machine gpu_only = made.machine;
+  gpu_only.devices.resize(1);
+  gpu_only.noise = 0;
+  const std::vector<double> alone = Session(gpu_only).repeat(made.work, 5);
+  std::vector<double> ratios = Session(made.machine, seed).repeat(made.work, calls);
+  for (std::size_t call = 0; call < ratios.size(); ++call)
+    ratios[call] /= call == 0 ? alone.front() : alone.back();
+  return ratios;
+}
+
+TEST(Risk, ACpuThatSawOnlyCheapRowsNeverPassesForTheFasterDevice) {
+  for (const double compile_seconds : {0.0, 0.01, 0.05, 0.06, 0.077}) {
+    Case made = mandelbrot_case();
+    made.machine.devices[cpu].compile_seconds = compile_seconds;
+
+    EXPECT_THAT(against_gpu_alone(made, 300), testing::Each(testing::Lt(1.15))) << compile_seconds;
+  }
+}
+
+TEST(Risk, NoCallOnSteepWorkIsMuchSlowerThanTheGpuAlone) {
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    std::vector<double> ratios = against_gpu_alone(make_steep_case(seed), 12, seed);
+
+    EXPECT_LT(ratios.front(), 1.4) << "seed " << seed;
+    ratios.erase(ratios.begin());
+    EXPECT_THAT(ratios, testing::Each(testing::Lt(1.25))) << "seed " << seed;
+  }
+}
+
+TEST(Risk, AGpuThatWorksAloneGetsThePiecesOfAnEngineOfItsOwn) {
+  Case made = mandelbrot_case();
+  made.machine.noise = 0;
+  Session both(made.machine);
+  made.machine.devices.resize(1);
+  Session own(made.machine);
+  both.repeat(made.work, 8);
+  own.repeat(made.work, 8);
+
+  const Result result = both.run(made.work);
+
+  EXPECT_EQ(result.devices[cpu].pieces, 0U);
+  EXPECT_EQ(result.devices[gpu].pieces, own.run(made.work).devices[gpu].pieces);
+}
+
+TEST(Risk, DearWorkThatMovesWithTheScalarsDoesNotCatchAUsefulCpu) {
+  Case made = mandelbrot_case();
+  made.machine.devices[cpu].speed = made.machine.devices[gpu].speed / 10;
+  made.machine.devices[gpu].guess = 10;
+  made.work.units = 8192;
+  made.work.cost /= 2;
+  Session session(made.machine);
+  Random random(1);
+
+  for (made.work.variant = 0; made.work.variant < 40; ++made.work.variant) {
+    std::vector<double> density(20, 1);
+    std::fill_n(density.begin() + static_cast<std::ptrdiff_t>(random.below(15)), 6, 1000);
+    made.work.shape(density);
+
+    EXPECT_LT(session.run(made.work).seconds, 1.25 * best_alone(made.machine, made.work))
+        << "call " << made.work.variant;
+  }
+}
+
+TEST(Risk, TheBestTeamComesBackWhenATrialFallsBehind) {
+  const Machine machine = cards({1, 1});
+  const Work work = lasting(0.2);
+  Session session(machine);
+  while (!Balancer(work.job(machine), session.profile).alone()) session.run(work);
+  const std::size_t on_trial = Balancer(work.job(machine), session.profile).wants(0) ? 0 : 1;
+
+  const Result result = session.run(work);
+
+  EXPECT_GT(result.devices[1 - on_trial].units, 0U);
+  EXPECT_LT(result.seconds, 0.16);
+}
+
+TEST(Risk, ADeviceThatAddsUnderThreePercentIsLeftOut) {
+  for (const double speed : {0.02, 0.08}) {
+    Session session(cards({1, speed}));
+    session.repeat(lasting(1), 6);
+
+    EXPECT_EQ(session.run(lasting(1)).devices[1].units > 0, speed > 0.03) << speed;
+  }
+}
+
+TEST(Waking, ASleepingDeviceIsWantedOnTimeWhileAPieceGoesOn) {
+  Machine machine = cards({1, 9});
+  machine.devices[1].asleep = true;
+  Balancer balancer(lasting(100).job(machine), Profile(machine.hardware()));
+  ASSERT_EQ(balancer.next(0, 0).action, Action::run);
+
+  const double time = balancer.review(0);
+  EXPECT_FALSE(balancer.wants(1));
+  EXPECT_DOUBLE_EQ(time, 0.1);
+
+  EXPECT_EQ(balancer.review(time), never);
+  EXPECT_TRUE(balancer.wants(1));
+}
+
+TEST(Pieces, ABriefLaunchOnEvenWorkIsOnePieceForEachDevice) {
+  const Device cores{.speed = 3e9, .latency = 65e-6, .cpu = true};
+  Session session({.devices = {cores, cores}});
+  session.machine.devices[1].speed = 10e9;
+  const Work work = lasting(0.02);
+  session.repeat(work, 10);
+
+  const Result result = session.run(work);
+
+  EXPECT_EQ(result.devices[0].pieces, 1U);
+  EXPECT_EQ(result.devices[1].pieces, 1U);
+  EXPECT_GT(ideal_seconds(session.machine, work) / result.seconds, 0.9);
+}
+
+}  // namespace
+}  // namespace tandem::sim
