@@ -46,6 +46,7 @@ Binding bind_one(const Signature& signature, std::size_t index, const Memory& me
           .scalar = reduced_scalar(parameter, memory),
           .sliced = is_spatial(memory.reach) && !constant && signature.rewritten,
           .constant = constant,
+          .always_copied = role == Binding::Role::scratch || memory.shape,
           .markable = role == Binding::Role::output && usage.only_stored && !memory.shape &&
                       made_of_words(parameter.type)};
 }
@@ -74,7 +75,13 @@ void absorb(Binding& first, const Binding& other, const Signature& signature) {
                             : "needs a source that Tandem can analyse"));
   }
   first.role = writes ? Role::update : std::max(first.role, other.role);
-  first.sliced = first.sliced && other.sliced && (!writes || same_footprints(first.uses[0], use));
+  first.sliced =
+      first.sliced && other.sliced &&
+      (!writes || std::all_of(first.uses.begin(), first.uses.end(), [&](const Binding::Use& known) {
+        return same_footprints(known, use);
+      }));
+  if (!first.array) first.array = other.array;  // A view of an Array, beside the Array.
+  first.always_copied = first.role == Role::scratch;
   first.bytes = std::max(first.bytes, use.base + other.bytes);
   first.constant = first.constant || other.constant;
   first.markable = false;
@@ -91,7 +98,7 @@ memory::ByteSet Binding::footprint(const Shape& shape, const Piece& piece) const
     std::vector<memory::Bytes> others;
   } found;
   for (const Use& use : uses) {
-    for_each_touched(use.memory->reach, shape, piece, [&found, &use](Elements range) {
+    for_each_touched(use.memory->reach, shape, piece, plane_end, [&found, &use](Elements range) {
       const auto byte = [&](std::uint64_t element) {
         return use.base + std::min(memory::times(element, use.element_bytes), use.memory->bytes);
       };
@@ -120,9 +127,12 @@ std::vector<Binding> bind_arrays(const Signature& signature, std::span<const Arg
          next < bindings.size() &&
          before(bindings[next].host, bindings[i].host + bindings[i].bytes);) {
       Binding& first = bindings[i];
-      const Binding& other = bindings[next];
-      // Images are copies, so inputs that overlap one simply travel apart.
-      if ((first.is_image() || other.is_image()) && !first.written() && !other.written()) {
+      Binding& other = bindings[next];
+      // Inputs that cannot be one buffer travel apart. Buffers in place must not overlap.
+      const bool unlike = first.is_image() || other.is_image() ||
+                          first.constant != other.constant || !signature.rewritten;
+      if (unlike && !first.written() && !other.written()) {
+        (first.constant ? first : other).always_copied = true;
         ++next;
         continue;
       }

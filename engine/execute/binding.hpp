@@ -43,7 +43,10 @@ struct Binding {
   Scalar scalar = Scalar::none;  ///< In which a reduced array is combined.
   /// Each piece needs only its footprint, and pieces write disjoint parts.
   bool sliced = false;
+  std::uint64_t plane_end = memory::unbounded;  ///< See `end_of_plane`.
   bool constant = false;
+  /// A device never uses the host's memory or an Array's window for it.
+  bool always_copied = false;
   /// An output that is only stored to, in whole words: a marker can stand in for its old values.
   bool markable = false;
   /// An output that is sure to be written in full.

@@ -30,6 +30,7 @@ struct BuiltKernel {
 /// One source on one device.
 struct Build {
   std::shared_ptr<memory::Link> link;
+  bool rewritten = false;
   std::vector<BuiltKernel> kernels;
   std::set<std::string> routines_run;  ///< Guarded by `Link::launching`.
 

@@ -20,6 +20,15 @@ void join_lists(memory::CopyTeam& team, const Binding& list, const Binding& coun
   }
 }
 
+/// A slot that was taken but not filled holds nothing that could be moved to another position.
+bool has_gaps(const Binding& list, const Binding& counter,
+              std::span<const Station* const> stations) {
+  return std::any_of(stations.begin(), stations.end(), [&](const Station* station) {
+    const std::uint64_t slots = memory::read_counter(station->result(counter), counter.scalar);
+    return station->link().marker.survives_in({station->result(list), list.bytes_of_slots(slots)});
+  });
+}
+
 }  // namespace
 
 bool combine_results(const Launch& launch, std::span<const Station* const> stations,
@@ -38,6 +47,10 @@ bool combine_results(const Launch& launch, std::span<const Station* const> stati
     }
     if (binding.array) binding.array->reclaim(memory::ByteSet(binding.whole()), false, &traffic);
     if (!binding.combined() && memory::conflict(team, versions)) return false;
+    if (binding.role == Binding::Role::appended &&
+        has_gaps(binding, launch.counter_of(binding), stations)) {
+      return false;
+    }
     arrays.emplace_back(&binding, std::move(versions));
   }
 

@@ -80,9 +80,8 @@ void Demand::estimate(const DeviceState& device, bool in_place, double share,
   double copied = 0;  // in all that may need buffers of their own,
   bool updates = false;
   for (const Binding& binding : launch_.bindings) {
-    const bool scratch = binding.role == Role::scratch || binding.is_image();
-    const bool moves =
-        scratch || (!in_place && !(binding.stays && (keeps || launch_.lasts(binding))));
+    const bool moves = binding.always_copied ||
+                       (!in_place && !(binding.stays && (keeps || launch_.lasts(binding))));
     if (launch_.lasts(binding)) {
       const auto bytes = static_cast<double>(binding.bytes);
       if (moves || binding.combined())

@@ -2,8 +2,10 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
+#include <list>
 #include <memory>
 #include <mutex>
+#include <stop_token>
 #include <string>
 
 #include "memory/link.hpp"
@@ -21,20 +23,22 @@ class Turns {
  public:
   using Turn = std::unique_ptr<Turns, End>;
 
-  [[nodiscard]] Turn wait(double expected_seconds);
+  /// Empty if stopped first.
+  [[nodiscard]] Turn wait(double expected_seconds, const std::stop_token& stop);
   /// Empty if the device is taken.
   [[nodiscard]] Turn try_take(double expected_seconds);
   /// Until a launch that asked now could expect its turn.
   [[nodiscard]] double busy_seconds();
 
  private:
+  [[nodiscard]] bool free() const { return !taken_ && waiting_.empty(); }
   void book(double expected_seconds);
   void end();
 
   std::mutex mutex_;
-  std::condition_variable ended_;
-  std::uint64_t issued_ = 0;
-  std::uint64_t served_ = 0;
+  std::condition_variable_any changed_;
+  bool taken_ = false;
+  std::list<const void*> waiting_;
   double free_at_ = 0;
 };
 

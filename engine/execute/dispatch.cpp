@@ -216,7 +216,7 @@ void Dispatch::recall(std::size_t device) {
 void Dispatch::wait_for_turn(std::size_t device, Lock& lock) {
   const double expected_seconds = balancer_.expected_seconds();
   lock.unlock();
-  Turns::Turn turn = machine_.turns(device).wait(expected_seconds);
+  Turns::Turn turn = machine_.turns(device).wait(expected_seconds, launch_->options.stop);
   lock.lock();
   members_[device].turn = std::move(turn);
 }

@@ -14,7 +14,7 @@ void choose_residents(Launch& launch) {
     if (!binding.array) continue;
     const bool streams =
         binding.array->note_launch(binding.role != Binding::Role::output, binding.written());
-    binding.stays = !streams && binding.role != Binding::Role::scratch && !binding.is_image();
+    binding.stays = !streams && !binding.always_copied;
     if (binding.stays && binding.sliced) sliced_bytes += binding.bytes;
   }
   // What outgrows all the devices together has to pass through them each time.
@@ -69,8 +69,8 @@ Report execute_launch(const std::shared_ptr<Launch>& launch) {
                                               launch->options, launch->shape, launch->arguments);
   whole->units = launch->units;
   whole->keep_whole(
-      "Work-items on two devices wrote different values to one element, so the kernel runs whole "
-      "on one device.");
+      "Work-items on two devices wrote different values to one element, or a list had gaps, so the "
+      "kernel runs whole on one device.");
   for (std::size_t b = 0; b < whole->bindings.size(); ++b)
     whole->bindings[b].stays = launch->bindings[b].stays;
   return *std::make_shared<Dispatch>(

@@ -1,5 +1,7 @@
 #include "execute/footprint.hpp"
 
+#include <algorithm>
+
 #include "memory/arithmetic.hpp"
 
 namespace tandem::execute {
@@ -43,6 +45,24 @@ Cells cells_of(Reach::Kind kind, const Shape& shape, const Piece& piece) {
   return groups;
 }
 
+/// From the first element of the first plane to the last that the kernel is sure to touch.
+Elements certain_elements(const Reach& reach, const Shape& shape) {
+  const unsigned last = shape.dimensions - 1;
+  Piece certain = shape.whole();
+  std::uint64_t of_last_cell = reach.step;
+  if (shape.grouping == Shape::Grouping::stated) {
+    certain.end[last] -= shape.group[last] - 1;
+    of_last_cell = 1;
+  } else if (reach.kind == Reach::Kind::row && last > 0) {
+    of_last_cell = std::min(reach.step, shape.items() / shape.size[last]);  // It needs no padding.
+  }
+  const Cells cells = cells_of(reach.kind, shape, certain);
+  const auto& [begin, end] = cells.box;
+  return {memory::times(cells.id(begin[0], begin[1], begin[2]), reach.step),
+          memory::plus(memory::times(cells.id(end[0] - 1, end[1] - 1, end[2] - 1), reach.step),
+                       of_last_cell)};
+}
+
 }  // namespace
 
 bool is_spatial(const Reach& reach) {
@@ -51,12 +71,13 @@ bool is_spatial(const Reach& reach) {
 }
 
 void for_each_touched(const Reach& reach, const Shape& shape, const Piece& piece,
-                      const std::function<void(Elements)>& visit) {
+                      std::uint64_t plane_end, const std::function<void(Elements)>& visit) {
   using memory::minus, memory::plus, memory::times;
   const auto visit_planes = [&](Elements run) {
     if (run.begin >= run.end) return;
     const std::uint64_t begin = times(minus(run.begin, reach.halo), reach.step);
-    const std::uint64_t end = times(plus(run.end, reach.halo), reach.step);
+    const std::uint64_t end = std::min(times(plus(run.end, reach.halo), reach.step), plane_end);
+    if (begin >= end) return;
     for (std::uint64_t plane = 0; plane < reach.planes; ++plane) {
       const std::uint64_t shift = times(plane, reach.plane_stride);
       visit({plus(begin, shift), plus(end, shift)});
@@ -68,14 +89,15 @@ void for_each_touched(const Reach& reach, const Shape& shape, const Piece& piece
 }
 
 std::uint64_t elements_needed(const Reach& reach, const Shape& shape) {
-  using memory::plus, memory::times;
-  const unsigned last = shape.dimensions - 1;
-  Piece certain = shape.whole();
-  if (shape.grouping == Shape::Grouping::stated) certain.end[last] -= shape.group[last] - 1;
-  const Cells cells = cells_of(reach.kind, shape, certain);
-  const std::uint64_t count =
-      cells.id(cells.box.end[0], cells.box.end[1] - 1, cells.box.end[2] - 1);
-  return plus(times(count, reach.step), times(reach.planes - 1, reach.plane_stride));
+  return memory::plus(certain_elements(reach, shape).end,
+                      memory::times(reach.planes - 1, reach.plane_stride));
+}
+
+std::optional<std::uint64_t> end_of_plane(const Reach& reach, const Shape& shape) {
+  if (reach.planes == 1 || reach.kind == Reach::Kind::custom) return memory::unbounded;
+  const Elements certain = certain_elements(reach, shape);
+  const std::uint64_t end = memory::plus(certain.begin, reach.plane_stride);
+  return certain.end <= end ? std::optional(end) : std::nullopt;
 }
 
 }  // namespace tandem::execute

@@ -176,7 +176,6 @@ void Dispatch::handle_failure(std::size_t device, const std::exception_ptr& fail
   } catch (...) {
     // Not the device's fault, and no other would fare better: lost data, or the caller's callback.
     if (!ending_ && !over_) ending_ = failure;
-    dismiss(device, probe_grace_seconds);
   }
 }
 

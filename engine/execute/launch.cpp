@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "execute/check.hpp"
+#include "execute/footprint.hpp"
 #include "execute/host_device.hpp"
 
 namespace tandem::execute {
@@ -21,6 +22,15 @@ std::size_t smallest_group_limit(const Machine& machine) {
     limit = std::min(limit, state.device().max_group_items);
   }
   return limit;
+}
+
+/// Whether a device would struggle to hold the sliced arrays whole, once for each piece in flight.
+bool crowds_a_device(const std::vector<Binding>& bindings, const Machine& machine) {
+  std::uint64_t total = 0;
+  for (const Binding& binding : bindings) total += binding.sliced ? binding.bytes : 0;
+  return std::any_of(machine.devices.begin(), machine.devices.end(), [&](const DeviceState& state) {
+    return total > std::min(state.budget() / 4, state.device().max_allocation_bytes);
+  });
 }
 
 /// What it writes is known to be disjoint only between rows of the last dimension.
@@ -94,6 +104,12 @@ Launch::Launch(std::shared_ptr<KernelState> of_kernel,
       shape(over_shape),
       arguments(std::move(checked_arguments)),
       bindings(bind_arrays(*signature, arguments)) {
+  for (Binding& binding : bindings) {
+    if (!binding.sliced || !binding.written() || shape.items() == 0) continue;
+    const auto end = end_of_plane(binding.memory().reach, shape);
+    binding.sliced = end.has_value();
+    binding.plane_end = end.value_or(memory::unbounded);
+  }
   find_obstacle();
   if (whole_because.empty()) choose_cut();
   units = {0, shape.items() == 0 ? 0 : shape.units()};
@@ -146,6 +162,9 @@ void Launch::choose_cut() {
   if (rows >= ample_units) return;
   // Cutting across rows makes their declarations useless, so it has to be the only way to share.
   if (rows >= devices && std::any_of(bindings.begin(), bindings.end(), tied_to_rows)) return;
+
+  // It also gives each piece a buffer that spans nearly the whole array.
+  if (rows > 1 && crowds_a_device(bindings, machine())) return;
 
   // The later the dimension, the longer the runs of memory that a piece touches.
   for (unsigned d = shape.cut; d-- > 0 && shape.units() < ample_units;) {

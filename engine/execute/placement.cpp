@@ -92,7 +92,11 @@ void Placement::prepare(std::vector<memory::Transfer>& uploads, memory::Traffic&
     return;
   }
   std::byte* source = binding.host;
-  if (private_copy_ && binding.combined()) {
+  // Floats are often compared as integers, by which infinity is no identity. Starting from the
+  // caller's value does no harm to a minimum or a maximum.
+  const bool keeps_start = binding.role == Role::reduced && is_floating(binding.scalar) &&
+                           binding.memory().reach.reduction != Reduction::sum;
+  if (private_copy_ && binding.combined() && !keeps_start) {
     if (binding.role == Role::appended) return;
     source = private_copy_.get();
     memory::fill_identity({source, binding.bytes}, binding.scalar,

@@ -59,11 +59,19 @@ void ProgramState::build(std::size_t device) {
   try {
     const std::shared_ptr<memory::Link> link = state.link();
     auto built = build_on(link, source_, options_[device], machine_->cache.get());
+    if (entry.standing.build && entry.standing.build->rewritten && !built->rewritten) {
+      throw BuildError("its compiler refuses what it built before");
+    }
     // Now, so that no piece has to wait for it.
     if (link->context.in_place_alignment == 0) (void)link->marker.prepare();
     entry.standing = {Stage::built, std::move(built)};
   } catch (const BuildError& error) {
-    entry = {{Stage::refused}, error.what()};
+    if (entry.standing.build) {  // It built before, so the fault is the device's.
+      state.failed(error.what());
+      entry.standing.stage = Stage::unbuilt;
+    } else {
+      entry = {{Stage::refused}, error.what()};
+    }
   } catch (const cl::Error& error) {
     state.failed(platform::describe(error));
     entry.standing.stage = Stage::unbuilt;

@@ -147,6 +147,11 @@ void Station::settle_in(const Attempt& attempt, Laps& timing) {
   for (const Placement& placement : placed) {
     if (placement.image())
       courier.track(placement.image()->unpack(link().kernels, placement.buffer()));
+    if (placement.binding().role == Binding::Role::appended && link().marker.prepare()) {
+      const std::lock_guard lock(link().launching);
+      courier.track(
+          link().marker.plant(link().kernels, placement.buffer(), placement.binding().whole()));
+    }
   }
   courier.await();
 
@@ -162,8 +167,7 @@ void Station::settle_in(const Attempt& attempt, Laps& timing) {
 
 Placement Station::place(const Binding& binding, memory::ByteSet bytes, bool probe,
                          bool privately) {
-  const bool copied =
-      privately || probe || binding.is_image() || binding.role == Binding::Role::scratch;
+  const bool copied = privately || probe || binding.always_copied;
   if (const memory::Window* home =
           binding.array && !copied ? binding.array->home_on(link()) : nullptr) {
     return Placement::resident(link(), binding, std::move(bytes), *home);

@@ -39,6 +39,8 @@ class Trial {
     const Contents declared = run(poisoned, /*combine=*/true);
     for (std::size_t b = 0; b < before.size(); ++b) {
       check_writes(b, poisoned[b], declared[b]);
+      // Atomics that nothing declares may order the results differently each time.
+      if (!launch_.whole_because.empty()) continue;
       if (const auto at = first_difference(b, before, plain, declared))
         blame(b, *at, before, plain);
     }

@@ -1,6 +1,7 @@
 #include "memory/marker.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <random>
 #include <string>
 #include <utility>
@@ -37,6 +38,13 @@ bool Marker::prepare() {
   return !refused_;
 }
 
+bool Marker::survives_in(std::span<const std::byte> bytes) const {
+  for (; bytes.size() >= sizeof(word_); bytes = bytes.subspan(sizeof(word_))) {
+    if (std::memcmp(bytes.data(), &word_, sizeof(word_)) == 0) return true;
+  }
+  return false;
+}
+
 cl::Event Marker::plant(const Queue& queue, const cl::Buffer& buffer, Bytes range) {
   return enqueue(queue, plant_, buffer, range, word_);
 }
@@ -61,7 +69,8 @@ cl::Event Marker::enqueue(const Queue& queue, cl::Kernel& kernel, const cl::Buff
   // A GPU wants a few words for each item. On a CPU, striding would walk across the cache.
   const std::uint64_t per_item = device_.info.kind == DeviceKind::cpu ? 1 : 8;
   const std::size_t group = std::min<std::size_t>(256, device_.max_group_extent[0]);
-  const std::size_t items = round_up(std::min(divide_up(words, per_item), 1024 * MiB), group);
+  const std::size_t items =
+      round_up(std::clamp<std::uint64_t>(divide_up(words, per_item), 1, 1024 * MiB), group);
   return queue.run(kernel, cl::NullRange, items, group);
 }
 

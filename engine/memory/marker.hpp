@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <span>
 
 #include "memory/byte_set.hpp"
 #include "memory/queue.hpp"
@@ -30,6 +31,9 @@ class Marker {
   /// Sets it if the marker survives in `range`.
   [[nodiscard]] cl::Event seek(const Queue& queue, const cl::Buffer& buffer, Bytes range,
                                const cl::Buffer& found);
+
+  /// The same test, of what has been downloaded.
+  [[nodiscard]] bool survives_in(std::span<const std::byte> bytes) const;
 
  private:
   [[nodiscard]] cl::Event enqueue(const Queue& queue, cl::Kernel& kernel, const cl::Buffer& buffer,

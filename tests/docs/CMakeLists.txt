@@ -1,6 +1,6 @@
 # Every whole C++ program on these pages is built and run. They share one executable, in which each
 # `main` has become a test, since the headers take longer to compile than the programs do.
-set(pages README.md docs/guide.md docs/kernels.md docs/arrays.md)
+set(pages README.md docs/guide.md docs/kernels.md docs/arrays.md docs/algorithms.md)
 list(TRANSFORM pages PREPEND ${PROJECT_SOURCE_DIR}/)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
 

@@ -99,6 +99,32 @@ TEST_P(Arrays, ALaunchThatWouldMakeAViewStaleIsRefused) {
   EXPECT_EQ(c.read()[9], 18);
 }
 
+TEST_P(Arrays, AViewBesideItsOwnArrayHidesNothing) {
+  Array a(engine, counting(100));
+  std::vector<int> b(100);
+  engine.run(engine.compile(common_source, "step_on"), halves, Grid{100}, inout(a).per_item(), 1);
+  const auto first = a.read(0, 1);
+
+  engine.run(engine.compile("kernel void k(global int* one, global int* a, global int* b) { "
+                            "b[get_global_id(0)] = *one + a[get_global_id(0)]; }",
+                            "k"),
+             halves, Grid{100}, in(first), in(a), out(b));
+
+  EXPECT_TRUE(same(b, tabulate(100, [](int i) { return 3 * i + 2; })));
+}
+
+TEST_P(Arrays, OneSurvivesAnExceptionFromACallback) {
+  Array a(engine, counting(100));
+  const Kernel add = engine.compile(common_source, "add");
+  engine.run(add, {.device = 0}, Grid{100}, in(a), in(a), inout(a));
+  const auto give_up = [](DevicePiece&) { throw std::domain_error("mine"); };
+
+  EXPECT_THROW(engine.run(Routine{"give up", give_up}, {.device = 0}, Grid{100}, inout(a)),
+               std::domain_error);
+
+  EXPECT_EQ(a.read()[99], 198);
+}
+
 TEST_P(Arrays, OneOutlivesItsEngineWithItsContents) {
   std::optional<Array<int>> a;
   {

@@ -90,7 +90,7 @@ TEST_F(BadInput, AnArrayTooShortForItsReachGivesBothSizes) {
               AllOf(HasSubstr("needs 65"), HasSubstr("holds 64")));
   EXPECT_THAT(refusal_of(inout(values).per_item(), Grid{80}.local(16)), HasSubstr("needs 65"));
   EXPECT_THAT(refusal_of(inout(values).per_item(), Grid{64}.offset(1)), HasSubstr("needs 65"));
-  EXPECT_THAT(refusal_of(inout(values).per_row(9), Grid{8, 8}), HasSubstr("needs 72"));
+  EXPECT_THAT(refusal_of(inout(values).per_row(9), Grid{8, 8}), HasSubstr("needs 71"));
   EXPECT_THAT(refusal_of(inout(values).per_item().planes(2, 40), Grid{32}), HasSubstr("needs 72"));
   EXPECT_THAT(refusal_of(inout(values).per_item(std::uint64_t{1} << 63)), HasSubstr("holds 64"));
 }

@@ -153,6 +153,35 @@ TEST_P(Concurrency, AStopEndsTheRunEarlyAndLeavesTheEngineWorking) {
   EXPECT_THAT(b, Each(testing::Ne(0U)));
 }
 
+TEST_P(Concurrency, AStopReachesARunThatIsStillWaitingItsTurn) {
+  const Kernel step_on = engine.compile(common_source, "step_on");
+  auto a = counting(10);
+  auto b = counting(10);
+  std::promise<void> holding;
+  std::promise<void> release;
+  const auto hold = [&](double) {
+    holding.set_value();
+    release.get_future().wait();
+  };
+  auto first = engine.submit(step_on, {.progress = hold, .device = 0}, Grid{1}, inout(a), 0);
+  holding.get_future().wait();
+
+  for (auto* data : {&a, &b}) {  // Behind its data, and behind its device.
+    std::stop_source stop;
+    const std::jthread stopper([&] {
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      stop.request_stop();
+    });
+    EXPECT_THROW(
+        engine.run(step_on, {.stop = stop.get_token(), .device = 0}, Grid{10}, inout(*data), 1),
+        Cancelled);
+  }
+
+  release.set_value();
+  first.get();
+  EXPECT_TRUE(same(a, counting(10)) && same(b, counting(10)));
+}
+
 TEST_P(Concurrency, AnExceptionFromAReachFunctionReachesTheCaller) {
   auto a = counting(100);
   const auto whole_only = [](const Piece& piece) {

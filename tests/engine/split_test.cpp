@@ -40,6 +40,10 @@ kernel void swap_planes(global const int* a, global int* b, int n) {
   b[i] = a[n + i];
   b[n + i] = a[i];
 }
+kernel void guarded_planes(global int* a, int n) {
+  int i = get_global_id(0);
+  if (i < n) a[i] = a[n + i] = 1;
+}
 kernel void rotate_left(global const int* a, global int* b, int n) {
   b[get_global_id(0)] = a[(get_global_id(0) + 1) % n];
 }
@@ -235,6 +239,35 @@ TEST_P(Split, PlanesRepeatAReach) {
     EXPECT_TRUE(same(b, tabulate(b.size(), [&](int i) { return (i + n) % (2 * n); })));
     EXPECT_EQ(bytes_out(report), staged() ? 8U * n : 0U);
   }
+}
+
+TEST_P(Split, AnOverhangClaimsNothingOfTheNextPlane) {
+  std::vector<int> a(2000);
+
+  const Report report = engine.run(engine.compile(split_source, "guarded_planes"), halves,
+                                   Grid{1024}.local(64), out(a).per_item().planes(2, 1000), 1000);
+
+  EXPECT_THAT(a, Each(1));
+  EXPECT_EQ(bytes_out(report), staged() ? 8000U : 0U);
+}
+
+TEST_P(Split, TheLastGroupMayOverhangUnderAnyReach) {
+  std::vector<int> a(2000);
+
+  engine.run(engine.compile(split_source, "guarded_planes"), halves, Grid{1024}.local(64),
+             out(a).per_group(64).planes(2, 1000), 1000);
+
+  EXPECT_THAT(a, Each(1));
+}
+
+TEST(OutOfCore, AWideGridOfFewRowsStreamsByRows) {
+  Engine engine(
+      EngineOptions{.devices = "portable", .device_memory_budget = 1 << 20, .in_place = false});
+  std::vector<int> a(16384 * 50);
+
+  engine.run(engine.compile(split_source, "linear"), Grid{16384, 50}, out(a).per_item());
+
+  EXPECT_TRUE(same(a, counting(a.size())));
 }
 
 TEST_P(Split, AFunctionCanDescribeAHaloThatWraps) {

@@ -26,6 +26,14 @@ kernel void float_sum(global const int* a, volatile global float* sum) {
   do { old = as_uint(*sum); }
   while (atomic_cmpxchg((volatile global uint*)sum, old, as_uint(as_float(old) + a[get_global_id(0)])) != old);
 }
+kernel void red_black(global const int* own, global const int* around, global int* a) {
+  int i = 2 * get_global_id(0);
+  a[i] = own[i] + around[i + 1] + (i > 0 ? around[i - 1] : 0);
+}
+kernel void peak(global const int* a, global uint* bits) { atomic_max(bits, as_uint((float)a[get_global_id(0)])); }
+kernel void offset(constant int* by, global const int* a, global int* b) {
+  b[get_global_id(0)] = a[get_global_id(0)] + by[3];
+}
 kernel void search(global const int* a, global int* hits, global uint* count, uint room) {
   int v = a[get_global_id(0)];
   if (v % 10 != 0) return;
@@ -114,6 +122,58 @@ TEST_P(Undeclared, TheSameArrayPassedThriceIsOneBuffer) {
   engine.run(add, halves, Grid{1000}, in(a), in(a).per_item(), out(a));
 
   EXPECT_TRUE(same(a, tabulate(1000, [](int i) { return 4 * i; })));
+}
+
+TEST_P(Undeclared, AnAliasWithAHaloIsMergedRatherThanSliced) {
+  std::vector<int> a(2000, 1);
+
+  const Report report =
+      engine.run(engine.compile(undeclared_source, "red_black"), halves, Grid{1000},
+                 in(a).per_item(2), in(a).per_item(2).halo(1), out(a).per_item(2));
+
+  EXPECT_TRUE(same(a, tabulate(2000, [](int i) { return i % 2 == 1 ? 1 : i == 0 ? 2 : 3; })));
+  EXPECT_EQ(bytes_out(report), 16'000U);
+}
+
+TEST_P(Undeclared, AConstantTableMayBePartOfALargeInput) {
+  const auto a = counting(1 << 22);
+  std::vector<int> b(10);
+
+  engine.run(engine.compile(undeclared_source, "offset"), halves, Grid{10},
+             in(std::span(a).first(4)), in(a), out(b));
+
+  EXPECT_TRUE(same(b, counting(10, 3)));
+}
+
+TEST_P(Undeclared, FloatsMayBeComparedAsIntegers) {
+  std::vector<float> peak{0};
+
+  engine.run(engine.compile(undeclared_source, "peak"), halves, Grid{100},
+             in(counting(100)).per_item(), inout(peak).reduced(Reduction::max));
+
+  EXPECT_EQ(peak[0], 99);
+}
+
+TEST_P(Undeclared, SlotsThatAreTakenButNotWrittenKeepTheirValues) {
+  Engine own(options_for(GetParam()));
+  std::vector<int> hits(100, -1);
+  std::vector<unsigned> count{0};
+
+  own.run(own.compile(undeclared_source, "search"), halves, Grid{500},
+          in(counting(500, 1)).per_item(), out(hits).appended(count), inout(count), 10U);
+
+  EXPECT_EQ(count[0], 50U);
+  EXPECT_EQ(std::count(hits.begin() + 10, hits.end(), -1), 90);
+}
+
+TEST_P(Undeclared, VerifyAllowsUndeclaredAtomicsAnyOrder) {
+  std::vector<int> hits(20'000);
+  std::vector<unsigned> count{0};
+
+  engine.run(engine.compile(undeclared_source, "search"), {.verify = true}, Grid{200'000},
+             in(counting(200'000)).per_item(), out(hits), inout(count), 20'000U);
+
+  EXPECT_EQ(count[0], 20'000U);
 }
 
 TEST_P(Undeclared, OverlappingRangesKeepTheirOffsets) {

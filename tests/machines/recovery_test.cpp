@@ -89,6 +89,24 @@ TEST_F(Recovery, ReopensALostDevice) {
   EXPECT_EQ(emulated::counters("faulty").contexts_opened, 2);
 }
 
+TEST_F(Recovery, OutlivesACompilerThatRefusesWhatItBuiltBefore) {
+  emulated::use_machine(machine_of({discrete("faulty")}));
+  Rig rig;
+  run_inout(rig.wake(), {});
+  emulated::lose("faulty", Effect::lose_context);
+  EXPECT_THROW(run_inout(rig, {}), tandem::DeviceError);
+  constexpr int build_failure = -11;
+  emulated::arm({.call = "clBuildProgram", .times = 3, .status = build_failure});
+
+  EXPECT_TRUE(eventually([&] {
+    try {
+      return part_of(run_inout(rig, {}), "faulty").items > 0;
+    } catch (const tandem::DeviceError&) {
+      return false;
+    }
+  }));
+}
+
 TEST_F(Recovery, DoesNotTryADeadDeviceOnEveryRun) {
   use_pair();
   Rig rig;
