@@ -102,8 +102,8 @@ memory::ByteSet Binding::footprint(const Shape& shape, const Piece& piece) const
       const auto byte = [&](std::uint64_t element) {
         return use.base + std::min(memory::times(element, use.element_bytes), use.memory->bytes);
       };
-      (found.first.size() == 0 ? found.first : found.others.emplace_back()) = {byte(range.begin),
-                                                                               byte(range.end)};
+      (found.first.size() == 0 ? found.first : found.others.emplace_back()) =
+          memory::Bytes{byte(range.begin), byte(range.end)};
     });
   }
   if (found.others.empty()) return memory::ByteSet(found.first);
