@@ -99,6 +99,14 @@ class Chooser {
     }
   }
 
+  /// On steep work even a probe has a price, since it may have to be redone. So a device that
+  /// has had one, and seems to add next to nothing, waits for a trial that is `due`.
+  [[nodiscard]] bool hopeless(std::size_t device) const {
+    return record_.terrain.steep() && record_.costs[device].evidence > 0 && !best_.has(device) &&
+           forecast_.modelled(best_ | Team::of(device)) * (1 + worthwhile_gain / 2) >
+               forecast_.modelled(best_);
+  }
+
   /// Adds the devices that need measuring to the best team. Scalars that come a second time are no
   /// time step, so they are worth measuring everywhere.
   [[nodiscard]] std::optional<Choice> probe_doubtful() const {
@@ -109,7 +117,7 @@ class Chooser {
     if (best_.single() && !affordable(best_.first())) return {};
     const Team doubtful = usable_.where([&](std::size_t d) {
       const bool stale = forecast_.familiar() && record_.costs[d].inherited;
-      return (stale || !forecast_.trusted(d)) && affordable(d);
+      return (stale || !forecast_.trusted(d)) && affordable(d) && !hopeless(d);
     });
     if (doubtful.empty() || (best_ | doubtful).single()) return {};
     // A short job can be over each time before a slow thread has asked for its probe.
@@ -124,7 +132,7 @@ class Chooser {
   [[nodiscard]] std::optional<Choice> try_doubtful_alone() const {
     if (record_.clock == 0) return {};
     for (const std::size_t device : usable_ - best_) {
-      if (forecast_.trusted(device)) continue;
+      if (forecast_.trusted(device) || hopeless(device)) continue;
       // A first timing may be nearly all recompilation.
       const double one_off = record_.costs[device].evidence > 0 ? recompile_seconds : 0;
       const double loss = forecast_.modelled(Team::of(device)) - one_off - best_seconds_;
@@ -159,6 +167,7 @@ class Chooser {
 
   /// Too little is known to rule the team out.
   [[nodiscard]] bool promising(Team team) const {
+    if (!team.where([&](std::size_t d) { return hopeless(d); }).empty()) return false;
     const double to_beat = 0.98 * best_seconds_;
     const Outcome* outcome = record_.find(team);
     if (outcome == nullptr) return undisturbed_seconds(team) < to_beat;

@@ -81,9 +81,10 @@ Step Balancer::next_alone(std::size_t device, double now) {
     last_at_most(awaiting_piece_seconds);
   }
   // Leaves work for the reserve to come back to.
-  if (help(device, reserve_) >= worthwhile_gain)
-    last_at_most(std::max(plan_.choice.reserve_seconds / 8,
-                          worker.predictable() ? brief_launch_seconds : 0));
+  if (help(device, reserve_) >= worthwhile_gain || !(betters(device) & reserve_).empty()) {
+    const double whole = std::min(plan_.choice.reserve_seconds, plan_.expected_seconds);
+    last_at_most(std::max(whole / 8, worker.predictable() ? brief_launch_seconds : 0));
+  }
   return hand_out(device, Backlog::anyone, units, now);
 }
 

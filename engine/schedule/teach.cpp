@@ -117,7 +117,9 @@ double Balancer::density_met(const Terrain& terrain, std::size_t device) const {
 double Balancer::guessed_cost(const Record& record, std::size_t device) const {
   double most = 0;
   for (std::size_t other = 0; other < workers_.size(); ++other) {
-    if (guessed_lead(other, device) <= 1) continue;
+    if (guessed_lead(other, device) <= 1 ||
+        (workers_[other].transfer_bound() && !record.terrain.steep()))
+      continue;
     const Tally& warm = workers_[other].warm();
     const double cost =
         warm.pieces > 0 ? warm.seconds_per_item() : record.costs[other].kernel.value();
@@ -144,14 +146,18 @@ void Balancer::teach_device(Profile& profile, Record& record, std::size_t device
   warm += worker.warm();
   warm.items *= correction;
 
-  // On steep work, a device is measured only where it took turns with others on typical pieces.
-  const bool outclassed =
-      !betters(device).empty() && worker.finished_units() < static_cast<double>(job_.units);
-  const bool unfair =
-      record.terrain.steep() && outclassed && (met < 0.25 || meetings(readings_, device) < 3);
+  // Where work may be uneven, a device is measured only if it took turns with others on typical
+  // pieces. A speed far beyond its specifications is a sign of that too.
+  const double guess = guessed_cost(record, device);
+  const Tally& timed = warm.pieces > 0 ? warm : worker.bounding();
+  const bool uneven =
+      record.terrain.steep() || (!record.terrain.flat() && 16 * timed.seconds_per_item() < guess);
+  const bool compared = met >= 0.25 && meetings(readings_, device) >= 3;
+  const bool unfair = uneven && !compared && !betters(device).empty() &&
+                      worker.finished_units() < static_cast<double>(job_.units);
   if (unfair || (worker.warm().pieces == 0 && warm.pieces > 0)) {
     const double measured = warm.pieces > 0 ? warm.seconds_per_item() : 0;
-    cost.assume(std::max({measured, unfair ? guessed_cost(record, device) : 0, 1e-18}));
+    cost.assume(std::max({measured, unfair ? guess : 0, 1e-18}));
     return;
   }
 

@@ -63,7 +63,6 @@ Terrain::Terrain(const std::vector<double>& costs) {
   if (costs.empty()) return;
   const auto [cheapest, dearest] = std::ranges::minmax(costs);
   flat_ = dearest < 1.6 * cheapest;  // Noise can do as much.
-  // Where the time goes decides, so that one slow piece does not.
   const double typical = std::inner_product(costs.begin(), costs.end(), costs.begin(), 0.0) /
                          std::accumulate(costs.begin(), costs.end(), 0.0);
   steep_ = typical > steep_ratio * cheapest;
@@ -118,9 +117,11 @@ Terrain Terrain::resurveyed(std::vector<Reading> readings, std::uint64_t units) 
   });
   if (readings.empty()) return *this;
   std::ranges::sort(readings, {}, [](const Reading& reading) { return reading.units.begin; });
-  const auto surprise_in = [&](const Reading& reading) {
+  const auto surprise_in = [&](const Reading& reading, Range stretch) {
     const double ratio = reading.seconds_per_unit / slowness[reading.device];
-    return reading.kind == Reading::Kind::exact ? ratio : std::min(ratio, 1.0);
+    if (reading.kind != Reading::Kind::exact) return std::min(ratio, 1.0);
+    // A peak that was not found again is levelled, however narrow.
+    return ratio < 0.5 ? ratio * density(reading.units, units) / density(stretch, units) : ratio;
   };
 
   const auto stretches = static_cast<std::size_t>(std::min<std::uint64_t>(max_stretches, units));
@@ -138,10 +139,10 @@ Terrain Terrain::resurveyed(std::vector<Reading> readings, std::uint64_t units) 
       const auto overlap =
           static_cast<double>(std::clamp(it->units.end, stretch.begin, stretch.end) -
                               std::max(it->units.begin, stretch.begin));
-      surprise += overlap * surprise_in(*it);
+      surprise += overlap * surprise_in(*it, stretch);
       covered += overlap;
     }
-    surprise = covered > 0 ? surprise / covered : surprise_in(*first);
+    surprise = covered > 0 ? surprise / covered : surprise_in(*first, stretch);
     // Once there is a map, one launch's noise moves it only part of the way.
     costs[i] = density(stretch, units) * (surveyed() ? std::pow(surprise, 0.7) : surprise);
   }

@@ -14,6 +14,8 @@ constexpr double harmless_seconds = 2e-3;
 constexpr double streaming_piece_seconds = 2e-3;
 /// What it takes the host to pass a piece through upload, kernel and download.
 constexpr double handover_seconds = 200e-6;
+/// A shorter stream ends before the threads that it wakes have repaid their start.
+constexpr double short_stream_seconds = 8e-3;
 
 }  // namespace
 
@@ -143,7 +145,8 @@ double Worker::streaming_units(double left) const {
                         : pace.kernel == slowest ? pace.upload
                                                  : pace.hidden_per_unit();
   const double after = pace.hidden_per_unit() - before;
-  const double cut = std::max(handover_seconds, pace.cut_seconds());
+  const bool is_short = !fixed_split_ && job_units_ * slowest < short_stream_seconds;
+  const double cut = std::max((is_short ? 3 : 1) * handover_seconds, pace.cut_seconds());
   const auto ratio = [&](double stages) { return std::clamp(stages / slowest, 0.25, 1.0); };
   const auto edge = [&](double stages) {
     if (stages <= 0) return never;
@@ -215,7 +218,7 @@ std::optional<Reading> Worker::observe(Piece piece, const Timing& timing, double
   const auto units = static_cast<double>(piece.units.size());
   const Tally sample = measure(piece, timing, density);
   // Drivers do one-off work without saying so: in a first launch, and when they compile again.
-  stalled_ = !stalled_ && looks_recompiled(sample, units);
+  stalled_ = (!stalled_ || overdue_.pieces > 0) && looks_recompiled(sample, units);
   const bool cold = timing.cold || stalled_ || (!pace_.known && divisible_);
   const double transfers = timing.upload_seconds + timing.download_seconds;
   const bool telling = units == job_units_ || has_share_ || pace_.pipelined ||

@@ -14,6 +14,7 @@ double promised_by_engines(const Machine& machine, const Work& work) {
   for (const Device& device : machine.devices) {
     Machine alone = machine;
     alone.devices = {device};
+    alone.noise = 0;
     best = std::min(best, median(Session(alone).repeat(work, 9)));
   }
   return std::max(1.03 * best, best + 10e-6);
