@@ -33,7 +33,7 @@ internal sealed class Translator
 
     private readonly LambdaExpression lambda;
     private readonly List<Func<object>> captures = [];
-    private readonly Dictionary<string, string> captureNames = [];
+    private readonly Dictionary<object, string> captureNames = [];
     private readonly List<Func<bool>> risks = [];
     // .NET rounds a product before it adds.
     private string definitions = "#pragma OPENCL FP_CONTRACT OFF\n";
@@ -88,10 +88,14 @@ internal sealed class Translator
 
     private string Capture(Expression node, Func<object?> read)
     {
-        var path = $"{(node as MemberExpression)?.Member.DeclaringType} {node}";
-        if (captureNames.TryAdd(path, $"c{captures.Count}")) captures.Add(read!);
-        return captureNames[path];
+        var identity = IdentityOf(node);
+        if (captureNames.TryAdd(identity, $"c{captures.Count}")) captures.Add(read!);
+        return captureNames[identity];
     }
+
+    /// <summary>Equal for two uses of one variable. Its name would not do: two closures may share it.</summary>
+    private static object IdentityOf(Expression node) =>
+        node is MemberExpression { Expression: ConstantExpression owner } member ? (owner.Value, member.Member) : node;
 
     private static string Literal(object value) =>
         FromBits(value.GetType(), $"0x{ToNumber(value).Bits:X}UL");

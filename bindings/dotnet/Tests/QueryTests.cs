@@ -29,6 +29,14 @@ internal static class QueryTests
         Agrees(Reals, x => 1 / Math.Max(x, 0.0) + Math.CopySign(1, Math.Min(0.0, x)));
     }
 
+    public static void TwoClosuresWithOneNameKeepTheirValues()
+    {
+        static Expression Captured(int value) => ((Expression<Func<int>>)(() => value)).Body;
+        var difference = Expression.Subtract(Captured(5), Captured(3));
+
+        Agrees([0], Expression.Lambda<Func<int, int>>(difference, Expression.Parameter(typeof(int))));
+    }
+
     public static void OperatorsGiveWhatLinqGives()
     {
         var limit = 0;

@@ -117,6 +117,7 @@ internal static class RunTests
         var collections = 0;
         var collecting = Both.With(new()
         {
+            Split = [1, 7], // One device is still at work when the other reports.
             Progress = _ =>
             {
                 GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true);
@@ -128,7 +129,7 @@ internal static class RunTests
 
         collecting.Run(Compiled("slow_increment"), new Grid(N).Local(8), InOut(values).PerItem(), 50_000);
 
-        Equal(true, collections > 1);
+        Equal(true, collections > 0);
         Same(Ints(N, i => i + 1), values.AsTandem(collecting).Where(x => x > 0).ToArray());
     }
 

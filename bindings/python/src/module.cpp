@@ -1,6 +1,6 @@
 // Errors, devices, reports and resident arrays.
 #include <memory>
-#include <string>
+#include <utility>
 
 #include "call.hpp"
 #include "tandem/engine.hpp"
@@ -65,7 +65,7 @@ struct ViewOwner {
 
 py::tuple view_of(const Resident& resident, const py::dtype& dtype, UntypedArray::Access access) {
   const std::size_t count = resident.elements.size();
-  if (static_cast<std::size_t>(dtype.itemsize()) != resident.type.size) {
+  if (std::cmp_not_equal(dtype.itemsize(), resident.type.size)) {
     throw ArgumentError("An Array's dtype cannot change. Make a new Array.");
   }
   ViewOwner owner{resident.elements};

@@ -1,8 +1,5 @@
 // Engines, kernels, grids and arguments.
 #include <algorithm>
-#include <cmath>
-#include <limits>
-#include <memory>
 #include <string>
 #include <utility>
 
@@ -97,14 +94,16 @@ std::string bytes_as(py::handle number, const Type& type) {
                                     bytes_of<float>,
                                     bytes_of<double>};
   const Convert convert = converters[static_cast<int>(type.scalar)];
+  const auto refusal = [&] {
+    return ArgumentError("the kernel takes " + type.name + ", which cannot hold " +
+                         std::string(py::repr(number)) + ". Pass a NumPy value of that type.");
+  };
+  if (!convert || (!is_floating(type.scalar) && !PyIndex_Check(number.ptr()))) throw refusal();
   try {
-    if (convert && (is_floating(type.scalar) || PyIndex_Check(number.ptr())))
-      return convert(number);
+    return convert(number);
   } catch (const py::cast_error&) {
-    // Out of range: refused below.
+    throw refusal();
   }
-  throw ArgumentError("the kernel takes " + type.name + ", which cannot hold " +
-                      std::string(py::repr(number)) + ". Pass a NumPy value of that type.");
 }
 
 Value to_parameter_value(py::handle given, const Type& type) {
