@@ -4,34 +4,12 @@
 namespace tandem::sim {
 namespace {
 
-/// Each call's time over that of the same call in an engine that has only the GPU.
-std::vector<double> against_gpu_alone(const Case& made, int calls, std::uint64_t seed = 1) {
-  Machine gpu_only = made.machine;
-  gpu_only.devices.resize(1);
-  gpu_only.noise = 0;
-  const std::vector<double> alone = Session(gpu_only).repeat(made.work, 5);
-  std::vector<double> ratios = Session(made.machine, seed).repeat(made.work, calls);
-  for (std::size_t call = 0; call < ratios.size(); ++call)
-    ratios[call] /= call == 0 ? alone.front() : alone.back();
-  return ratios;
-}
-
 TEST(Risk, ACpuThatSawOnlyCheapRowsNeverPassesForTheFasterDevice) {
   for (const double compile_seconds : {0.0, 0.01, 0.05, 0.06, 0.077}) {
     Case made = mandelbrot_case();
     made.machine.devices[cpu].compile_seconds = compile_seconds;
 
     EXPECT_THAT(against_gpu_alone(made, 300), testing::Each(testing::Lt(1.15))) << compile_seconds;
-  }
-}
-
-TEST(Risk, NoCallOnSteepWorkIsMuchSlowerThanTheGpuAlone) {
-  for (std::uint64_t seed = 0; seed < 200; ++seed) {
-    std::vector<double> ratios = against_gpu_alone(make_steep_case(seed), 12, seed);
-
-    EXPECT_LT(ratios.front(), 1.4) << "seed " << seed;
-    ratios.erase(ratios.begin());
-    EXPECT_THAT(ratios, testing::Each(testing::Lt(1.25))) << "seed " << seed;
   }
 }
 

@@ -42,6 +42,11 @@ TEST(Targets, LaunchesAreSeldomSlowerThanTheBestDevice) {
   EXPECT_GE(shared_study().first_over_best_device.within(1.1), 0.96);
 }
 
+TEST(Targets, NoCallOnSteepWorkIsMuchSlowerThanTheGpuAlone) {
+  EXPECT_LT(shared_study().steep_first.quantile(1), 1.4);
+  EXPECT_LT(shared_study().steep_later.quantile(1), 1.25);
+}
+
 TEST(Targets, TimeLostIsAtMostHalfThatOfAnyPolicyWithoutForesight) {
   ASSERT_EQ(shared_study().rivals.size(), 6U);
   for (const Score& rival : shared_study().rivals) {

@@ -39,6 +39,8 @@ void print_study(std::uint64_t cases) {
   print_ratio("warm_over_best_split", study.warm_over_best_split, 1.03);
   print_ratio("warm_over_best_device", study.warm_over_best_device, 1.03);
   print_ratio("first_over_best_device", study.first_over_best_device, 1.1);
+  print_ratio("steep_first", study.steep_first, 1.1);
+  print_ratio("steep_later", study.steep_later, 1.1);
   print_ratio("loss_over_ideal", study.loss_over_ideal, 1.15);
   fmt::print(" \"policies\": [\n");
   print_score(study.warm, ",");

@@ -52,6 +52,10 @@ void run_case(std::uint64_t seed, Study& study, Contest& contest) {
   for (const double k : {1, 2, 4})
     rival("HGuided", fmt::format(", k = {}", k), hguided(machine, work, probed, k, random));
 
+  const std::vector<double> steep = against_gpu_alone(make_steep_case(seed), 12, seed);
+  study.steep_first.values.push_back(steep.front());
+  study.steep_later.values.push_back(*std::max_element(steep.begin() + 1, steep.end()));
+
   Session session(machine, seed);
   const std::vector<double> early = session.repeat(work, warm_up_calls);
   const double warm = Sample{session.repeat(work, timed_calls)}.quantile(0.5);
@@ -94,6 +98,17 @@ double Score::time_lost() const {
   for (const Sample& family : efficiency)
     for (const double value : family.values) lost.values.push_back(1 / value - 1);
   return lost.mean();
+}
+
+std::vector<double> against_gpu_alone(const Case& made, int calls, std::uint64_t seed) {
+  Machine gpu_only = made.machine;
+  gpu_only.devices.resize(1);
+  gpu_only.noise = 0;
+  const std::vector<double> alone = Session(gpu_only).repeat(made.work, 5);
+  std::vector<double> ratios = Session(made.machine, seed).repeat(made.work, calls);
+  for (std::size_t call = 0; call < ratios.size(); ++call)
+    ratios[call] /= call == 0 ? alone.front() : alone.back();
+  return ratios;
 }
 
 Study run_study(std::uint64_t cases) {

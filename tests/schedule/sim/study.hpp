@@ -38,7 +38,13 @@ struct Study {
   Sample warm_over_best_device;
   Sample first_over_best_device;
   Sample loss_over_ideal;  ///< One of two equal devices is lost halfway.
+  Sample steep_first;      ///< Steep cases against the GPU alone: the first call,
+  Sample steep_later;      ///< and the worst of the next eleven.
 };
+
+/// Each call's time over that of such a call in an engine that has only the first device.
+[[nodiscard]] std::vector<double> against_gpu_alone(const Case& made, int calls,
+                                                    std::uint64_t seed = 1);
 
 /// Runs every policy on the cases with seeds below `cases`.
 [[nodiscard]] Study run_study(std::uint64_t cases);
