@@ -29,7 +29,6 @@ Worker::Worker(const Forecast& forecast, const Plan& plan, std::size_t device)
       fixed_bytes_(plan.choice.team.single() ? device_.fixed_bytes_alone
                                              : device_.fixed_bytes_shared),
       fixed_seconds_(plan.choice.team.single() ? pace_.fixed_alone : pace_.fixed_shared),
-      blind_seconds_(harmless_seconds),
       speed_guess_(std::max(forecast.profile().hardware(device).speed_guess, 1e-9)),
       discrete_(forecast.profile().hardware(device).discrete),
       cpu_(forecast.profile().hardware(device).cpu),
@@ -49,6 +48,8 @@ Worker::Worker(const Forecast& forecast, const Plan& plan, std::size_t device)
     blind_seconds_ = never;
   else if (forecast.trusted(device) && forecast.profile().ignores_scalars())
     blind_seconds_ = 15 * harmless_seconds;
+  else
+    blind_seconds_ = harmless_seconds;
 
   if (fixed_split_) {
     streaming_pace_ = Pace({}, 0, device_, items_per_unit_);

@@ -99,7 +99,7 @@ class Worker {
   double fixed_bytes_;
   double fixed_seconds_;
   double longest_piece_seconds_ = never;
-  double blind_seconds_;  ///< The expected time that is safe to hand out before any timing.
+  double blind_seconds_ = 0;  ///< The expected time that is safe to hand out before any timing.
   double speed_guess_;
   bool discrete_;
   bool cpu_;
