@@ -7,8 +7,8 @@ foreach(kernel combine compact group histogram min_max query radix_sort random r
 endforeach()
 
 # A library of its own, so that only programs which multiply matrices need CLBlast.
-find_package(CLBlast QUIET)
-if(CLBlast_FOUND)
+tandem_part(GEMM "Matrix products" AUTO CLBlast)
+if(TANDEM_BUILD_GEMM)
   add_library(tandem_gemm STATIC gemm.cpp)
   add_library(Tandem::gemm ALIAS tandem_gemm)
   target_include_directories(tandem_gemm PRIVATE ${PROJECT_SOURCE_DIR}/engine)

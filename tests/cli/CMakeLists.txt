@@ -12,4 +12,4 @@ add_test(NAME cli_end_to_end
 set_property(TEST cli_end_to_end PROPERTY TIMEOUT 900)
 set_property(TEST cli_end_to_end PROPERTY ENVIRONMENT
   "TANDEM_PROGRAM=$<TARGET_FILE:tandem_cli>" "TANDEM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache/cli"
-  "POCL_DEVICES=pthread basic" "TANDEM_DEVICES=pthread,basic")
+  "POCL_DEVICES=pthread basic" "TANDEM_DEVICES=pocl")

@@ -55,7 +55,7 @@ def _files(tandem: Tandem) -> None:
         (GOOD + "--reach y=item+1", ["--reach y=item+1", "only read"]),
         (GOOD + "--split 1,2,3", ["split"]),
         (GOOD + "--repeat 0", ["--repeat"]),
-        (GOOD + "--devices nonesuch", ["nonesuch", "pthread"]),
+        (GOOD + "--devices nonesuch", ["nonesuch", "cpu-"]),
         (GOOD + "--report absent/report.json", ["absent/report.json", "No such file"]),
         (GOOD + "--report .", ["directory"]),
         (GOOD + "--report ./old.npy", ["two outputs"]),

@@ -193,7 +193,7 @@ def test_a_windows_file_finds_its_includes_and_macros(tandem: Tandem) -> None:
 
     (y,) = tandem.run(
         "run 'my kernels/only.cl' --global 1 -I elsewhere -D 'SPACED=(100 + 200)' -DJOINED=4000"
-        " y=zeros:1 --build-options '-DEXTRA=50000' --devices -basic,pthread",
+        " y=zeros:1 --build-options '-DEXTRA=50000' --devices -basic,-minimal,pocl",
         "y",
     )
 
