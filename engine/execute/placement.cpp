@@ -40,6 +40,16 @@ std::optional<Placement> Placement::in_place(memory::Link& link, const Binding& 
   return placement;
 }
 
+Placement Placement::in_private_place(memory::Link& link, const Binding& binding) {
+  Placement placement(Kind::in_place, link, binding, ByteSet(binding.whole()));
+  placement.make_private();  // Whole pages, which suit any device.
+  placement.wrapper_ =
+      cl::Buffer(link.context.handle, cl_mem_flags{CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR},
+                 memory::round_up(binding.bytes, link.context.in_place_alignment),
+                 placement.private_copy_.get());
+  return placement;
+}
+
 Placement Placement::staged(memory::Link& link, const Binding& binding, ByteSet bytes) {
   Placement placement(Kind::staged, link, binding, std::move(bytes));
   placement.lacking_ = placement.bytes_;
@@ -107,6 +117,8 @@ void Placement::prepare(std::vector<memory::Transfer>& uploads, memory::Traffic&
     array->fetch(is_in_place() ? bytes_ : lacking_, &traffic);
   }
 
+  if (is_in_place() && private_copy_)
+    link_->host->team().copy({private_copy_.get(), binding.host, binding.bytes});
   if (keeps_old_values_) {
     snapshot_ = link_->host->scratch(bytes_.total());
     link_->host->team().copy(copies_to_snapshot());
@@ -176,7 +188,8 @@ void Placement::commit_unmarked() {
 }
 
 bool Placement::roll_back() {
-  if (!is_in_place() || binding_->role <= Role::output || !std::exchange(started_, false)) {
+  if (!is_in_place() || private_copy_ || binding_->role <= Role::output ||
+      !std::exchange(started_, false)) {
     return true;
   }
   if (!snapshot_) return false;

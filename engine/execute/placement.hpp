@@ -16,6 +16,8 @@ class Placement {
   /// The device works on the host's memory. Empty if the address does not allow that.
   [[nodiscard]] static std::optional<Placement> in_place(memory::Link& link, const Binding& binding,
                                                          const memory::ByteSet& bytes);
+  /// The device works on a private copy in the host's memory, which is then its `result()`.
+  [[nodiscard]] static Placement in_private_place(memory::Link& link, const Binding& binding);
   /// The device gets a copy. Throws OutOfMemory.
   [[nodiscard]] static Placement staged(memory::Link& link, const Binding& binding,
                                         memory::ByteSet bytes);
@@ -41,7 +43,7 @@ class Placement {
 
   // Choices, made before `prepare`.
 
-  /// Results go to `result()`, to be combined with other devices'. Staged only.
+  /// Results go to `result()`, to be combined with other devices'.
   void make_private();
   /// Plants a marker rather than upload an output, if it lacks at least `min_bytes`.
   void try_marker(std::uint64_t min_bytes);

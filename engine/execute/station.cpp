@@ -162,11 +162,18 @@ void Station::settle_in(const Attempt& attempt, Laps& timing) {
   lasting_ = std::move(placed);
   settled_ = true;
   timing.upload_end = memory::now();
-  if (!uploads.empty()) timing.fixed_seconds = timing.upload_end - start;
+  const bool copied = !uploads.empty() || std::any_of(lasting_.begin(), lasting_.end(),
+                                                      std::mem_fn(&Placement::result));
+  if (copied) timing.fixed_seconds = timing.upload_end - start;
 }
 
 Placement Station::place(const Binding& binding, memory::ByteSet bytes, bool probe,
                          bool privately) {
+  // One copy instead of four, but like any piece in place it cannot be taken back.
+  if (terms_.in_place && privately && !probe && !binding.always_copied && !binding.combined() &&
+      binding.uses.front().base == 0) {
+    return Placement::in_private_place(link(), binding);
+  }
   const bool copied = privately || probe || binding.always_copied;
   if (const memory::Window* home =
           binding.array && !copied ? binding.array->home_on(link()) : nullptr) {
