@@ -34,12 +34,12 @@ std::string compute_rate(Engine& engine, Effort effort) {
 /// Upload and download, between pinned memory and the device.
 Row transfer_rates(Engine& engine, Effort effort) {
   const Kernel add = engine.compile(cl_source::vector_add, "vector_add");
-  Array<float> input(engine, effort.items);
-  Array<float> output(engine, effort.items);
   std::vector<double> upload;
   std::vector<double> download;
   for (int trial = 0; trial < 5; ++trial) {
-    (void)input.write();  // Makes the device's copy stale.
+    // New each time: Arrays with this history would stream, and leave nothing to download.
+    const Array<float> input(engine, effort.items);
+    Array<float> output(engine, effort.items);
     const Report report = engine.run(add, Grid{effort.items}, in(input).per_item(),
                                      in(input).per_item(), out(output).per_item());
     if (report.devices[0].bytes_in == 0) return {"in place", "in place"};
