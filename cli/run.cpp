@@ -39,6 +39,7 @@ std::vector<double> parse_split(const std::optional<std::string>& text) {
 std::string compiler_options(const RunRequest& request) {
   std::string options;
   const auto add = [&](std::string_view flag, std::string_view value) {
+    if (value.empty()) refuse("{} was given an empty value. Give it one, or drop it.", flag);
     std::string escaped;
     for (const char c : value) escaped += c == '"' ? "\\\"" : std::string(1, c);
     const bool spaced = value.find_first_of(" \t") != std::string::npos;

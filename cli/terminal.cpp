@@ -51,9 +51,13 @@ void explain_crash(int /*signal*/) {
 
 }  // namespace
 
-CrashNotice::CrashNotice() { std::signal(SIGSEGV, explain_crash); }
+CrashNotice::CrashNotice() {
+  for (const int crash : {SIGSEGV, SIGABRT}) std::signal(crash, explain_crash);
+}
 
-CrashNotice::~CrashNotice() { std::signal(SIGSEGV, SIG_DFL); }
+CrashNotice::~CrashNotice() {
+  for (const int crash : {SIGSEGV, SIGABRT}) std::signal(crash, SIG_DFL);
+}
 
 Interrupt::Interrupt() : watcher_(pass_on_interrupt, source_) {
   std::signal(SIGINT, note_interrupt);

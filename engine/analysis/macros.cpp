@@ -9,8 +9,8 @@
 
 namespace tandem::analysis {
 
-Macros::Macros(Words& words, std::function<Token()> source)
-    : words_(words), source_(std::move(source)) {}
+Macros::Macros(Words& words, std::function<Token()> source, std::function<void(Word)> quoting)
+    : words_(words), source_(std::move(source)), quoting_(std::move(quoting)) {}
 
 Macros::Entry& Macros::entry(Word name) {
   if (name >= entries_.size()) entries_.resize(words_.size());
@@ -203,6 +203,9 @@ Tokens Macros::substitute(const Macro& macro, const std::vector<Tokens>& argumen
     } else if (token.kind == Token::Kind::parameter) {
       if (!expanded[token.word]) expanded[token.word] = expand(arguments[token.word]);
       part = *expanded[token.word];
+      for (const Token& left : part) {
+        if (left.kind == Token::Kind::name) entry(left.word).survived_expansion = true;
+      }
     }
     tokens_.spend(part.size() + 1);
 
@@ -224,13 +227,23 @@ Tokens Macros::substitute(const Macro& macro, const std::vector<Tokens>& argumen
   return result;
 }
 
+void Macros::note_quoted(const Token& token) {
+  if (token.kind == Token::Kind::name && entry(token.word).survived_expansion &&
+      !is_settled(token.word)) {
+    quoting_(token.word);
+  }
+}
+
 Token Macros::stringify(const Tokens& argument) {
+  for (const Token& token : argument) note_quoted(token);
   tokens_.spend(argument.size());
   return {.word = words_.intern_copy(string_literal(spell(argument, words_))),
           .kind = Token::Kind::string};
 }
 
 Token Macros::paste(const Token& left, const Token& right) {
+  note_quoted(left);
+  note_quoted(right);
   const std::string text = fmt::format("{}{}", words_[left.word], words_[right.word]);
   Lexer lexer(text, 0, words_);
   Token token = lexer.next();

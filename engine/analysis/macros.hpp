@@ -9,7 +9,9 @@ namespace tandem::analysis {
 class Macros {
  public:
   /// `source` yields the text's tokens, with directives already obeyed. It may call back.
-  Macros(Words& words, std::function<Token()> source);
+  /// `quoting` is told of each name that `#` or `##` takes as it is, where the compiler would first
+  /// have replaced it, were it one of its own macros.
+  Macros(Words& words, std::function<Token()> source, std::function<void(Word)> quoting);
 
   /// `line` is what follows `#define`.
   void define(std::span<const Token> line);
@@ -37,6 +39,7 @@ class Macros {
     const Macro* macro = nullptr;
     bool settled = false;
     bool replacing = false;
+    bool survived_expansion = false;  ///< In an argument.
   };
 
   Entry& entry(Word name);
@@ -45,11 +48,13 @@ class Macros {
   bool replace(const Token& name, const Macro& macro);
   std::vector<Tokens> read_arguments(const Token& name, const Macro& macro);
   Tokens substitute(const Macro& macro, const std::vector<Tokens>& arguments);
+  void note_quoted(const Token& token);
   Token stringify(const Tokens& argument);
   Token paste(const Token& left, const Token& right);
 
   Words& words_;
   std::function<Token()> source_;
+  std::function<void(Word)> quoting_;
   std::deque<Macro> macros_;    ///< Never freed: a directive among a call's arguments may `#undef`.
   std::vector<Entry> entries_;  ///< By word.
   Tokens pending_;              ///< To be read before the source, last first.

@@ -26,7 +26,9 @@ class Preprocessor {
         words_(text.words),
         options_(options),
         guesses_(guesses),
-        macros_(words_, [this] { return next_in_files(); }) {}
+        macros_(
+            words_, [this] { return next_in_files(); },
+            [this](Word name) { check_quoted(words_[name]); }) {}
 
   void run(std::string_view source) {
     if (source.size() > max_file_bytes) throw Unreadable("the source is larger than 16 MiB");
@@ -204,11 +206,22 @@ class Preprocessor {
     return {written.substr(1, end - 1), quoted};
   }
 
-  /// Empty if there is no such file. The source itself has no folder, so the current one stands in.
+  /// The compiler's own macros cannot be spelled out here. Lower-case ones are built-in functions,
+  /// which some drivers define as macros and no portable kernel expects to be replaced.
+  void check_quoted(std::string_view name) {
+    const bool constant =
+        (name[0] >= 'A' && name[0] <= 'Z') || name.starts_with("__") || name.starts_with("cl_");
+    if (constant && guesses_.is_defined(name)) {
+      throw Unreadable(fmt::format("# or ## is applied to the compiler's macro {}", name));
+    }
+  }
+
+  /// Empty if there is no such file. The current folder is searched last.
   fs::path locate(const Header& header) {
     includes_.spend(1);
     std::vector<fs::path> folders;
-    if (header.quoted) folders.push_back(files_.back().path.parent_path());
+    if (header.quoted && !files_.back().path.empty())
+      folders.push_back(files_.back().path.parent_path());
     for (const std::string& folder : options_.include_folders) {
       folders.push_back(platform::from_utf8(folder));
     }

@@ -79,7 +79,8 @@ class Trial {
         auto& memory = std::get<Memory>(arguments[use.index]);
         memory.array = nullptr;
         memory.data = bytes_of(contents[b]) + use.base;
-        if (memory.direction == Direction::out) memory.direction = Direction::inout;
+        // Also an `in`, whose stray writes are discarded only if they stay within its buffer.
+        memory.direction = Direction::inout;
         if (!combine || !binding(b).combined()) memory.reach = {};
       }
     }

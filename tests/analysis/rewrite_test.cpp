@@ -90,6 +90,16 @@ TEST(Guesses, ConvergeOnTheCompilersMacrosAndValues) {
   EXPECT_EQ(first_error(analysis.rewritten, truth), "");
 }
 
+TEST(Guesses, GiveUpOnASourceThatPastesOrQuotesTheCompilersOwnMacros) {
+  const std::string paste =
+      "#define CAT_(a, b) a##b\n#define CAT(a, b) CAT_(a, b)\nkernel void CAT(k, ARCH)() {}";
+  const std::string quote = "#define S_(a) #a\n#define S(a) S_(a)\nconstant char s[] = S(ARCH);";
+
+  EXPECT_EQ(settle(paste, {}, {}).kernels.at(0).name, "kARCH");
+  EXPECT_THAT(settle(paste, {}, {{"ARCH", "86"}}).failure, HasSubstr("ARCH"));
+  EXPECT_THAT(settle(quote, {}, {{"ARCH", "86"}}).failure, HasSubstr("ARCH"));
+}
+
 TEST(Guesses, AreCheckedBeforeAnErrorDirectiveIsBelieved) {
   const std::string source = "#ifndef VENDOR\n#error unsupported\n#endif\nkernel void k() {}";
   EXPECT_EQ(settle(source, {}, {{"VENDOR", ""}}).kernels.size(), 1U);

@@ -186,6 +186,7 @@ def test_a_windows_file_finds_its_includes_and_macros(tandem: Tandem) -> None:
         "my kernels/only.cl": '#include "near.h"\n#include <far.h>\n'
         "kernel void only(global int* y) { y[0] = NEAR + FAR + SPACED + \\\n JOINED + EXTRA; }\n",
         "my kernels/near.h": "#define NEAR 1\n",
+        "near.h": "#error The kernel's own folder comes first.\n",
         "elsewhere/far.h": "#define FAR 20\n",
     }.items():
         Path(name).parent.mkdir(exist_ok=True)

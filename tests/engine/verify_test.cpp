@@ -35,6 +35,11 @@ TEST_F(Verify, AWriteOutsideTheReachNamesTheOutputAndTheElement) {
               ThrowsMessage<VerifyError>(HasSubstr("argument 2 ('b'): element 60 is written")));
 }
 
+TEST_F(Verify, AWriteOutsideTheReachOfAnInputIsFoundToo) {
+  EXPECT_THAT([&] { run("reverse", in(a).per_item(), in(b).per_item()); },
+              ThrowsMessage<VerifyError>(HasSubstr("argument 2 ('b'): element 60 is written")));
+}
+
 TEST_F(Verify, TheWrongReductionIsFound) {
   std::vector<int> bins(8);
 
