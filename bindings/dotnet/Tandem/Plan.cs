@@ -15,7 +15,11 @@ internal sealed unsafe record Plan(
 
     public delegate Status Writer(Call call, Query* query, Data output);
 
-    public Plan Then(Stage stage) => this with { Stages = Stages.Add(stage) };
+    public Plan Then(Stage stage) =>
+        stage.Function is null && Stages.Any(earlier => earlier.Kind == StepKind.Filter)
+            ? throw new NotSupportedException(
+                $"Tandem cannot translate {stage.Kind} after Where. Put it first, or call ToArray.")
+            : this with { Stages = Stages.Add(stage) };
 
     public TResult Compute<TResult>(Algorithm<TResult> algorithm) where TResult : unmanaged
     {
@@ -65,7 +69,8 @@ internal sealed unsafe record Plan(
         for (var s = 0; s < Stages.Length; s++)
         {
             if (Stages[s].Function?.FaultFinder() is not { } finder) continue;
-            var search = this with { Stages = [.. Stages.Take(s), new(StepKind.Map, finder)] };
+            var cuts = Stages.Skip(s + 1).Where(stage => stage.Function is null);
+            var search = this with { Stages = [.. Stages.Take(s), new(StepKind.Map, finder), .. cuts] };
             var fault = search.ComputeUnchecked(Reducer(Reduction.Max)).As<Fault>();
             if (fault == Fault.DivisionByZero) throw new DivideByZeroException();
             if (fault == Fault.Overflow) throw new OverflowException();

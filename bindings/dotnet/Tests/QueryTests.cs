@@ -74,6 +74,8 @@ internal static class QueryTests
         Fails<OverflowException>("", () => query.Select(x => Math.Abs(x)).ToArray());
         Fails<OverflowException>("", () => new[] { int.MaxValue, 1 }.AsTandem(Both).Sum());
         Fails<OverflowException>("", () => new[] { long.MaxValue, 1 }.AsTandem(Both).Sum());
+        Same([10, 5], new[] { 1, 2, 0 }.AsTandem(Both).Select(v => 10 / v).Take(2).ToArray());
+        Fails<NotSupportedException>("Take", () => query.Where(x => x > 0).Take(3));
         Fails<InvalidOperationException>("no elements", () => query.Take(0).Max());
     }
 

@@ -177,7 +177,9 @@ void Call::on_progress(double fraction) {
 
 void Call::finish(const Report& report) {
   for (const Loan& loan : loans_) {
-    if (loan.written && loan.copied()) loan.given[py::ellipsis()] = loan.lent;
+    if (!loan.written || !loan.copied()) continue;
+    // The copy may be shared with an input of another dtype.
+    loan.given[py::ellipsis()] = loan.lent.attr("view")(loan.given.dtype());
   }
   if (report_) report_(py::cast(report, py::return_value_policy::copy));
 }

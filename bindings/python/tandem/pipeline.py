@@ -62,7 +62,13 @@ class Pipeline:
     def map(self, function: str | Function, dtype: DTypeLike | None = None) -> Pipeline:
         """The function's result, as `dtype`, or else as this sequence's."""
         result = self.dtype if dtype is None else np.dtype(dtype)
-        typed = typed_function(function, np.result_type(self.dtype, result))
+        typed = typed_function(function, result if result == np.float64 else self.dtype)
+        if result == np.bool_:  # A cast to uchar would lose 0.5 and 256, and keep 2.
+            wide = np.dtype(np.float64 if self.dtype == np.float64 else np.float32)
+            test = Function("x != 0")
+            return Pipeline(
+                lambda call: self._build(call).map(typed, wide).map(test, result), (result,)
+            )
         return Pipeline(lambda call: self._build(call).map(typed, result), (result,))
 
     def astype(self, dtype: DTypeLike) -> Pipeline:

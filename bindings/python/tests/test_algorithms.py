@@ -100,3 +100,15 @@ def test_what_cannot_run_is_refused(engine: Engine) -> None:
         tandem.reduce(engine, np.ones(4, np.complex64))
     with pytest.raises(tandem.ArgumentError, match="'mean'"):
         tandem.reduce(engine, VALUES, "mean")  # type: ignore[arg-type]
+
+
+def test_a_boolean_result_is_a_test_for_zero(engine: Engine) -> None:
+    mask = np.zeros(VALUES.size, bool)
+    tandem.transform(engine, VALUES, mask, "x & 256")
+    assert_array_equal(mask.view(np.uint8), (VALUES & 256) != 0)
+
+
+def test_a_strided_output_may_be_its_input_under_another_dtype(engine: Engine) -> None:
+    values = np.arange(8, dtype=np.float32)
+    tandem.transform(engine, values[::2], values.view(np.int32)[::2], "x")
+    assert_array_equal(values.view(np.int32)[::2], [0, 2, 4, 6])
