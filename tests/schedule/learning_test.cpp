@@ -149,7 +149,7 @@ TEST(Learning, DoesNotGrowWithHistory) {
   Random random(1);
   const auto launch_many = [&] {
     for (int call = 0; call < 1000; ++call) {
-      Work work = streaming_work(static_cast<std::uint64_t>(random.log_uniform(1e3, 1e6)), 1);
+      Work work = streaming_work(static_cast<std::uint64_t>(random.log_uniform(1e3, 1e6)), 1.0);
       work.variant = random.below(1'000'000);
       session.run(work);
     }

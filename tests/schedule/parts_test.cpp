@@ -63,6 +63,7 @@ TEST(Terrain, MeasuresAndCutsByCost) {
 TEST(Terrain, TellsASlowDeviceFromDearWork) {
   const auto survey = [](double dear) {
     std::vector<schedule::Reading> readings;
+    readings.reserve(32);
     for (std::uint64_t i = 0; i < 32; ++i)
       readings.push_back({i % 2, {i * 8, i * 8 + 8}, (i % 2 == 0 ? 1 : 20) * (i < 24 ? 1 : dear)});
     return schedule::Terrain().resurveyed(readings, 256);

@@ -54,6 +54,7 @@ Cut best_cut(const Device& device, const Work& work, Range range) {
 
 Result run_shares(const Machine& machine, const Work& work, const Shares& shares, Random& random) {
   std::vector<double> sizes;
+  sizes.reserve(shares.size());
   for (std::size_t device = 0; device < shares.size(); ++device)
     sizes.push_back(static_cast<double>(shares[device].size()) /
                     best_cut(machine.devices[device], work, shares[device]).pieces);
