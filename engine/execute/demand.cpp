@@ -79,6 +79,7 @@ void Demand::estimate(const DeviceState& device, bool in_place, double share,
   double widest = 0;  // Bytes for each unit: in the largest binding,
   double copied = 0;  // in all that may need buffers of their own,
   bool updates = false;
+  bool any_stays = false;
   for (const Binding& binding : launch_.bindings) {
     const bool moves = binding.always_copied ||
                        (!in_place && !(binding.stays && (keeps || launch_.lasts(binding))));
@@ -93,6 +94,7 @@ void Demand::estimate(const DeviceState& device, bool in_place, double share,
     }
     const double per_unit = static_cast<double>(binding.touched.total()) / units;
     widest = std::max(widest, per_unit);
+    any_stays = any_stays || binding.stays;
     // An update in place has its old values kept, and an Array may turn out not to fit.
     if (moves || (in_place ? binding.role == Role::update : !keeps_all)) copied += per_unit;
     if (!moves) continue;
@@ -103,7 +105,8 @@ void Demand::estimate(const DeviceState& device, bool in_place, double share,
 
   const bool streams = candidate.bytes_in_per_unit + candidate.bytes_out_per_unit > 0;
   candidate.depth = in_place ? 1 : streams ? pipeline_depth : 2;
-  const double kept = keeps && !keeps_all ? 0.25 : 1;
+  // Arrays that stay may take all but a quarter of the room.
+  const double kept = keeps && (!keeps_all || any_stays) ? 0.25 : 1;
   const double piece_bytes = std::min(
       max_piece_bytes,
       in_place ? max_piece_bytes : static_cast<double>(room(device)) * kept / (pipeline_depth + 1));

@@ -45,7 +45,9 @@ class Dispatch : public std::enable_shared_from_this<Dispatch> {
     Turns::Turn turn;
     std::optional<Station> station;
     unsigned lanes = 0;
-    unsigned tasks = 0;    ///< Pieces in flight, or its collection.
+    unsigned tasks = 0;  ///< Pieces in flight, or its collection.
+    unsigned tasks_ended = 0;
+    unsigned starved = 0;  ///< Tasks that wait for memory.
     bool benched = false;  ///< Gone only because it was slow, so it can be recalled.
     bool collecting = false;
     bool straggling = false;
@@ -75,6 +77,8 @@ class Dispatch : public std::enable_shared_from_this<Dispatch> {
   void start_lane(std::size_t device, std::optional<schedule::Piece> first = std::nullopt);
   void run_lane(std::size_t device, std::optional<schedule::Piece> first);
   void perform(std::size_t device, schedule::Piece piece, Lock& lock);
+  [[nodiscard]] bool wait_for_room(Member& member, unsigned ended_before, bool had_stragglers,
+                                   Lock& lock);
   void start_collection(std::size_t device);
   static void begin_task(Member& member);
   void end_task(Member& member);

@@ -12,6 +12,7 @@ namespace {
 /// How long a device that has left is still waited for, so that its buffers can be reused.
 constexpr double probe_grace_seconds = 10;
 constexpr double failure_grace_seconds = 1;
+constexpr double straggler_poll_seconds = 2e-3;
 
 /// Adds a piece to a list that is kept short by joining it to its predecessor.
 void note_piece(std::vector<Piece>& pieces, const Piece& piece, unsigned cut) {
@@ -78,6 +79,24 @@ void Dispatch::run_lane(std::size_t device, std::optional<schedule::Piece> first
   supervisor_wakes_.notify_one();
 }
 
+/// A piece may lack memory only because other pieces on its device hold it. Waits for one of them
+/// to end, and returns false if there is none.
+bool Dispatch::wait_for_room(Member& member, unsigned ended_before, bool had_stragglers,
+                             Lock& lock) {
+  const auto in_the_way = [&] {
+    return member.tasks - member.starved > 1 || member.station->link().stragglers > 0;
+  };
+  bool waited = had_stragglers;
+  while (member.stage == Member::Stage::ready && member.tasks_ended == ended_before &&
+         in_the_way()) {
+    ++member.starved;
+    wait_until(lanes_wake_, lock, elapsed() + straggler_poll_seconds);
+    --member.starved;
+    waited = true;
+  }
+  return member.stage == Member::Stage::ready && (waited || member.tasks_ended != ended_before);
+}
+
 /// Ends the task that the caller has begun.
 void Dispatch::perform(std::size_t device, schedule::Piece piece, Lock& lock) {
   Member& member = members_[device];
@@ -85,23 +104,35 @@ void Dispatch::perform(std::size_t device, schedule::Piece piece, Lock& lock) {
   memory::Gate::Pass pass;
   std::exception_ptr failure;
   bool too_large = false;
-  lock.unlock();
-  try {
-    if (member.station) {
-      pass = member.station->run(piece, timing);
-    } else {
-      const double begin = memory::now();
-      pass = run_on_host(*launch_, piece.units, member.gate, traffic_);
-      timing.kernel_end = memory::now();
-      timing.kernel_seconds = timing.kernel_end - begin;
+  for (bool again = true; again;) {
+    const unsigned ended_before = member.tasks_ended;
+    const bool had_stragglers = member.station && member.station->link().stragglers > 0;
+    bool over_budget = false;
+    failure = nullptr;
+    too_large = false;
+    lock.unlock();
+    try {
+      if (member.station) {
+        pass = member.station->run(piece, timing);
+      } else {
+        const double begin = memory::now();
+        pass = run_on_host(*launch_, piece.units, member.gate, traffic_);
+        timing.kernel_end = memory::now();
+        timing.kernel_seconds = timing.kernel_end - begin;
+      }
+    } catch (const Station::PieceTooLarge& error) {
+      failure = std::current_exception();
+      too_large = true;
+      over_budget = !error.by_driver;
+    } catch (const memory::OutOfMemory&) {
+      failure = std::current_exception();
+      over_budget = !launch_->routine;  // A routine may have begun.
+    } catch (...) {
+      failure = std::current_exception();
     }
-  } catch (const Station::PieceTooLarge&) {
-    failure = std::current_exception();
-    too_large = true;
-  } catch (...) {
-    failure = std::current_exception();
+    lock.lock();
+    again = over_budget && wait_for_room(member, ended_before, had_stragglers, lock);
   }
-  lock.lock();
 
   if (!failure) {
     balancer_.finished(device, piece, timing, elapsed());
@@ -149,9 +180,14 @@ void Dispatch::begin_task(Member& member) {
 }
 
 void Dispatch::end_task(Member& member) {
+  ++member.tasks_ended;
   if (--member.tasks == 0) {
     member.report.busy_seconds += memory::now() - member.busy_since;
-    if (std::exchange(member.straggling, false)) --member.station->link().stragglers;
+    if (std::exchange(member.straggling, false)) {
+      memory::Link& link = member.station->link();
+      if (over_) member.station.reset();  // Another launch may be waiting for its memory.
+      --link.stragglers;
+    }
   }
   lanes_wake_.notify_all();
   supervisor_wakes_.notify_one();

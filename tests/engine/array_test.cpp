@@ -155,6 +155,27 @@ TEST(OutOfCore, DataLargerThanAllDevicesStreamsThroughIfItsReachIsDeclared) {
   EXPECT_TRUE(same(a.read(), tabulate(n, [](int i) { return 3 * i + 1; })));
 }
 
+TEST(OutOfCore, PiecesWaitForEachOthersMemory) {
+  // The reach is far denser at the end than its average suggests, so pieces there outgrow their
+  // room.
+  constexpr std::size_t n = 64;
+  constexpr std::size_t dense = 100'000;
+  Engine engine(
+      EngineOptions{.devices = "portable", .device_memory_budget = 600'000, .in_place = false});
+  const std::vector<int> a(n + 8 * dense, 1);
+  const auto reach = [](const Piece& piece) {
+    const auto start = [](std::uint64_t i) { return i + (i > n - 8 ? (i - (n - 8)) * dense : 0); };
+    return std::vector<Elements>{{start(piece.begin[0]), start(piece.end[0])}};
+  };
+  const Kernel mark = engine.compile(
+      "kernel void mark(global const int* a, global int* b) { b[get_global_id(0)] = 1; }", "mark");
+  std::vector<int> b(n);
+
+  engine.run(mark, {.device = 1}, Grid{n}, in(a).touches(reach), out(b).per_item());
+
+  EXPECT_THAT(b, Each(1));
+}
+
 TEST(OutOfCore, AnArrayLargerThanOneDeviceStaysSpreadOverTwo) {
   constexpr int n = 400'000;
   Engine engine(
