@@ -118,11 +118,10 @@ void Cache::store(std::string_view key, std::string_view value) const {
       return;
     }
     if (fs::create_directories(folder_)) fs::permissions(folder_, fs::perms::owner_all);
-    std::error_code absent;
-    const bool grows = fs::file_size(entry, absent) < bytes || absent;
     write_whole_file(entry, {header, value}, FileRole::cache_entry);
     mark_used(entry);
-    if (grows) evict(folder_, max_bytes_);
+    // Even after replacing an entry: another process may have evicted it a moment before.
+    evict(folder_, max_bytes_);
   } catch (const std::runtime_error&) {
     // A full or read-only disk costs the next process time, and this one nothing.
   }
