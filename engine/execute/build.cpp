@@ -108,7 +108,6 @@ std::shared_ptr<Build> build_on(const std::shared_ptr<memory::Link>& link,
   if (source.empty()) return build;
   std::string obstacle;
   if (auto kernels = build_rewritten(*link, source, options, cache, obstacle)) {
-    build->rewritten = true;
     build->kernels = std::move(*kernels);
     return build;
   }

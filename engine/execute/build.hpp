@@ -30,11 +30,11 @@ struct BuiltKernel {
 /// One source on one device.
 struct Build {
   std::shared_ptr<memory::Link> link;
-  bool rewritten = false;
   std::vector<BuiltKernel> kernels;
   std::set<std::string> routines_run;  ///< Guarded by `Link::launching`.
 
   [[nodiscard]] BuiltKernel* find(std::string_view name);
+  [[nodiscard]] bool rewritten() const { return !kernels.empty() && kernels.front().rewritten; }
 };
 
 /// Builds the form that can be split if possible, and otherwise the source as it is. Throws

@@ -137,8 +137,7 @@ void Dispatch::supervise(Lock& lock) {
     const auto busy = [&](const Member& member) {
       return member.stage == Member::Stage::leaving ||
              (member.stage == Member::Stage::ready &&
-              (member.tasks > 0 ||
-               (!ending_ && member.station && member.station->has_uncollected())));
+              (member.tasks > 0 || (!ending_ && member.has_uncollected())));
     };
     const auto gone = [](const Member& member) {
       return member.stage == Member::Stage::gone && !member.benched;
@@ -178,10 +177,8 @@ double Dispatch::tend(std::size_t device, Lock& lock) {
     open_station(device);
     start_lane(device);
   }
-  if (!ending_ && balancer_.done() && member.tasks == 0 && member.station &&
-      member.station->has_uncollected()) {
+  if (!ending_ && balancer_.done() && member.tasks == 0 && member.has_uncollected())
     start_collection(device);
-  }
   return watch_for_hang(device);
 }
 
@@ -256,14 +253,14 @@ void Dispatch::open_station(std::size_t device) {
 
   const bool shares_memory =
       machine_.options.in_place && offer.build->link->context.in_place_alignment != 0;
-  Station::Terms terms{.device = device,
-                       .in_place = offer.in_place,
-                       .exclusive = alone && !launch_->always_combine,
-                       .recoverable = has_company(device) && !trusted,
-                       .may_mark = may_mark_};
+  Placer::Terms placing{.in_place = offer.in_place,
+                        .exclusive = alone && !launch_->always_combine,
+                        .recoverable = has_company(device) && !trusted};
   if (!shares_memory)
-    terms.windows = survey_.demand().windows(machine_.devices[device], balancer_.share(device));
-  member.station.emplace(*launch_, offer.build, std::move(terms), member.gate, traffic_);
+    placing.windows = survey_.demand().windows(machine_.devices[device], balancer_.share(device));
+  member.station.emplace(*launch_, offer.build,
+                         Station::Terms{device, may_mark_, std::move(placing)}, member.gate,
+                         traffic_);
 }
 
 double Dispatch::watch_for_hang(std::size_t device) {
@@ -308,9 +305,9 @@ std::exception_ptr Dispatch::total_failure() const {
 
 std::optional<Report> Dispatch::conclude() {
   if (launch_->deferred()) {
-    std::vector<const Station*> contributors;
-    for (const Member& member : members_) {
-      if (member.report.items != 0) contributors.push_back(&*member.station);
+    std::vector<const Holdings*> contributors;
+    for (Member& member : members_) {
+      if (member.report.items != 0) contributors.push_back(&member.station->holdings());
     }
     if (!combine_results(*launch_, contributors, traffic_)) return std::nullopt;
   }
@@ -353,7 +350,7 @@ void Dispatch::close() {
       experience_.unmarked_launches = launches_without_marker;
     }
     if (member.station && member.tasks == 0) {
-      if (ending_ && member.stage == Member::Stage::ready) member.station->interrupt();
+      if (ending_ && member.stage == Member::Stage::ready) member.station->holdings().interrupt();
       member.station.reset();
     }
     member.turn.reset();

@@ -54,6 +54,18 @@ class Dispatch : public std::enable_shared_from_this<Dispatch> {
     double collect_deadline = memory::never;
     double busy_since = 0;
     DeviceReport report;
+
+    [[nodiscard]] bool has_uncollected() const {
+      return station && station->holdings().has_uncollected();
+    }
+  };
+
+  /// How one try at a piece ended.
+  struct Outcome {
+    memory::Gate::Pass pass;
+    std::exception_ptr failure;
+    bool too_large = false;    ///< A smaller piece might fit.
+    bool over_budget = false;  ///< It might fit once other pieces have ended.
   };
 
   // The calling thread: dispatch.cpp.
@@ -77,6 +89,8 @@ class Dispatch : public std::enable_shared_from_this<Dispatch> {
   void start_lane(std::size_t device, std::optional<schedule::Piece> first = std::nullopt);
   void run_lane(std::size_t device, std::optional<schedule::Piece> first);
   void perform(std::size_t device, schedule::Piece piece, Lock& lock);
+  /// The one call that is made without the lock.
+  [[nodiscard]] Outcome try_piece(Member& member, schedule::Piece piece, Laps& timing);
   [[nodiscard]] bool wait_for_room(Member& member, unsigned ended_before, bool had_stragglers,
                                    Lock& lock);
   void start_collection(std::size_t device);

@@ -97,44 +97,40 @@ bool Dispatch::wait_for_room(Member& member, unsigned ended_before, bool had_str
   return member.stage == Member::Stage::ready && (waited || member.tasks_ended != ended_before);
 }
 
+Dispatch::Outcome Dispatch::try_piece(Member& member, schedule::Piece piece, Laps& timing) {
+  try {
+    if (member.station) return {.pass = member.station->run(piece, timing)};
+    const double begin = memory::now();
+    memory::Gate::Pass pass = run_on_host(*launch_, piece.units, member.gate, traffic_);
+    timing.kernel_end = memory::now();
+    timing.kernel_seconds = timing.kernel_end - begin;
+    return {.pass = std::move(pass)};
+  } catch (const Station::PieceTooLarge& error) {
+    return {
+        .failure = std::current_exception(), .too_large = true, .over_budget = !error.by_driver};
+  } catch (const memory::OutOfMemory&) {
+    // A routine may have begun.
+    return {.failure = std::current_exception(), .over_budget = !launch_->routine};
+  } catch (...) {
+    return {.failure = std::current_exception()};
+  }
+}
+
 /// Ends the task that the caller has begun.
 void Dispatch::perform(std::size_t device, schedule::Piece piece, Lock& lock) {
   Member& member = members_[device];
   Laps timing;
-  memory::Gate::Pass pass;
-  std::exception_ptr failure;
-  bool too_large = false;
+  Outcome outcome;
   for (bool again = true; again;) {
     const unsigned ended_before = member.tasks_ended;
     const bool had_stragglers = member.station && member.station->link().stragglers > 0;
-    bool over_budget = false;
-    failure = nullptr;
-    too_large = false;
     lock.unlock();
-    try {
-      if (member.station) {
-        pass = member.station->run(piece, timing);
-      } else {
-        const double begin = memory::now();
-        pass = run_on_host(*launch_, piece.units, member.gate, traffic_);
-        timing.kernel_end = memory::now();
-        timing.kernel_seconds = timing.kernel_end - begin;
-      }
-    } catch (const Station::PieceTooLarge& error) {
-      failure = std::current_exception();
-      too_large = true;
-      over_budget = !error.by_driver;
-    } catch (const memory::OutOfMemory&) {
-      failure = std::current_exception();
-      over_budget = !launch_->routine;  // A routine may have begun.
-    } catch (...) {
-      failure = std::current_exception();
-    }
+    outcome = try_piece(member, piece, timing);
     lock.lock();
-    again = over_budget && wait_for_room(member, ended_before, had_stragglers, lock);
+    again = outcome.over_budget && wait_for_room(member, ended_before, had_stragglers, lock);
   }
 
-  if (!failure) {
+  if (!outcome.failure) {
     balancer_.finished(device, piece, timing, elapsed());
     const Piece box = launch_->box(piece.units);
     member.report.items += items_in(box);
@@ -145,8 +141,8 @@ void Dispatch::perform(std::size_t device, schedule::Piece piece, Lock& lock) {
     balancer_.finished(device, piece, timing, elapsed());
     const std::lock_guard profile_lock(experience_.mutex);
     if (taught_) balancer_.teach_late(experience_.profile, device);
-  } else if (!too_large || !balancer_.shrink(device, piece)) {
-    handle_failure(device, failure);
+  } else if (!outcome.too_large || !balancer_.shrink(device, piece)) {
+    handle_failure(device, outcome.failure);
   }
   end_task(member);
 }
@@ -157,7 +153,7 @@ void Dispatch::start_collection(std::size_t device) {
     memory::Gate::Pass pass;
     std::exception_ptr failure;
     try {
-      pass = member.station->collect();
+      pass = member.station->holdings().collect();
     } catch (...) {
       failure = std::current_exception();
     }

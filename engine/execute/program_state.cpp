@@ -59,7 +59,7 @@ void ProgramState::build(std::size_t device) {
   try {
     const std::shared_ptr<memory::Link> link = state.link();
     auto built = build_on(link, source_, options_[device], machine_->cache.get());
-    if (entry.standing.build && entry.standing.build->rewritten && !built->rewritten) {
+    if (entry.standing.build && entry.standing.build->rewritten() && !built->rewritten()) {
       throw BuildError("its compiler refuses what it built before");
     }
     // Now, so that no piece has to wait for it.

@@ -1,12 +1,10 @@
 #include "execute/station.hpp"
 
 #include <algorithm>
-
 #include <functional>
 #include <utility>
 
 #include "execute/routine_piece.hpp"
-#include "memory/merge.hpp"
 
 namespace tandem::execute {
 namespace {
@@ -14,24 +12,11 @@ namespace {
 using memory::Courier;
 using memory::Gate;
 
-/// Marking costs three small launches and a wait, which is about what uploading this much does.
-constexpr std::uint64_t min_marked_bytes = 1 * memory::MiB;
 /// Up to here, a wait between stages costs more than their overlap could gain.
 constexpr std::uint64_t one_go_bytes = 4 * memory::MiB;
 
 /// Abandoning a device that has the only copy of some data loses it, so it gets this much longer.
 constexpr double only_copy_patience_seconds = 20;
-
-std::uint64_t total_bytes(std::span<const memory::Transfer> transfers) {
-  std::uint64_t total = 0;
-  for (const memory::Transfer& transfer : transfers) total += transfer.bytes.total();
-  return total;
-}
-
-/// Lost elements of an Array can be written again only where a marker shows that all of them were.
-bool rewrites_lost(const Binding& binding, const memory::ByteSet& bytes) {
-  return binding.markable && !binding.filled && binding.array && binding.array->any_lost(bytes);
-}
 
 }  // namespace
 
@@ -73,10 +58,12 @@ Station::Station(const Launch& launch, std::shared_ptr<Build> build, Terms terms
     : launch_(launch),
       build_(std::move(build)),
       kernel_(launch.routine ? nullptr : build_->find(launch.kernel->name())),
-      terms_(std::move(terms)),
+      device_(terms.device),
+      may_mark_(terms.may_mark),
       gate_(gate),
       traffic_(traffic),
-      windows_(terms_.windows.size()) {}
+      placer_(launch, build_->link, std::move(terms.placing)),
+      holdings_(launch, link(), gate, traffic) {}
 
 Gate::Pass Station::run(schedule::Piece piece, Laps& timing) {
   const std::size_t slots_before = link().outbound.slots() + link().inbound.slots();
@@ -85,7 +72,7 @@ Gate::Pass Station::run(schedule::Piece piece, Laps& timing) {
                     .probe = piece.probe,
                     .entire = piece.units.size() == launch_.units.size() && !piece.probe &&
                               !launch_.always_combine,
-                    .may_mark = terms_.may_mark && !marker_survived_ && !piece.probe};
+                    .may_mark = may_mark_ && !marker_survived_ && !piece.probe};
     const auto undo = [&] {
       for (Placement& placement : attempt.own) {
         if (!placement.roll_back()) half_updated_ = true;
@@ -107,7 +94,7 @@ Gate::Pass Station::run(schedule::Piece piece, Laps& timing) {
       throw PieceTooLarge(platform::describe(error), /*says_driver=*/true);
     } catch (const memory::OutOfMemory& error) {
       undo();
-      if (attempt.launched || !(attempt.entire || settled_)) throw;
+      if (attempt.launched || !(attempt.entire || holdings_.settled())) throw;
       throw PieceTooLarge(error.what(), /*says_driver=*/false);
     } catch (...) {
       undo();
@@ -128,94 +115,15 @@ Gate::Pass Station::run(schedule::Piece piece, Laps& timing) {
   }
 }
 
-/// Uploads what lasts from piece to piece.
-void Station::settle_in(const Attempt& attempt, Laps& timing) {
-  const double start = memory::now();
-  std::vector<Placement> placed;
-  placed.reserve(launch_.bindings.size());
-  std::vector<memory::Transfer> uploads;
-  Courier courier(link(), gate_, Courier::Route::kernel_queue, &traffic_);
-  Gate::Pass pass = gate_.enter();
-  for (const Binding& binding : launch_.bindings) {
-    if (!launch_.lasts(binding)) continue;
-    const bool privately = binding.combined() || (binding.written() && !terms_.exclusive);
-    placed.push_back(place(binding, memory::ByteSet(binding.whole()), attempt.probe, privately));
-    placed.back().prepare(uploads, traffic_);
-  }
-  pass.reset();
-  courier.upload(uploads);
-  for (const Placement& placement : placed) {
-    if (placement.image())
-      courier.track(placement.image()->unpack(link().kernels, placement.buffer()));
-    if (placement.binding().role == Binding::Role::appended && link().marker.prepare()) {
-      const std::lock_guard lock(link().launching);
-      courier.track(
-          link().marker.plant(link().kernels, placement.buffer(), placement.binding().whole()));
-    }
-  }
-  courier.await();
-
-  pass = gate_.enter();
-  for (Placement& placement : placed) {
-    if (!placement.binding().written()) placement.commit();
-  }
-  lasting_ = std::move(placed);
-  settled_ = true;
-  timing.upload_end = memory::now();
-  const bool copied = !uploads.empty() || std::any_of(lasting_.begin(), lasting_.end(),
-                                                      std::mem_fn(&Placement::result));
-  if (copied) timing.fixed_seconds = timing.upload_end - start;
-}
-
-Placement Station::place(const Binding& binding, memory::ByteSet bytes, bool probe,
-                         bool privately) {
-  // One copy instead of four, but like any piece in place it cannot be taken back.
-  if (terms_.in_place && privately && !probe && !binding.always_copied && !binding.combined() &&
-      binding.uses.front().base == 0) {
-    return Placement::in_private_place(link(), binding);
-  }
-  const bool copied = privately || probe || binding.always_copied;
-  if (const memory::Window* home =
-          binding.array && !copied ? binding.array->home_on(link()) : nullptr) {
-    return Placement::resident(link(), binding, std::move(bytes), *home);
-  }
-  if (terms_.in_place && !copied && !rewrites_lost(binding, bytes)) {
-    std::optional<Placement> placement = Placement::in_place(link(), binding, bytes);
-    if (placement && (launch_.signature->rewritten || placement->origin() == 0)) {
-      if (terms_.recoverable && binding.role > Binding::Role::output) placement->keep_old_values();
-      return std::move(*placement);
-    }
-  }
-  const memory::Window* const window = copied ? nullptr : window_over(binding, bytes.hull());
-  Placement placement = window ? Placement::resident(link(), binding, std::move(bytes), *window)
-                               : Placement::staged(link(), binding, std::move(bytes));
-  if (privately) placement.make_private();
-  if (binding.is_image()) placement.add_image(launch_.parameters()[binding.uses.front().index]);
-  return placement;
-}
-
-const memory::Window* Station::window_over(const Binding& binding, memory::Bytes needed) {
-  const auto index = static_cast<std::size_t>(&binding - launch_.bindings.data());
-  if (windows_.empty() || terms_.windows[index].size() == 0) return nullptr;
-  memory::Window& window = windows_[index];
-  if (!window.allocation) {
-    // A little room to spare lets the boundary between devices move without a new window.
-    const memory::Bytes share = terms_.windows[index];
-    const std::uint64_t spare = share.size() / 32;
-    try {
-      window = binding.array->reside(
-          build_->link, share,
-          {memory::minus(share.begin, spare), std::min(share.end + spare, binding.bytes)});
-    } catch (const memory::OutOfMemory&) {
-      return nullptr;  // It streams instead.
-    }
-  }
-  return window.extent.covers(needed) ? &window : nullptr;
-}
-
 void Station::stage(Attempt& attempt, Laps& timing) {
   std::unique_lock lock(uploading_);
-  if (!attempt.entire && !settled_) settle_in(attempt, timing);
+  if (!attempt.entire && !holdings_.settled()) {
+    const double begin = memory::now();
+    if (holdings_.settle_in(placer_, attempt.probe)) {
+      timing.upload_end = memory::now();
+      timing.fixed_seconds = timing.upload_end - begin;
+    }
+  }
   const double start = memory::now();
 
   std::vector<memory::Transfer> uploads;
@@ -227,19 +135,13 @@ void Station::stage(Attempt& attempt, Laps& timing) {
     memory::ByteSet bytes =
         attempt.entire ? binding.touched : launch_.footprint(binding, attempt.box);
     if (bytes.empty()) continue;
-    attempt.own.push_back(place(binding, std::move(bytes), attempt.probe, /*privately=*/false));
-    Placement& placement = attempt.own.back();
-    if (binding.filled) {
-      placement.assume_filled();
-    } else if (binding.markable && !placement.is_in_place()) {
-      const bool lost = rewrites_lost(binding, placement.bytes());
-      if (lost || attempt.may_mark) placement.try_marker(lost ? 0 : min_marked_bytes);
-    }
+    Placement& placement = attempt.own.emplace_back(
+        placer_.for_piece(binding, std::move(bytes), attempt.probe, attempt.may_mark));
     placement.prepare(uploads, traffic_);
     placement.add_downloads(attempt.downloads);
     attempt.all.push_back(&placement);
   }
-  for (Placement& placement : lasting_) attempt.all.push_back(&placement);
+  for (Placement& placement : holdings_.placements()) attempt.all.push_back(&placement);
   if (attempt.any([](const Placement& one) { return one.marked(); })) {
     attempt.marker_found = link().memory.allocate(sizeof(cl_uint));
   }
@@ -251,8 +153,9 @@ void Station::stage(Attempt& attempt, Laps& timing) {
       std::any_of(uploads.begin(), uploads.end(), [](auto& one) { return !one.resident; });
   timing.cold |=
       std::any_of(attempt.own.begin(), attempt.own.end(), std::mem_fn(&Placement::is_moving_in));
-  attempt.one_go = (attempt.entire || !streams) && !attempt.marker_found &&
-                   total_bytes(uploads) + total_bytes(attempt.downloads) <= one_go_bytes;
+  attempt.one_go =
+      (attempt.entire || !streams) && !attempt.marker_found &&
+      memory::total_bytes(uploads) + memory::total_bytes(attempt.downloads) <= one_go_bytes;
   Courier& courier = attempt.courier.emplace(
       link(), gate_,
       attempt.one_go ? Courier::Route::kernel_queue : Courier::Route::separate_queues, &traffic_);
@@ -303,9 +206,8 @@ std::vector<cl::Event> Station::enqueue_work(Attempt& attempt, Laps& timing) {
     commands.push_back(std::move(kernel.event));
     return commands;
   }
-  attempt.routine.emplace(RoutinePiece::Setting{launch_, *build_, terms_.device, attempt.box,
-                                                attempt.all, gate_, traffic_,
-                                                [&] { note_start(attempt); }});
+  attempt.routine.emplace(RoutinePiece::Setting{launch_, *build_, device_, attempt.box, attempt.all,
+                                                gate_, traffic_, [&] { note_start(attempt); }});
   const double start = memory::now();
   commands = attempt.routine->call();
   excuse(memory::now() - start);
@@ -373,10 +275,7 @@ Gate::Pass Station::deliver(Attempt& attempt, Laps& timing) {
       attempt.any([](const Placement& one) { return one.binding().role > Binding::Role::output; });
   Gate::Pass pass = attempt.courier->download(attempt.downloads, /*all_or_nothing=*/updates);
   for (Placement& placement : attempt.own) placement.commit();
-  if (std::any_of(lasting_.begin(), lasting_.end(),
-                  [](auto& one) { return one.binding().written(); })) {
-    uncollected_ = true;
-  }
+  holdings_.note_piece();
   if (attempt.one_go) {
     timing.kernel_seconds = kernel_watch_.lap(attempt.stage_start, timing.kernel_end);
   } else {
@@ -385,55 +284,6 @@ Gate::Pass Station::deliver(Attempt& attempt, Laps& timing) {
   return pass;
 }
 
-Gate::Pass Station::collect() {
-  Courier courier(link(), gate_, Courier::Route::kernel_queue, &traffic_);
-  std::vector<memory::Transfer> privately;
-  std::vector<memory::Transfer> to_caller;
-  for (const Placement& placement : lasting_) {
-    if (placement.image() && placement.binding().written()) {
-      courier.track(placement.image()->pack(link().kernels, placement.buffer()));
-    }
-    if (placement.binding().role != Binding::Role::appended) {
-      placement.add_downloads(placement.result() ? privately : to_caller);
-    }
-  }
-  courier.download(privately, /*all_or_nothing=*/false).reset();
-
-  // Now that the counters are known, only the used part of each list needs to travel.
-  privately.clear();
-  for (const Placement& placement : lasting_) {
-    const Binding& list = placement.binding();
-    if (list.role != Binding::Role::appended) continue;
-    placement.add_downloads(privately);
-    const Binding& counter = launch_.counter_of(list);
-    const std::uint64_t slots = memory::read_counter(result(counter), counter.scalar);
-    privately.back().bytes = memory::ByteSet(memory::Bytes{0, list.bytes_of_slots(slots)});
-  }
-  courier.download(privately, /*all_or_nothing=*/false).reset();
-
-  Gate::Pass pass = courier.download(to_caller, /*all_or_nothing=*/true);
-  for (Placement& placement : lasting_) placement.commit();
-  uncollected_ = false;
-  return pass;
-}
-
-const std::byte* Station::result(const Binding& binding) const {
-  for (const Placement& placement : lasting_) {
-    if (&placement.binding() == &binding) return placement.result();
-  }
-  return nullptr;
-}
-
-void Station::interrupt() {
-  for (Placement& placement : lasting_) {
-    if (placement.is_resident() && uncollected_) placement.commit();
-  }
-}
-
-bool Station::roll_back() {
-  bool whole = !half_updated_;
-  for (Placement& placement : lasting_) whole = placement.roll_back() && whole;
-  return whole;
-}
+bool Station::roll_back() { return holdings_.roll_back() && !half_updated_; }
 
 }  // namespace tandem::execute

@@ -2,11 +2,11 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <vector>
 
+#include "execute/holdings.hpp"
 #include "execute/launch.hpp"
-#include "execute/placement.hpp"
+#include "execute/placer.hpp"
 #include "schedule/job.hpp"
 
 namespace tandem::execute {
@@ -25,14 +25,8 @@ class Station {
  public:
   struct Terms {
     std::size_t device = 0;
-    bool in_place = false;  ///< It may work on the host's memory.
-    /// No other device has a part, so what lasts for the launch needs no private copy.
-    bool exclusive = false;
-    /// Another device could take over, so updates in place need their old values kept.
-    bool recoverable = false;
     bool may_mark = false;  ///< Outputs are expected to be written in full.
-    /// For each binding, the part of an Array to keep on the device. May be empty.
-    std::vector<memory::Bytes> windows;
+    Placer::Terms placing;
   };
 
   /// The piece did not fit, and nothing of it has happened.
@@ -50,18 +44,11 @@ class Station {
   /// `timing` is filled stage by stage.
   [[nodiscard]] memory::Gate::Pass run(schedule::Piece piece, Laps& timing);
 
-  /// It holds results that `collect` has yet to bring to the host.
-  [[nodiscard]] bool has_uncollected() const { return uncollected_; }
-  /// Only while no piece is in flight.
-  [[nodiscard]] memory::Gate::Pass collect();
-  /// Its private version of a binding, once collected; or null.
-  [[nodiscard]] const std::byte* result(const Binding& binding) const;
+  [[nodiscard]] Holdings& holdings() { return holdings_; }
+  [[nodiscard]] const Holdings& holdings() const { return holdings_; }
 
-  // These two need an empty gate.
-
-  /// The launch ends early: leaves Arrays as the finished pieces have made them.
-  void interrupt();
-  /// The device has left: undoes its part. False if the caller's data is half updated.
+  /// The device has left, and its gate is empty: undoes its part. False if the caller's data is
+  /// half updated.
   [[nodiscard]] bool roll_back();
 
   /// How much longer than usual it may take before it counts as hung.
@@ -81,10 +68,6 @@ class Station {
     std::atomic<double> last_end_ = 0;
   };
 
-  void settle_in(const Attempt& attempt, Laps& timing);
-  [[nodiscard]] Placement place(const Binding& binding, memory::ByteSet bytes, bool probe,
-                                bool privately);
-  [[nodiscard]] const memory::Window* window_over(const Binding& binding, memory::Bytes needed);
   void stage(Attempt& attempt, Laps& timing);
   [[nodiscard]] std::vector<cl::Event> enqueue_work(Attempt& attempt, Laps& timing);
   void excuse(double seconds);
@@ -95,19 +78,18 @@ class Station {
   const Launch& launch_;
   const std::shared_ptr<Build> build_;
   BuiltKernel* const kernel_;  ///< Null for a routine.
-  const Terms terms_;
+  const std::size_t device_;
+  const bool may_mark_;
   memory::Gate& gate_;
   memory::Traffic& traffic_;
 
-  std::mutex uploading_;  ///< Also guards the three members below while pieces are in flight.
-  std::vector<memory::Window> windows_;
-  std::vector<Placement> lasting_;
-  std::atomic<bool> settled_ = false;
+  std::mutex uploading_;  ///< Also guards the placer, and the settling in.
+  Placer placer_;
+  Holdings holdings_;
 
   Stopwatch upload_watch_;
   Stopwatch kernel_watch_;
   Stopwatch download_watch_;
-  std::atomic<bool> uncollected_ = false;
   std::atomic<double> excused_seconds_ = 0;
   std::atomic<bool> has_only_copy_ = false;
   std::atomic<bool> marker_survived_ = false;

@@ -13,17 +13,19 @@ constexpr std::uint64_t max_gap_bytes = 64 * KiB;
 /// Threads that enqueue more often than this spend their time on the driver's lock.
 constexpr std::uint64_t min_chunk_bytes = 1 * MiB;
 
-std::uint64_t staged_bytes(std::span<const Transfer> transfers) {
-  std::uint64_t total = 0;
-  for (const Transfer& transfer : transfers) total += transfer.direct ? 0 : transfer.bytes.total();
-  return total;
-}
-
 std::size_t buffer_offset(const Transfer& transfer, Bytes range) {
   return static_cast<std::size_t>(static_cast<std::int64_t>(range.begin) - transfer.origin);
 }
 
 }  // namespace
+
+std::uint64_t total_bytes(std::span<const Transfer> transfers, bool staged_only) {
+  std::uint64_t total = 0;
+  for (const Transfer& transfer : transfers) {
+    if (!staged_only || !transfer.direct) total += transfer.bytes.total();
+  }
+  return total;
+}
 
 /// What one command carries through a slot: a span of the array, of which `parts` matter.
 struct Courier::Chunk {
@@ -97,8 +99,8 @@ const Queue& Courier::download_queue() const {
 }
 
 void Courier::upload(std::span<const Transfer> transfers) {
+  if (count_) count_->in += total_bytes(transfers);
   for (const Transfer& transfer : transfers) {
-    if (count_) count_->in += transfer.bytes.total();
     if (!transfer.direct) continue;
     in_reach_.push_back(transfer.direct);
     const Queue& queue = upload_queue(transfer);
@@ -110,7 +112,7 @@ void Courier::upload(std::span<const Transfer> transfers) {
   }
 
   CopyTeam& team = link_.host->team();
-  const std::uint64_t total = staged_bytes(transfers);
+  const std::uint64_t total = total_bytes(transfers, /*staged_only=*/true);
   const std::uint64_t share = round_up(total / team.threads(), 64 * KiB);
   const std::vector<Chunk> chunks =
       cut(transfers, std::clamp<std::uint64_t>(share, min_chunk_bytes, StagingPool::slot_bytes),
@@ -185,9 +187,7 @@ Gate::Pass Courier::download(std::span<const Transfer> transfers, bool all_or_no
     await();
     return gate_.enter();
   }
-  for (const Transfer& transfer : transfers) {
-    if (count_) count_->out += transfer.bytes.total();
-  }
+  if (count_) count_->out += total_bytes(transfers);
   download_directly(transfers);
 
   CopyTeam& team = link_.host->team();
@@ -197,7 +197,8 @@ Gate::Pass Courier::download(std::span<const Transfer> transfers, bool all_or_no
 
   // What must arrive whole, and is more than one round, waits in ordinary memory for the rest.
   Host::Scratch held;
-  if (all_or_nothing && !left.empty()) held = link_.host->scratch(staged_bytes(transfers));
+  if (all_or_nothing && !left.empty())
+    held = link_.host->scratch(total_bytes(transfers, /*staged_only=*/true));
   std::byte* next_held = held.get();
   std::vector<Copy> last_copies;
 

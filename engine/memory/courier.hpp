@@ -25,6 +25,9 @@ struct Transfer {
   bool resident = false;
 };
 
+[[nodiscard]] std::uint64_t total_bytes(std::span<const Transfer> transfers,
+                                        bool staged_only = false);
+
 /// Moves one piece's data, and keeps track of the commands enqueued for it.
 class Courier {
  public:
