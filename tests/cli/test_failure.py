@@ -133,9 +133,13 @@ def test_a_kill_during_a_write_leaves_the_old_file_or_the_whole_new_one(tandem: 
     tandem.call(line)
     whole = output.read_bytes()
     delays = random.Random(1)
+    kills = int(os.environ.get("TANDEM_TEST_KILLS", "10"))
     cut_short = 0
 
-    for _ in range(int(os.environ.get("TANDEM_TEST_KILLS", "10"))):
+    # A fast disk or a busy host can make a kill come too late, so they go on until one has not.
+    for attempt in range(100 * kills):
+        if attempt >= kills and cut_short > 0:
+            break
         output.write_bytes(b"old")
         with subprocess.Popen(tandem.command(line), stdout=subprocess.DEVNULL) as process:
             while process.poll() is None and not is_writing(process.pid, folder):

@@ -134,6 +134,10 @@ void run_on_pocl(cl_program program, const std::string& name,
   }
   const auto queue =
       create(api.clReleaseCommandQueue, api.clCreateCommandQueue, pocl().context, pocl().device, 0);
+  // Devices share their programs, and PoCL 5 aborts if two launches of one kernel overlap and
+  // differ in width.
+  static auto* const one_at_a_time = new std::mutex;
+  const std::lock_guard guard(*one_at_a_time);
   require_success(api.clEnqueueNDRangeKernel(queue.get(), kernel.get(), range.dimensions,
                                              range.offset.data(), range.global.data(),
                                              range.local.data(), 0, nullptr, nullptr));

@@ -10,11 +10,11 @@ namespace {
 
 TANDEM_TEST_ON_BOTH_PATHS(Concurrency);
 
-/// About a microsecond an item.
+/// About a nanosecond a round.
 constexpr const char* slow_source = R"(
-kernel void slow(global uint* a) {
+kernel void slow(global uint* a, int rounds) {
   uint x = get_global_id(0);
-  for (int i = 0; i < 1000; ++i) x = x * x + 1;
+  for (int i = 0; i < rounds; ++i) x = x * x + 1;
   a[get_global_id(0)] = x | 1;
 }
 )";
@@ -129,27 +129,28 @@ TEST_P(Concurrency, ProgressRisesToOneOnTheCallingThread) {
   };
 
   engine.run(engine.compile(slow_source, "slow"), {.progress = note}, Grid{a.size()},
-             out(a).per_item());
+             out(a).per_item(), 1000);
 
   EXPECT_TRUE(std::is_sorted(told.begin(), told.end()));
   EXPECT_EQ(told.back(), 1.0);
 }
 
 TEST_P(Concurrency, AStopEndsTheRunEarlyAndLeavesTheEngineWorking) {
+  constexpr int rounds = 100'000;  // Half an hour for one core, so that no machine gets far.
   std::vector<unsigned> a(20'000'000);
   const Kernel slow = engine.compile(slow_source, "slow");
   std::stop_source stop;
   const RunOptions options{.progress = [&](double) { stop.request_stop(); },
                            .stop = stop.get_token()};
 
-  EXPECT_THAT([&] { engine.run(slow, options, Grid{a.size()}, out(a).per_item()); },
+  EXPECT_THAT([&] { engine.run(slow, options, Grid{a.size()}, out(a).per_item(), rounds); },
               ThrowsMessage<Cancelled>(HasSubstr("incomplete: a")));
 
   EXPECT_GT(std::count(a.begin(), a.end(), 0U), 10'000'000);
   std::vector<unsigned> b(10);
-  EXPECT_THROW(engine.run(slow, options, Grid{10}, out(b)), Cancelled);
+  EXPECT_THROW(engine.run(slow, options, Grid{10}, out(b), 1), Cancelled);
   EXPECT_THAT(b, Each(0U));
-  engine.run(slow, Grid{10}, out(b));
+  engine.run(slow, Grid{10}, out(b), 1);
   EXPECT_THAT(b, Each(testing::Ne(0U)));
 }
 

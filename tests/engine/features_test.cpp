@@ -2,6 +2,7 @@
 #include <array>
 #include <filesystem>
 #include <fstream>
+#include <random>
 
 #include "engine/fixture.hpp"
 #include "platform/selector.hpp"
@@ -171,7 +172,8 @@ TEST_P(Features, NewerLanguageVersionsHaveLinearIds) {
 }
 
 TEST_P(Features, AChangedIncludeIsBuiltAgain) {
-  const std::filesystem::path folder = testing::TempDir() + "tandem-include-test";
+  const std::filesystem::path folder =
+      testing::TempDir() + "tandem-include-test-" + std::to_string(std::random_device()());
   std::filesystem::create_directories(folder);
   for (const int value : {1, 2}) {
     std::ofstream(folder / "value.h") << "#define VALUE " << value << "\n";
@@ -184,6 +186,8 @@ TEST_P(Features, AChangedIncludeIsBuiltAgain) {
 
     EXPECT_EQ(a[0], value);
   }
+  std::error_code still_being_read;
+  std::filesystem::remove_all(folder, still_being_read);
 }
 
 TEST(Engine, RunsOnTheCallersOwnSubDevices) {

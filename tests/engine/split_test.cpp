@@ -97,11 +97,12 @@ TEST_P(Split, AnOutputThatIsWrittenInFullIsNotUploaded) {
   std::vector<int> c(n);
   Engine fresh(EngineOptions{.devices = "portable,-basic,-minimal", .in_place = !staged()});
 
-  const Report report = fresh.run(fresh.compile(common_source, "add"), Grid{n}, in(a).per_item(),
-                                  in(a).per_item(), out(c).per_item());
+  // A fixed split, since on a slow host measured pieces can be too small to be worth marking.
+  const Report report = fresh.run(fresh.compile(common_source, "add"), {.split = {1}}, Grid{n},
+                                  in(a).per_item(), in(a).per_item(), out(c).per_item());
 
   EXPECT_TRUE(same(c, tabulate(n, [](int i) { return 2 * i; })));
-  EXPECT_LT(bytes_in(report), staged() ? 7 * n : 1);
+  EXPECT_EQ(bytes_in(report), staged() ? n * sizeof(int) : 0);
 }
 
 TEST_P(Split, ElementsThatAreNotWrittenKeepTheirValues) {

@@ -41,6 +41,8 @@ inline constexpr std::size_t default_items = 1 << 14;
 [[nodiscard]] testing::AssertionResult same(std::span<const std::uint32_t> actual,
                                             std::span<const std::uint32_t> expected);
 /// Polls until `condition` holds; false if it does not within a time that no load explains.
+/// Also for a decision that follows from measured times: the engine cannot tell a stalled host from
+/// a slow device, but a wrong rule decides wrongly on every try.
 [[nodiscard]] bool eventually(const std::function<bool()>& condition);
 
 /// An engine on the current machine, and jobs.cl. It keeps nothing on disk unless told to.

@@ -112,7 +112,9 @@ TEST(Cache, StaysRightAndBoundedUnderManyProcesses) {
   for (const pid_t child : children) EXPECT_EQ(wait_status(child), 0);
   std::uint64_t bytes = 0;
   for (const fs::path& file : sysfs::list(folder.path / "cache")) bytes += fs::file_size(file);
-  EXPECT_THAT(bytes, testing::AllOf(testing::Gt(0), testing::Le(bound)));
+  EXPECT_LE(bytes, bound);
+  cache.store("last", lettered_value(0));
+  EXPECT_EQ(cache.load("last"), lettered_value(0));
 }
 
 TEST(WriteWholeFile, KeepsTheOldFileWhenThereIsNoRoom) {
