@@ -6,7 +6,7 @@ add_subdirectory(memory)
 add_subdirectory(execute)
 add_subdirectory(algorithms)
 
-tandem_module(tandem_api array.cpp engine.cpp kernel.cpp report.cpp)
+tandem_module(tandem_api array.cpp engine.cpp kernel.cpp outline.cpp report.cpp)
 target_link_libraries(tandem_api PUBLIC tandem_platform)
 
 add_library(tandem)

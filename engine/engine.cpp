@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "execute/engine_state.hpp"
 #include "platform/selector.hpp"
 
@@ -104,6 +106,13 @@ std::future<Report> Engine::submit_list(const Routine& routine, const RunOptions
                                         const Grid& grid, std::vector<Argument> arguments) {
   return state().order().submit(
       Launch::prepare(state_for(routine), routine, options, grid, std::move(arguments)));
+}
+
+Outline Engine::outline(const Kernel& kernel, const Grid& grid, std::vector<Argument> arguments,
+                        std::size_t engines) {
+  return {Launch::prepare(checked(state(), kernel.state_), {}, grid, std::move(arguments),
+                          std::max<std::size_t>(engines, 1)),
+          grid};
 }
 
 execute::EngineState& detail::state_of(const Engine& engine) { return engine.state(); }

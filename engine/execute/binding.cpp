@@ -54,9 +54,19 @@ Binding bind_one(const Signature& signature, std::size_t index, const Memory& me
 bool same_footprints(const Binding::Use& a, const Binding::Use& b) {
   const Reach& x = a.memory->reach;
   const Reach& y = b.memory->reach;
-  return a.base == b.base && a.element_bytes == b.element_bytes && x.kind == y.kind &&
+  return a.zero() == b.zero() && a.element_bytes == b.element_bytes && x.kind == y.kind &&
          x.kind != Reach::Kind::custom && x.step == y.step && x.halo == y.halo &&
          x.planes == y.planes && x.plane_stride == y.plane_stride;
+}
+
+const void* start_of(const Binding& binding) {
+  return binding.host ? binding.host : binding.memory().identity();
+}
+
+/// `later` starts no earlier than `first`. A remote array has no address, and overlaps only itself.
+bool starts_within(const Binding& later, const Binding& first) {
+  if (!first.host || !later.host) return start_of(first) == start_of(later);
+  return std::less<>()(later.host, first.host + first.bytes);
 }
 
 /// `other` starts within `first`.
@@ -100,7 +110,9 @@ memory::ByteSet Binding::footprint(const Shape& shape, const Piece& piece) const
   for (const Use& use : uses) {
     for_each_touched(use.memory->reach, shape, piece, plane_end, [&found, &use](Elements range) {
       const auto byte = [&](std::uint64_t element) {
-        return use.base + std::min(memory::times(element, use.element_bytes), use.memory->bytes);
+        const std::uint64_t in_whole = memory::times(element, use.element_bytes);
+        return use.base +
+               std::min(memory::minus(in_whole, use.memory->bytes_before), use.memory->bytes);
       };
       (found.first.size() == 0 ? found.first : found.others.emplace_back()) =
           memory::Bytes{byte(range.begin), byte(range.end)};
@@ -120,12 +132,11 @@ std::vector<Binding> bind_arrays(const Signature& signature, std::span<const Arg
   }
   const std::less<> before;
   std::sort(bindings.begin(), bindings.end(),
-            [&](const Binding& a, const Binding& b) { return before(a.host, b.host); });
+            [&](const Binding& a, const Binding& b) { return before(start_of(a), start_of(b)); });
 
   for (std::size_t i = 0; i < bindings.size(); ++i) {
     for (std::size_t next = i + 1;
-         next < bindings.size() &&
-         before(bindings[next].host, bindings[i].host + bindings[i].bytes);) {
+         next < bindings.size() && starts_within(bindings[next], bindings[i]);) {
       Binding& first = bindings[i];
       Binding& other = bindings[next];
       // Inputs that cannot be one buffer travel apart. Buffers in place must not overlap.

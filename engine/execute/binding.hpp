@@ -31,6 +31,11 @@ struct Binding {
     const Memory* memory = nullptr;
     std::uint64_t base = 0;  ///< Where the argument starts, in bytes.
     std::size_t element_bytes = 1;
+
+    /// Where the kernel's element 0 would be: before `base` if the argument is a slice.
+    [[nodiscard]] std::int64_t zero() const {
+      return static_cast<std::int64_t>(base - memory->bytes_before);
+    }
   };
 
   std::byte* host = nullptr;

@@ -49,7 +49,7 @@ void check_reach(const Parameter& parameter, const Shape& shape, const Memory& m
   }
   if (!is_spatial(reach) || shape.items() == 0) return;
 
-  const std::uint64_t held = memory.bytes / element_bytes(parameter, memory);
+  const std::uint64_t held = memory.whole_bytes() / element_bytes(parameter, memory);
   const std::uint64_t needed = reach.kind == Reach::Kind::custom
                                    ? memory::times(reach.planes - 1, reach.plane_stride)
                                    : elements_needed(reach, shape);
@@ -118,6 +118,34 @@ void check_arguments(std::span<const Parameter> parameters, const Shape& shape,
       check_argument(parameters, shape, arguments, i);
     } catch (const ArgumentError& error) {
       throw ArgumentError(fmt::format("{}: {}", name_argument(parameters, i), error.what()));
+    }
+  }
+}
+
+void check_at_hand(std::span<const Parameter> parameters, const Shape& shape,
+                   std::span<const Binding> bindings) {
+  const schedule::Range units = shape.units_to_run();
+  for (const Binding& binding : bindings) {
+    for (const Binding::Use& use : binding.uses) {
+      const Memory& given = *use.memory;
+      if (given.remote) {
+        throw ArgumentError(
+            fmt::format("{} is spread over several machines. Run the kernel on their Cluster.",
+                        name_argument(parameters, use.index)));
+      }
+      if (given.bytes == given.whole_bytes() || !is_spatial(given.reach) || units.empty()) continue;
+      for_each_touched(given.reach, shape, shape.box(units), binding.plane_end, [&](Elements run) {
+        const std::uint64_t begin = memory::times(run.begin, use.element_bytes);
+        const std::uint64_t end =
+            std::min(memory::times(run.end, use.element_bytes), given.whole_bytes());
+        if (begin >= end ||
+            (begin >= given.bytes_before && end - given.bytes_before <= given.bytes)) {
+          return;
+        }
+        throw ArgumentError(fmt::format(
+            "{}: its reach has elements [{}, {}), some of them outside its slice. Pass more.",
+            name_argument(parameters, use.index), run.begin, end / use.element_bytes));
+      });
     }
   }
 }

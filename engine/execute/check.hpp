@@ -2,6 +2,7 @@
 #include <span>
 #include <string>
 
+#include "execute/binding.hpp"
 #include "execute/shape.hpp"
 #include "tandem/argument.hpp"
 #include "tandem/options.hpp"
@@ -13,6 +14,10 @@ namespace tandem::execute {
 /// Checks count, kind, type, size and reach, and resolves each list's counter to its position.
 void check_arguments(std::span<const Parameter> parameters, const Shape& shape,
                      std::span<Argument> arguments);
+
+/// Checks that no array is on other machines, and that each slice holds what its reach touches.
+void check_at_hand(std::span<const Parameter> parameters, const Shape& shape,
+                   std::span<const Binding> bindings);
 
 void check_options(const RunOptions& options, std::size_t devices);
 

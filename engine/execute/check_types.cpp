@@ -94,11 +94,11 @@ void check_kind_and_type(const Parameter& parameter, const Argument& argument) {
         (kind == Kind::constant && memory->direction == Direction::out)) {
       refuse_kind(kind);
     }
-    if (!memory->data && !memory->array && memory->bytes != 0) {
+    if (!memory->data && !memory->array && !memory->remote && memory->bytes != 0) {
       throw ArgumentError("the array's address is null. Pass nullptr for a null buffer.");
     }
     if (pointer) {
-      check_elements(parameter, memory->type, memory->bytes,
+      check_elements(parameter, memory->type, memory->whole_bytes(),
                      memory->reach.kind == Reach::Kind::reduced);
     }
   } else if (const auto* value = std::get_if<Value>(&argument)) {

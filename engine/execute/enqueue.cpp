@@ -93,7 +93,7 @@ DevicePointer locate(std::size_t argument, std::span<Placement* const> placement
     for (const Binding::Use& use : placement->binding().uses) {
       if (use.index != argument) continue;
       return {placement->image() ? placement->image()->handle()() : placement->buffer()(),
-              static_cast<std::int64_t>(use.base) - placement->origin()};
+              use.zero() - placement->origin()};
     }
   }
   return {};

@@ -17,7 +17,7 @@ constexpr std::uint64_t parts_per_thread = 8;
 std::vector<void*> array_addresses(const Launch& launch) {
   std::vector<void*> addresses(launch.arguments.size());
   for (const Binding& binding : launch.bindings) {
-    for (const Binding::Use& use : binding.uses) addresses[use.index] = binding.host + use.base;
+    for (const Binding::Use& use : binding.uses) addresses[use.index] = binding.host + use.zero();
   }
   return addresses;
 }

@@ -44,7 +44,7 @@ bool tied_to_rows(const Binding& binding) {
 
 std::shared_ptr<Launch> Launch::prepare(const std::shared_ptr<KernelState>& kernel,
                                         const RunOptions& options, const Grid& grid,
-                                        std::vector<Argument> arguments) {
+                                        std::vector<Argument> arguments, std::size_t engines) {
   ProgramState& program = kernel->program();
   try {
     check_options(options, program.machine().devices.size());
@@ -67,7 +67,7 @@ std::shared_ptr<Launch> Launch::prepare(const std::shared_ptr<KernelState>& kern
         }
         return std::make_shared<Launch>(kernel,
                                         std::shared_ptr<const Signature>(signatures, &signature),
-                                        nullptr, options, *shape, std::move(arguments));
+                                        nullptr, options, *shape, std::move(arguments), engines);
       }
     } while (program.wait_for_news(version));
     std::rethrow_exception(refusal);
@@ -96,7 +96,8 @@ std::shared_ptr<Launch> Launch::prepare(const std::shared_ptr<KernelState>& stat
 Launch::Launch(std::shared_ptr<KernelState> of_kernel,
                std::shared_ptr<const Signature> as_signature,
                std::shared_ptr<const Routine> as_routine, RunOptions with_options,
-               const Shape& over_shape, std::vector<Argument> checked_arguments)
+               const Shape& over_shape, std::vector<Argument> checked_arguments,
+               std::size_t engines)
     : kernel(std::move(of_kernel)),
       signature(std::move(as_signature)),
       routine(std::move(as_routine)),
@@ -111,13 +112,21 @@ Launch::Launch(std::shared_ptr<KernelState> of_kernel,
     binding.plane_end = end.value_or(memory::unbounded);
   }
   find_obstacle();
-  if (whole_because.empty()) choose_cut();
-  units = {0, shape.items() == 0 ? 0 : shape.units()};
+  if (shape.part) {
+    cut_along(shape.part->dimension);
+  } else if (whole_because.empty()) {
+    choose_cut(engines != 0 ? engines : machine().devices.size());
+  }
+  units = shape.units_to_run();
+  if (!whole_because.empty() && !units.empty() && units.size() < shape.units()) {
+    throw ArgumentError("it cannot run in parts, so drop Grid::only. " + whole_because);
+  }
+  if (engines == 0) check_at_hand(parameters(), shape, bindings);
   if (options.host) check_host_function(*this);
   if (units.empty()) return;
   for (Binding& binding : bindings) {
-    binding.touched =
-        lasts(binding) ? memory::ByteSet(binding.whole()) : binding.footprint(shape, shape.whole());
+    binding.touched = lasts(binding) ? memory::ByteSet(binding.whole())
+                                     : binding.footprint(shape, shape.box(units));
     binding.filled = routine && routine->fills_outputs && binding.role == Binding::Role::output;
   }
 }
@@ -156,23 +165,29 @@ void Launch::keep_whole(std::string why) {
   }
 }
 
-void Launch::choose_cut() {
+void Launch::choose_cut(std::uint64_t sharers) {
   const std::uint64_t rows = shape.units();
-  const std::uint64_t devices = machine().devices.size();
   if (rows >= ample_units) return;
   // Cutting across rows makes their declarations useless, so it has to be the only way to share.
-  if (rows >= devices && std::any_of(bindings.begin(), bindings.end(), tied_to_rows)) return;
+  if (rows >= sharers && std::any_of(bindings.begin(), bindings.end(), tied_to_rows)) return;
 
   // It also gives each piece a buffer that spans nearly the whole array.
   if (rows > 1 && crowds_a_device(bindings, machine())) return;
+  const auto is_remote = [](const Binding& binding) { return !!binding.memory().remote; };
+  if (rows >= sharers && std::any_of(bindings.begin(), bindings.end(), is_remote)) return;
 
   // The later the dimension, the longer the runs of memory that a piece touches.
   for (unsigned d = shape.cut; d-- > 0 && shape.units() < ample_units;) {
-    if (shape.units(d) >= 4 * shape.units() || (shape.units() < devices && shape.units(d) > rows)) {
+    if (shape.units(d) >= 4 * shape.units() || (shape.units() < sharers && shape.units(d) > rows)) {
       shape.cut = d;
     }
   }
-  if (shape.cut == shape.dimensions - 1) return;
+  cut_along(shape.cut);
+}
+
+void Launch::cut_along(unsigned dimension) {
+  shape.cut = dimension;
+  if (dimension == shape.dimensions - 1) return;
   for (Binding& binding : bindings) binding.sliced = binding.sliced && !tied_to_rows(binding);
 }
 

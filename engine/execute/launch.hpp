@@ -15,10 +15,11 @@ namespace tandem::execute {
 /// A call of `run` that has passed every check. It owns all but the caller's ranges, so that a
 /// device which is abandoned can hold on to it.
 struct Launch {
-  /// Throws ArgumentError.
+  /// Throws ArgumentError. With `engines`, it is cut for so many, and is not to be run.
   [[nodiscard]] static std::shared_ptr<Launch> prepare(const std::shared_ptr<KernelState>& kernel,
                                                        const RunOptions& options, const Grid& grid,
-                                                       std::vector<Argument> arguments);
+                                                       std::vector<Argument> arguments,
+                                                       std::size_t engines = 0);
 
   /// `state` holds the routine's profiles.
   [[nodiscard]] static std::shared_ptr<Launch> prepare(const std::shared_ptr<KernelState>& state,
@@ -29,7 +30,7 @@ struct Launch {
   /// For arguments that `check_arguments` has passed.
   Launch(std::shared_ptr<KernelState> of_kernel, std::shared_ptr<const Signature> as_signature,
          std::shared_ptr<const Routine> as_routine, RunOptions with_options,
-         const Shape& over_shape, std::vector<Argument> checked_arguments);
+         const Shape& over_shape, std::vector<Argument> checked_arguments, std::size_t engines = 0);
 
   [[nodiscard]] Machine& machine() const { return kernel->program().machine(); }
   [[nodiscard]] const std::vector<Parameter>& parameters() const {
@@ -57,7 +58,7 @@ struct Launch {
   Shape shape;
   const std::vector<Argument> arguments;
   std::vector<Binding> bindings;
-  /// The part of the grid to run: all of it, except when verifying.
+  /// The part of the grid to run: the shape's, except when verifying.
   schedule::Range units;
   /// Treats even a lone device as one of several, to verify how results are combined.
   bool always_combine = false;
@@ -65,7 +66,8 @@ struct Launch {
 
  private:
   void find_obstacle();
-  void choose_cut();
+  void choose_cut(std::uint64_t sharers);
+  void cut_along(unsigned dimension);
 
   mutable std::mutex touches_mutex_;
 };

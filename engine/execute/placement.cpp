@@ -57,7 +57,7 @@ Placement Placement::staged(memory::Link& link, const Binding& binding, ByteSet 
   constexpr std::int64_t alignment = 128;
   const Bytes hull = placement.bytes_.hull();
   const auto begin = static_cast<std::int64_t>(hull.begin);
-  const auto past_base = begin - static_cast<std::int64_t>(binding.uses.front().base);
+  const auto past_base = begin - binding.uses.front().zero();
   placement.origin_ = begin - (past_base % alignment + alignment) % alignment;
   placement.allocation_ = link.memory.allocate(hull.end - placement.origin_);
   return placement;

@@ -47,11 +47,28 @@ void check_extent(const Grid& grid) {
   }
 }
 
+void check_part(const Shape& shape) {
+  const auto [d, begin, end] = *shape.part;
+  if (d >= shape.dimensions || begin < shape.offset[d] || begin > end ||
+      end > shape.whole().end[d]) {
+    throw ArgumentError(fmt::format(
+        "the part [{}, {}) of dimension {} is not within the grid {}. Count dimensions from 0, and "
+        "items from the grid's offset.",
+        begin, end, d, spelled(shape.size, shape.dimensions)));
+  }
+  for (const std::uint64_t index : {begin - shape.offset[d], end - shape.offset[d]}) {
+    if (index % shape.grain(d) == 0 || index == shape.size[d]) continue;
+    throw ArgumentError(fmt::format(
+        "the part [{}, {}) is not cut at multiples of {} items. Take parts from Engine::outline.",
+        begin, end, shape.grain(d)));
+  }
+}
+
 }  // namespace
 
 Shape::Shape(const Grid& grid, const analysis::KernelFacts& facts, bool rewritten,
              std::size_t group_limit)
-    : dimensions(grid.size().dimensions), cut(dimensions - 1) {
+    : dimensions(grid.size().dimensions), cut(dimensions - 1), part(grid.part()) {
   check_extent(grid);
   const bool stated = grid.local_size().dimensions != 0;
   for (unsigned d = 0; d < dimensions; ++d) {
@@ -90,6 +107,7 @@ Shape::Shape(const Grid& grid, const analysis::KernelFacts& facts, bool rewritte
       room /= group[d];
     }
   }
+  if (part) check_part(*this);
 }
 
 std::uint64_t Shape::grain(unsigned dimension) const {
@@ -101,6 +119,13 @@ std::uint64_t Shape::grain(unsigned dimension) const {
 
 std::uint64_t Shape::units(unsigned dimension) const {
   return memory::divide_up(size[dimension], grain(dimension));
+}
+
+schedule::Range Shape::units_to_run() const {
+  if (items() == 0) return {};
+  if (!part) return {0, units()};
+  return {memory::divide_up(part->begin - offset[cut], grain(cut)),
+          memory::divide_up(part->end - offset[cut], grain(cut))};
 }
 
 Piece Shape::box(schedule::Range range) const {

@@ -1,6 +1,7 @@
 #pragma once
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "analysis/analysis.hpp"
 #include "platform/discovery.hpp"
@@ -30,6 +31,7 @@ struct Shape {
   Triple group{1, 1, 1};  ///< All ones unless stated or chosen.
   Grouping grouping = Grouping::free;
   unsigned cut = 0;  ///< The dimension along which pieces differ.
+  std::optional<Grid::Part> part;
 
   /// Checks the grid against the kernel, and cuts its last dimension. Throws ArgumentError.
   Shape(const Grid& grid, const analysis::KernelFacts& facts, bool rewritten,
@@ -40,6 +42,8 @@ struct Shape {
   [[nodiscard]] std::uint64_t grain(unsigned dimension) const;
   [[nodiscard]] std::uint64_t units(unsigned dimension) const;
   [[nodiscard]] std::uint64_t units() const { return units(cut); }
+  /// Those to run: all, or the part's, whose dimension must be the one cut.
+  [[nodiscard]] schedule::Range units_to_run() const;
 
   [[nodiscard]] Piece whole() const {
     return {offset, {offset[0] + size[0], offset[1] + size[1], offset[2] + size[2]}};

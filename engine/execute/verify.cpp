@@ -239,7 +239,7 @@ void verify_declarations(const Launch& launch) {
           ? std::min<std::uint64_t>(units, std::max<std::size_t>(3, devices.size()))
           : 1;
   const auto boundary = [&](std::uint64_t part) {
-    return units / parts * part + std::min(part, units % parts);
+    return launch.units.begin + units / parts * part + std::min(part, units % parts);
   };
   for (std::uint64_t part = 0; part < parts; ++part) {
     contents = Trial(launch, devices[part % devices.size()], {boundary(part), boundary(part + 1)})

@@ -63,7 +63,8 @@ Plan make_plan(const Forecast& forecast) {
       usable = narrowed(usable, usable.where(fits));
       usable = narrowed(usable, usable & weighted);
     }
-    plan.choice = choose_team(forecast, usable);
+    plan.choice = job.keeps_every_device ? Choice{usable, "Each works on the data that it holds."}
+                                         : choose_team(forecast, usable);
     if (job.resident && job.units > 0) {
       // An indivisible job cannot follow data that is spread out.
       const auto whole = [&](std::size_t d) { return job.devices[d].held == Range{0, job.units}; };

@@ -82,6 +82,10 @@ struct Memory {
   bool temporary = false;  ///< The range dies with the calling expression, so `submit` refuses it.
   Reach reach;
   std::optional<ImageShape> shape;
+  std::uint64_t bytes_before = 0;  ///< Of the array that the kernel sees: see `slice_of`.
+  std::uint64_t bytes_after = 0;
+  /// Set in place of `data` and `array` if it lies on other machines, out of an engine's reach.
+  std::shared_ptr<void> remote;
 
   /// The item with linear id `i` touches `[k*i, k*i + k)`.
   [[nodiscard]] Memory per_item(std::uint64_t k = 1) const { return per(Reach::Kind::item, k); }
@@ -133,7 +137,21 @@ struct Memory {
     return result;
   }
 
+  /// It holds only the elements from `first` on, of an array of `count` that the kernel sees. The
+  /// launch, usually one of `Grid::only`, must touch no others.
+  [[nodiscard]] Memory slice_of(std::uint64_t first, std::uint64_t count) const {
+    Memory result = *this;
+    result.bytes_before = first * type.size;
+    const std::uint64_t end = result.bytes_before + bytes;
+    result.bytes_after = count * type.size > end ? count * type.size - end : 0;
+    return result;
+  }
+
+  /// Of the array that the kernel sees.
+  [[nodiscard]] std::uint64_t whole_bytes() const { return bytes_before + bytes + bytes_after; }
+
   [[nodiscard]] const void* identity() const {
+    if (remote) return remote.get();
     return array ? static_cast<const void*>(array.get()) : data;
   }
 
@@ -146,13 +164,21 @@ struct Memory {
   }
 };
 
+/// Specialised, with a static `adapt`, for another kind of array: see mpi/distributed.hpp.
+template <class R>
+struct ArrayAdapter;
+
 namespace detail {
 
 template <Direction direction, class R>
 Memory describe(R&& range) {
   Memory result;
   result.direction = direction;
-  if constexpr (ResidentArray<R>) {
+  if constexpr (requires { sizeof(ArrayAdapter<std::remove_cvref_t<R>>); }) {
+    static_assert(direction == Direction::in || !std::is_const_v<std::remove_reference_t<R>>,
+                  "out and inout need an array that is not const");
+    result = ArrayAdapter<std::remove_cvref_t<R>>::adapt(range, direction);
+  } else if constexpr (ResidentArray<R>) {
     static_assert(direction == Direction::in || !std::is_const_v<std::remove_reference_t<R>>,
                   "out and inout need an Array that is not const");
     result.array = range.state();

@@ -12,6 +12,7 @@
 #include "tandem/grid.hpp"
 #include "tandem/kernel.hpp"
 #include "tandem/options.hpp"
+#include "tandem/outline.hpp"
 #include "tandem/report.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): what OpenCL's handles point to
@@ -106,6 +107,10 @@ class TANDEM_API Engine {
                   std::vector<Argument> arguments);
   [[nodiscard]] std::future<Report> submit_list(const Routine& routine, const RunOptions& options,
                                                 const Grid& grid, std::vector<Argument> arguments);
+
+  /// Checks a launch as `run` does, and says how to cut it for so many engines. Runs nothing.
+  [[nodiscard]] Outline outline(const Kernel& kernel, const Grid& grid,
+                                std::vector<Argument> arguments, std::size_t engines);
 
  private:
   friend execute::EngineState& detail::state_of(const Engine& engine);

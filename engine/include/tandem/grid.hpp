@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 #include "tandem/error.hpp"
@@ -20,19 +21,37 @@ class Grid {
     [[nodiscard]] std::uint64_t operator[](std::size_t d) const { return values[d]; }
   };
 
+  /// The items whose `get_global_id(dimension)` lies in `[begin, end)`.
+  struct Part {
+    unsigned dimension = 0;
+    std::uint64_t begin = 0;
+    std::uint64_t end = 0;
+  };
+
   template <std::integral... N>
   explicit Grid(N... size) : size_(extent(1, size...)) {}
 
   /// States the work-group size, which must divide the grid: Tandem never rounds a grid up.
   template <std::integral... N>
   [[nodiscard]] Grid local(N... size) const {
-    return {size_, extent(1, size...), offset_};
+    Grid result = *this;
+    result.local_ = extent(1, size...);
+    return result;
   }
 
   /// Makes `get_global_id` start here.
   template <std::integral... N>
   [[nodiscard]] Grid offset(N... first) const {
-    return {size_, local_, extent(0, first...)};
+    Grid result = *this;
+    result.offset_ = extent(0, first...);
+    return result;
+  }
+
+  /// Runs only a part, whose id functions still describe the whole grid. See `Outline::part`.
+  [[nodiscard]] Grid only(Part part) const {
+    Grid result = *this;
+    result.part_ = part;
+    return result;
   }
 
   /// For callers that learn the number of dimensions at run time.
@@ -41,6 +60,7 @@ class Grid {
   [[nodiscard]] const Extent& size() const { return size_; }
   [[nodiscard]] const Extent& local_size() const { return local_; }
   [[nodiscard]] const Extent& first_item() const { return offset_; }
+  [[nodiscard]] const std::optional<Part>& part() const { return part_; }
 
  private:
   template <std::integral... N>
@@ -57,6 +77,7 @@ class Grid {
   Extent size_;
   Extent local_{{1, 1, 1}, 0};
   Extent offset_;
+  std::optional<Part> part_;
 };
 
 }  // namespace tandem

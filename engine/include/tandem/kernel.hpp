@@ -23,6 +23,8 @@ class TANDEM_API Kernel {
   /// Wakes every device and waits for its build. Runs need not: devices join them when ready.
   void wait_until_built() const;
 
+  friend bool operator==(const Kernel&, const Kernel&) = default;
+
  private:
   friend class Engine;
   friend class Program;
