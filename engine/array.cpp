@@ -34,8 +34,7 @@ UntypedArray::UntypedArray(Engine& engine, std::size_t count, std::size_t elemen
   } catch (const std::bad_alloc&) {
     throw ArgumentError(
         fmt::format("An Array of {} elements of {} bytes does not fit in the host's memory. Check "
-                    "the count, or "
-                    "map a file and pass that as a range.",
+                    "the count, or map a file and pass that as a range.",
                     count, element_size));
   }
 }

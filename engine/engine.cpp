@@ -53,6 +53,9 @@ Engine::Engine(std::span<_cl_device_id* const> devices, const EngineOptions& opt
 
 Engine::Engine(std::initializer_list<_cl_device_id*> devices) : Engine(std::span(devices)) {}
 
+Engine::Engine(cl_device_id device, const EngineOptions& options)
+    : Engine(std::span(&device, 1), options) {}
+
 Engine::Engine(cl_context context, const EngineOptions& options)
     : state_(std::make_unique<execute::EngineState>(devices_of(context), options)) {}
 
@@ -74,7 +77,15 @@ Program Engine::build(std::string_view source, std::string_view options) {
 Program Engine::build(std::string_view source, const OptionsPerDevice& options) {
   std::vector<std::string> each;
   for (const Device& device : devices()) each.push_back(options ? options(device) : "");
-  return Program(state().program(source, std::move(each)));
+  try {
+    return Program(state().program(source, std::move(each)));
+  } catch (const BuildError& error) {
+    if (source.find_first_of("{#;\n") != std::string_view::npos) throw;
+    throw BuildError(
+        fmt::format("The source is only '{}'. Pass the OpenCL C text first, or for a file the text "
+                    "`#include \"FILE.cl\"`.\n{}",
+                    source, error.what()));
+  }
 }
 
 std::shared_ptr<execute::KernelState> Engine::state_for(const Routine& routine) const {

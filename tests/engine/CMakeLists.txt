@@ -1,5 +1,6 @@
 tandem_test(engine_tests
-  SOURCES array_test.cpp bad_input_test.cpp byte_set_test.cpp concurrency_test.cpp features_test.cpp
+  SOURCES api_test.cpp
+          array_test.cpp bad_input_test.cpp byte_set_test.cpp concurrency_test.cpp features_test.cpp
           part_test.cpp routine_test.cpp split_test.cpp undeclared_test.cpp verify_test.cpp
   LIBRARIES tandem_api tandem_execute tandem_memory tandem_schedule tandem_analysis tandem_platform
   ENVIRONMENT "POCL_DEVICES=pthread basic" OCL_ICD_VENDORS=pocl.icd)

@@ -183,8 +183,8 @@ Memory describe(R&& range) {
                   "out and inout need an Array that is not const");
     result.array = range.state();
     result.type = host_type<typename std::remove_cvref_t<R>::value_type>;
-  } else {
-    static_assert(HostRange<R>, "in, out and inout take a contiguous range or a tandem::Array");
+    result.bytes = range.size() * result.type.size;
+  } else if constexpr (HostRange<R>) {
     using T = ElementOf<R>;
     static_assert(std::is_trivially_copyable_v<T>, "elements must be trivially copyable");
     static_assert(direction == Direction::in || !std::is_const_v<T>,
@@ -192,8 +192,12 @@ Memory describe(R&& range) {
     result.data = reinterpret_cast<std::byte*>(const_cast<std::remove_cv_t<T>*>(std::data(range)));
     result.type = host_type<T>;
     result.temporary = !std::ranges::borrowed_range<R>;
+    result.bytes = std::size(range) * result.type.size;
+  } else {
+    static_assert(HostRange<R>,
+                  "in, out and inout take a contiguous range or a tandem::Array. Pass a pointer "
+                  "as std::span(p, count), and one value as std::span(&value, 1)");
   }
-  result.bytes = std::size(range) * result.type.size;
   return result;
 }
 
@@ -256,8 +260,10 @@ template <class T>
   if constexpr (std::is_constructible_v<Argument, T> && !std::is_arithmetic_v<Plain>) {
     return std::forward<T>(given);
   } else {
-    static_assert(std::is_trivially_copyable_v<Plain> && !std::is_pointer_v<Plain>,
-                  "pass arrays as in(a), out(a) or inout(a)");
+    // A span is trivially copyable too, but its bytes are an address, not its elements.
+    static_assert(std::is_trivially_copyable_v<Plain> && !std::is_pointer_v<Plain> &&
+                      !std::ranges::borrowed_range<Plain>,
+                  "pass arrays as in(a), out(a) or inout(a), and RunOptions before the grid");
     return Value{{reinterpret_cast<const char*>(&given), sizeof(Plain)}, host_type<Plain>};
   }
 }

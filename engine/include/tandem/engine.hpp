@@ -49,6 +49,7 @@ class TANDEM_API Engine {
   /// The caller's own `cl_device_id`s, sub-devices included.
   explicit Engine(std::span<_cl_device_id* const> devices, const EngineOptions& options = {});
   explicit Engine(std::initializer_list<_cl_device_id*> devices);
+  explicit Engine(_cl_device_id* device, const EngineOptions& options = {});
 
   /// The devices of the caller's own `cl_context`, whose buffers can then become Arrays.
   explicit Engine(_cl_context* context, const EngineOptions& options = {});

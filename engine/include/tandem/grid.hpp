@@ -4,11 +4,20 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 #include "tandem/error.hpp"
 
 namespace tandem {
+
+namespace detail {
+
+/// An integer, or a constant of a plain `enum`.
+template <class T>
+concept Count = std::integral<T> ||(std::is_enum_v<T>&& std::convertible_to<T, std::uint64_t>);
+
+}  // namespace detail
 
 /// The work-items of a launch, in one to three dimensions: `Grid{w, h}.local(16, 16)`.
 class Grid {
@@ -28,11 +37,11 @@ class Grid {
     std::uint64_t end = 0;
   };
 
-  template <std::integral... N>
+  template <detail::Count... N>
   explicit Grid(N... size) : size_(extent(1, size...)) {}
 
   /// States the work-group size, which must divide the grid: Tandem never rounds a grid up.
-  template <std::integral... N>
+  template <detail::Count... N>
   [[nodiscard]] Grid local(N... size) const {
     Grid result = *this;
     result.local_ = extent(1, size...);
@@ -40,7 +49,7 @@ class Grid {
   }
 
   /// Makes `get_global_id` start here.
-  template <std::integral... N>
+  template <detail::Count... N>
   [[nodiscard]] Grid offset(N... first) const {
     Grid result = *this;
     result.offset_ = extent(0, first...);
@@ -63,10 +72,10 @@ class Grid {
   [[nodiscard]] const std::optional<Part>& part() const { return part_; }
 
  private:
-  template <std::integral... N>
+  template <detail::Count... N>
   static Extent extent(std::uint64_t rest, N... given) {
     static_assert(sizeof...(N) >= 1 && sizeof...(N) <= 3, "a grid has 1 to 3 dimensions");
-    if ((std::cmp_less(given, 0) || ...)) {
+    if ((std::cmp_less(+given, 0) || ...)) {
       throw ArgumentError("A grid size or offset is negative. Check for an overflowed int.");
     }
     Extent result{{rest, rest, rest}, 0};

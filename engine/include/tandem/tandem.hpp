@@ -1,6 +1,9 @@
 #pragma once
 // Tandem runs an OpenCL kernel on every device in a machine at once.
 
+#ifndef __cpp_concepts
+#error "Tandem needs C++20. Compile with -std=c++20, or /std:c++20."
+#else
 #include "tandem/algorithms.hpp"
 #include "tandem/argument.hpp"
 #include "tandem/array.hpp"
@@ -12,3 +15,4 @@
 #include "tandem/options.hpp"
 #include "tandem/report.hpp"
 #include "tandem/routine.hpp"
+#endif
