@@ -31,11 +31,10 @@ constexpr Family families[] = {
     {"get_global_linear_id",
      {.needs = bit(PieceVector::first_item) | bit(PieceVector::global_size) |
                bit(PieceVector::global_offset),
-      .replacement = "((tandem_first_item.z - tandem_global_offset.z + get_global_id(2)) * "
-                     "tandem_global_size.y + "
-                     "tandem_first_item.y - tandem_global_offset.y + get_global_id(1)) * "
-                     "tandem_global_size.x + "
-                     "tandem_first_item.x - tandem_global_offset.x + get_global_id(0)"}},
+      .replacement = "((tandem_first_item.z - tandem_global_offset.z + get_global_id(2))"
+                     " * tandem_global_size.y + tandem_first_item.y - tandem_global_offset.y"
+                     " + get_global_id(1)) * tandem_global_size.x"
+                     " + tandem_first_item.x - tandem_global_offset.x + get_global_id(0)"}},
 
     {"sub_group_* intel_sub_group_* get_sub_group_* get_max_sub_group_size get_num_sub_groups "
      "get_enqueued_num_sub_groups",
@@ -62,21 +61,17 @@ constexpr Family families[] = {
 
     // Functions of values alone. `printf` takes pointers, but only to print their addresses.
     {"printf get_work_dim convert_* as_* native_* half_* fast_* read_image* write_image* "
-     "get_image_* "
-     "acos acosh acospi asin asinh asinpi atan atan2 atanh atanpi atan2pi cbrt ceil copysign cos "
-     "cosh "
-     "cospi erfc erf exp exp2 exp10 expm1 fabs fdim floor fma fmax fmin fmod hypot ilogb ldexp "
-     "lgamma "
-     "log log2 log10 log1p logb mad maxmag minmag nan nextafter pow pown powr remainder rint rootn "
-     "round rsqrt sin sinh sinpi sqrt tan tanh tanpi tgamma trunc abs abs_diff add_sat hadd rhadd "
-     "clamp clz ctz mad_hi mad_sat max min mul_hi rotate sub_sat upsample popcount mad24 mul24 "
-     "degrees "
-     "mix radians step smoothstep sign cross dot distance length normalize isequal isnotequal "
-     "isgreater isgreaterequal isless islessequal islessgreater isfinite isinf isnan isnormal "
-     "isordered isunordered signbit any all bitselect select shuffle shuffle2 bit_reverse "
-     "bitfield_* "
-     "dot_* amd_* arm_dot* ATOMIC_VAR_INIT __builtin_expect __builtin_assume __builtin_unreachable "
-     "__builtin_clz* __builtin_ctz* __builtin_popcount* __builtin_bswap*",
+     "get_image_* acos acosh acospi asin asinh asinpi atan atan2 atanh atanpi atan2pi cbrt ceil "
+     "copysign cos cosh cospi erfc erf exp exp2 exp10 expm1 fabs fdim floor fma fmax fmin fmod "
+     "hypot ilogb ldexp lgamma log log2 log10 log1p logb mad maxmag minmag nan nextafter pow pown "
+     "powr remainder rint rootn round rsqrt sin sinh sinpi sqrt tan tanh tanpi tgamma trunc abs "
+     "abs_diff add_sat hadd rhadd clamp clz ctz mad_hi mad_sat max min mul_hi rotate sub_sat "
+     "upsample popcount mad24 mul24 degrees mix radians step smoothstep sign cross dot distance "
+     "length normalize isequal isnotequal isgreater isgreaterequal isless islessequal "
+     "islessgreater isfinite isinf isnan isnormal isordered isunordered signbit any all bitselect "
+     "select shuffle shuffle2 bit_reverse bitfield_* dot_* amd_* arm_dot* ATOMIC_VAR_INIT "
+     "__builtin_expect __builtin_assume __builtin_unreachable __builtin_clz* __builtin_ctz* "
+     "__builtin_popcount* __builtin_bswap*",
      {}},
 };
 

@@ -66,7 +66,8 @@ Parser::Value Parser::convert(const Value& value, Qualified type) {
         is_floating(type->scalar) || type->lanes != 1) {
       return {.type = type};
     }
-    const bool is_unsigned = static_cast<int>(type->scalar) % 2 == 0;
+    const bool is_unsigned = type->scalar == Scalar::u8 || type->scalar == Scalar::u16 ||
+                             type->scalar == Scalar::u32 || type->scalar == Scalar::u64;
     return {.type = type,
             .constant = narrowed(*value.constant, size_of(type->scalar), is_unsigned)};
   }

@@ -21,7 +21,9 @@ bool Parser::attributes(Attributes& result) {
   while (!accept(")"_w)) {
     if (accept(","_w)) continue;
     std::string_view name = words_[expect_name()];
-    if (name.size() > 4 && name.starts_with("__")) name = name.substr(2, name.size() - 4);
+    if (name.size() > 4 && name.starts_with("__") && name.ends_with("__")) {
+      name = name.substr(2, name.size() - 4);
+    }
     for (const char* const unknown : {"address_space", "alias", "cleanup", "mode", "vector_size"}) {
       if (name == unknown) throw Unreadable(fmt::format("it uses the attribute {}", name));
     }

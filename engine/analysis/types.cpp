@@ -26,7 +26,7 @@ constexpr NamedScalar other_scalars[] = {
     {"bool", Scalar::u8},          {"_Bool", Scalar::u8},
     {"size_t", Scalar::u64},       {"ptrdiff_t", Scalar::i64},
     {"intptr_t", Scalar::i64},     {"uintptr_t", Scalar::u64},
-    {"flag", Scalar::i32},         {"cl_mem_fence_flags", Scalar::u32},
+    {"atomic_flag", Scalar::i32},  {"cl_mem_fence_flags", Scalar::u32},
     {"memory_order", Scalar::i32}, {"memory_scope", Scalar::i32}};
 
 std::size_t round_up(std::size_t value, std::size_t step) {
@@ -117,8 +117,7 @@ std::optional<Shape> builtin_shape(std::string_view name) {
        {"event_t", "clk_event_t", "queue_t", "ndrange_t", "reserve_id_t"}) {
     if (name == opaque) return Shape{};
   }
-  if (name == "flag") return {};
-  if (name.starts_with("atomic_")) name.remove_prefix(7);
+  if (name.starts_with("atomic_") && name != "atomic_flag") name.remove_prefix(7);
   for (const auto& [spelling, scalar] : other_scalars) {
     if (name == spelling) return number_shape(scalar);
   }
