@@ -61,8 +61,7 @@ bool works_in_place(const cl::Context& context, const cl::CommandQueue& queue,
 Context open(const Device& device) {
   // No CL_CONTEXT_PLATFORM: Debian's loader refuses a platform that it did not load itself.
   Context context{.handle = device.context() ? device.context : cl::Context(device.handle)};
-  if (device.info.platform == "Portable Computing Language")
-    context.build_options = distinct_option();
+  if (is_pocl(device.claims)) context.build_options = distinct_option();
   // A card may reach host memory over its bus, but far too slowly to work there.
   if (device.info.kind == DeviceKind::dgpu) return context;
 

@@ -19,6 +19,8 @@ struct Device {  // NOLINT(bugprone-exception-escape): CLHPP reports a failed re
   unsigned opencl_version = 0;  ///< As `__OPENCL_VERSION__` has it: 120 for OpenCL 1.2.
   std::vector<std::string> extensions;
   bool has_images = false;
+  bool has_denormals = false;  ///< In `float`. False too if the driver does not say.
+  bool claims_gpu = false;     ///< Perhaps among other types, as a simulator does.
   std::uint64_t max_allocation_bytes = 0;
   std::uint64_t max_constant_bytes = 0;
   std::uint64_t local_memory_bytes = 0;

@@ -45,9 +45,7 @@ DriverRank rank_of(const Claims& claims) {
   if (mentions(claims.platform, {"openclon12", "clvk"})) return DriverRank::translated;
   if (mentions(claims.platform, {"clover"})) return DriverRank::clover;
   if (mentions(claims.platform, {"rusticl"})) return DriverRank::portable;
-  if (claims.type == Claims::Type::gpu && mentions(claims.platform, {"portable computing"})) {
-    return DriverRank::portable;
-  }
+  if (claims.type == Claims::Type::gpu && is_pocl(claims)) return DriverRank::portable;
   return DriverRank::native;
 }
 
@@ -113,6 +111,8 @@ DeviceKind kind_of(const Claims& claims) {
   if (vendor_of(claims) == Vendor::amd && is_amd_apu(claims)) return DeviceKind::igpu;
   return claims.unified_memory ? DeviceKind::igpu : DeviceKind::dgpu;
 }
+
+bool is_pocl(const Claims& claims) { return mentions(claims.platform, {"portable computing"}); }
 
 std::string model_of(std::string_view name) {
   std::string text = lower_case(name);

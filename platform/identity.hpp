@@ -44,6 +44,7 @@ struct Claims {
 [[nodiscard]] Vendor vendor_of_pci_id(std::uint32_t vendor_id);
 [[nodiscard]] Vendor vendor_of(const Claims& claims);
 [[nodiscard]] DeviceKind kind_of(const Claims& claims);
+[[nodiscard]] bool is_pocl(const Claims& claims);
 
 /// A name without what drivers add to it, in lower case: "Mesa Intel(R) UHD Graphics 620 (KBL GT2)"
 /// and "Intel(R) UHD Graphics 620 [0x5917]" are both "intel uhd graphics 620".

@@ -59,7 +59,7 @@ std::optional<cl::Program> build_binary(const Device& device, const Context& con
 /// To produce a binary, PoCL compiles every kernel of the program once more, run or not, which can
 /// take longer than the build did. Its own cache, unless switched off, serves nearly as well.
 bool binary_is_worth_asking_for(const Device& device, const cl::Program& program) {
-  if (!mentions(device.info.platform, {"portable computing"})) return true;
+  if (!is_pocl(device.claims)) return true;
   return environment("POCL_KERNEL_CACHE") == "0" || program.getInfo<CL_PROGRAM_NUM_KERNELS>() == 1;
 }
 

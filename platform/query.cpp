@@ -148,6 +148,10 @@ void query_limits(Device& device) {
   device.info.has_double = supports(device, "cl_khr_fp64");
   device.info.has_half = supports(device, "cl_khr_fp16");
   device.has_images = required_info<cl_bool>(handle, CL_DEVICE_IMAGE_SUPPORT) == CL_TRUE;
+  const auto floats = optional_info<cl_device_fp_config>(handle, CL_DEVICE_SINGLE_FP_CONFIG);
+  device.has_denormals = (floats.value_or(0) & CL_FP_DENORM) != 0;
+  device.claims_gpu =
+      (required_info<cl_device_type>(handle, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
   device.max_allocation_bytes = required_info<cl_ulong>(handle, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   device.max_constant_bytes = required_info<cl_ulong>(handle, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
   device.local_memory_bytes = required_info<cl_ulong>(handle, CL_DEVICE_LOCAL_MEM_SIZE);
