@@ -23,6 +23,8 @@ struct RunRequest {
   bool verify = false;
   std::string repeat = "1";
   std::optional<std::string> report;
+  std::optional<std::string> trace;
+  std::optional<std::string> timeline;
 };
 
 void run_command(const RunRequest& request);

@@ -1,9 +1,12 @@
 #include "cli/files.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <fstream>
 #include <random>
 #include <system_error>
+#include <utility>
 
 #include "cli/input.hpp"
 #include "platform/system.hpp"
@@ -29,6 +32,13 @@ std::ifstream open_input(const fs::path& path) {
 fs::path destination(fs::path path) {
   while (fs::is_symlink(path)) path = path.parent_path() / fs::read_symlink(path);
   return fs::weakly_canonical(fs::absolute(path));
+}
+
+/// Only the compilers know for sure what a kernel includes.
+bool is_source(const fs::path& path) {
+  constexpr std::array extensions{".c", ".cl", ".clh", ".h", ".hpp", ".inc", ".inl"};
+  const std::string extension = platform::lower_case(platform::to_utf8(path.extension()));
+  return std::ranges::count(extensions, extension) > 0 && fs::exists(path);
 }
 
 /// Outputs are written beside their place and renamed, so both must be allowed.
@@ -73,6 +83,9 @@ npy::Array Files::read_array(const std::string& name) {
 }
 
 void Files::plan_output(const std::string& name) {
+  const bool is_stdout = name == "/dev/stdout" || name == "/dev/fd/1" || name == "/proc/self/fd/1";
+  if (is_stdout && std::exchange(writes_to_stdout_, true))
+    refuse("'{}' is named for two outputs. Give each its own file.", name);
   try {
     // A pipe or device is only written to. This also throws for a loop of links.
     if (fs::is_other(platform::from_utf8(name))) return;
@@ -81,6 +94,9 @@ void Files::plan_output(const std::string& name) {
       if (std::error_code absent; fs::equivalent(input, path, absent)) {
         refuse("'{}' is an input, and inputs are never changed. Save under another name.", name);
       }
+    }
+    if (is_source(path)) {
+      refuse("'{}' is a source file, which the kernel may include. Save under another name.", name);
     }
     if (std::ranges::find(outputs_, path) != outputs_.end()) {
       refuse("'{}' is named for two outputs. Give each its own file.", name);

@@ -16,10 +16,12 @@ class Files {
 
   /// Changes nothing on disk. Call it after every input has been read.
   void plan_output(const std::string& name);
+  [[nodiscard]] bool writes_to_stdout() const { return writes_to_stdout_; }
 
  private:
   std::vector<std::filesystem::path> inputs_;
   std::vector<std::filesystem::path> outputs_;
+  bool writes_to_stdout_ = false;
 };
 
 }  // namespace tandem::cli

@@ -40,7 +40,11 @@ Tree tree_of(const DeviceReport& device) {
 Tree tree_of(const Report& report) {
   Tree devices = Tree::array();
   for (const DeviceReport& device : report.devices) devices.push_back(tree_of(device));
-  return {{"seconds", report.seconds}, {"reason", report.reason}, {"devices", devices}};
+  return {{"seconds", report.seconds},
+          {"reason", report.reason},
+          {"limit", to_string(report.limit)},
+          {"advice", report.advice},
+          {"devices", devices}};
 }
 
 template <class T>

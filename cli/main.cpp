@@ -47,6 +47,8 @@ void declare_run(CLI::App& command, RunRequest& request) {
   command.add_flag("--verify", request.verify, "Check the reaches against an undeclared run");
   once("--repeat", request.repeat, "N", "Run N times, each from the same inputs");
   once("--report", request.report, "FILE.json", "Write who did what in each run");
+  once("--trace", request.trace, "FILE.json", "Write every run's timeline, for Perfetto or Chrome");
+  once("--timeline", request.timeline, "FILE.svg", "Draw the last run's timeline");
   command.callback([&] { run_command(request); });
 }
 

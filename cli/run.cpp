@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdio>
 #include <tandem/tandem.hpp>
 
 #include "cli/binding.hpp"
@@ -93,17 +94,17 @@ std::vector<Report> launch(Engine& engine, const Kernel& kernel, RunOptions opti
   return reports;
 }
 
-void print_reports(const std::vector<Report>& reports) {
+void print_reports(std::FILE* stream, const std::vector<Report>& reports) {
   if (reports.size() > 1) {
     std::vector<double> milliseconds;
     milliseconds.reserve(reports.size());
     for (const Report& report : reports) milliseconds.push_back(1000 * report.seconds);
     std::ranges::sort(milliseconds);
-    fmt::print("{} runs: first {:.3f} ms, median {:.3f} ms, fastest {:.3f} ms. The last:\n",
+    fmt::print(stream, "{} runs: first {:.3f} ms, median {:.3f} ms, fastest {:.3f} ms. The last:\n",
                reports.size(), 1000 * reports.front().seconds, milliseconds[reports.size() / 2],
                milliseconds.front());
   }
-  fmt::print("{}\n", to_string(reports.back()));
+  fmt::print(stream, "{}", to_string(reports.back()));
 }
 
 }  // namespace
@@ -120,17 +121,22 @@ void run_command(const RunRequest& request) {
   Engine engine(EngineOptions{.devices = request.devices});
   const Kernel kernel = chosen_kernel(engine.build(source, compiler_options(request)), request);
   std::vector<Binding> bindings = bind_all(request, kernel.parameters(), files);
-  if (request.report) files.plan_output(*request.report);
+  for (const auto& name : {request.report, request.trace, request.timeline}) {
+    if (name) files.plan_output(*name);
+  }
 
   const std::vector<Report> reports = launch(engine, kernel, options, grid, bindings, count);
 
   for (Binding& binding : bindings) {
     if (binding.save_as) save(std::move(binding.buffer), platform::from_utf8(*binding.save_as));
   }
-  if (request.report) {
-    platform::write_whole_file(platform::from_utf8(*request.report), {to_json(reports)});
-  }
-  print_reports(reports);
+  const auto write = [](const std::string& name, std::string_view text) {
+    platform::write_whole_file(platform::from_utf8(name), {text});
+  };
+  if (request.report) write(*request.report, to_json(reports));
+  if (request.trace) write(*request.trace, to_trace(reports));
+  if (request.timeline) write(*request.timeline, to_svg(reports.back()));
+  print_reports(files.writes_to_stdout() ? stderr : stdout, reports);
 }
 
 }  // namespace tandem::cli

@@ -161,17 +161,42 @@ RunOptions stage_of(const RunOptions& options, double from, double to) {
   return stage;
 }
 
-Report after(const Report& earlier, Report last) {
-  last.seconds += earlier.seconds;
-  for (std::size_t d = 0; d < earlier.devices.size(); ++d) {
-    const DeviceReport& before = earlier.devices[d];
-    DeviceReport& device = last.devices[d];
-    device.bytes_in += before.bytes_in;
-    device.bytes_out += before.bytes_out;
-    device.busy_seconds += before.busy_seconds;
-    if (device.error.empty()) device.error = before.error;
+Report after(const Report& other, Report main) {
+  if (other.devices.empty()) return main;
+  if (other.seconds > main.seconds) {
+    main.limit = other.limit;
+    main.advice = other.advice;
   }
-  return last;
+  const double start = std::min(main.start_seconds, other.start_seconds);
+  const auto join_timeline = [start](DeviceReport& to, const DeviceReport& from,
+                                     double from_start) {
+    for (Activity activity : from.timeline) {
+      activity.begin_seconds += from_start - start;
+      activity.end_seconds += from_start - start;
+      to.timeline.push_back(activity);
+    }
+    for (Decision decision : from.decisions) {
+      decision.seconds += from_start - start;
+      to.decisions.push_back(decision);
+    }
+  };
+  for (std::size_t d = 0; d < other.devices.size(); ++d) {
+    DeviceReport& device = main.devices[d];
+    const DeviceReport& more = other.devices[d];
+    device.bytes_in += more.bytes_in;
+    device.bytes_out += more.bytes_out;
+    device.busy_seconds += more.busy_seconds;
+    if (device.error.empty()) device.error = more.error;
+    const DeviceReport own{.timeline = std::exchange(device.timeline, {}),
+                           .decisions = std::exchange(device.decisions, {})};
+    join_timeline(device, own, main.start_seconds);
+    join_timeline(device, more, other.start_seconds);
+  }
+  main.seconds =
+      std::max(main.start_seconds + main.seconds, other.start_seconds + other.seconds) - start;
+  main.start_seconds = start;
+  main.expected_seconds += other.expected_seconds;
+  return main;
 }
 
 }  // namespace tandem::algorithms

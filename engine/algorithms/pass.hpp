@@ -68,7 +68,7 @@ class Pass {
 
 /// For one of several launches, which reports its progress as a part of the whole.
 [[nodiscard]] RunOptions stage_of(const RunOptions& options, double from, double to);
-/// Counts the cost of an earlier launch in `last`.
-[[nodiscard]] Report after(const Report& earlier, Report last);
+/// Adds the cost and the timeline of another launch, earlier or later, to the `main` one's report.
+[[nodiscard]] Report after(const Report& other, Report main);
 
 }  // namespace tandem::algorithms

@@ -45,7 +45,7 @@ void check_reach(const Parameter& parameter, const Shape& shape, const Memory& m
     throw ArgumentError("touches() was given an empty function. Pass one that returns ranges.");
   }
   if (reach.kind == Reach::Kind::group && shape.grouping != Shape::Grouping::stated) {
-    throw ArgumentError("per_group() needs a stated local size. Add .local(...) to the grid.");
+    throw ArgumentError("a per-group reach needs a stated local size. Give the grid one.");
   }
   if (!is_spatial(reach) || shape.items() == 0) return;
 

@@ -38,14 +38,17 @@ std::string incomplete_outputs(const Launch& launch) {
 
 }  // namespace
 
-Dispatch::Dispatch(std::shared_ptr<const Launch> launch, Experience& experience)
+Dispatch::Dispatch(std::shared_ptr<const Launch> launch, Experience& experience, double origin)
     : launch_(std::move(launch)),
       machine_(launch_->machine()),
       experience_(experience),
+      origin_(origin),
       survey_(*launch_),
       traffic_(machine_.descriptions),
       members_(launch_->members()),
       balancer_(plan()) {
+  for (std::size_t d = 0; d < members_.size(); ++d)
+    members_[d].log.open(origin, machine_.hardware[d].cpu);
   if (experience_.unmarked_launches > 0) {
     --experience_.unmarked_launches;
   } else {
@@ -74,7 +77,7 @@ std::optional<Report> Dispatch::run() {
     supervisor_wakes_.notify_one();
   });
   Lock lock(mutex_);
-  std::optional<Report> report;
+  bool concluded = false;
   try {
     begin(lock);
   } catch (...) {
@@ -84,12 +87,23 @@ std::optional<Report> Dispatch::run() {
   over_ = true;
   lanes_wake_.notify_all();
   try {
-    if (!ending_) report = conclude();
+    concluded = !ending_ && conclude();
   } catch (...) {
     ending_ = std::current_exception();
   }
   close();
-  if (ending_) std::rethrow_exception(std::exchange(ending_, nullptr));
+  try {
+    if (ending_) std::rethrow_exception(std::exchange(ending_, nullptr));
+  } catch (const std::exception& error) {
+    trace_failure(error.what());
+    throw;
+  }
+  if (!concluded) {
+    trace_failure("The devices' results conflict, so the kernel will run again on one.");
+    return std::nullopt;
+  }
+  Report report = write_report();
+  if (machine_.trace) machine_.trace->add(report);
   return report;
 }
 
@@ -190,8 +204,7 @@ void Dispatch::admit(std::size_t device) {
                                                : Need::welcome;
   const State state = survey_.update(device, need).state;
   if (state == State::ready) {
-    members_[device].stage = Member::Stage::ready;
-    balancer_.joined(device, elapsed());
+    join(device);
   } else if (state == State::absent) {
     members_[device].stage = Member::Stage::gone;
     balancer_.dropped(device, elapsed());
@@ -206,15 +219,22 @@ void Dispatch::recall(std::size_t device) {
   member.benched = false;
   member.station.reset();
   member.gate.reopen();
-  member.stage = Member::Stage::ready;
+  join(device);
+}
+
+void Dispatch::join(std::size_t device) {
+  members_[device].stage = Member::Stage::ready;
   balancer_.joined(device, elapsed());
+  members_[device].log.note_decision(Decision::Kind::joined, memory::now());
 }
 
 void Dispatch::wait_for_turn(std::size_t device, Lock& lock) {
   const double expected_seconds = balancer_.expected_seconds();
+  const double begin = memory::now();
   lock.unlock();
   Turns::Turn turn = machine_.turns(device).wait(expected_seconds, launch_->options.stop);
   lock.lock();
+  queued_seconds_ += memory::now() - begin;
   members_[device].turn = std::move(turn);
 }
 
@@ -293,7 +313,7 @@ void Dispatch::tell_progress(Lock& lock) {
 std::exception_ptr Dispatch::total_failure() const {
   std::string causes;
   for (std::size_t d = 0; d < members_.size(); ++d) {
-    const std::string& error = members_[d].report.error;
+    const std::string& error = members_[d].log.report.error;
     const std::string& cause = error.empty() ? survey_.offer(d).note : error;
     if (!cause.empty()) causes += fmt::format("\n  {}: {}.", machine_.description(d).name, cause);
   }
@@ -303,13 +323,18 @@ std::exception_ptr Dispatch::total_failure() const {
       launch_->kernel->name(), incomplete_outputs(*launch_), causes)));
 }
 
-std::optional<Report> Dispatch::conclude() {
+bool Dispatch::conclude() {
   if (launch_->deferred()) {
     std::vector<const Holdings*> contributors;
     for (Member& member : members_) {
-      if (member.report.items != 0) contributors.push_back(&member.station->holdings());
+      if (member.log.report.items != 0) contributors.push_back(&member.station->holdings());
     }
-    if (!combine_results(*launch_, contributors, traffic_)) return std::nullopt;
+    const double begin = memory::now();
+    if (!combine_results(*launch_, contributors, traffic_)) return false;
+    for (Member& member : members_) {
+      if (member.log.report.items != 0 && member.station->holdings().has_private_results())
+        member.log.note_stage(Activity::Stage::merge, begin, memory::now());
+    }
   }
   {
     const std::lock_guard lock(experience_.mutex);
@@ -324,23 +349,11 @@ std::optional<Report> Dispatch::conclude() {
     }
   }
 
-  Report report{.reason = launch_->whole_because};
-  if (report.reason.empty()) {
-    report.reason = launch_->options.device ? "The caller chose the device." : balancer_.reason();
+  for (std::size_t d = 0; d < machine_.devices.size(); ++d) {
+    const DeviceReport& report = members_[d].log.report;
+    if (report.error.empty() && report.items != 0) machine_.devices[d].worked();
   }
-  report.devices.reserve(members_.size());
-  for (std::size_t d = 0; d < members_.size(); ++d) {
-    DeviceReport& entry = report.devices.emplace_back(std::move(members_[d].report));
-    const Device& device = machine_.description(d);
-    entry.id = device.id;
-    entry.name = device.name;
-    if (machine_.is_host(d)) continue;
-    entry.bytes_in = traffic_.of(device)->in;
-    entry.bytes_out = traffic_.of(device)->out;
-    if (entry.error.empty()) entry.error = survey_.offer(d).note;
-    if (entry.error.empty() && entry.items != 0) machine_.devices[d].worked();
-  }
-  return report;
+  return true;
 }
 
 void Dispatch::close() {

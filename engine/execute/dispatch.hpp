@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "execute/launch.hpp"
+#include "execute/logbook.hpp"
 #include "execute/station.hpp"
 #include "execute/survey.hpp"
 #include "schedule/balancer.hpp"
@@ -22,7 +23,8 @@ namespace tandem::execute {
 /// Lanes keep this alive, so one whose device was abandoned can end whenever its driver lets it.
 class Dispatch : public std::enable_shared_from_this<Dispatch> {
  public:
-  Dispatch(std::shared_ptr<const Launch> launch, Experience& experience);
+  /// `origin` is when the caller's launch began, on the host's clock.
+  Dispatch(std::shared_ptr<const Launch> launch, Experience& experience, double origin);
 
   /// Runs the launch. Empty if two devices wrote different values to one element, in which case no
   /// undeclared argument has changed. On return or throw, no device can touch the caller's memory.
@@ -53,7 +55,7 @@ class Dispatch : public std::enable_shared_from_this<Dispatch> {
     bool straggling = false;
     double collect_deadline = memory::never;
     double busy_since = 0;
-    DeviceReport report;
+    Logbook log;
 
     [[nodiscard]] bool has_uncollected() const {
       return station && station->holdings().has_uncollected();
@@ -76,14 +78,21 @@ class Dispatch : public std::enable_shared_from_this<Dispatch> {
   [[nodiscard]] double tend(std::size_t device, Lock& lock);
   void admit(std::size_t device);
   void recall(std::size_t device);
+  void join(std::size_t device);
   void wait_for_turn(std::size_t device, Lock& lock);
   [[nodiscard]] bool take_turn(std::size_t device, Lock& lock);
   void open_station(std::size_t device);
   [[nodiscard]] double watch_for_hang(std::size_t device);
   void tell_progress(Lock& lock);
   [[nodiscard]] std::exception_ptr total_failure() const;
-  [[nodiscard]] std::optional<Report> conclude();
+  /// False if the devices' results conflict.
+  [[nodiscard]] bool conclude();
   void close();
+
+  // The calling thread, once the launch is over: dispatch_report.cpp.
+  [[nodiscard]] Report write_report();
+  [[nodiscard]] std::size_t pacemaker() const;
+  void trace_failure(const std::string& cause);
 
   // Any thread, with the lock held: lanes.cpp.
   void start_lane(std::size_t device, std::optional<schedule::Piece> first = std::nullopt);
@@ -98,7 +107,7 @@ class Dispatch : public std::enable_shared_from_this<Dispatch> {
   void end_task(Member& member);
   void handle_failure(std::size_t device, const std::exception_ptr& failure);
   void fail(std::size_t device, std::string cause, memory::Link::Health health);
-  void dismiss(std::size_t device, double grace_seconds);
+  void dismiss(std::size_t device, Decision::Kind why, double grace_seconds);
   void drop_if_out(std::size_t device);
   void wait_until(std::condition_variable& condition, Lock& lock, double time) const;
 
@@ -109,13 +118,15 @@ class Dispatch : public std::enable_shared_from_this<Dispatch> {
   const std::shared_ptr<const Launch> launch_;
   Machine& machine_;
   Experience& experience_;
+  const double origin_;
   Survey survey_;
   memory::Traffic traffic_;
   std::vector<Member> members_;
   bool resident_ = false;
   bool may_mark_ = false;
   schedule::Balancer balancer_;
-  double start_ = 0;
+  double start_ = 0;           ///< When it had its devices: the balancer counts from here.
+  double queued_seconds_ = 0;  ///< Behind other launches.
 
   std::mutex mutex_;
   std::condition_variable lanes_wake_;

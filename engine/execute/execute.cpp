@@ -45,21 +45,22 @@ std::uint64_t form_of(const Launch& launch) {
   return hash;
 }
 
-Report empty_report(const Machine& machine) {
-  Report report{.reason = "The grid is empty."};
-  for (const Device& device : machine.descriptions)
+Report empty_report(const Launch& launch, double start) {
+  Report report{
+      .reason = "The grid is empty.", .kernel = launch.kernel->name(), .start_seconds = start};
+  for (const Device& device : launch.machine().descriptions)
     report.devices.push_back({device.id, device.name});
   return report;
 }
 
 }  // namespace
 
-Report execute_launch(const std::shared_ptr<Launch>& launch) {
-  if (launch->units.empty()) return empty_report(launch->machine());
+Report execute_launch(const std::shared_ptr<Launch>& launch, double start) {
+  if (launch->units.empty()) return empty_report(*launch, start);
   choose_residents(*launch);
   Experience& experience = launch->kernel->experience(form_of(*launch), !!launch->options.host);
   if (!experience.conflicted) {
-    if (auto report = std::make_shared<Dispatch>(launch, experience)->run())
+    if (auto report = std::make_shared<Dispatch>(launch, experience, start)->run())
       return std::move(*report);
     experience.conflicted = true;
   }
@@ -74,7 +75,7 @@ Report execute_launch(const std::shared_ptr<Launch>& launch) {
   for (std::size_t b = 0; b < whole->bindings.size(); ++b)
     whole->bindings[b].stays = launch->bindings[b].stays;
   return *std::make_shared<Dispatch>(
-              whole, whole->kernel->experience(form_of(*whole), /*with_host=*/false))
+              whole, whole->kernel->experience(form_of(*whole), /*with_host=*/false), start)
               ->run();
 }
 

@@ -6,7 +6,7 @@
 
 namespace tandem::execute {
 
-/// Runs a launch whose turn has come.
-[[nodiscard]] Report execute_launch(const std::shared_ptr<Launch>& launch);
+/// Runs a launch whose turn came at `start`, on the host's clock.
+[[nodiscard]] Report execute_launch(const std::shared_ptr<Launch>& launch, double start);
 
 }  // namespace tandem::execute

@@ -40,7 +40,11 @@ bool Holdings::settle_in(Placer& placer, bool probe) {
   }
   placements_ = std::move(placed);
   settled_ = true;
-  return !uploads.empty() || std::ranges::any_of(placements_, &Placement::result);
+  return !uploads.empty() || has_private_results();
+}
+
+bool Holdings::has_private_results() const {
+  return std::ranges::any_of(placements_, &Placement::result);
 }
 
 void Holdings::note_piece() {

@@ -27,6 +27,7 @@ class Holdings {
   [[nodiscard]] memory::Gate::Pass collect();
   /// The device's private version of a binding, once collected; or null.
   [[nodiscard]] const std::byte* result(const Binding& binding) const;
+  [[nodiscard]] bool has_private_results() const;
 
   // These two need an empty gate.
 

@@ -14,27 +14,6 @@ constexpr double probe_grace_seconds = 10;
 constexpr double failure_grace_seconds = 1;
 constexpr double straggler_poll_seconds = 2e-3;
 
-/// Adds a piece to a list that is kept short by joining it to its predecessor.
-void note_piece(std::vector<Piece>& pieces, const Piece& piece, unsigned cut) {
-  for (auto known = pieces.rbegin(); known != pieces.rend() && known < pieces.rbegin() + 4;
-       ++known) {
-    if (known->end[cut] != piece.begin[cut]) continue;
-    known->end[cut] = piece.end[cut];
-    return;
-  }
-  pieces.push_back(piece);
-}
-
-void note_activities(std::vector<Activity>& timeline, const Laps& laps, double origin,
-                     std::uint64_t items) {
-  const auto note = [&](Activity::Stage stage, double end, double seconds) {
-    if (seconds > 0) timeline.push_back({stage, end - seconds - origin, end - origin, items});
-  };
-  note(Activity::Stage::upload, laps.upload_end, laps.fixed_seconds + laps.upload_seconds);
-  note(Activity::Stage::kernel, laps.kernel_end, laps.kernel_seconds);
-  note(Activity::Stage::download, laps.download_end, laps.download_seconds);
-}
-
 }  // namespace
 
 void Dispatch::start_lane(std::size_t device, std::optional<schedule::Piece> first) {
@@ -68,9 +47,10 @@ void Dispatch::run_lane(std::size_t device, std::optional<schedule::Piece> first
       if (member.tasks == 1) supervisor_wakes_.notify_one();
       take(step.piece);
     } else if (step.action == Action::take_back) {
-      members_[step.other].benched = members_[step.other].report.error.empty();
-      dismiss(step.other, probe_grace_seconds);
-      if (members_[step.other].stage != Member::Stage::gone) lanes_wake_.wait(lock);
+      Member& laggard = members_[step.other];
+      laggard.benched = laggard.log.report.error.empty();
+      dismiss(step.other, Decision::Kind::taken_back, probe_grace_seconds);
+      if (laggard.stage != Member::Stage::gone) lanes_wake_.wait(lock);
     } else {
       wait_until(lanes_wake_, lock, step.until);
     }
@@ -119,6 +99,9 @@ Dispatch::Outcome Dispatch::try_piece(Member& member, schedule::Piece piece, Lap
 /// Ends the task that the caller has begun.
 void Dispatch::perform(std::size_t device, schedule::Piece piece, Lock& lock) {
   Member& member = members_[device];
+  const Piece box = launch_->box(piece.units);
+  member.log.note_decision(piece.probe ? Decision::Kind::probe : Decision::Kind::piece,
+                           memory::now(), items_in(box));
   Laps timing;
   Outcome outcome;
   for (bool again = true; again;) {
@@ -132,16 +115,15 @@ void Dispatch::perform(std::size_t device, schedule::Piece piece, Lock& lock) {
 
   if (!outcome.failure) {
     balancer_.finished(device, piece, timing, elapsed());
-    const Piece box = launch_->box(piece.units);
-    member.report.items += items_in(box);
-    note_piece(member.report.pieces, box, launch_->shape.cut);
-    note_activities(member.report.timeline, timing, start_, items_in(box));
+    member.log.note_piece(box, launch_->shape.cut, timing);
   } else if (member.stage == Member::Stage::gone && piece.probe && timing.kernel_seconds > 0) {
     // Too late to count, but it shows how slow the device is.
     balancer_.finished(device, piece, timing, elapsed());
     const std::lock_guard profile_lock(experience_.mutex);
     if (taught_) balancer_.teach_late(experience_.profile, device);
-  } else if (!outcome.too_large || !balancer_.shrink(device, piece)) {
+  } else if (outcome.too_large && balancer_.shrink(device, piece)) {
+    member.log.note_decision(Decision::Kind::shrunk, memory::now(), items_in(box));
+  } else {
     handle_failure(device, outcome.failure);
   }
   end_task(member);
@@ -152,6 +134,7 @@ void Dispatch::start_collection(std::size_t device) {
     Member& member = self->members_[device];
     memory::Gate::Pass pass;
     std::exception_ptr failure;
+    const double begin = memory::now();
     try {
       pass = member.station->holdings().collect();
     } catch (...) {
@@ -160,6 +143,7 @@ void Dispatch::start_collection(std::size_t device) {
     const std::lock_guard lock(self->mutex_);
     pass.reset();
     member.collecting = false;
+    member.log.note_stage(Activity::Stage::download, begin, memory::now());
     if (failure) self->handle_failure(device, failure);
     self->end_task(member);
   });
@@ -178,7 +162,7 @@ void Dispatch::begin_task(Member& member) {
 void Dispatch::end_task(Member& member) {
   ++member.tasks_ended;
   if (--member.tasks == 0) {
-    member.report.busy_seconds += memory::now() - member.busy_since;
+    member.log.report.busy_seconds += memory::now() - member.busy_since;
     if (std::exchange(member.straggling, false)) {
       memory::Link& link = member.station->link();
       if (over_) member.station.reset();  // Another launch may be waiting for its memory.
@@ -216,15 +200,17 @@ void Dispatch::fail(std::size_t device, std::string cause, memory::Link::Health 
   member.benched = false;
   if (health != memory::Link::Health::working) {
     survey_.offer(device).build->link->retire(health);
-    if (member.report.error.empty()) machine_.devices[device].failed(cause);
+    if (member.log.report.error.empty()) machine_.devices[device].failed(cause);
   }
-  if (member.report.error.empty()) member.report.error = std::move(cause);
-  dismiss(device, health == memory::Link::Health::hung ? 0 : failure_grace_seconds);
+  if (member.log.report.error.empty()) member.log.report.error = std::move(cause);
+  dismiss(device, Decision::Kind::failed,
+          health == memory::Link::Health::hung ? 0 : failure_grace_seconds);
 }
 
-void Dispatch::dismiss(std::size_t device, double grace_seconds) {
+void Dispatch::dismiss(std::size_t device, Decision::Kind why, double grace_seconds) {
   Member& member = members_[device];
   if (member.stage != Member::Stage::ready) return;
+  member.log.note_decision(why, memory::now());
   member.stage = Member::Stage::leaving;
   member.gate.shut();
   member.gate.set_deadline(memory::now() + grace_seconds);
@@ -239,8 +225,8 @@ void Dispatch::drop_if_out(std::size_t device) {
   disturbed_ = true;
   if (member.station && !member.station->roll_back() && !ending_) ending_ = total_failure();
   if (launch_->deferred()) {
-    member.report.items = 0;
-    member.report.pieces.clear();
+    member.log.report.items = 0;
+    member.log.report.pieces.clear();
   }
   if (member.station && member.tasks > 0) {
     member.straggling = true;

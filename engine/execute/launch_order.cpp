@@ -138,7 +138,7 @@ Report LaunchOrder::carry_out(Position position, bool spoiled, bool submitted) {
           launch->kernel->name()));
     }
     if (launch->options.verify) verify_declarations(*launch);
-    report = execute_launch(launch);
+    report = execute_launch(launch, start);
   } catch (...) {
     leave(position, /*failed=*/true, submitted);
     throw;

@@ -78,7 +78,8 @@ Machine::Machine(std::vector<platform::Device> chosen, EngineOptions engine_opti
       host(std::make_shared<memory::Host>(copy_threads(options))),
       cache(options.disk_cache
                 ? std::make_shared<const platform::Cache>(platform::Cache::default_folder())
-                : nullptr) {
+                : nullptr),
+      trace(reporting::TraceFile::of_process()) {
   if (chosen.size() >= schedule::max_devices) {
     throw ArgumentError(
         fmt::format("An engine drives at most {} devices, and {} are selected. Select fewer, or "

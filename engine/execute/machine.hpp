@@ -6,6 +6,7 @@
 
 #include "execute/device_state.hpp"
 #include "execute/thread_pool.hpp"
+#include "report/trace_file.hpp"
 #include "schedule/job.hpp"
 #include "tandem/options.hpp"
 
@@ -33,6 +34,7 @@ struct Machine {
   const EngineOptions options;
   const std::shared_ptr<memory::Host> host;
   const std::shared_ptr<const platform::Cache> cache;  ///< Null without `disk_cache`.
+  const std::shared_ptr<reporting::TraceFile> trace;   ///< Null without TANDEM_TRACE.
   std::deque<DeviceState> devices;
   std::vector<Device> descriptions;
   Device host_device;

@@ -13,7 +13,7 @@ using memory::Courier;
 using memory::Gate;
 
 /// Up to here, a wait between stages costs more than their overlap could gain.
-constexpr std::uint64_t one_go_bytes = 4 * memory::MiB;
+constexpr std::uint64_t max_one_go_bytes = 4 * memory::MiB;
 
 /// Abandoning a device that has the only copy of some data loses it, so it gets this much longer.
 constexpr double only_copy_patience_seconds = 20;
@@ -132,11 +132,11 @@ void Station::stage(Attempt& attempt, Laps& timing) {
   attempt.all.reserve(launch_.bindings.size());
   for (const Binding& binding : launch_.bindings) {
     if (!attempt.entire && launch_.lasts(binding)) continue;
-    memory::ByteSet bytes =
+    memory::ByteSet part =
         attempt.entire ? binding.touched : launch_.footprint(binding, attempt.box);
-    if (bytes.empty()) continue;
+    if (part.empty()) continue;
     Placement& placement = attempt.own.emplace_back(
-        placer_.for_piece(binding, std::move(bytes), attempt.probe, attempt.may_mark));
+        placer_.for_piece(binding, std::move(part), attempt.probe, attempt.may_mark));
     placement.prepare(uploads, traffic_);
     placement.add_downloads(attempt.downloads);
     attempt.all.push_back(&placement);
@@ -153,9 +153,10 @@ void Station::stage(Attempt& attempt, Laps& timing) {
       std::any_of(uploads.begin(), uploads.end(), [](auto& one) { return !one.resident; });
   timing.cold |=
       std::any_of(attempt.own.begin(), attempt.own.end(), std::mem_fn(&Placement::is_moving_in));
+  const std::uint64_t bytes = memory::total_bytes(uploads) + memory::total_bytes(attempt.downloads);
   attempt.one_go =
-      (attempt.entire || !streams) && !attempt.marker_found &&
-      memory::total_bytes(uploads) + memory::total_bytes(attempt.downloads) <= one_go_bytes;
+      (attempt.entire || !streams) && !attempt.marker_found && bytes <= max_one_go_bytes;
+  timing.one_go_bytes = attempt.one_go ? bytes : 0;
   Courier& courier = attempt.courier.emplace(
       link(), gate_,
       attempt.one_go ? Courier::Route::kernel_queue : Courier::Route::separate_queues, &traffic_);
@@ -203,6 +204,8 @@ std::vector<cl::Event> Station::enqueue_work(Attempt& attempt, Laps& timing) {
     Enqueued kernel = enqueue_piece(launch_, link(), *kernel_, attempt.box, attempt.all);
     note_start(attempt);
     timing.cold |= kernel.first_of_its_form;
+    timing.may_have_compiled =
+        kernel.first_of_its_form && link().device.info.kind == DeviceKind::cpu;
     commands.push_back(std::move(kernel.event));
     return commands;
   }
@@ -211,7 +214,8 @@ std::vector<cl::Event> Station::enqueue_work(Attempt& attempt, Laps& timing) {
   const double start = memory::now();
   commands = attempt.routine->call();
   excuse(memory::now() - start);
-  timing.cold |= attempt.routine->cold();
+  timing.may_have_compiled = attempt.routine->cold();
+  timing.cold |= timing.may_have_compiled;
   return commands;
 }
 

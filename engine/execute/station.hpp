@@ -6,17 +6,10 @@
 
 #include "execute/holdings.hpp"
 #include "execute/launch.hpp"
+#include "execute/logbook.hpp"
 #include "execute/placer.hpp"
-#include "schedule/job.hpp"
 
 namespace tandem::execute {
-
-/// A piece's timing, and when each stage ended on the host's clock.
-struct Laps : schedule::Timing {
-  double upload_end = 0;
-  double kernel_end = 0;
-  double download_end = 0;
-};
 
 /// One device's part in one launch: takes pieces through upload, kernel and download. Several
 /// threads may each be in a different stage. Failures are thrown as cl::Error, TimedOut or

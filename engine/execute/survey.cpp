@@ -84,10 +84,14 @@ const Offer& Survey::update(std::size_t device, Need need) {
   const bool held_back = need != Need::essential && machine_.holds_back(device);
   offer = {.in_place = may_be_in_place && !machine_.hardware[device].discrete};
 
+  const bool started = entry.wait.begin != memory::never;
+  if (started && standing.stage != Standing::Stage::building)
+    entry.wait.end = std::min(entry.wait.end, memory::now());
+
   if (standing.stage == Standing::Stage::refused) {
     offer.note = fmt::format("it cannot build the kernel: {}", first_error(program.log(device)));
     offer.failed = true;
-  } else if (standing.stage == Standing::Stage::unbuilt && entry.started) {
+  } else if (standing.stage == Standing::Stage::unbuilt && started) {
     offer.note = state.last_failure();
     offer.failed = true;
   } else if (held_back || (need == Need::welcome && state.asleep())) {
@@ -95,7 +99,7 @@ const Offer& Survey::update(std::size_t device, Need need) {
     if (state.resting()) offer.note = "it is resting after a failure: " + state.last_failure();
   } else if (standing.stage != Standing::Stage::built) {
     program.start(device);
-    entry.started = true;
+    if (!started) entry.wait.begin = memory::now();
     offer.state = Readiness::building;
   } else if (standing.build->link->stragglers > 0 && need != Need::essential) {
     offer.state = Readiness::building;

@@ -18,6 +18,12 @@ struct Offer {
   bool failed = false;           ///< The fault is the device's, not the launch's.
 };
 
+/// When a launch first found a device building, and when no longer, on the host's clock.
+struct BuildWait {
+  double begin = memory::never;
+  double end = memory::never;
+};
+
 /// Finds out what each device can do for a launch, and describes that to the balancer.
 class Survey {
  public:
@@ -33,6 +39,7 @@ class Survey {
   explicit Survey(const Launch& launch);
 
   [[nodiscard]] const Offer& offer(std::size_t device) const { return offers_[device].offer; }
+  [[nodiscard]] BuildWait build_wait(std::size_t device) const { return offers_[device].wait; }
   /// Looks again, without waiting.
   const Offer& update(std::size_t device, Need need);
 
@@ -42,7 +49,7 @@ class Survey {
  private:
   struct Entry {
     Offer offer;
-    bool started = false;
+    BuildWait wait;
   };
 
   [[nodiscard]] bool any(schedule::Candidate::State state) const;

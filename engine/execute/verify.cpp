@@ -91,7 +91,7 @@ class Trial {
     part->shape.cut = launch_.shape.cut;
     part->units = units_;
     part->always_combine = combine;
-    (void)execute_launch(part);
+    (void)execute_launch(part, memory::now());
     return contents;
   }
 

@@ -96,7 +96,7 @@ TEST_F(BadInput, AnArrayTooShortForItsReachGivesBothSizes) {
 }
 
 TEST_F(BadInput, ADeclarationThatMakesNoSenseSaysWhatToAdd) {
-  EXPECT_THAT(refusal_of(inout(values).per_group()), HasSubstr(".local("));
+  EXPECT_THAT(refusal_of(inout(values).per_group()), HasSubstr("stated local size"));
   EXPECT_THAT(refusal_of(inout(values).per_item().halo(1)), HasSubstr("only `in`"));
   EXPECT_THAT(refusal_of(in(values).halo(1)), HasSubstr("Add per_item"));
   EXPECT_THAT(refusal_of(inout(values).per_item(0)), HasSubstr("at least 1"));

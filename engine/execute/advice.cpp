@@ -1,0 +1,125 @@
+#include "execute/advice.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <vector>
+
+namespace tandem::execute {
+namespace {
+
+/// The arrays that pass the test and are large enough to matter, as a phrase; or empty.
+template <class Test>
+std::string arrays_that(const Launch& launch, Test test) {
+  std::uint64_t largest = 0;
+  for (const Binding& binding : launch.bindings) largest = std::max(largest, binding.bytes);
+  std::vector<std::size_t> positions;
+  for (const Binding& binding : launch.bindings) {
+    if (binding.bytes >= largest / 16 && !binding.is_image() && test(binding))
+      positions.push_back(binding.uses.front().index);
+  }
+  if (positions.empty()) return {};
+  if (launch.routine) return "the data";
+  std::ranges::sort(positions);
+  std::string phrase;
+  for (const std::size_t position : positions) {
+    const char* const joint = phrase.empty() ? "" : position == positions.back() ? " and " : ", ";
+    phrase += fmt::format("{}'{}'", joint, launch.parameters()[position].name);
+  }
+  return phrase;
+}
+
+bool could_be_declared(const Binding& binding) {
+  return binding.memory().reach.kind == Reach::Kind::anything && !binding.constant;
+}
+
+std::string on_transfer(const Launch& launch) {
+  const std::string undeclared = arrays_that(launch, [&](const Binding& one) {
+    return could_be_declared(one) && launch.whole_because.empty() && (!one.stays || one.written());
+  });
+  if (!undeclared.empty()) {
+    return fmt::format(
+        "If each item touches only its own part of {}, declare that reach: each device then moves "
+        "only its share, while its kernel runs.",
+        undeclared);
+  }
+  const std::string ranges = arrays_that(launch, [](const Binding& one) { return !one.array; });
+  if (!ranges.empty()) {
+    return fmt::format(
+        "Keep {} in Arrays, which travel without a staging copy and stay on the devices between "
+        "launches.",
+        ranges);
+  }
+  const std::string streamed = arrays_that(launch, [](const Binding& one) { return !one.stays; });
+  if (streamed.empty()) return {};
+  return fmt::format(
+      "The host uses {} between launches, or the devices lack the room, so each launch pays for "
+      "the "
+      "trip. Do more work in each.",
+      streamed);
+}
+
+/// Compute is eased only by another device, or by a better share for one.
+std::string on_compute(const Launch& launch, const Report& report) {
+  if (report.devices.size() == 1 || launch.options.device) return {};
+  if (!launch.whole_because.empty()) {
+    if (launch.routine || !launch.signature->facts.obstacle.empty()) return {};
+    for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
+      const Memory* const memory = std::get_if<Memory>(&launch.arguments[i]);
+      if (!memory || !launch.signature->facts.usage[i].synchronises) continue;
+      if (memory->reach.kind == Reach::Kind::reduced) continue;
+      return fmt::format(
+          "If '{}' only gathers a result or counts a list's entries, declare that, and the devices "
+          "can share the work.",
+          launch.parameters()[i].name);
+    }
+    return {};
+  }
+
+  const auto busiest = std::ranges::max_element(report.devices, {}, &DeviceReport::busy_seconds);
+  const auto mostly_idle = [&](const DeviceReport& device) {
+    return device.busy_seconds < 0.75 * busiest->busy_seconds && device.error.empty();
+  };
+  if (!launch.options.split.empty()) {
+    if (std::ranges::none_of(report.devices, mostly_idle)) return {};
+    return "The fixed split leaves a device idle. Without one, shares follow measured speed.";
+  }
+  for (const DeviceReport& device : report.devices) {
+    if (!device.error.empty())
+      return fmt::format("{} could have helped, but for its error.", device.name);
+  }
+  if (std::ranges::none_of(report.devices, mostly_idle)) return {};
+  const std::string undeclared = arrays_that(
+      launch, [](const Binding& one) { return could_be_declared(one) && one.written(); });
+  if (!undeclared.empty()) {
+    return fmt::format(
+        "If each item writes only its own part of {}, declare that reach: devices can then help "
+        "without private copies.",
+        undeclared);
+  }
+  return report.expected_seconds == 0 ? "Later launches are shared better, from this one's timings."
+                                      : "";
+}
+
+}  // namespace
+
+std::string advise(const Launch& launch, const Report& report, double queued_seconds) {
+  if (launch.options.verify) return "Once the declarations pass, leave verify off: it is slow.";
+  switch (report.limit) {
+    case Limit::launch:
+      return queued_seconds > report.seconds / 2
+                 ? "Other launches were using the devices."
+                 : "The job is too small to repay a launch. Give each launch more items.";
+    case Limit::build:
+      return launch.machine().cache
+                 ? "Later launches reuse the build, and so do later processes."
+                 : "Later launches reuse the build, and with disk_cache so would later processes.";
+    case Limit::transfer:
+      return on_transfer(launch);
+    case Limit::compute:
+      break;
+  }
+  return on_compute(launch, report);
+}
+
+}  // namespace tandem::execute

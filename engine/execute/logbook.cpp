@@ -1,0 +1,89 @@
+#include "execute/logbook.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "execute/shape.hpp"
+
+namespace tandem::execute {
+namespace {
+
+// A piece's one wait cannot tell its parts apart, so they are taken to cost what they usually do.
+constexpr double cpu_latency_seconds = 100e-6;
+constexpr double gpu_latency_seconds = 30e-6;
+constexpr double one_go_bytes_per_second = 5e9;
+constexpr double max_compiling_seconds = 1;
+
+/// Adds a piece to a list that is kept short by joining it to its predecessor.
+void add_piece(std::vector<Piece>& pieces, const Piece& piece, unsigned cut) {
+  for (auto known = pieces.rbegin(); known != pieces.rend() && known - pieces.rbegin() < 4;
+       ++known) {
+    if (known->end[cut] != piece.begin[cut]) continue;
+    known->end[cut] = piece.end[cut];
+    return;
+  }
+  pieces.push_back(piece);
+}
+
+}  // namespace
+
+void Logbook::open(double origin, bool cpu) {
+  origin_ = origin;
+  latency_seconds_ = cpu ? cpu_latency_seconds : gpu_latency_seconds;
+}
+
+void Logbook::note_activity(Activity::Stage stage, double seconds, double end,
+                            std::uint64_t items) {
+  if (seconds > 0)
+    report.timeline.push_back({stage, end - seconds - origin_, end - origin_, items});
+}
+
+void Logbook::note_piece(const Piece& box, unsigned cut, const Laps& laps) {
+  using enum Activity::Stage;
+  const std::uint64_t items = items_in(box);
+  report.items += items;
+  add_piece(report.pieces, box, cut);
+  note_activity(upload, laps.fixed_seconds + laps.upload_seconds, laps.upload_end, items);
+  note_activity(kernel, laps.kernel_seconds, laps.kernel_end, items);
+  note_activity(download, laps.download_seconds, laps.download_end, items);
+
+  const double latency = std::min(laps.kernel_seconds, latency_seconds_);
+  const double moving = std::min(laps.kernel_seconds - latency,
+                                 static_cast<double>(laps.one_go_bytes) / one_go_bytes_per_second);
+  launch_seconds_ += latency;
+  upload_seconds_ += laps.upload_seconds;
+  download_seconds_ += laps.download_seconds;
+  serial_transfer_seconds_ += laps.fixed_seconds + moving;
+  Kernels& kernels = laps.may_have_compiled ? cold_ : warm_;
+  kernels.items += static_cast<double>(items);
+  kernels.seconds += laps.kernel_seconds - latency - moving;
+  ++kernels.pieces;
+}
+
+void Logbook::note_stage(Activity::Stage stage, double begin, double end) {
+  note_activity(stage, end - begin, end, 0);
+  (stage == Activity::Stage::build ? build_seconds_ : serial_transfer_seconds_) += end - begin;
+}
+
+void Logbook::note_decision(Decision::Kind kind, double time, std::uint64_t items) {
+  report.decisions.push_back({kind, time - origin_, items});
+}
+
+/// What the cold pieces took beyond the pace of the warm ones.
+double Logbook::compiling_seconds() const {
+  const double running = warm_.pieces > 0 ? cold_.items * warm_.seconds / warm_.items : 0;
+  return std::clamp(cold_.seconds - running, 0.0, cold_.pieces * max_compiling_seconds);
+}
+
+Limit Logbook::limit(double queued_seconds) const {
+  const bool overlapped = warm_.pieces + cold_.pieces > 1;
+  const double streaming = overlapped ? std::max(upload_seconds_, download_seconds_)
+                                      : upload_seconds_ + download_seconds_;
+  const double compiling = compiling_seconds();
+  const std::array seconds{launch_seconds_ + queued_seconds,  // In the order of `Limit`.
+                           build_seconds_ + compiling, serial_transfer_seconds_ + streaming,
+                           warm_.seconds + cold_.seconds - compiling};
+  return static_cast<Limit>(std::ranges::max_element(seconds) - seconds.begin());
+}
+
+}  // namespace tandem::execute
