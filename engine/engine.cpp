@@ -14,7 +14,6 @@ using execute::Launch;
 
 std::shared_ptr<execute::KernelState> checked(const execute::EngineState& engine,
                                               std::shared_ptr<execute::KernelState> kernel) {
-  if (!kernel) throw ArgumentError("This kernel was moved from. Use the one that it was moved to.");
   if (&kernel->program().machine() != &engine.machine()) {
     throw ArgumentError(fmt::format(
         "Kernel '{}' was compiled by another engine. Compile it with this one.", kernel->name()));
@@ -92,7 +91,7 @@ std::shared_ptr<execute::KernelState> Engine::state_for(const Routine& routine) 
   const auto program = routine.program
                            ? routine.program->state_
                            : state().program("", std::vector<std::string>(devices().size()));
-  return checked(state(), program ? program->routine(routine.name) : nullptr);
+  return checked(state(), program->routine(routine.name));
 }
 
 Report Engine::run_list(const Kernel& kernel, const RunOptions& options, const Grid& grid,

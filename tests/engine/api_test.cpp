@@ -32,6 +32,19 @@ TEST(Api, TakesAGridsNumbersFromAPlainEnum) {
   static_assert(!std::constructible_from<Grid, double> && !std::constructible_from<Grid, Path>);
 }
 
+// NOLINTBEGIN(bugprone-use-after-move, performance-move-const-arg)
+TEST(Api, AKernelOrProgramThatWasMovedFromStillWorks) {
+  Program program = Engines::on(Path::in_place).build(common_source);
+  Kernel kernel = program.kernel("add");
+
+  const Program other_program = std::move(program);
+  const Kernel other_kernel = std::move(kernel);
+
+  EXPECT_EQ(program.kernel_names(), other_program.kernel_names());
+  EXPECT_EQ(kernel.name(), other_kernel.name());
+}
+// NOLINTEND(bugprone-use-after-move, performance-move-const-arg)
+
 TEST(Api, SaysWhatToPassWhenAFilesNameIsGivenAsTheSource) {
   EXPECT_THAT([] { (void)Engines::on(Path::in_place).compile("blur.cl", "blur"); },
               ThrowsMessage<BuildError>(AllOf(HasSubstr("only 'blur.cl'"), HasSubstr("#include"))));

@@ -18,15 +18,17 @@ class TANDEM_API UntypedArray {
  public:
   enum class Access { read, write, overwrite };
 
+  // These three are as `Array<T>`'s, with `sizeof(T)` given in bytes.
   UntypedArray(Engine& engine, std::size_t count, std::size_t element_size);
   UntypedArray(Engine& engine, _cl_mem* buffer, std::size_t count, std::size_t element_size);
-
   void settle() const;
 
   /// Makes `[first, first + count)` current on the host, and lends it until the result dies.
   [[nodiscard]] std::shared_ptr<void> borrow(Access access, std::size_t first,
                                              std::size_t count) const;
+  /// In elements; zero once it has been moved from.
   [[nodiscard]] std::size_t size() const { return state_ ? count_ : 0; }
+  /// What `Memory::array` takes. Throws ArgumentError once it has been moved from.
   [[nodiscard]] const std::shared_ptr<memory::ArrayState>& state() const;
 
  private:

@@ -56,7 +56,7 @@ class TANDEM_API Engine {
 
   Engine(Engine&& other) noexcept;
   Engine& operator=(Engine&& other) noexcept;
-  /// Waits for submitted launches, but not for a device that hangs.
+  /// Waits for submitted launches, and up to 30 s for a driver call that has not returned.
   ~Engine();
 
   [[nodiscard]] const std::vector<Device>& devices() const;

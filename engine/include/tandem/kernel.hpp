@@ -17,6 +17,10 @@ class ProgramState;
 /// One kernel, for the engine that compiled it. Copies are cheap, and safe to use from any thread.
 class TANDEM_API Kernel {
  public:
+  // Declared so that a move copies too, and no Kernel is ever empty.
+  Kernel(const Kernel&) = default;
+  Kernel& operator=(const Kernel&) = default;
+
   [[nodiscard]] const std::string& name() const;
   /// As the first device to build it sees them.
   [[nodiscard]] const std::vector<Parameter>& parameters() const;
@@ -36,6 +40,10 @@ class TANDEM_API Kernel {
 /// A source, built once for all its kernels.
 class TANDEM_API Program {
  public:
+  // As for Kernel.
+  Program(const Program&) = default;
+  Program& operator=(const Program&) = default;
+
   [[nodiscard]] std::vector<std::string> kernel_names() const;
   /// Throws ArgumentError, listing the kernels, if there is none of this name.
   [[nodiscard]] Kernel kernel(std::string_view name) const;

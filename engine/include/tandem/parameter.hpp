@@ -1,6 +1,7 @@
 #pragma once
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace tandem {
@@ -11,6 +12,13 @@ enum class Scalar { none, i8, u8, i16, u16, i32, u32, i64, u64, f16, f32, f64 };
 [[nodiscard]] constexpr std::size_t size_of(Scalar scalar) {
   constexpr std::size_t sizes[] = {0, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8};
   return sizes[static_cast<int>(scalar)];
+}
+
+/// OpenCL C's name for it; "void" for `none`.
+[[nodiscard]] constexpr std::string_view to_string(Scalar scalar) {
+  constexpr std::string_view names[] = {"void", "char", "uchar", "short", "ushort", "int",
+                                        "uint", "long", "ulong", "half",  "float",  "double"};
+  return names[static_cast<int>(scalar)];
 }
 
 [[nodiscard]] constexpr bool is_floating(Scalar scalar) { return scalar >= Scalar::f16; }
