@@ -1,0 +1,71 @@
+# tandem_extract_code(PAGES <file.md>... TESTS <file.cpp>...): writes the pages' `cpp` and `opencl`
+# blocks into the current build folder.
+#
+# Whole programs go to programs.cpp, where each `main` becomes a test. They share that file because
+# the headers take longer to compile than the programs do.
+#
+# Any other block goes to manual/<page>/<heading>.<language>.inc, OpenCL C as a string literal. One
+# of TESTS must include it, where the variables that it names exist, or else a test fails.
+function(tandem_extract_code)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "PAGES;TESTS")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${arg_PAGES} ${arg_TESTS})
+  set(tests "")
+  foreach(file IN LISTS arg_TESTS)
+    file(READ ${file} text)
+    string(APPEND tests "${text}")
+  endforeach()
+
+  set(includes "#include <gtest/gtest.h>\n")
+  set(programs "")
+  set(fragments "")
+  foreach(path IN LISTS arg_PAGES)
+    cmake_path(GET path STEM page)
+    file(READ ${path} rest)
+    string(PREPEND rest "\n")
+    set(number 0)
+    while(rest MATCHES "\n(#+ [^\n]*|```[a-z]*)(\n.*)")
+      set(marker "${CMAKE_MATCH_1}")
+      set(rest "${CMAKE_MATCH_2}")
+      if(marker MATCHES "^#+ (.*)")
+        string(TOLOWER "${CMAKE_MATCH_1}" heading)
+        string(MAKE_C_IDENTIFIER "${heading}" heading)
+        continue()
+      endif()
+      string(FIND "${rest}" "\n```" end)
+      string(SUBSTRING "${rest}" 0 ${end} code)
+      math(EXPR end "${end} + 4")
+      string(SUBSTRING "${rest}" ${end} -1 rest)
+      if(NOT marker MATCHES "^```(cpp|opencl)$")
+        continue()
+      endif()
+      set(language ${CMAKE_MATCH_1})
+      math(EXPR number "${number} + 1")
+      string(MAKE_C_IDENTIFIER ${page}_${number} name)
+
+      if(code MATCHES "\nint main\\(\\) {")
+        string(REGEX MATCHALL "#include <[^>]*>\n" lines "${code}")
+        string(APPEND includes ${lines})
+        string(REGEX REPLACE "#include <[^>]*>\n" "" code "${code}")
+        string(APPEND programs
+               "namespace ${name} {${code}\nTEST(Manual, ${name}) { EXPECT_EQ(main(), 0); }\n}\n")
+        continue()
+      endif()
+      if(language STREQUAL opencl)
+        set(code "R\"(${code})\"")
+      endif()
+      set(fragment manual/${page}/${heading}.${language}.inc)
+      list(APPEND fragments ${fragment})
+      string(APPEND text_of_${fragment} "${code}\n")
+      if(NOT tests MATCHES "#include \"${fragment}\"")
+        string(APPEND programs
+               "TEST(Manual, ${name}) { FAIL() << \"Nothing in tests/docs includes ${fragment}\"; }\n")
+      endif()
+    endwhile()
+  endforeach()
+
+  set(text_of_programs.cpp "${includes}${programs}")
+  foreach(file IN LISTS fragments ITEMS programs.cpp)
+    set(text "${text_of_${file}}")
+    file(CONFIGURE OUTPUT ${file} CONTENT "// NOLINTBEGIN\n@text@// NOLINTEND\n" @ONLY)
+  endforeach()
+endfunction()
