@@ -19,7 +19,7 @@ def run(command: list[str | Path], folder: Path, **variables: str) -> str:
     return subprocess.check_output(command, cwd=folder, env=environment, text=True)
 
 
-@pytest.mark.parametrize("page", ["docs/cli.md"])
+@pytest.mark.parametrize("page", ["docs/cli.md", "docs/tracing.md"])
 def test_the_shell_blocks_of_a_page_run_in_order(page: str, tmp_path: Path) -> None:
     (tmp_path / "cl_kernels").symlink_to(ROOT / "cl_kernels")
 
