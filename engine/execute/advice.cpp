@@ -54,8 +54,7 @@ std::string on_transfer(const Launch& launch) {
   if (streamed.empty()) return {};
   return fmt::format(
       "The host uses {} between launches, or the devices lack the room, so each launch pays for "
-      "the "
-      "trip. Do more work in each.",
+      "the trip. Do more work in each.",
       streamed);
 }
 
@@ -77,18 +76,18 @@ std::string on_compute(const Launch& launch, const Report& report) {
   }
 
   const auto busiest = std::ranges::max_element(report.devices, {}, &DeviceReport::busy_seconds);
-  const auto mostly_idle = [&](const DeviceReport& device) {
-    return device.busy_seconds < 0.75 * busiest->busy_seconds && device.error.empty();
+  const auto partly_idle = [&](const DeviceReport& device) {
+    return device.busy_seconds < nearly_throughout * busiest->busy_seconds && device.error.empty();
   };
   if (!launch.options.split.empty()) {
-    if (std::ranges::none_of(report.devices, mostly_idle)) return {};
+    if (std::ranges::none_of(report.devices, partly_idle)) return {};
     return "The fixed split leaves a device idle. Without one, shares follow measured speed.";
   }
   for (const DeviceReport& device : report.devices) {
     if (!device.error.empty())
       return fmt::format("{} could have helped, but for its error.", device.name);
   }
-  if (std::ranges::none_of(report.devices, mostly_idle)) return {};
+  if (std::ranges::none_of(report.devices, partly_idle)) return {};
   const std::string undeclared = arrays_that(
       launch, [](const Binding& one) { return could_be_declared(one) && one.written(); });
   if (!undeclared.empty()) {
@@ -104,6 +103,15 @@ std::string on_compute(const Launch& launch, const Report& report) {
 }  // namespace
 
 std::string advise(const Launch& launch, const Report& report, double queued_seconds) {
+  if (std::ranges::none_of(launch.bindings, &Binding::written)) {
+    const std::string discarded = arrays_that(launch, [&](const Binding& one) {
+      return launch.signature->facts.usage[one.uses.front().index].only_stored &&
+             one.role == Binding::Role::scratch;
+    });
+    if (!discarded.empty())
+      return fmt::format("What the kernel wrote to {} was discarded. Pass results as out.",
+                         discarded);
+  }
   if (launch.options.verify) return "Once the declarations pass, leave verify off: it is slow.";
   switch (report.limit) {
     case Limit::launch:

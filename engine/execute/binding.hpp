@@ -63,6 +63,8 @@ struct Binding {
   [[nodiscard]] bool is_image() const { return memory().shape.has_value(); }
   /// The caller gets something back.
   [[nodiscard]] bool written() const { return role >= Role::output; }
+  /// Running a piece twice on the same memory would give another result.
+  [[nodiscard]] bool updated() const { return role > Role::output; }
   [[nodiscard]] bool combined() const { return role >= Role::reduced; }
   [[nodiscard]] memory::Bytes whole() const { return {0, bytes}; }
   /// An Array whose parts end up on the devices that work on them.

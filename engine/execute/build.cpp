@@ -20,6 +20,16 @@ BuiltKernel measure(const memory::Link& link, cl::Kernel handle, analysis::Kerne
   return {std::move(facts), rewritten, std::move(handle), items, local_bytes};
 }
 
+cl::Kernel create_kernel(const cl::Program& program, const std::string& name) {
+  try {
+    return {program, name.c_str()};
+  } catch (const cl::Error& error) {
+    if (error.err() != CL_INVALID_KERNEL_NAME) throw;
+    // PoCL renames its built-in functions by macro, and with them a kernel called `step` or `dot`.
+    return {program, ("_cl_" + name).c_str()};
+  }
+}
+
 /// The kernels in their rewritten form, or else nothing, with the reason in `obstacle`.
 std::optional<std::vector<BuiltKernel>> build_rewritten(const memory::Link& link,
                                                         const std::string& source,
@@ -41,7 +51,7 @@ std::optional<std::vector<BuiltKernel>> build_rewritten(const memory::Link& link
           platform::build(device, link.context, analysis.rewritten, analysis.options, cache);
       std::vector<BuiltKernel> kernels;
       for (analysis::KernelFacts& facts : analysis.kernels) {
-        cl::Kernel handle(program, facts.name.c_str());
+        cl::Kernel handle = create_kernel(program, facts.name);
         kernels.push_back(measure(link, std::move(handle), std::move(facts), /*rewritten=*/true));
       }
       return kernels;

@@ -21,8 +21,9 @@ std::string spell_type(HostType type) {
 
 [[noreturn]] void refuse_type(const Parameter& parameter, HostType given) {
   throw ArgumentError(fmt::format(
-      "the kernel takes {} ({} bytes), but was given {}. Convert it, or change the kernel.",
-      parameter.type.name, parameter.type.size, spell_type(given)));
+      "the kernel takes {} ({} byte{}), but was given {}. Convert it, or change the kernel.",
+      parameter.type.name, parameter.type.size, parameter.type.size == 1 ? "" : "s",
+      spell_type(given)));
 }
 
 /// Signedness may differ, and a half, which C++ lacks, may travel as a 16-bit integer.

@@ -1,46 +1,16 @@
 #pragma once
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
-#include <list>
 #include <memory>
 #include <mutex>
-#include <stop_token>
 #include <string>
 
+#include "execute/turns.hpp"
 #include "memory/link.hpp"
 #include "platform/discovery.hpp"
 #include "tandem/options.hpp"
 
 namespace tandem::execute {
-
-/// Lets launches take turns on a device, in the order in which they asked.
-class Turns {
-  struct End {
-    void operator()(Turns* turns) const { turns->end(); }
-  };
-
- public:
-  using Turn = std::unique_ptr<Turns, End>;
-
-  /// Empty if stopped first.
-  [[nodiscard]] Turn wait(double expected_seconds, const std::stop_token& stop);
-  /// Empty if the device is taken.
-  [[nodiscard]] Turn try_take(double expected_seconds);
-  /// Until a launch that asked now could expect its turn.
-  [[nodiscard]] double busy_seconds();
-
- private:
-  [[nodiscard]] bool free() const { return !taken_ && waiting_.empty(); }
-  void book(double expected_seconds);
-  void end();
-
-  std::mutex mutex_;
-  std::condition_variable_any changed_;
-  bool taken_ = false;
-  std::list<const void*> waiting_;
-  double free_at_ = 0;
-};
 
 /// One of an engine's devices: opened when first needed, and again after a failure.
 class DeviceState {
@@ -61,6 +31,8 @@ class DeviceState {
   /// Starts a rest, twice as long as the last one unless the device has worked since.
   void failed(std::string cause);
   void worked() { failures_ = 0; }
+  /// It has done no work since it failed.
+  [[nodiscard]] bool recovering() const { return failures_ > 0; }
   /// It failed recently, and should be tried only if no other device can do the work.
   [[nodiscard]] bool resting() const;
   [[nodiscard]] std::string last_failure();

@@ -266,7 +266,7 @@ void Dispatch::open_station(std::size_t device) {
   // device alone, the kernel is as cheap as a copy of its data, and keeping one would double it.
   std::uint64_t updated_bytes = 0;
   for (const Binding& binding : launch_->bindings) {
-    if (binding.role > Binding::Role::output) updated_bytes += binding.bytes;
+    if (binding.updated()) updated_bytes += binding.bytes;
   }
   const bool trusted =
       alone && machine_.hardware[device].cpu && updated_bytes > free_snapshot_bytes;

@@ -66,8 +66,8 @@ class Dispatch : public std::enable_shared_from_this<Dispatch> {
   struct Outcome {
     memory::Gate::Pass pass;
     std::exception_ptr failure;
-    bool too_large = false;    ///< A smaller piece might fit.
-    bool over_budget = false;  ///< It might fit once other pieces have ended.
+    bool too_large = false;   ///< A smaller piece might fit.
+    bool lacks_room = false;  ///< It might fit once other pieces have ended.
   };
 
   // The calling thread: dispatch.cpp.

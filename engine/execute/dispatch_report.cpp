@@ -15,7 +15,8 @@ std::size_t Dispatch::pacemaker() const {
     if (member.log.report.items != 0) longest = std::max(longest, member.log.report.busy_seconds);
   }
   const auto weight = [&](const Member& member) {
-    return member.log.report.busy_seconds >= 0.75 * longest ? member.log.report.items : 0;
+    return member.log.report.busy_seconds >= nearly_throughout * longest ? member.log.report.items
+                                                                         : 0;
   };
   return std::ranges::max_element(members_, {}, weight) - members_.begin();
 }

@@ -12,8 +12,17 @@ constexpr std::size_t max_recent_programs = 64;
 /// for. Only a driver call that never returns takes this long.
 constexpr double closing_patience_seconds = 30;
 
-/// An included file may have changed since the last build.
-bool may_include(std::string_view text) { return text.find("include") != std::string_view::npos; }
+/// An included file may have changed since the last build. What comes before the word tells a
+/// directive, in any spelling, `__has_include` and `-include` from most comments.
+bool may_include(std::string_view text) {
+  constexpr std::string_view word = "include";
+  for (auto at = text.find(word, 1); at != text.npos; at = text.find(word, at + 1)) {
+    const auto before = text.find_last_not_of(" \t\r\n\f\v", at - 1);
+    if (before != text.npos && std::string_view("#:=/\\_-").find(text[before]) != text.npos)
+      return true;
+  }
+  return false;
+}
 
 }  // namespace
 

@@ -29,8 +29,7 @@ void check_host_function(const Launch& launch) {
     if (!binding.written() || binding.sliced) continue;
     throw ArgumentError(
         fmt::format("{}: the host's function writes in place, so what it writes needs a reach that "
-                    "keeps pieces "
-                    "apart. Declare per_item(), per_row(), per_group() or touches().",
+                    "keeps pieces apart. Declare per_item(), per_row(), per_group() or touches().",
                     name_argument(launch.parameters(), binding.uses.front().index)));
   }
 }

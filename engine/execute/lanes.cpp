@@ -13,6 +13,9 @@ namespace {
 constexpr double probe_grace_seconds = 10;
 constexpr double failure_grace_seconds = 1;
 constexpr double straggler_poll_seconds = 2e-3;
+/// A collection that takes longer than these allow has hung.
+constexpr double collection_grace_seconds = 3;
+constexpr double hopeless_bytes_per_second = 50e6;
 
 }  // namespace
 
@@ -85,12 +88,11 @@ Dispatch::Outcome Dispatch::try_piece(Member& member, schedule::Piece piece, Lap
     timing.kernel_end = memory::now();
     timing.kernel_seconds = timing.kernel_end - begin;
     return {.pass = std::move(pass)};
-  } catch (const Station::PieceTooLarge& error) {
-    return {
-        .failure = std::current_exception(), .too_large = true, .over_budget = !error.by_driver};
+  } catch (const Station::PieceTooLarge&) {
+    return {.failure = std::current_exception(), .too_large = true, .lacks_room = true};
   } catch (const memory::OutOfMemory&) {
     // A routine may have begun.
-    return {.failure = std::current_exception(), .over_budget = !launch_->routine};
+    return {.failure = std::current_exception(), .lacks_room = !launch_->routine};
   } catch (...) {
     return {.failure = std::current_exception()};
   }
@@ -110,7 +112,7 @@ void Dispatch::perform(std::size_t device, schedule::Piece piece, Lock& lock) {
     lock.unlock();
     outcome = try_piece(member, piece, timing);
     lock.lock();
-    again = outcome.over_budget && wait_for_room(member, ended_before, had_stragglers, lock);
+    again = outcome.lacks_room && wait_for_room(member, ended_before, had_stragglers, lock);
   }
 
   if (!outcome.failure) {
@@ -152,7 +154,8 @@ void Dispatch::start_collection(std::size_t device) {
   member.collecting = true;
   std::uint64_t bytes = 0;
   for (const Binding& binding : launch_->bindings) bytes += binding.bytes;
-  member.collect_deadline = elapsed() + 3 + static_cast<double>(bytes) / 50e6;
+  member.collect_deadline =
+      elapsed() + collection_grace_seconds + static_cast<double>(bytes) / hopeless_bytes_per_second;
 }
 
 void Dispatch::begin_task(Member& member) {

@@ -191,6 +191,10 @@ void Launch::cut_along(unsigned dimension) {
   for (Binding& binding : bindings) binding.sliced = binding.sliced && !tied_to_rows(binding);
 }
 
+void Launch::cancel() const {
+  throw Cancelled(fmt::format("Kernel '{}' was cancelled. No output was changed.", kernel->name()));
+}
+
 Piece Launch::box(schedule::Range range) const {
   return shape.box({units.begin + range.begin, units.begin + range.end});
 }

@@ -50,6 +50,8 @@ struct Launch {
   [[nodiscard]] const Binding& counter_of(const Binding& list) const;
   /// Makes it one piece on one device. `why` is a sentence.
   void keep_whole(std::string why);
+  /// Throws Cancelled, for a launch that has not begun.
+  [[noreturn]] void cancel() const;
 
   const std::shared_ptr<KernelState> kernel;
   const std::shared_ptr<const Signature> signature;

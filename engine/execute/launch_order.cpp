@@ -16,8 +16,6 @@ namespace {
 /// Bounds the search for conflicts, and the memory that a loop of submits can take.
 constexpr std::size_t max_pending_launches = 256;
 
-constexpr memory::Seconds stop_poll{0.05};
-
 bool overlap(const Binding& a, const Binding& b) {
   const std::less<> before;
   return before(a.host + a.touched.hull().begin, b.host + b.touched.hull().end) &&
@@ -73,14 +71,10 @@ LaunchOrder::~LaunchOrder() {
 Report LaunchOrder::run(const std::shared_ptr<Launch>& launch) {
   std::unique_lock lock(mutex_);
   const auto position = enter(launch);
-  while (!is_clear(position)) {
-    if (launch->options.stop.stop_requested()) {
-      lock.unlock();
-      leave(position, /*failed=*/true, /*submitted=*/false);
-      throw Cancelled(
-          fmt::format("Kernel '{}' was cancelled. No output was changed.", launch->kernel->name()));
-    }
-    left_.wait_for(lock, stop_poll);
+  if (!left_.wait(lock, launch->options.stop, [&] { return is_clear(position); })) {
+    lock.unlock();
+    leave(position, /*failed=*/true, /*submitted=*/false);
+    launch->cancel();
   }
   const bool spoiled = position->spoiled;
   lock.unlock();

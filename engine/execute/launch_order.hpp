@@ -39,7 +39,7 @@ class LaunchOrder {
 
   Machine& machine_;
   std::mutex mutex_;
-  std::condition_variable left_;
+  std::condition_variable_any left_;
   std::list<Entry> entries_;  ///< Unfinished launches, in the order of their calls.
   std::size_t running_submitted_ = 0;
 };

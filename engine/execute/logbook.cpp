@@ -34,7 +34,8 @@ void Logbook::open(double origin, bool cpu) {
 
 void Logbook::note_activity(Activity::Stage stage, double seconds, double end,
                             std::uint64_t items) {
-  if (seconds > 0)
+  // Where two pieces end together, the first seems to have had all the time.
+  if (seconds > 0 || stage == Activity::Stage::kernel)
     report.timeline.push_back({stage, end - seconds - origin_, end - origin_, items});
 }
 

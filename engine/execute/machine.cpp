@@ -63,8 +63,9 @@ void cap_cpu_devices(std::vector<platform::Device>& devices, unsigned threads) {
 schedule::Hardware hardware_of(const Device& device) {
   const bool cpu = device.kind == DeviceKind::cpu;
   const bool discrete = device.kind == DeviceKind::dgpu;
-  // Vendors mean different things by a compute unit: Intel counts execution units of 8 lanes.
-  const double lanes = cpu ? 8 : device.vendor == Vendor::intel ? 8 : 64;
+  // Vendors mean different things by a compute unit: Intel counts execution units of 8 lanes,
+  // which is also about what a CPU core has.
+  const double lanes = cpu || device.vendor == Vendor::intel ? 8 : 64;
   return {.key = fmt::format("{} {} {}", device.id, device.compute_units, device.driver_version),
           .discrete = discrete,
           .cpu = cpu,

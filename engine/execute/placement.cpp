@@ -29,7 +29,8 @@ std::optional<Placement> Placement::in_place(memory::Link& link, const Binding& 
   const std::uint64_t step = link.context.in_place_alignment;
   const std::uint64_t lead = (address + bytes.hull().begin) % step;
   const std::uint64_t size = memory::round_up(lead + bytes.hull().size(), step);
-  const std::uint64_t owned = binding.array ? memory::round_up(binding.bytes, 4096) : binding.bytes;
+  const std::uint64_t owned =
+      binding.array ? memory::round_up(binding.bytes, memory::page_bytes) : binding.bytes;
   if (lead > bytes.hull().begin || bytes.hull().begin - lead + size > owned) return std::nullopt;
 
   Placement placement(Kind::in_place, link, binding, bytes);
@@ -188,8 +189,7 @@ void Placement::commit_unmarked() {
 }
 
 bool Placement::roll_back() {
-  if (!is_in_place() || private_copy_ || binding_->role <= Role::output ||
-      !std::exchange(started_, false)) {
+  if (!is_in_place() || private_copy_ || !binding_->updated() || !std::exchange(started_, false)) {
     return true;
   }
   if (!snapshot_) return false;

@@ -60,7 +60,7 @@ Placement Placer::shared(const Binding& binding, memory::ByteSet bytes, bool pro
   if (terms_.in_place && !lost) {
     std::optional<Placement> placement = Placement::in_place(*link_, binding, bytes);
     if (placement && (launch_.signature->rewritten || placement->origin() == 0)) {
-      if (terms_.recoverable && binding.role > Binding::Role::output) placement->keep_old_values();
+      if (terms_.recoverable && binding.updated()) placement->keep_old_values();
       return std::move(*placement);
     }
   }

@@ -56,8 +56,9 @@ void ProgramState::start(std::size_t device) {
 void ProgramState::build(std::size_t device) {
   DeviceState& state = machine_->devices[device];
   Entry entry{standing(device)};
+  std::shared_ptr<memory::Link> link;
   try {
-    const std::shared_ptr<memory::Link> link = state.link();
+    link = state.link();
     auto built = build_on(link, source_, options_[device], machine_->cache.get());
     if (entry.standing.build && entry.standing.build->rewritten() && !built->rewritten()) {
       throw BuildError("its compiler refuses what it built before");
@@ -73,6 +74,8 @@ void ProgramState::build(std::size_t device) {
       entry = {{Stage::refused}, error.what()};
     }
   } catch (const cl::Error& error) {
+    // The context may have been lost while it was idle, and only a new one would work.
+    if (link) link->retire(memory::Link::Health::failed);
     state.failed(platform::describe(error));
     entry.standing.stage = Stage::unbuilt;
   } catch (const std::exception& error) {

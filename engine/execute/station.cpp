@@ -184,7 +184,7 @@ void Station::stage(Attempt& attempt, Laps& timing) {
 
 void Station::excuse(double seconds) {
   gate_.postpone_deadline(seconds);
-  excused_seconds_ = excused_seconds_ + seconds;
+  excused_seconds_ += seconds;
 }
 
 void Station::note_start(Attempt& attempt) {
@@ -275,8 +275,7 @@ bool Station::compute(Attempt& attempt, Laps& timing) {
 }
 
 Gate::Pass Station::deliver(Attempt& attempt, Laps& timing) {
-  const bool updates =
-      attempt.any([](const Placement& one) { return one.binding().role > Binding::Role::output; });
+  const bool updates = attempt.any([](const Placement& one) { return one.binding().updated(); });
   Gate::Pass pass = attempt.courier->download(attempt.downloads, /*all_or_nothing=*/updates);
   for (Placement& placement : attempt.own) placement.commit();
   holdings_.note_piece();

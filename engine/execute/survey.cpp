@@ -61,10 +61,7 @@ Survey::Survey(const Launch& launch)
     }
     if (awaited && awaited_until == 0) awaited_until = memory::now() + build_patience_seconds;
     if (any(Readiness::ready) && (!awaited || memory::now() > awaited_until)) return;
-    if (launch.options.stop.stop_requested()) {
-      throw Cancelled(
-          fmt::format("Kernel '{}' was cancelled. No output was changed.", launch.kernel->name()));
-    }
+    if (launch.options.stop.stop_requested()) launch.cancel();
     if (any(Readiness::building) && program.wait_for_news(version)) continue;
     if (need == Need::essential) give_up();
     need = need == Need::welcome ? Need::wanted : Need::essential;
@@ -100,6 +97,8 @@ const Offer& Survey::update(std::size_t device, Need need) {
   } else if (standing.stage != Standing::Stage::built) {
     program.start(device);
     if (!started) entry.wait.begin = memory::now();
+    if (state.recovering())
+      offer.note = "it is being reopened after a failure: " + state.last_failure();
     offer.state = Readiness::building;
   } else if (standing.build->link->stragglers > 0 && need != Need::essential) {
     offer.state = Readiness::building;

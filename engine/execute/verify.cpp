@@ -192,17 +192,17 @@ class Trial {
   /// Finds the declaration that made `victim` differ, by poisoning one array at a time.
   [[noreturn]] void blame(std::size_t victim, std::uint64_t at, const Contents& before,
                           const Contents& plain) const {
-    const std::string effect =
-        fmt::format("element {} of {} differs", element(victim, at), name(victim));
     for (std::size_t b = 0; b < before.size(); ++b) {
       if (!binding(b).sliced) continue;
       Contents poisoned = before;
       poison(b, poisoned[b]);
       if (first_difference(victim, before, plain, run(std::move(poisoned), /*combine=*/false))) {
-        refute(b, "it is read outside its reach, so that " + effect);
+        refute(b, fmt::format("it is read outside its reach, so that element {} of {} differs",
+                              element(victim, at), name(victim)));
       }
     }
-    refute(victim, effect + " from a run with no declarations");
+    refute(victim,
+           fmt::format("element {} differs from a run with no declarations", element(victim, at)));
   }
 
   const Launch& launch_;

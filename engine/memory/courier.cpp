@@ -52,7 +52,7 @@ struct Courier::Round {
 Courier::~Courier() {
   if (pending_.empty()) return;
   for (const auto* queue : {&link_.uploads, &link_.kernels, &link_.downloads})
-    clFlush(queue->raw());
+    queue->insist_on_flush();
   for (const cl::Event& event : pending_) {
     try {
       gate_.await(event);

@@ -38,7 +38,7 @@ class Gate {
 
   /// When `await` gives up. May be changed while it waits.
   void set_deadline(double time) { deadline_ = time; }
-  void postpone_deadline(double seconds) { deadline_ = deadline_ + seconds; }
+  void postpone_deadline(double seconds) { deadline_ += seconds; }
   /// Makes waits sleep almost at once, because a CPU device needs the cores. They then never yield:
   /// beside a busy thread that gives up a whole time slice, while a sleeper is soon woken.
   void spare_cores() { spin_seconds_ = short_spin_seconds; }

@@ -9,7 +9,6 @@
 namespace tandem::memory {
 namespace {
 
-constexpr std::size_t page_bytes = 4 * KiB;
 constexpr std::size_t max_idle_blocks = 16;
 
 }  // namespace

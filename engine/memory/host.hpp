@@ -10,6 +10,8 @@
 
 namespace tandem::memory {
 
+inline constexpr std::size_t page_bytes = 4096;
+
 struct FreePages {
   void operator()(std::byte* pages) const;
 };

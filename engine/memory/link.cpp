@@ -9,6 +9,9 @@ namespace tandem::memory {
 namespace {
 
 constexpr Seconds closing_patience{5};
+/// Keeps a link busy. Uploads also need one for each thread that copies, and downloads a second
+/// set, to be emptied meanwhile.
+constexpr std::size_t slots_in_flight = 8;
 
 /// Commands may still read and write a link's pinned memory, and draining or releasing a hung queue
 /// blocks. So another thread does it, and is left behind if it takes too long.
@@ -48,8 +51,8 @@ Link::Link(const platform::Device& description, std::shared_ptr<Host> host_side,
       downloads(context.handle, device.handle, serialiser),
       pinning(context.handle, device.handle, serialiser),
       memory(device, context.handle, budget),
-      outbound(context.handle, pinning, host->team().threads() + 8),
-      inbound(context.handle, pinning, 16),
+      outbound(context.handle, pinning, host->team().threads() + slots_in_flight),
+      inbound(context.handle, pinning, 2 * slots_in_flight),
       marker(device, context, std::move(cache)) {}
 
 void Link::retire(Health cause, std::span<const std::shared_ptr<const Pinned>> in_reach) {

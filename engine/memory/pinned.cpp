@@ -31,8 +31,8 @@ StagingPool::Loan StagingPool::borrow(const Gate& gate) {
       returned_.pop_front();
       lock.unlock();
       if (!free) {
-        loan->last_use.getInfo<CL_EVENT_COMMAND_QUEUE>()
-            .flush();  // Small uploads are sent together, later.
+        // Small uploads are sent together, so this one may not have been yet.
+        loan->last_use.getInfo<CL_EVENT_COMMAND_QUEUE>().flush();
         gate.await(loan->last_use);
       }
       loan->last_use = {};

@@ -64,8 +64,8 @@ class StagingPool {
   const std::size_t patience_;
   std::atomic<std::size_t> slots_ = 0;
   std::mutex mutex_;
-  std::deque<std::unique_ptr<Slot>>
-      returned_;  ///< Free ones first, then those in flight, in order.
+  /// Free ones first, then those in flight, in order.
+  std::deque<std::unique_ptr<Slot>> returned_;
 };
 
 }  // namespace tandem::memory

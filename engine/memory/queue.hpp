@@ -65,12 +65,19 @@ class Queue {
     enqueue([](const cl::CommandQueue& queue, cl::Event*) { queue.flush(); });
   }
 
+  /// After a failure: a command that is never flushed would be waited for until its deadline.
+  void insist_on_flush() const noexcept {
+    for (int attempt = 0; attempt < max_attempts; ++attempt) {
+      if (clFlush(handle_()) == CL_SUCCESS) return;
+    }
+  }
+
   /// Returns its status only when the command has ended, well or badly, or its driver can no longer
   /// say. For commands that touch the caller's memory, which can never be abandoned.
   cl_int outlast(const cl::Event& event) const noexcept {
     // A wait that fails in any other way does not show that the command has ended, so ask again.
     cl_int status = CL_SUCCESS;
-    for (int attempt = 0; attempt < 8; ++attempt) {
+    for (int attempt = 0; attempt < max_attempts; ++attempt) {
       status = clWaitForEvents(1, &event());
       if (status == CL_SUCCESS || status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) break;
       clFinish(handle_());
@@ -82,6 +89,8 @@ class Queue {
   [[nodiscard]] cl_command_queue raw() const { return handle_(); }
 
  private:
+  static constexpr int max_attempts = 8;
+
   cl::CommandQueue handle_;
   std::shared_ptr<std::mutex> serialiser_;
 };

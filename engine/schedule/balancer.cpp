@@ -62,7 +62,16 @@ double Balancer::review(double now) {
 
 bool Balancer::alone() const { return plan_.choice.team.single(); }
 
-std::string_view Balancer::reason() const { return plan_.choice.reason; }
+std::string_view Balancer::reason() const {
+  const Team newcomers = (members_ - plan_.choice.team).where([&](std::size_t d) {
+    return workers_[d].finished_pieces() > 0;
+  });
+  if (newcomers.empty()) return plan_.choice.reason;
+  if (given_up_ > 0) return "The devices that were chosen fell behind, so others came back.";
+  return plan_.choice.team.within(members_)
+             ? "More devices joined the job as they became ready."
+             : "A device that was chosen had to leave, and others took over.";
+}
 
 double Balancer::expected_seconds() const { return plan_.expected_seconds; }
 

@@ -12,8 +12,7 @@ Profile::Profile(std::vector<Hardware> devices)
 }
 
 double Profile::latency(std::size_t device) const {
-  // Only a very short piece is mostly latency. Until there is one, a typical empty launch stands
-  // in.
+  // Only a very short piece is mostly latency. Until one comes, a typical empty launch stands in.
   const double shortest = shortest_piece_[device];
   if (shortest > 0 && shortest < 200e-6) return 0.75 * shortest;
   return devices_[device].cpu ? 60e-6 : 20e-6;

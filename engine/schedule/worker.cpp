@@ -105,7 +105,8 @@ double Worker::deadline() const {
   if (idle()) return never;
   const Flight& oldest = flights_.front();
   const bool informed = finished_pieces() > 0 || blind_seconds_ > harmless_seconds;
-  const double grace = informed ? 3 : divisible_ ? 10 : 120;
+  // A CPU's driver may compile within any piece, behind a lock that all its devices share.
+  const double grace = std::max(informed ? 3 : divisible_ ? 10 : 120, cpu_ ? 20 : 0);
   Pace worst = pace_;
   worst.kernel = std::max(pace_.kernel, peak_kernel_) * std::max(1.0, oldest.density);
   const double seconds = worst.piece_seconds(static_cast<double>(oldest.piece.units.size()));
@@ -199,6 +200,10 @@ bool Worker::looks_recompiled(const Tally& sample, double units) const {
 
 void Worker::follow(const Tally& sample, double units, bool cold) {
   const bool first = !pace_.known || unproven();
+  // Of two pieces that end together one seems to take no time, which the watchdog cannot trust.
+  const double least_peak = !first                           ? 0.8 * peak_kernel_
+                            : cpu_ || finished_pieces() == 0 ? 0
+                                                             : pace_.kernel / 4;
   const auto blend = [&](double& rate, double seconds, double amount) {
     if (seconds <= 0) return;
     // A short piece is mostly noise, and a long one says more than all before it.
@@ -212,7 +217,7 @@ void Worker::follow(const Tally& sample, double units, bool cold) {
   pace_.known = true;
 
   const double latest = cold ? 0 : sample.seconds_per_item() * items_per_unit_;
-  peak_kernel_ = std::max(first ? 0 : 0.8 * peak_kernel_, latest);
+  peak_kernel_ = std::max(least_peak, latest);
 }
 
 std::optional<Reading> Worker::observe(Piece piece, const Timing& timing, double density) {

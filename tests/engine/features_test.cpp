@@ -48,6 +48,16 @@ struct alignas(16) Body {
   int id;
 };
 
+TEST_P(Features, AKernelMayHaveTheNameOfABuiltInFunction) {
+  const Kernel step =
+      engine.compile("kernel void step(global int* a) { a[get_global_id(0)] += 1; }", "step");
+  auto a = counting(1000);
+
+  engine.run(step, halves, Grid{a.size()}, inout(a).per_item());
+
+  EXPECT_TRUE(same(a, counting(1000, 1)));
+}
+
 TEST_P(Features, StructsConstantsAndNullBuffersPassThrough) {
   std::vector<Body> bodies(9, Body{{1, 2, 3}, 100});
   const std::vector<int> extra{0, 1000};

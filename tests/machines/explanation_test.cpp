@@ -72,6 +72,27 @@ TEST_F(Explanation, OfHeavyWorkNamesWhatKeepsADeviceIdle) {
   EXPECT_THAT(atomic.advice, HasSubstr("If 'bins' only gathers a result"));
 }
 
+TEST_F(Explanation, SaysThatAResultPassedAsAnInputWasDiscarded) {
+  emulated::use_machine(machine_of({discrete("card")}));
+  Rig rig;
+  const Values from = some_values(64);
+  const Values to(64);
+
+  const tandem::Report report =
+      rig.engine.run(rig.program.kernel("job_copy"), Grid{64}, in(from), in(to));
+
+  EXPECT_THAT(report.advice, HasSubstr("wrote to 'to' was discarded"));
+}
+
+TEST_F(Explanation, GivesTheReasonWhyAnotherDeviceTookOver) {
+  emulated::use_machine(machine_of({discrete("faulty"), discrete("sound")}));
+  Rig rig;
+  rig.wake();
+  emulated::lose("faulty", Effect::lose_device);
+
+  EXPECT_THAT(run_out(rig, {.split = {1, 0}}).reason, HasSubstr("others took over"));
+}
+
 TEST_F(Explanation, ShowsTheBuildOfADeviceThatIsReopened) {
   emulated::use_machine(machine_of({discrete("sound"), discrete("faulty")}));
   Rig rig;

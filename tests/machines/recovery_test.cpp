@@ -89,6 +89,21 @@ TEST_F(Recovery, ReopensALostDevice) {
   EXPECT_EQ(emulated::counters("faulty").contexts_opened, 2);
 }
 
+TEST_F(Recovery, BuildsAgainOnADeviceThatWasLostWhileIdle) {
+  emulated::use_machine(machine_of({discrete("faulty")}));
+  Rig rig;
+  emulated::lose("faulty", Effect::lose_context);
+
+  EXPECT_TRUE(eventually([&] {
+    try {
+      return rig.engine.compile("kernel void later(global int* a) { a[0] = 1; }", "later").name() ==
+             "later";
+    } catch (const tandem::DeviceError&) {
+      return false;
+    }
+  }));
+}
+
 TEST_F(Recovery, OutlivesACompilerThatRefusesWhatItBuiltBefore) {
   emulated::use_machine(machine_of({discrete("faulty")}));
   Rig rig;

@@ -154,8 +154,18 @@ TEST(Deadline, IsSecondsForAShortPieceAndManyTimesALongOne) {
 
     ASSERT_EQ(balancer.next(0, 5).action, Action::run);
 
-    EXPECT_NEAR(balancer.deadline(0), 5 + 3 + 20 * seconds, 0.1);
+    EXPECT_NEAR(balancer.deadline(0), 5 + 20 + 20 * seconds, 0.1);
   }
+}
+
+TEST(Deadline, IsShorterForAGpuWhoseDriverHasNothingToCompile) {
+  Session session(cards({1}));
+  session.repeat(lasting(1e-3), 4);
+  Balancer balancer(lasting(1e-3).job(session.machine), session.profile);
+
+  ASSERT_EQ(balancer.next(0, 5).action, Action::run);
+
+  EXPECT_NEAR(balancer.deadline(0), 5 + 3, 0.1);
 }
 
 TEST(Waking, ALongFirstLaunchWakesAndUsesASleepingDevice) {

@@ -1,0 +1,50 @@
+#include "execute/turns.hpp"
+
+#include <algorithm>
+
+#include "memory/clock.hpp"
+
+namespace tandem::execute {
+
+Turns::Turn Turns::wait(double expected_seconds, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  book(expected_seconds);
+  if (!free()) {
+    const auto place = waiting_.emplace(waiting_.end());
+    const bool served =
+        changed_.wait(lock, stop, [&] { return !taken_ && place == waiting_.begin(); });
+    waiting_.erase(place);
+    if (!served) {
+      changed_.notify_all();
+      return nullptr;
+    }
+  }
+  taken_ = true;
+  return Turn(this);
+}
+
+Turns::Turn Turns::try_take(double expected_seconds) {
+  const std::lock_guard lock(mutex_);
+  if (!free()) return nullptr;
+  book(expected_seconds);
+  taken_ = true;
+  return Turn(this);
+}
+
+double Turns::busy_seconds() {
+  const std::lock_guard lock(mutex_);
+  // A launch that has outrun its estimate, or had none, is still in the way.
+  return free() ? 0 : std::max(free_at_ - memory::now(), 100e-6);
+}
+
+void Turns::book(double expected_seconds) {
+  free_at_ = std::max(free() ? 0 : free_at_, memory::now()) + expected_seconds;
+}
+
+void Turns::end() {
+  const std::lock_guard lock(mutex_);
+  taken_ = false;
+  if (!waiting_.empty()) changed_.notify_all();
+}
+
+}  // namespace tandem::execute

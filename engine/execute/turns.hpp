@@ -1,0 +1,39 @@
+#pragma once
+#include <condition_variable>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <variant>
+
+namespace tandem::execute {
+
+/// Lets launches take turns on a device, in the order in which they asked.
+class Turns {
+  struct End {
+    void operator()(Turns* turns) const { turns->end(); }
+  };
+
+ public:
+  using Turn = std::unique_ptr<Turns, End>;
+
+  /// Empty if stopped first.
+  [[nodiscard]] Turn wait(double expected_seconds, const std::stop_token& stop);
+  /// Empty if the device is taken.
+  [[nodiscard]] Turn try_take(double expected_seconds);
+  /// Until a launch that asked now could expect its turn.
+  [[nodiscard]] double busy_seconds();
+
+ private:
+  [[nodiscard]] bool free() const { return !taken_ && waiting_.empty(); }
+  void book(double expected_seconds);
+  void end();
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  bool taken_ = false;
+  std::list<std::monostate> waiting_;  ///< A place in the line for each.
+  double free_at_ = 0;
+};
+
+}  // namespace tandem::execute
