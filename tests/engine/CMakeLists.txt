@@ -4,7 +4,7 @@ tandem_test(engine_tests
           undeclared_test.cpp verify_test.cpp
   LIBRARIES tandem_api tandem_execute tandem_report tandem_memory tandem_schedule tandem_analysis
             tandem_platform nlohmann_json::nlohmann_json
-  ENVIRONMENT "POCL_DEVICES=pthread basic" OCL_ICD_VENDORS=pocl.icd)
+  ENVIRONMENT "POCL_DEVICES=pthread basic" POCL_MAX_PTHREAD_COUNT=2 OCL_ICD_VENDORS=pocl.icd)
 
 tandem_test(compiler_tests SOURCES compilers_test.cpp LIBRARIES Tandem::tandem
   ENVIRONMENT POCL_DEVICES=pthread RUSTICL_ENABLE=llvmpipe)

@@ -10,7 +10,7 @@ if(WIN32)
 endif()
 
 tandem_test(platform_drivers_test SOURCES real_drivers_test.cpp LIBRARIES tandem_platform
-  ENVIRONMENT "POCL_DEVICES=pthread basic" RUSTICL_ENABLE=llvmpipe LP_CL=1)
+  ENVIRONMENT "POCL_DEVICES=pthread basic" POCL_MAX_PTHREAD_COUNT=2 RUSTICL_ENABLE=llvmpipe LP_CL=1)
 # Mesa leaks, its LLVM replaces a thread's signal stack, and TSan cannot see rusticl's locks.
 set_property(TEST platform_drivers_test PROPERTY ENVIRONMENT_MODIFICATION
   ASAN_OPTIONS=path_list_append:detect_leaks=0 ASAN_OPTIONS=path_list_append:use_sigaltstack=0
