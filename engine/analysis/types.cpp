@@ -16,10 +16,9 @@ struct NamedScalar {
   Scalar scalar;
 };
 
-constexpr NamedScalar vector_elements[] = {
-    {"char", Scalar::i8},  {"uchar", Scalar::u8},  {"short", Scalar::i16}, {"ushort", Scalar::u16},
-    {"int", Scalar::i32},  {"uint", Scalar::u32},  {"long", Scalar::i64},  {"ulong", Scalar::u64},
-    {"half", Scalar::f16}, {"float", Scalar::f32}, {"double", Scalar::f64}};
+constexpr Scalar vector_elements[] = {Scalar::i8,  Scalar::u8,  Scalar::i16, Scalar::u16,
+                                      Scalar::i32, Scalar::u32, Scalar::i64, Scalar::u64,
+                                      Scalar::f16, Scalar::f32, Scalar::f64};
 
 // Pointer-sized types are taken to have 64 bits. The rewritten source checks the sizes that matter.
 constexpr NamedScalar other_scalars[] = {
@@ -121,7 +120,8 @@ std::optional<Shape> builtin_shape(std::string_view name) {
   for (const auto& [spelling, scalar] : other_scalars) {
     if (name == spelling) return number_shape(scalar);
   }
-  for (const auto& [spelling, scalar] : vector_elements) {
+  for (const Scalar scalar : vector_elements) {
+    const std::string_view spelling = to_string(scalar);
     if (!name.starts_with(spelling)) continue;
     for (const unsigned lanes : {1U, 2U, 3U, 4U, 8U, 16U}) {
       if (name.substr(spelling.size()) != (lanes == 1 ? "" : std::to_string(lanes))) continue;
