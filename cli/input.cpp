@@ -1,5 +1,7 @@
 #include "cli/input.hpp"
 
+#include <fmt/format.h>
+
 #include "platform/text.hpp"
 
 namespace tandem::cli {
@@ -28,9 +30,7 @@ std::pair<std::string, std::string> assignment(std::string_view text, std::strin
 }
 
 std::string joined(const std::vector<std::string>& words) {
-  std::string text;
-  for (const std::string& word : words) text += (text.empty() ? "" : ", ") + word;
-  return text;
+  return fmt::format("{}", fmt::join(words, ", "));
 }
 
 }  // namespace tandem::cli

@@ -37,7 +37,7 @@ T whole_number(std::string_view text) {
       negative ? 0 - static_cast<std::uint64_t>(Limits::min()) : Limits::max();
   if (error != std::errc{} || magnitude > most) {
     refuse("{} does not fit in {}. Give a number from {} to {}.", text,
-           name_of(host_type<T>.scalar), +Limits::min(), +Limits::max());
+           to_string(host_type<T>.scalar), +Limits::min(), +Limits::max());
   }
   return static_cast<T>(negative ? 0 - magnitude : magnitude);
 }
@@ -56,7 +56,7 @@ T real_number(std::string_view text) {
   }
   if (error != std::errc{}) {
     refuse("{} does not fit in {}. Give 0, or a magnitude from {} to {}.", text,
-           name_of(host_type<T>.scalar), std::numeric_limits<T>::denorm_min(),
+           to_string(host_type<T>.scalar), std::numeric_limits<T>::denorm_min(),
            std::numeric_limits<T>::max());
   }
   return negative ? -magnitude : magnitude;
@@ -84,12 +84,6 @@ std::string bytes_of(T value) {
 }
 
 }  // namespace
-
-std::string_view name_of(Scalar scalar) {
-  constexpr std::string_view names[] = {"void", "char", "uchar", "short", "ushort", "int",
-                                        "uint", "long", "ulong", "half",  "float",  "double"};
-  return names[static_cast<int>(scalar)];
-}
 
 std::string parse_number(std::string_view text, Scalar scalar) {
   switch (scalar) {

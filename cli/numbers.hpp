@@ -7,9 +7,6 @@
 
 namespace tandem::cli {
 
-/// OpenCL C's name for it: "uint".
-[[nodiscard]] std::string_view name_of(Scalar scalar);
-
 /// The bytes of a number of this type. Integers are decimal or, after "0x", hexadecimal; others
 /// are rounded to the nearest. Refuses one that does not fit. Requires `scalar != Scalar::none`.
 [[nodiscard]] std::string parse_number(std::string_view text, Scalar scalar);

@@ -1,12 +1,15 @@
 #pragma once
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <string_view>
 
+#include "memory/scalar.hpp"
 #include "tandem/argument.hpp"
 
 namespace tandem::algorithms {
+
+using memory::read_as;
+using memory::visit_type;
 
 /// The type that kernels compute with.
 [[nodiscard]] constexpr Scalar working_type(Scalar type) {
@@ -26,35 +29,9 @@ Scalar require_scalar(HostType type, std::string_view what);
   return memory.bytes / memory.type.size;
 }
 
-/// Calls `visitor` with a zero of the working type.
-template <class Visitor>
-auto visit_type(Scalar type, Visitor visitor) {
-  // clang-format off
-  switch (type) {
-    case Scalar::i8: return visitor(std::int8_t{});
-    case Scalar::u8: return visitor(std::uint8_t{});
-    case Scalar::i16: return visitor(std::int16_t{});
-    case Scalar::u16: return visitor(std::uint16_t{});
-    case Scalar::i32: return visitor(std::int32_t{});
-    case Scalar::u32: return visitor(std::uint32_t{});
-    case Scalar::i64: return visitor(std::int64_t{});
-    case Scalar::u64: return visitor(std::uint64_t{});
-    case Scalar::f64: return visitor(double{});
-    default: return visitor(float{});
-  }
-  // clang-format on
-}
-
 template <class T>
 [[nodiscard]] Value value_of(T value) {
   return {{reinterpret_cast<const char*>(&value), sizeof(T)}, host_type<T>};
-}
-
-template <class T>
-[[nodiscard]] T read_as(const void* bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof(T));
-  return value;
 }
 
 /// Throws ArgumentError, about `what`, unless this is one scalar that kernels compute with.

@@ -11,10 +11,8 @@ namespace tandem::execute {
 namespace {
 
 std::string spell_type(HostType type) {
-  constexpr const char* names[] = {"",     "char", "uchar", "short", "ushort", "int",
-                                   "uint", "long", "ulong", "half",  "float",  "double"};
   if (type.scalar == Scalar::none) return fmt::format("a struct of {} bytes", type.size);
-  const std::string name = names[static_cast<int>(type.scalar)];
+  const std::string name(to_string(type.scalar));
   const std::size_t count = type.size / size_of(type.scalar);
   return count == 1 ? name : fmt::format("{} x {}", count, name);
 }

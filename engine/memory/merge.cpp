@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "memory/arithmetic.hpp"
+#include "memory/scalar.hpp"
 
 namespace tandem::memory {
 namespace {
@@ -43,38 +44,6 @@ void for_changed_elements(const Versions& versions, std::size_t begin, std::size
   }
 }
 
-/// Calls `visit` with a value of the host's type for `scalar`. Halves have no atomics.
-template <class Visit>
-void with_type(Scalar scalar, Visit visit) {
-  // NOLINTBEGIN(bugprone-branch-clone): the branches differ in type
-  switch (scalar) {
-    case Scalar::i8:
-      return visit(std::int8_t{});
-    case Scalar::u8:
-      return visit(std::uint8_t{});
-    case Scalar::i16:
-      return visit(std::int16_t{});
-    case Scalar::u16:
-      return visit(std::uint16_t{});
-    case Scalar::i32:
-      return visit(std::int32_t{});
-    case Scalar::u32:
-      return visit(std::uint32_t{});
-    case Scalar::i64:
-      return visit(std::int64_t{});
-    case Scalar::u64:
-      return visit(std::uint64_t{});
-    case Scalar::f32:
-      return visit(float{});
-    case Scalar::f64:
-      return visit(double{});
-    case Scalar::f16:
-    case Scalar::none:
-      return;
-  }
-  // NOLINTEND(bugprone-branch-clone)
-}
-
 template <class T>
 T identity_of(Reduction reduction) {
   using Limits = std::numeric_limits<T>;
@@ -101,13 +70,6 @@ T reduce_pair(T a, T b, Reduction reduction) {
     if (reduction == Reduction::sum) return static_cast<T>(Bits(a) + Bits(b));
     return static_cast<T>(reduction == Reduction::bit_or ? a | b : a & b);
   }
-}
-
-template <class T>
-T load(const std::byte* from) {
-  T value;
-  std::memcpy(&value, from, sizeof(T));
-  return value;
 }
 
 }  // namespace
@@ -143,7 +105,7 @@ void merge_changes(CopyTeam& team, const Versions& versions) {
 }
 
 void fill_identity(std::span<std::byte> values, Scalar scalar, Reduction reduction) {
-  with_type(scalar, [&]<class T>(T) {
+  visit_type(scalar, [&]<class T>(T) {
     const T identity = identity_of<T>(reduction);
     for (std::size_t at = 0; at < values.size(); at += sizeof(T)) {
       std::memcpy(&values[at], &identity, sizeof(T));
@@ -152,12 +114,12 @@ void fill_identity(std::span<std::byte> values, Scalar scalar, Reduction reducti
 }
 
 void merge_reduced(CopyTeam& team, const Versions& versions, Scalar scalar, Reduction reduction) {
-  with_type(scalar, [&]<class T>(T) {
+  visit_type(scalar, [&]<class T>(T) {
     team.for_blocks(versions.original.size(), sizeof(T), [&](std::size_t begin, std::size_t end) {
       for (const std::byte* copy : versions.copies) {
         for (std::size_t at = begin; at < end; at += sizeof(T)) {
           std::byte* const total = &versions.original[at];
-          const T value = reduce_pair(load<T>(total), load<T>(copy + at), reduction);
+          const T value = reduce_pair(read_as<T>(total), read_as<T>(copy + at), reduction);
           std::memcpy(total, &value, sizeof(T));
         }
       }
@@ -166,7 +128,7 @@ void merge_reduced(CopyTeam& team, const Versions& versions, Scalar scalar, Redu
 }
 
 std::uint64_t read_counter(const std::byte* counter, Scalar scalar) {
-  return size_of(scalar) == 4 ? load<std::uint32_t>(counter) : load<std::uint64_t>(counter);
+  return size_of(scalar) == 4 ? read_as<std::uint32_t>(counter) : read_as<std::uint64_t>(counter);
 }
 
 }  // namespace tandem::memory
