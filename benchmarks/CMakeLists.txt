@@ -29,3 +29,6 @@ add_executable(analysis_benchmark analysis_benchmark.cpp)
 target_link_libraries(analysis_benchmark PRIVATE tandem_analysis benchmark::benchmark)
 
 add_subdirectory(algorithms)
+if(TANDEM_BUILD_MPI)
+  add_subdirectory(cluster)
+endif()

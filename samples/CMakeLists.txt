@@ -24,3 +24,13 @@ tandem_sample(mandelbrot mandelbrot 250)
 tandem_sample(heat heat 61)
 tandem_sample(nbody nbody 509)
 tandem_sample(larger_than_memory vector_add 32)
+
+if(TANDEM_BUILD_MPI AND TANDEM_BUILD_OPENMP)
+  find_package(OpenMP REQUIRED)
+  add_executable(three_ways three_ways.cpp)
+  target_link_libraries(three_ways PRIVATE Tandem::mpi OpenMP::OpenMP_CXX sample_support)
+  tandem_embed(three_ways ${PROJECT_SOURCE_DIR}/cl_kernels/fixed_point.cl)
+  tandem_mpi_test(sample_three_ways 2 three_ways 20011)
+  set_property(TEST sample_three_ways APPEND PROPERTY ENVIRONMENT
+    "POCL_DEVICES=pthread basic" OCL_ICD_VENDORS=pocl.icd)
+endif()

@@ -61,7 +61,7 @@ struct Job {
   /// device order, and shares follow `Candidate::held` until moving repays the copy.
   bool resident = false;
   double move_bytes_per_unit = 0;  ///< Resident jobs: the cost of giving a unit to another device.
-  /// Resident jobs: the data may be too much for a smaller team, so only boundaries move.
+  /// No smaller team is tried, as when it might not hold the data.
   bool keeps_every_device = false;
   /// Resident jobs: units at each end of a share that wait for a neighbour's halo.
   std::uint64_t halo_units = 0;

@@ -1,0 +1,11 @@
+add_executable(cluster_benchmark balance.cpp)
+target_include_directories(cluster_benchmark PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(cluster_benchmark PRIVATE Tandem::mpi fmt::fmt)
+tandem_embed(cluster_benchmark ${PROJECT_SOURCE_DIR}/cl_kernels/fixed_point.cl)
+list(JOIN tandem_mpi_environment "\n" lines)
+file(GENERATE OUTPUT one-host.env CONTENT "${lines}\n")
+
+if(TARGET cluster_simulator)
+  add_executable(cluster_projection projection.cpp)
+  target_link_libraries(cluster_projection PRIVATE cluster_simulator)
+endif()

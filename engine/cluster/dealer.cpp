@@ -1,0 +1,183 @@
+#include "cluster/dealer.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <string>
+
+namespace tandem::cluster {
+namespace {
+
+/// Bounds a rank's memory, and how long the first piece takes to reach it.
+constexpr double max_dealt_bytes = 128 << 20;
+
+std::vector<Knowledge> groups_of(std::span<const double> widths, std::size_t first_rank) {
+  std::vector<Knowledge> groups;
+  if (widths.size() <= schedule::max_devices) return groups;
+  const auto count = std::min(static_cast<std::size_t>(std::ceil(std::sqrt(widths.size()))),
+                              schedule::max_devices);
+  groups.reserve(count);
+  for (std::size_t g = 0; g < count; ++g) {
+    const std::size_t begin = widths.size() * g / count;
+    const std::size_t end = widths.size() * (g + 1) / count;
+    groups.emplace_back(widths.subspan(begin, end - begin), first_rank + begin).is_group = true;
+  }
+  return groups;
+}
+
+std::vector<double> widths_of(std::span<const Knowledge> groups) {
+  std::vector<double> widths;
+  for (const Knowledge& group : groups)
+    widths.push_back(std::reduce(group.widths.begin(), group.widths.end()));
+  return widths;
+}
+
+/// Like a CPU, a rank has no watchdog, and may stall to compile. Like a discrete GPU, it has its
+/// memory to itself.
+std::vector<schedule::Hardware> hardware_of(std::span<const double> widths) {
+  std::vector<schedule::Hardware> hardware;
+  for (const double width : widths)
+    hardware.push_back({.discrete = true, .cpu = true, .speed_guess = width});
+  return hardware;
+}
+
+}  // namespace
+
+Knowledge::Knowledge(std::span<const double> rank_widths, std::size_t first_rank)
+    : ranks{first_rank, first_rank + rank_widths.size()},
+      groups(groups_of(rank_widths, first_rank)),
+      widths(groups.empty() ? std::vector(rank_widths.begin(), rank_widths.end())
+                            : widths_of(groups)),
+      profile(hardware_of(widths)) {}
+
+Range Knowledge::ranks_of(std::size_t member) const {
+  return groups.empty() ? Range{ranks.begin + member, ranks.begin + member + 1}
+                        : groups[member].ranks;
+}
+
+Dealer::Dealer(Knowledge& knowledge, const Workload& workload, Range units)
+    : knowledge_(knowledge),
+      workload_(workload),
+      units_(units),
+      balancer_(job(), knowledge.profile),
+      groups_(knowledge.groups.size()) {
+  for (std::size_t member = 0; member < knowledge.widths.size(); ++member) unsupplied_.add(member);
+  for (std::size_t member = 0; member < groups_.size(); ++member) {
+    const schedule::Step step = balancer_.next(member, 0);
+    if (step.action != schedule::Step::Action::run) continue;
+    groups_[member] =
+        std::make_unique<Dealer>(knowledge.groups[member], workload, in_launch(step.piece.units));
+  }
+}
+
+schedule::Job Dealer::job() const {
+  const bool of_ranks = knowledge_.groups.empty();
+  const bool distributed = !workload_.held.empty();
+  // A group gets one share, since its ranks would have to finish together at the end of each piece.
+  const bool resident = distributed || !of_ranks;
+  schedule::Job job{
+      .units = units_.size(),
+      .items_per_unit = workload_.items_per_unit,
+      .variant = workload_.variant,
+      .repeatable = false,  // A rank cannot be left behind, so no piece is taken back.
+      .resident = resident,
+      .move_bytes_per_unit = workload_.move_seconds_per_unit / schedule::usual_seconds_per_byte,
+      // In a group, timings depend on the other groups too much to say which team is best.
+      .keeps_every_device = resident || knowledge_.is_group,
+      .watched = workload_.watched && of_ranks};
+  const auto own = [&](std::uint64_t unit) {
+    return std::clamp(unit, units_.begin, units_.end) - units_.begin;
+  };
+  for (std::size_t member = 0; member < knowledge_.widths.size(); ++member) {
+    const Range ranks = knowledge_.ranks_of(member);
+    schedule::Candidate& candidate = job.devices.emplace_back();
+    candidate.state = schedule::Candidate::State::ready;
+    candidate.fill_units =
+        static_cast<std::uint64_t>(std::ceil(knowledge_.widths[member] / job.items_per_unit));
+    if (distributed) {
+      candidate.held = {own(workload_.held[ranks.begin].begin),
+                        own(workload_.held[ranks.end - 1].end)};
+    }
+    if (const auto weights = workload_.split.begin(); !workload_.split.empty()) {
+      job.split.push_back(std::reduce(weights + static_cast<std::ptrdiff_t>(ranks.begin),
+                                      weights + static_cast<std::ptrdiff_t>(ranks.end)));
+    }
+    // A group's transfers are part of its pieces' times.
+    if (!of_ranks || ranks.begin == 0) continue;
+    candidate.bytes_in_per_unit = workload_.bytes_in_per_unit;
+    candidate.bytes_out_per_unit = workload_.bytes_out_per_unit;
+    candidate.fixed_bytes_alone = candidate.fixed_bytes_shared = workload_.fixed_bytes;
+    // One piece is then best, since the rank's engine keeps its data where the last launch left it.
+    if (distributed) continue;
+    candidate.depth = 3;
+    if (workload_.bytes_in_per_unit > 0) {
+      candidate.max_units =
+          schedule::whole_units(max_dealt_bytes / workload_.bytes_in_per_unit, job.units);
+    }
+  }
+  return job;
+}
+
+std::size_t Dealer::member_of(std::size_t rank) const {
+  if (groups_.empty()) return rank - knowledge_.ranks.begin;
+  const auto before = [&](const Knowledge& group) { return group.ranks.end <= rank; };
+  return std::ranges::partition_point(knowledge_.groups, before) - knowledge_.groups.begin();
+}
+
+Range Dealer::in_launch(Range own) const {
+  return {units_.begin + own.begin, units_.begin + own.end};
+}
+
+Range Dealer::share(std::size_t rank) const {
+  const std::size_t member = member_of(rank);
+  if (groups_.empty()) return in_launch(balancer_.share(member));
+  return groups_[member] ? groups_[member]->share(rank) : Range{};
+}
+
+double Dealer::deal(double now, std::vector<Deal>& deals) {
+  if (!groups_.empty()) {
+    double next = schedule::never;
+    for (const auto& group : groups_) {
+      if (group) next = std::min(next, group->deal(now, deals));
+    }
+    return next;
+  }
+  if (now < next_look_) return next_look_;
+  next_look_ = balancer_.review(now);
+  // A piece for each in turn, so that none has its second before all have their first.
+  for (schedule::Team asking = unsupplied_; !asking.empty();) {
+    for (const std::size_t member : asking) {
+      const schedule::Step step = balancer_.next(member, now);
+      if (step.action == schedule::Step::Action::run) {
+        deals.push_back({knowledge_.ranks.begin + member, in_launch(step.piece.units)});
+        continue;
+      }
+      asking.remove(member);
+      if (balancer_.deadline(member) < schedule::never) {
+        unsupplied_.remove(member);
+      } else {
+        next_look_ = std::min(next_look_, step.until);
+      }
+    }
+  }
+  return next_look_;
+}
+
+void Dealer::finished(Deal piece, schedule::Timing timing, double now) {
+  const std::size_t member = member_of(piece.rank);
+  if (!groups_.empty()) {
+    Dealer& group = *groups_[member];
+    group.finished(piece, timing, now);
+    if (!group.done()) return;
+    group.teach(now);
+    piece.units = group.units_;
+    timing = {.kernel_seconds = now, .cold = timing.cold};
+    groups_[member].reset();
+  }
+  balancer_.finished(member, {{piece.units.begin - units_.begin, piece.units.end - units_.begin}},
+                     timing, now);
+  unsupplied_.add(member);
+  next_look_ = 0;
+}
+
+}  // namespace tandem::cluster

@@ -1,0 +1,217 @@
+// The steps that all ranks take together: agree, plan, fetch, run, put back, report.
+#include "cluster/launch.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "cluster/accord.hpp"
+#include "cluster/follow.hpp"
+#include "cluster/leader.hpp"
+#include "cluster/plan.hpp"
+
+// What every rank is told of a report.
+namespace tandem {
+static auto fields(DeviceReport& d) {
+  return std::tie(d.id, d.name, d.items, d.bytes_in, d.bytes_out, d.busy_seconds, d.error);
+}
+static auto fields(Report& r) {
+  return std::tie(r.seconds, r.reason, r.devices, r.limit, r.advice, r.kernel, r.expected_seconds);
+}
+}  // namespace tandem
+
+namespace tandem::cluster {
+namespace {
+
+/// A smaller move is mostly latency.
+constexpr std::uint64_t telling_move_bytes = 1 << 20;
+
+/// One try at a launch.
+class Round {
+ public:
+  explicit Round(const Call& call) : call_(call), network_(call.state.network) {}
+
+  /// Empty if the ranks' copies conflict, which the next round's plan knows.
+  std::optional<Report> run() {
+    attempt(network_, [&] {
+      call_.check();
+      if (network_.is_root()) plan_.emplace(call_);
+    });
+    auto [script, empty] =
+        network_.broadcast(plan_ ? Opening{plan_->script, !plan_->dealer} : Opening{});
+    script_ = std::move(script);
+    if (plan_) open_report();
+    if (!empty) {
+      fetch();
+      if (!share_out()) return std::nullopt;
+      put_back();
+    }
+    if (plan_) close_report();
+    Report told = network_.broadcast(report_);
+    return plan_ ? std::move(report_) : std::move(told);
+  }
+
+ private:
+  struct Opening {
+    Script script;
+    bool empty_grid = false;
+
+    friend auto fields(Opening& o) { return std::tie(o.script, o.empty_grid); }
+  };
+
+  [[nodiscard]] Spread& array_of(const Operand& operand) const {
+    return *call_.array_at(operand.uses.front().position);
+  }
+
+  [[nodiscard]] static std::vector<memory::ByteSet> touched_by_rank(const Operand& operand) {
+    std::vector<memory::ByteSet> sets;
+    for (const ByteRanges& ranges : operand.touched) sets.emplace_back(ranges);
+    return sets;
+  }
+
+  /// Whether some rank's share touches more than its block.
+  [[nodiscard]] static bool strays(const Operand& operand) {
+    for (std::size_t rank = 0; rank < operand.touched.size(); ++rank) {
+      const memory::Bytes block{operand.bounds[rank], operand.bounds[rank + 1]};
+      if (!operand.touched[rank].empty() && !block.covers(hull_of(operand.touched[rank])))
+        return true;
+    }
+    return false;
+  }
+
+  /// Shifts boundaries, brings halos, and gathers what the root must hold.
+  void fetch() {
+    homes_.resize(script_.size());
+    const auto moves = [&](const Operand& operand) {
+      return operand.gathered || strays(operand) ||
+             (operand.way == Operand::Way::in_place &&
+              operand.bounds != array_of(operand).bounds());
+    };
+    for (std::size_t k = 0; plan_ && k < script_.size(); ++k) {
+      const Operand& operand = script_[k];
+      const Operand::Use& use = *std::ranges::min_element(
+          operand.uses, {}, [](const Operand::Use& one) { return one.extent.begin; });
+      homes_[k] = {std::get<Memory>(call_.arguments[use.position]).data, {0, operand.bytes}};
+      if (operand.way == Operand::Way::in_place) count_fetched(operand);
+    }
+    if (std::ranges::any_of(script_, moves)) {
+      exchange_seconds_ = Exchange::run(network_, [&](Exchange& exchange) {
+        for (std::size_t k = 0; k < script_.size(); ++k) {
+          const Operand& operand = script_[k];
+          if (operand.gathered) {
+            if (plan_) homes_[k] = Window::allocate({0, operand.bytes});
+            array_of(operand).gather(exchange, homes_[k].data);
+          } else if (moves(operand)) {
+            array_of(operand).fetch(exchange, operand.bounds, touched_by_rank(operand));
+          }
+        }
+      });
+    }
+    if (plan_) note_layout();
+  }
+
+  void count_fetched(const Operand& operand) {
+    const Spread& array = array_of(operand);
+    const Bounds& held = array.bounds();
+    for (std::size_t rank = 0; rank < network_.size(); ++rank) {
+      memory::ByteSet lacking(operand.touched[rank]);
+      lacking += memory::ByteSet(memory::Bytes{operand.bounds[rank], operand.bounds[rank + 1]});
+      lacking -= memory::ByteSet(array.block(rank));
+      report_.devices[rank].bytes_in += lacking.total();
+      const memory::Bytes hull = lacking.hull();
+      for (std::size_t holder = std::ranges::upper_bound(held, hull.begin) - held.begin() - 1;
+           held[holder] < hull.end; ++holder) {
+        report_.devices[holder].bytes_out +=
+            (lacking & memory::ByteSet(array.block(holder))).total();
+      }
+    }
+  }
+
+  void note_layout() {
+    State& state = call_.state;
+    const Spread::Layout layout{plan_->shares, ++state.launches};
+    for (const Operand& operand : script_) {
+      if (operand.way == Operand::Way::in_place) array_of(operand).layout = layout;
+    }
+    if (plan_->moved_bytes >= telling_move_bytes) {
+      state.move_seconds_per_byte.add(exchange_seconds_ / static_cast<double>(plan_->moved_bytes));
+    }
+  }
+
+  /// False if the ranks' copies conflict.
+  bool share_out() {
+    std::optional<Leader> leader;
+    settle(network_,
+           plan_ ? leader.emplace(call_, *plan_, homes_, report_).run() : follow(call_, script_));
+    bool agreed = true;
+    if (leader) {
+      transfer_seconds_ = leader->transfer_seconds();
+      agreed = leader->conclude();
+      if (!agreed) plan_->experience->conflicted = true;
+    }
+    return std::ranges::none_of(script_, &Operand::merged) || network_.broadcast(agreed);
+  }
+
+  void put_back() {
+    const auto returns = [](const Operand& operand) {
+      return operand.written && (operand.gathered || strays(operand));
+    };
+    if (std::ranges::none_of(script_, returns)) return;
+    exchange_seconds_ += Exchange::run(network_, [&](Exchange& exchange) {
+      for (std::size_t k = 0; k < script_.size(); ++k) {
+        const Operand& operand = script_[k];
+        if (!returns(operand)) continue;
+        operand.gathered ? array_of(operand).scatter(exchange, homes_[k].data)
+                         : array_of(operand).write_back(exchange, touched_by_rank(operand));
+      }
+    });
+  }
+
+  void open_report() {
+    report_.kernel = call_.kernel.name();
+    report_.reason = !plan_->dealer                  ? "The grid is empty."
+                     : !plan_->whole_because.empty() ? plan_->whole_because
+                     : call_.options.device          ? "The caller chose the rank."
+                                                     : std::string(plan_->dealer->reason());
+    if (plan_->dealer) report_.expected_seconds = plan_->dealer->expected_seconds();
+    for (const std::string& name : call_.state.names) {
+      report_.devices.push_back({"rank" + std::to_string(report_.devices.size()), name});
+    }
+  }
+
+  void close_report() {
+    report_.seconds = memory::now() - start_;
+    const double compute =
+        std::ranges::max_element(report_.devices, {}, &DeviceReport::busy_seconds)->busy_seconds;
+    const double transfer = transfer_seconds_ + exchange_seconds_;
+    if (std::max(compute, transfer) < report_.seconds / 3) {
+      report_.limit = Limit::launch;
+      report_.advice = "Give each launch more work: the ranks spent most of it keeping in step.";
+    } else if (compute >= transfer) {
+      report_.limit = Limit::compute;
+    } else {
+      report_.limit = Limit::transfer;
+      report_.advice = "Keep arrays Distributed between launches, and declare their reaches.";
+    }
+  }
+
+  const Call& call_;
+  Network& network_;
+  const double start_ = memory::now();
+  Script script_;
+  Windows homes_;
+  // On the root alone.
+  std::optional<Plan> plan_;
+  Report report_;
+  double exchange_seconds_ = 0;
+  double transfer_seconds_ = 0;
+};
+
+}  // namespace
+
+Report launch(const Call& call) {
+  meet(call.state.network, call.description());
+  if (std::optional<Report> report = Round(call).run()) return std::move(*report);
+  return *Round(call).run();
+}
+
+}  // namespace tandem::cluster

@@ -1,0 +1,311 @@
+#include "cluster/leader.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+#include <thread>
+#include <utility>
+
+#include "cluster/accord.hpp"
+#include "cluster/packet.hpp"
+#include "memory/merge.hpp"
+
+namespace tandem::cluster {
+namespace {
+
+/// Enough to fill the memory bus, and started only for large arrays.
+constexpr unsigned merging_threads = 8;
+
+std::uint64_t bytes_of(const Spans& stream) {
+  std::uint64_t bytes = 0;
+  for (const std::span<std::byte> span : stream) bytes += span.size();
+  return bytes;
+}
+
+double length(const Activity& activity) { return activity.end_seconds - activity.begin_seconds; }
+
+}  // namespace
+
+Leader::Leader(const Call& call, Plan& plan, const Windows& homes, Report& report)
+    : call_(call),
+      plan_(plan),
+      script_(plan.script),
+      homes_(homes),
+      report_(report),
+      network_(call.state.network),
+      link_free_at_(network_.size()),
+      open_ranks_(network_.size() - 1) {
+  report_.start_seconds = start_;
+}
+
+std::exception_ptr Leader::run() {
+  std::exception_ptr failure;
+  while (!ended_ || open_ranks_ > 0 || !flights_.empty() || own_) {
+    while (const auto note = network_.poll()) take(note->from, unpack<Reply>(note->packet));
+    check_transfers();
+    guard(failure, [&] {
+      if (is_ready(running_)) finish_own();
+      if (!ended_) deal();
+    });
+    if (failure && !ended_) end(Order::Kind::abort);
+    patience_.pause(running_);
+  }
+  collection_.finish();
+  network_.flush();
+  return failure;
+}
+
+void Leader::deal() {
+  Dealer& dealer = *plan_.dealer;
+  if (std::exchange(units_told_, finished_units_) < finished_units_ && call_.options.progress) {
+    call_.options.progress(static_cast<double>(finished_units_) /
+                           static_cast<double>(plan_.outline.units()));
+  }
+  if (dealer.done()) return end(Order::Kind::finish);
+  call_.throw_if_cancelled("Its outputs are incomplete.");
+
+  std::vector<Dealer::Deal> deals;
+  dealer.deal(elapsed(), deals);
+  for (const Dealer::Deal& piece : deals) {
+    Flight flight{piece, std::vector<ByteRanges>(script_.size())};
+    for (std::size_t k = 0; k < script_.size(); ++k) {
+      if (script_[k].way == Operand::Way::sliced) flight.slices[k] = plan_.touched(k, piece.units);
+    }
+    report_.devices[piece.rank].decisions.push_back(
+        {Decision::Kind::piece, elapsed(), plan_.items(piece.units)});
+    piece.rank == 0 ? start_own(std::move(flight)) : send_piece(std::move(flight));
+    patience_.renew();
+  }
+}
+
+void Leader::end(Order::Kind kind) {
+  if (kind == Order::Kind::finish) {
+    // All the room first, so that a lack of it can still end in `abort`.
+    for (auto& [rank, windows] : copies_) {
+      for (std::size_t k = 0; k < script_.size() && rank != 0; ++k) {
+        if (script_[k].merged()) windows[k] = Window::allocate(homes_[k].extent);
+      }
+    }
+    for (const auto& [rank, windows] : copies_) {
+      if (rank == 0) continue;
+      const Spans stream = whole_stream(script_, windows, /*only_written=*/true);
+      network_.receive(collection_, rank, stream);
+      report_.devices[rank].bytes_out += bytes_of(stream);
+    }
+  }
+  ended_ = true;
+  const std::string order = pack(Order{kind});
+  for (std::size_t rank = 1; rank < network_.size(); ++rank) network_.post(rank, order);
+  patience_.renew();
+}
+
+void Leader::take(std::size_t rank, Reply reply) {
+  patience_.renew();
+  const auto unanswered = [&](const Flight& one) { return one.deal.rank == rank && !one.reply; };
+  if (reply.kind == Reply::Kind::failed) {
+    if (!ended_) end(Order::Kind::abort);
+  } else if (reply.kind == Reply::Kind::closed) {
+    --open_ranks_;
+    for (Flight& flight : flights_) {
+      if (unanswered(flight)) flight.transfer.finish();
+    }
+    flights_.remove_if(unanswered);
+  } else {
+    Flight& flight = *std::ranges::find_if(flights_, unanswered);
+    flight.transfer.finish();
+    const Spans stream = sliced_stream(script_, homes_, flight.slices, /*only_written=*/true);
+    network_.receive(flight.transfer, rank, stream);
+    report_.devices[rank].bytes_out += bytes_of(stream);
+    flight.reply = std::move(reply);
+    flight.answered_at = elapsed();
+  }
+}
+
+void Leader::check_transfers() {
+  std::vector<Flight*> streaming;
+  std::set<std::size_t> outward;
+  std::set<std::size_t> inward;
+  for (auto flight = flights_.begin(); flight != flights_.end();) {
+    if (!flight->transfer.done()) {
+      streaming.push_back(&*flight);
+      (flight->reply ? inward : outward).insert(flight->deal.rank);
+    } else if (flight->reply) {
+      finish(*flight);
+      flight = flights_.erase(flight);
+      continue;
+    }
+    ++flight;
+  }
+
+  const double last = std::exchange(checked_at_, elapsed());
+  if (streaming.empty() && collection_.done()) return;
+  patience_.renew();
+  const double interval = checked_at_ - last;
+  transfer_seconds_ += interval;
+  for (Flight* flight : streaming) {
+    LinkTime& time = flight->reply ? flight->inward : flight->outward;
+    time.seconds += interval;
+    time.own_seconds += interval / static_cast<double>((flight->reply ? inward : outward).size());
+  }
+}
+
+void Leader::finish(const Flight& flight) {
+  const auto [rank, units] = flight.deal;
+  const Reply& reply = *flight.reply;
+  const Activity download{Activity::Stage::download,
+                          std::max(flight.answered_at, link_free_at_[rank]), elapsed()};
+  link_free_at_[rank] = download.end_seconds;
+  const bool streamed =
+      rank != 0 && std::ranges::count(script_, Operand::Way::sliced, &Operand::way) > 0;
+
+  DeviceReport& entry = report_.devices[rank];
+  entry.items += plan_.items(units);
+  entry.pieces.push_back(plan_.outline.box(units.begin, units.end));
+  entry.busy_seconds += length(reply.kernel);
+  if (!reply.device_error.empty()) entry.error = reply.device_error;
+  for (Activity activity : {reply.upload, reply.kernel, download}) {
+    activity.items = plan_.items(units);
+    if (streamed || activity.stage == Activity::Stage::kernel) entry.timeline.push_back(activity);
+  }
+  finished_units_ += units.size();
+  plan_.dealer->finished(
+      flight.deal,
+      {.fixed_seconds = reply.fixed_seconds * flight.outward.own_part(),
+       .upload_seconds = streamed ? length(reply.upload) * flight.outward.own_part() : 0,
+       .kernel_seconds = length(reply.kernel),
+       .download_seconds = streamed ? length(download) * flight.inward.own_part() : 0,
+       .cold = plan_.moved_bytes != 0},
+      elapsed());
+}
+
+void Leader::send_piece(Flight flight) {
+  const auto [rank, units] = flight.deal;
+  const Spans whole = copies_.contains(rank)
+                          ? Spans{}
+                          : whole_stream(script_, first_values(), /*only_written=*/false);
+  const Spans sliced = sliced_stream(script_, homes_, flight.slices, /*only_written=*/false);
+  const double fraction =
+      static_cast<double>(finished_units_) / static_cast<double>(plan_.outline.units());
+  copies_.try_emplace(rank, script_.size());
+
+  network_.post(rank, pack(Order{Order::Kind::piece, fraction,
+                                 plan_.outline.part(units.begin, units.end), flight.slices}));
+  Transfer& transfer = flights_.emplace_back(std::move(flight)).transfer;
+  network_.send(transfer, rank, whole);
+  network_.send(transfer, rank, sliced);
+  report_.devices[rank].bytes_in += bytes_of(whole) + bytes_of(sliced);
+}
+
+/// What each rank's copy of a whole operand starts as. The caller's value must count once in a sum,
+/// and does no harm to the other reductions.
+const Windows& Leader::first_values() {
+  if (!first_values_.empty()) return first_values_;
+  Windows values = homes_;
+  for (std::size_t k = 0; k < script_.size(); ++k) {
+    const Outline::Operand& operand = plan_.outline.operands()[k];
+    if (operand.role != Outline::Operand::Role::reduced ||
+        plan_.memory_of(k).reach.reduction != Reduction::sum) {
+      continue;
+    }
+    values[k] = Window::allocate(homes_[k].extent);
+    memory::fill_identity(values[k].all(), operand.scalar, Reduction::sum);
+  }
+  return first_values_ = std::move(values);
+}
+
+void Leader::start_own(Flight flight) {
+  flight.reply.emplace().kernel.begin_seconds = elapsed();
+  const Range units = flight.deal.units;
+  if (units.size() == plan_.outline.units() && plan_.shares.empty()) {
+    flight.slices.assign(script_.size(), {});
+    running_ = submit_whole();
+    own_ = std::move(flight);
+    return;
+  }
+
+  const auto [own_copies, first] = copies_.try_emplace(0, script_.size());
+  own_windows_ = homes_;
+  for (std::size_t k = 0; k < script_.size(); ++k) {
+    const memory::Bytes hull = hull_of(flight.slices[k]);
+    if (script_[k].merged()) {
+      if (first) {
+        own_copies->second[k] = Window::allocate(homes_[k].extent);
+        copy({own_copies->second[k].all()}, {first_values()[k].all()});
+      }
+      own_windows_[k] = own_copies->second[k];
+    } else if (script_[k].written && flight.slices[k].size() > 1) {
+      // The other ranks' results arrive in the gaps, which an engine may write back as they were.
+      own_windows_[k] = Window::allocate(hull);
+      for (const memory::Bytes range : flight.slices[k]) {
+        copy({own_windows_[k].at(range)}, {homes_[k].at(range)});
+      }
+    } else if (script_[k].way == Operand::Way::sliced) {
+      own_windows_[k] = {homes_[k].at(hull).data(), hull};
+      flight.slices[k].clear();
+    }
+  }
+  running_ = submit_part(call_, script_, plan_.outline.part(units.begin, units.end), own_windows_);
+  own_ = std::move(flight);
+}
+
+/// The launch as the caller gave it.
+std::future<Report> Leader::submit_whole() const {
+  std::vector<Argument> arguments = plan_.outline.arguments();
+  for (Argument& argument : arguments) {
+    Memory* const given = std::get_if<Memory>(&argument);
+    if (!given) continue;
+    given->temporary = false;
+    given->remote = nullptr;
+    given->reach.counter = nullptr;
+  }
+  for (std::size_t k = 0; k < script_.size(); ++k) {
+    for (const Operand::Use& use : script_[k].uses) {
+      if (script_[k].gathered) std::get<Memory>(arguments[use.position]).data = homes_[k].data;
+    }
+  }
+  const RunOptions& options = call_.options;
+  return call_.state.engine->submit_list(call_.kernel,
+                                         {.verify = options.verify,
+                                          .stop = options.stop,
+                                          .isolate = options.isolate,
+                                          .host = options.host},
+                                         call_.grid, std::move(arguments));
+}
+
+/// What is left of the flight's slices was run on copies.
+void Leader::finish_own() {
+  patience_.renew();
+  Flight flight = *std::exchange(own_, std::nullopt);
+  flight.reply->device_error = device_errors(running_.get());
+  copy(sliced_stream(script_, homes_, flight.slices, /*only_written=*/true),
+       sliced_stream(script_, own_windows_, flight.slices, /*only_written=*/true));
+  flight.reply->kernel.end_seconds = elapsed();
+  finish(flight);
+}
+
+bool Leader::conclude() {
+  memory::CopyTeam team(std::clamp(std::thread::hardware_concurrency(), 1U, merging_threads));
+  const auto is_reduced = [&](std::size_t k) {
+    return plan_.outline.operands()[k].role == Outline::Operand::Role::reduced;
+  };
+  std::map<std::size_t, memory::Versions> merged;
+  for (std::size_t k = 0; k < script_.size() && !copies_.empty(); ++k) {
+    if (!script_[k].merged()) continue;
+    memory::Versions& versions = merged[k];
+    versions.original = homes_[k].all();
+    for (const auto& [rank, windows] : copies_) versions.copies.push_back(windows[k].data);
+    for (const Operand::Use& use : script_[k].uses) {
+      versions.element_bytes = std::lcm(versions.element_bytes, use.element_bytes);
+    }
+    if (!is_reduced(k) && memory::conflict(team, versions)) return false;
+  }
+  for (const auto& [k, versions] : merged) {
+    is_reduced(k) ? memory::merge_reduced(team, versions, plan_.outline.operands()[k].scalar,
+                                          plan_.memory_of(k).reach.reduction)
+                  : memory::merge_changes(team, versions);
+  }
+  plan_.dealer->teach(elapsed());
+  return true;
+}
+
+}  // namespace tandem::cluster

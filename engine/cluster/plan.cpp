@@ -1,0 +1,206 @@
+#include "cluster/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace tandem::cluster {
+namespace {
+
+using Role = Outline::Operand::Role;
+using Way = Operand::Way;
+
+bool is_undeclared_result(const Outline::Operand& operand) {
+  return !operand.sliced && (operand.role == Role::output || operand.role == Role::update);
+}
+
+/// Each block becomes what its rank touches, less half of what a neighbour touches too. Blocks stay
+/// as they are unless that is one stretch for each rank, in rank order.
+Bounds bounds_following(const std::vector<ByteRanges>& touched, const Spread& array) {
+  Bounds bounds(array.bounds().size(), array.bounds().back());
+  bounds[0] = 0;
+  std::optional<std::size_t> previous;
+  for (std::size_t rank = 0; rank < touched.size(); ++rank) {
+    if (touched[rank].empty()) continue;
+    const memory::Bytes own = touched[rank].front();
+    const memory::Bytes before = previous ? touched[*previous].front() : memory::Bytes{};
+    if (touched[rank].size() > 1 || own.begin < before.begin || own.end < before.end)
+      return array.bounds();
+    const std::uint64_t cut =
+        previous ? (before.end + own.begin) / 2 / array.type.size * array.type.size : 0;
+    for (std::size_t r = previous ? *previous + 1 : 0; r <= rank; ++r) bounds[r] = cut;
+    previous = rank;
+  }
+  return previous ? bounds : array.bounds();
+}
+
+}  // namespace
+
+Plan::Plan(const Call& call)
+    : outline(call.state.engine->outline(call.kernel, call.grid, call.arguments,
+                                         call.state.network.size())),
+      whole_because(find_obstacle(call)) {
+  if (outline.units() == 0) return;
+  experience = &recall(call);
+  if (experience->conflicted) {
+    whole_because =
+        "Work-items on two ranks wrote different values to one element, so the kernel runs on rank "
+        "0.";
+    experience = &recall(call);
+  }
+  write_script(call);
+  weigh(call);
+  dealer.emplace(experience->knowledge, workload_, Range{0, outline.units()});
+  if (!workload_.held.empty()) place_arrays(call);
+}
+
+std::uint64_t Plan::items(Range units) const {
+  const auto [begin, end] = outline.box(units.begin, units.end);
+  return (end[0] - begin[0]) * (end[1] - begin[1]) * (end[2] - begin[2]);
+}
+
+ByteRanges Plan::touched(std::size_t operand, Range units) const {
+  ByteRanges ranges;
+  if (units.empty()) return ranges;
+  for (const Elements range : outline.touched(operand, units.begin, units.end)) {
+    ranges.push_back({range.begin, range.end});
+  }
+  return ranges;
+}
+
+const Memory& Plan::memory_of(std::size_t operand) const {
+  return std::get<Memory>(outline.arguments()[outline.operands()[operand].uses.front().position]);
+}
+
+std::string Plan::find_obstacle(const Call& call) const {
+  if (!outline.whole_because().empty()) return outline.whole_because();
+  if (call.options.verify) return "Verifying needs whole arrays, so the kernel runs on rank 0.";
+  const auto& operands = outline.operands();
+  for (const Outline::Operand& operand : operands) {
+    for (const Outline::Operand::Use& use : operand.uses) {
+      const auto& memory = std::get<Memory>(call.arguments[use.position]);
+      const char* why = nullptr;
+      if (memory.array) {
+        why = "is an Array, which stays on its own rank";
+      } else if (operand.role == Role::appended) {
+        why = "is appended to";
+      } else if (call.options.host && memory.reach.kind == Reach::Kind::custom) {
+        why = "has a touches() function, beside a host function";
+      } else if (operand.sliced && operand.role == Role::update &&
+                 std::ranges::any_of(operands, is_undeclared_result)) {
+        // The launch could not be run again if the copies of the other should conflict.
+        why = "is updated, and another result has no reach";
+      }
+      if (why) {
+        return fmt::format("'{}' {}, so the kernel runs on rank 0.",
+                           call.kernel.parameters()[use.position].name, why);
+      }
+    }
+  }
+  return {};
+}
+
+void Plan::write_script(const Call& call) {
+  for (const Outline::Operand& given : outline.operands()) {
+    Operand& operand = script.emplace_back();
+    operand.written = given.role != Role::input;
+    operand.bytes = given.bytes;
+    const bool distributed = call.array_at(given.uses.front().position) != nullptr;
+    operand.gathered =
+        distributed && (!whole_because.empty() || (operand.written && !given.sliced));
+    operand.way = distributed && !operand.gathered ? Way::in_place
+                  : given.sliced                   ? Way::sliced
+                                                   : Way::whole;
+    for (const auto& [position, base, element_bytes] : given.uses) {
+      const auto& memory = std::get<Memory>(call.arguments[position]);
+      operand.uses.push_back({position,
+                              {base, base + memory.bytes},
+                              memory.bytes_before,
+                              memory.whole_bytes(),
+                              element_bytes});
+    }
+  }
+}
+
+/// Launches of one form differ only in their sizes and scalars.
+Experience& Plan::recall(const Call& call) const {
+  std::string form =
+      fmt::format("{} {} {}", whole_because.empty(), outline.part(0, 0).part()->dimension,
+                  fmt::join(call.grid.local_size().values, " "));
+  for (std::size_t k = 0; k < outline.operands().size(); ++k) {
+    const Outline::Operand& operand = outline.operands()[k];
+    form += fmt::format(", {} {} {} {}", operand.uses.front().position,
+                        static_cast<int>(operand.role), operand.sliced, !memory_of(k).remote);
+  }
+  auto& forms = call.compiled()->forms;
+  const auto found = forms.find(form);
+  if (found != forms.end()) return found->second;
+  return forms.emplace(form, Experience{Knowledge(call.state.widths)}).first->second;
+}
+
+void Plan::weigh(const Call& call) {
+  const std::size_t ranks = call.state.network.size();
+  const Range all{0, outline.units()};
+  const auto units = static_cast<double>(all.size());
+  workload_.items_per_unit = static_cast<double>(items(all)) / units;
+  workload_.split = call.options.split;
+  if (call.options.device || !whole_because.empty()) {
+    workload_.split.assign(ranks, 0);
+    workload_.split[whole_because.empty() ? *call.options.device : 0] = 1;
+  }
+  if (!whole_because.empty()) return;
+
+  workload_.watched = call.options.progress || call.options.stop.stop_possible();
+  for (const Argument& argument : call.arguments) {
+    if (const auto* value = std::get_if<Value>(&argument)) {
+      workload_.variant = 31 * workload_.variant + std::hash<std::string>()(value->bytes);
+    }
+  }
+  const Spread::Layout* latest = nullptr;
+  for (std::size_t k = 0; k < script.size(); ++k) {
+    const Operand& operand = script[k];
+    const auto bytes = static_cast<double>(memory::ByteSet(touched(k, all)).total());
+    if (operand.way == Way::whole) {
+      workload_.fixed_bytes += operand.written ? 3 * bytes : bytes;  // There, back, and merged.
+    } else if (operand.way == Way::sliced) {
+      workload_.bytes_in_per_unit += bytes / units;
+      if (operand.written) workload_.bytes_out_per_unit += bytes / units;
+    } else {
+      const Spread::Layout& layout = call.array_at(operand.uses.front().position)->layout;
+      if (!latest || layout.launch > latest->launch) latest = &layout;
+      if (!outline.operands()[k].sliced) continue;
+      workload_.move_seconds_per_unit += bytes / units * call.state.move_seconds_per_byte.value();
+    }
+  }
+  if (!latest) return;
+  // Another kernel may have cut the same arrays into other units.
+  const Bounds held = scaled_to(latest->units, all.size());
+  for (std::size_t rank = 0; rank < ranks; ++rank)
+    workload_.held.push_back({held[rank], held[rank + 1]});
+}
+
+void Plan::place_arrays(const Call& call) {
+  const std::size_t ranks = call.state.network.size();
+  shares = {0};
+  for (std::size_t rank = 0; rank < ranks; ++rank) {
+    shares.push_back(shares.back() + dealer->share(rank).size());
+  }
+  std::vector<std::uint64_t> gained(ranks);
+  for (std::size_t k = 0; k < script.size(); ++k) {
+    Operand& operand = script[k];
+    if (operand.way != Way::in_place) continue;
+    for (std::size_t rank = 0; rank < ranks; ++rank) {
+      operand.touched.push_back(touched(k, {shares[rank], shares[rank + 1]}));
+    }
+    const Spread& array = *call.array_at(operand.uses.front().position);
+    operand.bounds =
+        outline.operands()[k].sliced ? bounds_following(operand.touched, array) : array.bounds();
+    for (std::size_t rank = 0; rank < ranks; ++rank) {
+      const memory::ByteSet block(memory::Bytes{operand.bounds[rank], operand.bounds[rank + 1]});
+      gained[rank] += (block - memory::ByteSet(array.block(rank))).total();
+    }
+  }
+  moved_bytes = std::ranges::max(gained);
+}
+
+}  // namespace tandem::cluster

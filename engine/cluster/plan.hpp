@@ -1,0 +1,46 @@
+#pragma once
+#include <optional>
+#include <string>
+
+#include "cluster/call.hpp"
+#include "cluster/dealer.hpp"
+#include "cluster/script.hpp"
+#include "tandem/outline.hpp"
+
+namespace tandem::cluster {
+
+/// What the root decides about a launch before anything moves.
+class Plan {
+ public:
+  /// Throws ArgumentError, or what a `touches` function does.
+  explicit Plan(const Call& call);
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
+
+  [[nodiscard]] std::uint64_t items(Range units) const;
+  [[nodiscard]] ByteRanges touched(std::size_t operand, Range units) const;
+  /// Its first argument, as checked.
+  [[nodiscard]] const Memory& memory_of(std::size_t operand) const;
+
+  const Outline outline;
+  /// Why the root runs it alone, as a sentence; empty if it is shared.
+  std::string whole_because;
+  Script script;
+  Experience* experience = nullptr;
+  std::optional<Dealer> dealer;  ///< Empty if the grid is.
+  /// With arrays in place: each rank's units. Otherwise empty.
+  Bounds shares;
+  /// The most bytes that any rank gains as boundaries move.
+  std::uint64_t moved_bytes = 0;
+
+ private:
+  [[nodiscard]] std::string find_obstacle(const Call& call) const;
+  void write_script(const Call& call);
+  [[nodiscard]] Experience& recall(const Call& call) const;
+  void weigh(const Call& call);
+  void place_arrays(const Call& call);
+
+  Workload workload_;
+};
+
+}  // namespace tandem::cluster

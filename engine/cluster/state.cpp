@@ -1,0 +1,92 @@
+#include "cluster/state.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "cluster/accord.hpp"
+#include "cluster/allotment.hpp"
+
+namespace tandem::cluster {
+namespace {
+
+struct Introduction {
+  std::string name;
+  double width = 0;
+
+  friend auto fields(Introduction& i) { return std::tie(i.name, i.width); }
+};
+
+/// Roughly the work-items that keep a device busy. It only sizes a rank's first piece.
+double width_of(const Device& device) {
+  const bool narrow = device.kind == DeviceKind::cpu || device.vendor == Vendor::intel;
+  return std::max(device.compute_units, 1U) * (narrow ? 256.0 : 2048.0);
+}
+
+}  // namespace
+
+State::State(MPI_Comm ranks, const EngineOptions& options) : network(ranks) {
+  Claim claim{.host = network.first_on_host()};
+  attempt(network, [&] {
+    for (const Device& device : engine.emplace(options).devices()) {
+      (device.kind == DeviceKind::cpu ? claim.cpus : claim.gpus).push_back(device.id);
+    }
+  });
+  const Allotment own = network.broadcast(allot(network.gather(claim)))[network.rank()];
+
+  Introduction introduction;
+  attempt(network, [&] {
+    EngineOptions narrowed = options;
+    narrowed.devices = fmt::format("{}", fmt::join(own.devices, ","));
+    std::vector<std::string> device_names;
+    std::uint64_t least_memory = std::numeric_limits<std::uint64_t>::max();
+    for (const Device& device : engine->devices()) {
+      if (std::ranges::count(own.devices, device.id) == 0) continue;
+      device_names.push_back(device.name);
+      introduction.width += width_of(device) / static_cast<double>(own.users);
+      least_memory = std::min(least_memory, device.memory_bytes);
+    }
+    if (own.users > 1 && options.device_memory_budget == 0) {
+      narrowed.device_memory_budget = (least_memory - least_memory / 10) / own.users;
+    }
+    introduction.name = fmt::format("rank {} on {}: {}", network.rank(), Network::host_name(),
+                                    fmt::join(device_names, ", "));
+    engine.emplace(narrowed);
+  });
+  for (Introduction& other : network.gather(introduction)) {
+    names.push_back(std::move(other.name));
+    widths.push_back(other.width);
+  }
+}
+
+std::shared_ptr<Spread> State::new_array(HostType type, const Bounds& bounds) {
+  const std::uint64_t number = ++arrays_made_;
+  std::shared_ptr<Spread> array;
+  attempt(network, [&] {
+    array = std::make_shared<Spread>(*engine, network.rank(), type, bounds, number);
+    std::erase_if(arrays_, [](const auto& entry) { return entry.second.expired(); });
+    arrays_[number] = array;
+  });
+  return array;
+}
+
+bool State::owns(const Spread& array) const {
+  const auto found = arrays_.find(array.number);
+  return found != arrays_.end() && found->second.lock().get() == &array;
+}
+
+std::string State::name_of(const Spread& array) const {
+  return owns(array) ? fmt::format("distributed array {}", array.number)
+                     : "another cluster's array";
+}
+
+void State::require_usable(const Spread& array, bool only_read) const {
+  if (!owns(array)) {
+    throw ArgumentError(
+        "A distributed array is another cluster's. Gather it, and scatter it here.");
+  }
+  array.require_no_view(only_read);
+}
+
+}  // namespace tandem::cluster
