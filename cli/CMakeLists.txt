@@ -2,9 +2,9 @@ find_package(CLI11 REQUIRED)
 
 # Reads the command line's values and files. It needs no device, and its unit tests link it.
 add_library(tandem_input STATIC
-  binding.cpp buffer.cpp files.cpp input.cpp json.cpp numbers.cpp parameters.cpp reach.cpp
+  binding.cpp buffer.cpp files.cpp input.cpp numbers.cpp parameters.cpp reach.cpp
   npy/array.cpp npy/dtype.cpp npy/literal.cpp)
-target_link_libraries(tandem_input PUBLIC tandem_platform PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(tandem_input PUBLIC tandem_platform)
 
 # The sample jobs and how to time them, for `tandem bench` and the benchmarks.
 add_library(tandem_timing STATIC timing/contest.cpp timing/jobs.cpp)
@@ -17,7 +17,8 @@ foreach(kernel fixed_point haversine heat mandelbrot nbody vector_add)
   tandem_embed(tandem_timing ${kernels}/${kernel}.cl)
 endforeach()
 
-add_executable(tandem_cli bench.cpp devices.cpp doctor.cpp main.cpp run.cpp table.cpp terminal.cpp)
+add_executable(tandem_cli bench.cpp devices.cpp doctor.cpp json.cpp main.cpp run.cpp
+                          table.cpp terminal.cpp)
 target_link_libraries(tandem_cli PRIVATE tandem_input tandem_timing CLI11::CLI11
                       nlohmann_json::nlohmann_json)
 target_compile_definitions(tandem_cli PRIVATE TANDEM_VERSION="${PROJECT_VERSION}")

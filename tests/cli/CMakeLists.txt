@@ -2,7 +2,8 @@ if(NOT TANDEM_BUILD_CLI)
   return()
 endif()
 
-tandem_test(cli_tests SOURCES npy_test.cpp text_test.cpp LIBRARIES tandem_input)
+tandem_test(cli_tests SOURCES npy_test.cpp text_test.cpp ${PROJECT_SOURCE_DIR}/cli/json.cpp
+  LIBRARIES tandem_input Tandem::tandem nlohmann_json::nlohmann_json)
 
 # The system's Python comes first, since that is where python3-numpy and python3-pytest install.
 find_program(TANDEM_TEST_PYTHON python3 HINTS /usr/bin REQUIRED
