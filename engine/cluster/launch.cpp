@@ -64,6 +64,7 @@ class Round {
 
   [[nodiscard]] static std::vector<memory::ByteSet> touched_by_rank(const Operand& operand) {
     std::vector<memory::ByteSet> sets;
+    sets.reserve(operand.touched.size());
     for (const ByteRanges& ranges : operand.touched) sets.emplace_back(ranges);
     return sets;
   }
@@ -142,13 +143,15 @@ class Round {
     std::optional<Leader> leader;
     settle(network_,
            plan_ ? leader.emplace(call_, *plan_, homes_, report_).run() : follow(call_, script_));
-    bool agreed = true;
-    if (leader) {
-      transfer_seconds_ = leader->transfer_seconds();
-      agreed = leader->conclude();
-      if (!agreed) plan_->experience->conflicted = true;
+    if (leader) transfer_seconds_ = leader->transfer_seconds();
+    if (std::ranges::any_of(script_, &Operand::merged)) {
+      attempt(network_, [&] {
+        if (leader) plan_->experience->conflicted = !leader->merge();
+      });
+      if (network_.broadcast(plan_ && plan_->experience->conflicted)) return false;
     }
-    return std::ranges::none_of(script_, &Operand::merged) || network_.broadcast(agreed);
+    if (leader) plan_->dealer->teach(leader->elapsed());
+    return true;
   }
 
   void put_back() {

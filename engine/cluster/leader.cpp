@@ -283,7 +283,7 @@ void Leader::finish_own() {
   finish(flight);
 }
 
-bool Leader::conclude() {
+bool Leader::merge() const {
   memory::CopyTeam team(std::clamp(std::thread::hardware_concurrency(), 1U, merging_threads));
   const auto is_reduced = [&](std::size_t k) {
     return plan_.outline.operands()[k].role == Outline::Operand::Role::reduced;
@@ -304,7 +304,6 @@ bool Leader::conclude() {
                                           plan_.memory_of(k).reach.reduction)
                   : memory::merge_changes(team, versions);
   }
-  plan_.dealer->teach(elapsed());
   return true;
 }
 

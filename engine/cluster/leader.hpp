@@ -21,9 +21,10 @@ class Leader {
 
   /// Returns the root's own failure, once every rank has closed.
   [[nodiscard]] std::exception_ptr run();
-  /// If no rank has failed: puts their copies together, and teaches the balancer. False, with
-  /// nothing merged, if two of them wrote different values to one element.
-  [[nodiscard]] bool conclude();
+  /// If no rank has failed: puts their copies together. False, with nothing merged, if two of them
+  /// wrote different values to one element.
+  [[nodiscard]] bool merge() const;
+  [[nodiscard]] double elapsed() const { return memory::now() - start_; }
   /// For which some stream was in flight.
   [[nodiscard]] double transfer_seconds() const { return transfer_seconds_; }
 
@@ -47,7 +48,6 @@ class Leader {
     LinkTime inward;
   };
 
-  [[nodiscard]] double elapsed() const { return memory::now() - start_; }
   void deal();
   void end(Order::Kind kind);
   void take(std::size_t rank, Reply reply);

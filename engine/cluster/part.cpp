@@ -88,8 +88,7 @@ std::future<Report> submit_part(const Call& call, const Script& script, const Gr
   }
   const RunOptions& options = call.options;
   return call.state.engine->submit_list(
-      call.kernel, {.stop = options.stop, .isolate = options.isolate, .host = options.host}, part,
-      std::move(arguments));
+      call.kernel, {.stop = options.stop, .isolate = options.isolate}, part, std::move(arguments));
 }
 
 bool is_ready(const std::future<Report>& run) {

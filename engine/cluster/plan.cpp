@@ -75,6 +75,9 @@ const Memory& Plan::memory_of(std::size_t operand) const {
 std::string Plan::find_obstacle(const Call& call) const {
   if (!outline.whole_because().empty()) return outline.whole_because();
   if (call.options.verify) return "Verifying needs whole arrays, so the kernel runs on rank 0.";
+  if (call.options.host) {
+    return "The host's function may use rank 0's ranges directly, so the kernel runs there.";
+  }
   const auto& operands = outline.operands();
   for (const Outline::Operand& operand : operands) {
     for (const Outline::Operand::Use& use : operand.uses) {
@@ -84,8 +87,6 @@ std::string Plan::find_obstacle(const Call& call) const {
         why = "is an Array, which stays on its own rank";
       } else if (operand.role == Role::appended) {
         why = "is appended to";
-      } else if (call.options.host && memory.reach.kind == Reach::Kind::custom) {
-        why = "has a touches() function, beside a host function";
       } else if (operand.sliced && operand.role == Role::update &&
                  std::ranges::any_of(operands, is_undeclared_result)) {
         // The launch could not be run again if the copies of the other should conflict.
@@ -105,12 +106,16 @@ void Plan::write_script(const Call& call) {
     Operand& operand = script.emplace_back();
     operand.written = given.role != Role::input;
     operand.bytes = given.bytes;
-    const bool distributed = call.array_at(given.uses.front().position) != nullptr;
+    const Spread* const array = call.array_at(given.uses.front().position);
+    // An array has one window, so it cannot be in place as both a buffer and an image.
+    const bool twice = std::ranges::count(outline.operands(), array, [&](const auto& other) {
+                         return call.array_at(other.uses.front().position);
+                       }) > 1;
     operand.gathered =
-        distributed && (!whole_because.empty() || (operand.written && !given.sliced));
-    operand.way = distributed && !operand.gathered ? Way::in_place
-                  : given.sliced                   ? Way::sliced
-                                                   : Way::whole;
+        array && (!whole_because.empty() || (operand.written && !given.sliced) || twice);
+    operand.way = array && !operand.gathered ? Way::in_place
+                  : given.sliced             ? Way::sliced
+                                             : Way::whole;
     for (const auto& [position, base, element_bytes] : given.uses) {
       const auto& memory = std::get<Memory>(call.arguments[position]);
       operand.uses.push_back({position,

@@ -4,7 +4,8 @@ target_link_libraries(cluster_simulator PUBLIC tandem_simulator tandem_dealing)
 tandem_test(cluster_schedule_test SOURCES allotment_test.cpp dealer_test.cpp
             LIBRARIES cluster_simulator)
 
-add_executable(cluster_tests launch_test.cpp distributed_test.cpp failure_test.cpp main.cpp)
+add_executable(cluster_tests launch_test.cpp distributed_test.cpp sequence_test.cpp
+                             failure_test.cpp main.cpp)
 target_include_directories(cluster_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(cluster_tests PRIVATE Tandem::mpi emulated_driver GTest::gmock)
 target_compile_options(cluster_tests PRIVATE -O0)

@@ -11,6 +11,11 @@ __kernel void bump(__global int* a, int k) {
   if (i % 7 != 0) a[i] = 3 * a[i] + k;
 }
 
+__kernel void add_first(__global const int* a, __constant int* table, __global int* c) {
+  const size_t i = get_global_id(0);
+  c[i] = a[i] + table[0];
+}
+
 __kernel void ids(__global int4* seen) {
   const size_t x = get_global_id(0) - get_global_offset(0);
   const size_t y = get_global_id(1) - get_global_offset(1);
