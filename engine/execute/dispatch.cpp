@@ -108,27 +108,48 @@ std::optional<Report> Dispatch::run() {
 }
 
 void Dispatch::begin(Lock& lock) {
-  std::size_t lead = 0;
   // Every launch takes its turns in the same order, so none can wait for another in a circle.
   for (std::size_t d = 0; d < members_.size(); ++d) {
-    if (members_[d].stage != Member::Stage::ready || !balancer_.wants(d)) continue;
-    wait_for_turn(d, lock);
-    lead = d;
+    if (members_[d].stage == Member::Stage::ready && balancer_.wants(d)) wait_for_turn(d, lock);
   }
   start_ = memory::now();
-  if (!balancer_.alone() || !members_[lead].turn || launch_->options.stop.stop_requested()) return;
+  const std::optional<std::size_t> own = callers_device();
+  if (!own) return;
 
-  open_station(lead);
-  const schedule::Step step = balancer_.next(lead, 0);
-  if (step.action != schedule::Step::Action::run) return;
-  // A driver call that blocks would take this thread with it, which `isolate` must not allow.
-  if (step.piece.units.size() < launch_->units.size() || launch_->options.isolate) {
-    return start_lane(lead, step.piece);
+  for (std::size_t d = 0; d < members_.size(); ++d) {
+    if (d == *own || !members_[d].turn) continue;
+    open_station(d);
+    start_lane(d);
   }
-  if (has_company(lead)) members_[lead].gate.set_deadline(start_ + balancer_.deadline(lead));
-  begin_task(members_[lead]);
-  perform(lead, step.piece, lock);
-  if (members_[lead].stage == Member::Stage::ready) members_[lead].gate.set_deadline(memory::never);
+  Member& member = members_[*own];
+  open_station(*own);
+  const schedule::Step step = balancer_.next(*own, 0);
+  if (step.action != schedule::Step::Action::run) return;
+  if (!is_all_for(*own, step.piece)) return start_lane(*own, step.piece);
+  if (has_company(*own)) member.gate.set_deadline(start_ + balancer_.deadline(*own));
+  begin_task(member);
+  perform(*own, step.piece, lock);
+  if (member.stage == Member::Stage::ready) member.gate.set_deadline(memory::never);
+}
+
+/// The device that this thread can feed itself, which saves waking a lane and being woken by it:
+/// the only one, or in a brief launch a CPU that works in place, and so is waited for in any case.
+std::optional<std::size_t> Dispatch::callers_device() const {
+  // A driver call that blocks would take this thread with it, which `isolate` must not allow.
+  if (launch_->options.isolate || launch_->options.stop.stop_requested()) return std::nullopt;
+  const double seconds = balancer_.expected_seconds();
+  const bool brief = seconds > 0 && seconds < schedule::brief_launch_seconds;
+  for (std::size_t d = members_.size(); d-- > 0;) {
+    if (!members_[d].turn) continue;
+    if (balancer_.alone() || (brief && machine_.hardware[d].cpu && survey_.offer(d).in_place &&
+                              !balancer_.share(d).empty()))
+      return d;
+  }
+  return std::nullopt;
+}
+
+bool Dispatch::is_all_for(std::size_t device, schedule::Piece piece) const {
+  return piece.units == balancer_.share(device) || piece.units.size() == launch_->units.size();
 }
 
 void Dispatch::supervise(Lock& lock) {

@@ -73,6 +73,7 @@ class Dispatch : public std::enable_shared_from_this<Dispatch> {
   // The calling thread: dispatch.cpp.
   [[nodiscard]] schedule::Balancer plan();
   void begin(Lock& lock);
+  [[nodiscard]] std::optional<std::size_t> callers_device() const;
   void supervise(Lock& lock);
   /// Returns when the member next needs looking at.
   [[nodiscard]] double tend(std::size_t device, Lock& lock);
@@ -112,6 +113,7 @@ class Dispatch : public std::enable_shared_from_this<Dispatch> {
   void wait_until(std::condition_variable& condition, Lock& lock, double time) const;
 
   [[nodiscard]] double elapsed() const { return memory::now() - start_; }
+  [[nodiscard]] bool is_all_for(std::size_t device, schedule::Piece piece) const;
   [[nodiscard]] bool has_company(std::size_t device) const;
   [[nodiscard]] bool has_ready_company(std::size_t device) const;
 

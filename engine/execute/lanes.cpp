@@ -31,9 +31,8 @@ void Dispatch::run_lane(std::size_t device, std::optional<schedule::Piece> first
   Member& member = members_[device];
   Lock lock(mutex_);
   const auto take = [&](schedule::Piece piece) {
-    const schedule::Range share = balancer_.share(device);
-    const bool all_there_is = piece.units == share || piece.units.size() == launch_->units.size();
-    if (member.tasks == member.lanes && member.lanes < member.depth && !all_there_is && !over_) {
+    if (member.tasks == member.lanes && member.lanes < member.depth && !is_all_for(device, piece) &&
+        !over_) {
       start_lane(device);
     }
     perform(device, piece, lock);
