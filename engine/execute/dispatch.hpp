@@ -18,7 +18,7 @@ namespace tandem::execute {
 
 /// One launch in progress. Each device has a few lanes: threads that ask the balancer for a piece
 /// and take it through the device's station. The calling thread supervises: it brings devices in
-/// and sees them out. A job that is one piece runs on the calling thread, with no hand-over.
+/// and sees them out. It runs a piece itself where `callers_device` allows that.
 ///
 /// Lanes keep this alive, so one whose device was abandoned can end whenever its driver lets it.
 class Dispatch : public std::enable_shared_from_this<Dispatch> {
