@@ -39,7 +39,8 @@ Outcome project(const Site& site, const Job& job) {
 std::string first_bottleneck(const Site& site, const Job& job, const Outcome& outcome) {
   const std::pair<const char*, void (*)(Site&)> cures[] = {
       {job.distributed ? "Bandwidth" : "Rank 0's link", [](Site& s) { s.bytes_per_second *= 1e6; }},
-      {"Rank 0's thread", [](Site& s) { s.message_seconds = s.decision_seconds = 0; }},
+      {"Rank 0's thread",
+       [](Site& s) { s.message_seconds = s.decision_seconds = s.share_seconds = 0; }},
       {"Latency", [](Site& s) { s.latency = 0; }},
       {"Each piece's launch", [](Site& s) { s.launch_seconds = 0; }},
       {"Waiting for the slowest", [](Site& s) { s.noise = 0; }}};
@@ -72,7 +73,7 @@ int main() try {
     for (const std::size_t ranks : {64, 1024}) {
       const Job jobs[] = {{"Heavy, from rank 0", heavy},
                           {"Heavy, distributed", heavy, true, 0, 30},
-                          {"Stencil step, distributed", stencil(ranks), true, 4 * 16384, 500}};
+                          {"Stencil step, distributed", stencil(ranks), true, 4 * 16384, 200}};
       const Job& job = jobs[kind];
       const Site site = tandem::sim::mixed_site(ranks, 1e9);
       const Outcome outcome = project(site, job);

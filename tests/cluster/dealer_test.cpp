@@ -47,7 +47,7 @@ TEST(Dealer, LeavesDistributedDataWhereMovingItWouldNotRepay) {
   EXPECT_EQ(campaign.units[0], heavy.units / 2);
 }
 
-TEST(Dealer, BalancesMoreRanksThanOneBalancerTakes) {
+TEST(Targets, TheDealerBalancesMoreRanksThanOneBalancerTakes) {
   for (const std::size_t ranks : {64, 65, 200}) {
     for (const bool distributed : {false, true}) {
       Campaign campaign(mixed_site(ranks, 1e6), heavy, distributed);

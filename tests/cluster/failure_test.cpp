@@ -1,8 +1,22 @@
 // Each expectation is checked on every rank.
+#include <atomic>
+#include <cstdlib>
+#include <new>
 #include <stdexcept>
 
 #include "cluster/fixture.hpp"
 #include "driver/control.hpp"
+
+/// Makes this rank run out of memory for pieces, which are aligned to pages.
+static std::atomic<bool> out_of_pages = false;
+
+void* operator new(std::size_t bytes, std::align_val_t alignment) {
+  const auto step = static_cast<std::size_t>(alignment);
+  void* const pages = out_of_pages ? nullptr : std::aligned_alloc(step, (bytes / step + 1) * step);
+  return pages ? pages : throw std::bad_alloc();
+}
+void operator delete(void* pages, std::align_val_t) noexcept { std::free(pages); }
+void operator delete(void* pages, std::size_t, std::align_val_t) noexcept { std::free(pages); }
 
 namespace tandem::test {
 namespace {
@@ -110,6 +124,26 @@ TEST_F(Failures, ATouchesFunctionThatThrowsWhileOtherPiecesTravelIsAnErrorOnAll)
               HasSubstr("No such row."));
 }
 
+TEST_F(Failures, ARankWithNoMemoryForItsPartIsAnErrorOnAllAndLosesNoData) {
+  const int n = 300'000;
+  const std::vector from = on_root(counting(n));
+  std::vector to = from;
+  mpi::Distributed<int> spread = scatter(cluster, from);
+  const Kernel smear = kernel("smear");
+  const RunOptions on_last{.device = ranks - 1};
+
+  out_of_pages = last;
+  const std::string dealing = message_of<Error>(
+      [&] { cluster.run(smear, on_last, Grid{n}, in(from), out(to).per_item()); });
+  const std::string moving = message_of<Error>(
+      [&] { cluster.run(bumping, on_last, Grid{n}, inout(spread).per_item(), 0); });
+  out_of_pages = false;
+
+  EXPECT_THAT(dealing, AllOf(HasSubstr(last_rank), HasSubstr("out of memory")));
+  EXPECT_THAT(moving, AllOf(HasSubstr(last_rank), HasSubstr("memory")));
+  EXPECT_TRUE(same(spread, counting(n)));
+}
+
 TEST_F(Failures, AnyRankCanCancel) {
   std::stop_source source;
   RunOptions options = evenly;
@@ -157,6 +191,23 @@ using Emulated = Failures;
 TEST_F(Emulated, RanksOnOneHostDivideItsDevices) {
   EXPECT_EQ(cluster.engine().devices().size(), rank == 0 ? 2U : 1U);
   EXPECT_EQ(cluster.engine().devices().front().name, "card" + std::to_string(rank));
+}
+
+TEST_F(Emulated, DistributedArraysStayOnAGpuBetweenLaunches) {
+  const int width = 100;
+  mpi::Distributed<int> now(cluster, width * 300);
+  mpi::Distributed<int> next(cluster, now.size());
+
+  for (int step = 0; step < 4; ++step) {
+    emulated::reset_counters();
+    cluster.run(kernel("blur_rows"), evenly, Grid{width, 300}, in(now).per_row(width).halo(1),
+                out(next).per_row(width));
+    std::swap(now, next);
+  }
+
+  if (rank != 1) return;  // The one rank with a lone discrete GPU.
+  EXPECT_EQ(emulated::counters().bytes_uploaded, 2 * width * sizeof(int));
+  EXPECT_EQ(emulated::counters().bytes_downloaded, 2 * width * sizeof(int));
 }
 
 TEST_F(Emulated, ABuildThatFailsOnOneRankIsAnErrorOnAll) {

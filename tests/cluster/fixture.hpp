@@ -1,5 +1,6 @@
 #pragma once
-// Every rank runs every test. None may return early, by ASSERT, since the others would go on.
+// Every rank runs every test. None may skip a collective call, as ASSERT would, since the others
+// would wait for it.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

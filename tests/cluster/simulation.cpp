@@ -103,7 +103,8 @@ double Campaign::deal_all(cluster::Dealer& dealer, bool cold) {
   const auto send = [&](cluster::Dealer::Deal deal, double now) {
     Arrival arrival{deal, {.cold = cold}};
     const bool remote = deal.rank != 0;
-    double ready = thread.use(now, site.decision_seconds + (remote ? site.message_seconds : 0));
+    const double decision = workload_.held.empty() ? site.decision_seconds : site.share_seconds;
+    double ready = thread.use(now, decision + (remote ? site.message_seconds : 0));
     if (remote && workload_.bytes_in_per_unit > 0) {
       arrival.timing.upload_seconds = wire_seconds(deal, workload_.bytes_in_per_unit);
       ready = outward.use(ready, arrival.timing.upload_seconds);

@@ -16,6 +16,7 @@ struct Site {
   double latency = 2e-6;
   double message_seconds = 2e-6;    ///< Of the root's thread, to send one or take one in.
   double decision_seconds = 25e-6;  ///< The same, to deal a piece and learn from it.
+  double share_seconds = 5e-6;      ///< The same, where each rank has one share.
   double launch_seconds = 150e-6;   ///< What any piece takes a rank's engine.
   double noise = 0.02;              ///< Each piece's time varies by up to this part.
 };
