@@ -163,11 +163,11 @@ Triple Shape::group_on(const platform::Device& device, std::size_t max_items) co
   room = std::min<std::uint64_t>(room, max_items);
 
   // A GPU's caches favour tiles. A CPU's vector unit and prefetcher favour rows, unless these are
-// short and end in a ragged group, which runs at less than half the speed.
-const bool tiled = size[1] >= 4 && (!cpu || (size[0] < 4 * room && size[0] % room != 0));
-Triple chosen{1, 1, 1};
-for (unsigned d = 0; d < dimensions; ++d) {
-const std::uint64_t tile = tiled && d == 0 ? 64 : room;
+  // short and end in a ragged group, which runs at less than half the speed.
+  const bool tiled = size[1] >= 4 && (!cpu || (size[0] < 4 * room && size[0] % room != 0));
+  Triple chosen{1, 1, 1};
+  for (unsigned d = 0; d < dimensions; ++d) {
+    const std::uint64_t tile = tiled && d == 0 ? 64 : room;
     const std::uint64_t needed = dimensions == 1 ? room : std::bit_ceil(size[d]);
     chosen[d] =
         std::bit_floor(std::min({room, tile, needed, std::uint64_t{device.max_group_extent[d]}}));
