@@ -1,46 +1,59 @@
-#include <benchmark/benchmark.h>
+// The benchmarks' C++ side. The runner starts one process of it for each role.
 #include <fmt/core.h>
 
-#include <chrono>
-#include <cstdlib>
-#include <future>
-#include <string_view>
+#include <cstdio>
+#include <functional>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <string>
 
-#include "case.hpp"
-#include "machine.hpp"
+#include "devices.hpp"
+#include "studies/study.hpp"
+#include "workers/worker.hpp"
 
-void bench::add_case(const std::string& name, std::function<Outcome()> body) {
-  const auto once = [name, body = std::move(body)](benchmark::State& state) {
-    constexpr std::chrono::seconds patience(45);
-    for ([[maybe_unused]] const auto iteration : state) {
-      auto running = std::async(std::launch::async, body);
-      if (running.wait_for(patience) == std::future_status::timeout) {
-        fmt::print(stderr, "{} took more than {} s.\n", name, patience.count());
-        std::_Exit(1);
-      }
-      try {
-        const Outcome outcome = running.get();
-        state.counters.insert(outcome.figures.begin(), outcome.figures.end());
-        state.SetLabel(outcome.label);
-      } catch (const std::exception& error) {
-        state.SkipWithError(error.what());
-        break;
-      }
-    }
-  };
-  benchmark::RegisterBenchmark(name.c_str(), once)->Iterations(1)->Unit(benchmark::kSecond);
+namespace bench {
+namespace {
+
+void print_devices() {
+  nlohmann::json list;
+  for (const tandem::platform::Device& device : devices_by_rank()) {
+    list.push_back({{"id", device.info.id},
+                    {"name", device.info.name},
+                    {"driver", device.info.driver_version},
+                    {"cpu", device.info.kind == tandem::DeviceKind::cpu}});
+  }
+  fmt::print("{}\n", list.dump());
 }
 
-int main(int argc, char** argv) {
-  benchmark::Initialize(&argc, argv);
-  const bool small = argc == 2 && std::string_view(argv[1]) == "--small";
-  if (!small && benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+void play(const std::string& role, const std::string& argument) {
+  const std::map<std::string, std::function<Prepare()>> workers{
+      {"cpp", tandem_worker},      {"opencl", opencl_worker},
+      {"boost", boost_worker},     {"openmp_fast_math", openmp_fast_math_worker},
+      {"openmp", openmp_worker},
+#ifdef WITH_CLBLAST
+      {"clblast", clblast_worker},
+#endif
+#ifdef WITH_VEXCL
+      {"vexcl", vexcl_worker},
+#endif
+  };
+  if (role == "devices") return print_devices();
+  if (role == "studies") return serve_studies(argument == "--small");
+  if (!workers.contains(role)) throw std::runtime_error("it is not in this build");
+  serve(workers.at(role)());
+}
 
-  bench::Machine machine(small);
-  bench::add_process_cases(machine);
-  bench::add_peer_cases(machine);
-  bench::add_array_cases(machine);
-  bench::add_balance_cases(machine);
-  benchmark::RunSpecifiedBenchmarks();
-  benchmark::Shutdown();
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) {
+  try {
+    if (argc < 2) throw std::runtime_error("Start the benchmarks with benchmarks/run.");
+    std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
+    bench::play(argv[1], argc > 2 ? argv[2] : "");
+    return 0;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
+  }
 }

@@ -4,8 +4,6 @@
 
 work=${build:?}/bindings-work
 prefix=$work/prefix
-python=$work/venv/bin/python
-scripts/install-packages bindings
 cmake --install "$build" --prefix "$prefix" >/dev/null
 libraries=$(dirname "$(find "$prefix" -name libtandem.so)")
 [[ -e $libraries/libtandem.so ]] || { echo "$build holds no shared build of Tandem." >&2 && exit 2; }
@@ -19,17 +17,16 @@ compile_c() {
   cc -std=c99 -O1 "${warnings[@]}" "$1" -o "$2" "${flags[@]}"
 }
 
-# Makes a wheel, and installs it for $python. Arguments go to `pip wheel`.
+# build_python PYTHON LEVEL: builds the module with that -O, and puts it on the PYTHONPATH.
 build_python() {
-  [[ -x $python ]] || python3 -m venv "$work/venv"
-  local pip=("$python" -m pip --quiet --disable-pip-version-check)
-  "${pip[@]}" install --no-compile --requirement bindings/python/tests/requirements.txt
-  rm -rf "$work/wheel"
-  "${pip[@]}" wheel . --no-deps --no-build-isolation --wheel-dir "$work/wheel" \
-    --config-settings "build-dir=$work/python" \
+  rm -rf "$work/site$2"
+  "$1" -m pip --quiet --disable-pip-version-check install . --root-user-action=ignore \
+    --no-index --no-deps --no-build-isolation --no-compile --target "$work/site$2" \
+    --config-settings "build-dir=$work/python$2" \
     --config-settings "cmake.define.Tandem_ROOT=$prefix" \
-    --config-settings "cmake.define.CMAKE_CXX_FLAGS=${warnings[*]}" "$@"
-  "${pip[@]}" install --no-deps --force-reinstall "$work"/wheel/*.whl
+    --config-settings "cmake.define.CMAKE_CXX_FLAGS=${warnings[*]}" \
+    --config-settings "cmake.define.CMAKE_CXX_FLAGS_RELEASE=$2" &&
+    export PYTHONPATH=$work/site$2${PYTHONPATH:+:$PYTHONPATH}
 }
 
 # Builds and tests the jar, with Debian's own plugins and JUnit. Arguments go to Maven.
@@ -54,14 +51,8 @@ run_java() {
   timeout 600 java -cp "$classpath" "$(basename "$1" .java)" "${@:2}"
 }
 
-# build_dotnet PROJECT: into $work/dotnet/bin/NAME/release. Fetches the SDK if there is none.
+# build_dotnet PROJECT: into $work/dotnet/bin/NAME/release.
 build_dotnet() {
-  if ! command -v dotnet >/dev/null; then
-    export DOTNET_ROOT=$PWD/build/dotnet-sdk/lib/dotnet
-    [[ -x $DOTNET_ROOT/dotnet ]] ||
-      micromamba create --quiet --yes --prefix "$PWD/build/dotnet-sdk" --channel conda-forge dotnet-sdk=10
-    PATH=$DOTNET_ROOT:$PATH
-  fi
   export DOTNET_NOLOGO=1 DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_CLI_HOME=$work/dotnet-home
   export DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=1 DOTNET_GENERATE_ASPNET_CERTIFICATE=0
   export DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1

@@ -1,0 +1,14 @@
+#pragma once
+#include <string_view>
+#include <vector>
+
+#include "platform/discovery.hpp"
+
+namespace bench {
+
+/// The selected devices, by Tandem's discovery, which also finds unregistered drivers. The first is
+/// the one that a user of a single device would pick: a discrete GPU, any GPU, or the widest.
+/// An empty selector means `TANDEM_DEVICES`, or else all.
+std::vector<tandem::platform::Device> devices_by_rank(std::string_view selector = "");
+
+}  // namespace bench

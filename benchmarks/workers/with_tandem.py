@@ -1,0 +1,80 @@
+"""Every job through Tandem's Python interface."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tandem
+from protocol import KERNELS, Task, Work, serve, source_of
+from tandem import from_, in_, out
+
+engine = tandem.Engine()
+LEG = tandem.Function("great_circle_km(x, y, z, w)", source_of("great_circle"))
+
+
+def launch(task: Task, a: Any, b: Any, c: Any) -> Callable[[], object]:
+    kernel = engine.compile(source_of(KERNELS[task.job]), KERNELS[task.job])
+    n, w = c.size, task.width
+    return {
+        "add": lambda: engine.run(
+            kernel, n, in_(a).per_item(), in_(b).per_item(), out(c).per_item()
+        ),
+        "add_undeclared": lambda: engine.run(kernel, n, in_(a), in_(b), out(c)),
+        "haversine": lambda: engine.run(
+            kernel, n, in_(a).per_item().halo(1), in_(b).per_item().halo(1), out(c).per_item()
+        ),
+        "stencil": lambda: engine.run(
+            kernel, (w, n // w), in_(a).per_row(w).halo(1), out(c).per_row(w)
+        ),
+    }[task.job]
+
+
+def spread(values: Any) -> object:
+    found = tandem.min_max(engine, values)
+    return found and found.max - found.min
+
+
+def algorithm(job: str, a: Any, b: Any, c: Any) -> Callable[[], object] | None:
+    return {
+        "transform": lambda: tandem.transform(engine, from_(a, b), c, "2 * x + y"),
+        "sum": lambda: tandem.reduce(engine, a),
+        "pipeline": lambda: tandem.reduce(engine, from_(a, b).filter("y > 0").map("x * y")),
+        "min_max": lambda: spread(a),
+        "random": lambda: tandem.random_uniform(engine, c, 1),
+        "track_length": lambda: tandem.reduce(engine, from_(a, b).adjacent().map(LEG)),
+        "count_if": lambda: tandem.count_if(engine, a, "x < 0"),
+        "copy_if": lambda: tandem.copy_if(engine, a, c, "x < 0"),
+        "scan": lambda: tandem.inclusive_scan(engine, a, c),
+        "histogram": lambda: tandem.histogram(engine, a, c, -(2.0**31), 2.0**31),
+        "sort": lambda: tandem.sort(engine, c),
+        "sort_by_key": lambda: tandem.sort_by_key(engine, b, c),
+        "fill": lambda: tandem.fill(engine, c, 7),
+        "iota": lambda: tandem.iota(engine, c),
+    }.get(job)
+
+
+def prepare(task: Task) -> Work | None:
+    resident = task.place == "resident"
+    a, b, c = (tandem.Array(engine, x) if resident else x for x in (task.a, task.b, task.out))
+    call = launch(task, a, b, c) if task.job in KERNELS else algorithm(task.job, a, b, c)
+    if not call or task.place == "pinned":
+        return None
+
+    def before() -> None:
+        if task.job == "sort":
+            tandem.transform(engine, a, c, "x")
+        if task.job == "sort_by_key":
+            tandem.transform(engine, a, b, "x")
+            tandem.iota(engine, c)
+
+    def push_output() -> None:
+        with c.overwrite() as view:
+            view[:] = task.out
+
+    if resident:
+        return Work(call, before, push_output, lambda: np.copyto(task.out, np.asarray(c)))
+    return Work(call, before)
+
+
+if __name__ == "__main__":
+    serve(prepare)
