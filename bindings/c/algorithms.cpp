@@ -108,14 +108,7 @@ tandem_status tandem_min_max(tandem_engine* engine, const tandem_run_options* op
 tandem_status tandem_copy(tandem_engine* engine, const tandem_run_options* options,
                           const tandem_query* query, tandem_data output, uint64_t* count) {
   return reported(engine, options, [&](Engine& runner, const RunOptions& how) {
-    const Query source = to_query(query);
-    const Memory target = to_output(output);
-    // A transform needs no pass to count its elements.
-    const bool one_each = !source.filtered() && source.size() == target.bytes / target.type.size;
-    auto [copied, report] =
-        one_each ? untyped::Result<std::uint64_t>{source.size(),
-                                                  untyped::store(runner, how, source, target)}
-                 : untyped::copy(runner, how, source, target);
+    auto [copied, report] = untyped::copy(runner, how, to_query(query), to_output(output));
     if (count) *count = copied;
     return std::move(report);
   });

@@ -1,5 +1,5 @@
 // reduce.cl: the total of each block.
-// Both shapes combine elements 0 and 1, 2 and 3, and so on, then those pairs likewise. Blocks are
+// Both shapes combine floats 0 and 1, 2 and 3, and so on, then those pairs likewise. Blocks are
 // powers of two, so their totals are nodes of one tree over the whole input, whatever their size.
 // Launch: one group for each block, of at most 32768 elements.
 // Needs:  combine.cl.
@@ -32,6 +32,16 @@ GROUP_KERNEL reduce_blocks(__global Item* totals, BLOCK_PARAMETERS) {
   if (lane < 16) runs[lane] = FOLD_16(rows + row);
   LOCAL_BARRIER;
   if (lane == 0) totals[BLOCK_INDEX] = FOLD_16(runs);
+}
+
+#elif !defined(ITEM_INFINITY)
+
+// Integers come out the same in any grouping, and compilers vectorise this one best.
+GROUP_KERNEL reduce_blocks(__global Item* totals, BLOCK_PARAMETERS) {
+  OPEN_BLOCK;
+  Item total = pipeline.identity;
+  for (ulong k = 0; k < count; ++k) total = COMBINED(total, term_at(&pipeline, first + k));
+  totals[BLOCK_INDEX] = total;
 }
 
 #else

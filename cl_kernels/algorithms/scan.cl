@@ -1,20 +1,31 @@
 // scan.cl: the running totals of each block, given that of all before it.
-// Both shapes group alike: elements into runs, and sixteen runs into a row. A result is
+// Both shapes group floats alike: into runs, and sixteen runs into a row. A result is
 // ((carry and earlier rows) and earlier runs of its row) and its run so far.
 // Launch: one group for each block. `output` may be an input.
 // Needs:  combine.cl.
 
+// `sums` has, for each block, all that comes before it; or, if `are_totals`, its own total, and
+// then `start` comes before them all.
+#define SCAN_PARAMETERS                                                                \
+  __global const Item* sums, uint are_totals, Item start, __global StoredItem* output, \
+      uint exclusive, BLOCK_PARAMETERS
+#define CARRY_INTO_BLOCK (are_totals ? total_of_terms(pipeline, start, sums, BLOCK_INDEX) : sums[BLOCK_INDEX])
+
+INLINED Item total_of_terms(const Pipeline pipeline, Item total, __global const Item* terms, uint count) {
+  for (uint k = 0; k < count; ++k) total = COMBINED(total, terms[k]);
+  return total;
+}
+
 #if GROUP_ITEMS > 1
 
-GROUP_KERNEL scan_blocks(__global const Item* carries, __global StoredItem* output, uint exclusive,
-                         BLOCK_PARAMETERS) {
+GROUP_KERNEL scan_blocks(SCAN_PARAMETERS) {
   __local Item tile[IN_TILE(TILE_ITEMS)];
   __local Item runs[PADDED_FOR(16, GROUP_ITEMS)];
   __local Item rows[16];
   OPEN_BLOCK;
   const uint lane = GROUP_LANE;
   __local Item* const run = tile + IN_TILE(lane * RUN_ITEMS);
-  Item carry = carries[BLOCK_INDEX];
+  Item carry = CARRY_INTO_BLOCK;
 
   for (uint done = 0; done < count; done += TILE_ITEMS) {
     load_terms(&pipeline, first + done, count - done, tile);
@@ -65,6 +76,28 @@ GROUP_KERNEL scan_blocks(__global const Item* carries, __global StoredItem* outp
   }
 }
 
+#elif !defined(ITEM_INFINITY)
+
+// Integers come out the same in any grouping.
+GROUP_KERNEL scan_blocks(SCAN_PARAMETERS) {
+  OPEN_BLOCK;
+  Item total = CARRY_INTO_BLOCK;
+  if (exclusive) {
+#pragma unroll 4
+    for (ulong i = first; i < first + count; ++i) {
+      const Item term = term_at(&pipeline, i);
+      STORE_ITEM(total, i, output);
+      total = COMBINED(total, term);
+    }
+  } else {
+#pragma unroll 4
+    for (ulong i = first; i < first + count; ++i) {
+      total = COMBINED(total, term_at(&pipeline, i));
+      STORE_ITEM(total, i, output);
+    }
+  }
+}
+
 #else
 
 // Returns the run's total.
@@ -79,10 +112,9 @@ INLINED Item scan_run(const Pipeline pipeline, ulong first, uint count, Item bef
   return total;
 }
 
-GROUP_KERNEL scan_blocks(__global const Item* carries, __global StoredItem* output, uint exclusive,
-                         BLOCK_PARAMETERS) {
+GROUP_KERNEL scan_blocks(SCAN_PARAMETERS) {
   OPEN_BLOCK;
-  Item before_row = carries[BLOCK_INDEX];
+  Item before_row = CARRY_INTO_BLOCK;
   Item within_row = pipeline.identity;
   for (uint done = 0; done < count; done += RUN_ITEMS) {
     const ulong at = first + done;

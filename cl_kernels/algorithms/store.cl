@@ -2,8 +2,10 @@
 // Launch: one group for each block. `output` may be an input.
 // Needs:  query.cl.
 
+#if GROUP_ITEMS > 1
+
 // A store may change an input, so no load moves past it: a GPU's lane makes several first.
-#define BATCH_ITEMS (GROUP_ITEMS > 1 ? 4 : 1)
+#define BATCH_ITEMS 4
 
 GROUP_KERNEL store_blocks(__global StoredItem* output, BLOCK_PARAMETERS) {
   OPEN_BLOCK;
@@ -19,3 +21,16 @@ GROUP_KERNEL store_blocks(__global StoredItem* output, BLOCK_PARAMETERS) {
     }
   }
 }
+
+#else
+
+GROUP_KERNEL store_blocks(__global StoredItem* output, BLOCK_PARAMETERS) {
+  OPEN_BLOCK;
+  for (ulong i = first; i < first + count; ++i) {
+    Item value;
+    element_at(&pipeline, i, &value);
+    STORE_ITEM(value, i, output);
+  }
+}
+
+#endif

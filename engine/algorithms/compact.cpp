@@ -136,9 +136,12 @@ Report collect(Engine& engine, const RunOptions& options, const Query& query,
 Result<std::uint64_t> copy(Engine& engine, const RunOptions& options, const Query& query,
                            const Memory& output) {
   const Scalar type = require_scalar(output.type, "the output");
-  const Pass pass(engine, query.as(type), nullptr, {cl_source::compact});
   const bool in_place = std::any_of(query.steps().begin(), query.steps().end(),
                                     [&](const auto& step) { return overlap(step.memory, output); });
+  if (!query.filtered() && query.size() == count_of(output) && !overwrites(output, query)) {
+    return {query.size(), store(engine, options, query, output)};
+  }
+  const Pass pass(engine, query.as(type), nullptr, {cl_source::compact});
 
   // Counting first lets every device write straight to its part of the output.
   Report so_far;

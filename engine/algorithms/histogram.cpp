@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
+#include "algorithms/host_access.hpp"
 #include "algorithms/pass.hpp"
 #include "algorithms/scalars.hpp"
 #include "histogram.cl.hpp"
@@ -43,7 +45,7 @@ Report histogram(Engine& engine, const RunOptions& options, const Query& query,
   if (is_floating(count_type) || bins == 0 || bins > max_bins) {
     throw ArgumentError(
         fmt::format("histogram needs from 1 to 2^28 integer counts, but was given {} of type {}.",
-                    bins, name_of(count_type)));
+                    bins, to_string(count_type)));
   }
   if (!(low < high) || !std::isfinite(high - low)) {
     throw ArgumentError(
@@ -63,8 +65,7 @@ Report histogram(Engine& engine, const RunOptions& options, const Query& query,
   const std::optional<std::uint64_t> end = rank_from(high, type);
 
   std::vector<std::uint64_t> totals(bins);
-  const Query result = Query::from(in(totals));
-  if (edges.empty() || end == edges.front()) return store(engine, options, result, counts);
+  if (edges.empty() || end == edges.front()) return fill(engine, options, counts, value_of(0));
   const auto guess = [&](double value) {
     constexpr double most = std::numeric_limits<float>::max();
     return type == Scalar::f64 ? value_of(value)
@@ -74,8 +75,12 @@ Report histogram(Engine& engine, const RunOptions& options, const Query& query,
                            {in(edges), inout(totals).reduced(Reduction::sum),
                             value_of(static_cast<std::uint32_t>(edges.size())),
                             value_of(end.value_or(0) - 1), guess(low), guess(1 / width)});
-  const Report storing = store(engine, stage_of(options, 1, 1), result, counts);
-  return after(storing, std::move(report));
+  const auto here = edit_on_host(counts, counts.bytes);
+  for (std::size_t bin = 0; bin < bins; ++bin) {
+    // The low bytes, so that a count wraps in a narrow type.
+    std::memcpy(here.get() + bin * counts.type.size, &totals[bin], counts.type.size);
+  }
+  return report;
 }
 
 }  // namespace tandem::untyped

@@ -41,7 +41,7 @@ Operator operator_for(const Operator& op, Scalar type) {
   } else if (is_floating(type) && op.reduction >= Reduction::bit_or) {
     throw ArgumentError(fmt::format(
         "bit_or and bit_and combine integers, not {} elements. Map them to an integer type first.",
-        name_of(type)));
+        to_string(type)));
   } else {
     const HostType working = host_type_of(working_type(type));
     result.identity = {std::string(working.size, '\0'), working};

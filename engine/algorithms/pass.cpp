@@ -45,6 +45,7 @@ void Pass::Blocks::enqueue(std::string_view kernel, std::vector<DevicePiece::Arg
   }
   const std::uint64_t begin = piece.piece().begin[0];
   const std::uint64_t end = std::min(piece.piece().end[0], shared_.size);
+  own.reserve(own.size() + 2 + shared_.values.size() + shared_.skipped_bytes.size());
   own.emplace_back(value_of(begin / group_elements));
   own.emplace_back(value_of(static_cast<std::uint32_t>(group_elements)));
   own.insert(own.end(), shared_.values.begin(), shared_.values.end());
@@ -79,8 +80,12 @@ Pass::Pass(Engine& engine, const untyped::Query& query, const Operator* op,
   try {
     program_ = build_each(engine, source.text, options);
   } catch (const BuildError& error) {
+    std::string functions;
+    for (std::size_t k = 0; k < source.functions.size(); ++k) {
+      functions += fmt::format("\n  function {}: {}", k + 1, source.functions[k]);
+    }
     throw BuildError(fmt::format("An algorithm on {} elements does not compile.{}\n{}",
-                                 name_of(query.type()), source.functions, error.what()));
+                                 to_string(query.type()), functions, error.what()));
   }
   shared_ = std::make_shared<const Shared>(std::move(shared));
 }
@@ -93,6 +98,8 @@ Report Pass::run(const RunOptions& options, const std::string& kernel,
                  std::vector<Argument> own) const {
   std::vector<Argument> arrays;
   std::vector<DevicePiece::Argument> arguments;
+  arrays.reserve(own.size() + inputs_.size());
+  arguments.reserve(own.size());
   for (Argument& argument : own) {
     if (Value* const value = std::get_if<Value>(&argument)) {
       arguments.emplace_back(std::move(*value));
@@ -101,27 +108,37 @@ Report Pass::run(const RunOptions& options, const std::string& kernel,
       arrays.push_back(std::move(argument));
     }
   }
-  return run(options, kernel, std::move(arrays), [kernel, arguments](const Blocks& blocks) {
-    std::vector<DevicePiece::Argument> placed = arguments;
-    std::size_t position = 0;
-    for (DevicePiece::Argument& argument : placed) {
-      if (std::holds_alternative<DevicePointer>(argument))
-        argument = blocks.piece.array(position++);
-    }
-    blocks.enqueue(kernel, std::move(placed));
-  });
+  return run(options, kernel, std::move(arrays),
+             [kernel, arguments = std::move(arguments)](const Blocks& blocks) {
+               std::vector<DevicePiece::Argument> placed = arguments;
+               std::size_t position = 0;
+               for (DevicePiece::Argument& argument : placed) {
+                 if (std::holds_alternative<DevicePointer>(argument))
+                   argument = blocks.piece.array(position++);
+               }
+               blocks.enqueue(kernel, std::move(placed));
+             });
 }
 
 Report Pass::run(const RunOptions& options, std::string name, std::vector<Argument> arrays,
-                 std::function<void(const Blocks&)> work) const {
+                 std::function<void(const Blocks&)> work, bool divisible) const {
   const Routine routine{
       .name = std::move(name),
       .enqueue = [shared = shared_, work = std::move(work), first_input = arrays.size()](
                      DevicePiece& piece) { work(Blocks(*shared, piece, first_input)); },
       .program = program_,
+      .divisible = divisible,
       .fills_outputs = true};
   arrays.insert(arrays.end(), inputs_.begin(), inputs_.end());
   return run_rounded(engine_, routine, options, shared_->size, block_items(), std::move(arrays));
+}
+
+bool overwrites(const Memory& output, const untyped::Query& query) {
+  return query.size() != 0 && std::ranges::any_of(query.steps(), [&](const auto& step) {
+           const bool in_step = step.memory.identity() == output.identity() && step.first == 0 &&
+                                step.memory.type.size == output.type.size;
+           return !in_step && overlap(step.memory, output);
+         });
 }
 
 untyped::Query fitted_to(const untyped::Query& query, const Memory& output,
@@ -138,10 +155,7 @@ untyped::Query fitted_to(const untyped::Query& query, const Memory& output,
         fmt::format("{}: the input has {} elements, but the output has {}. Give them one length.",
                     algorithm, query.size(), count_of(output)));
   }
-  for (const untyped::Query::Step& step : query.steps()) {
-    const bool in_step = step.memory.identity() == output.identity() && step.first == 0 &&
-                         step.memory.type.size == output.type.size;
-    if (in_step || query.size() == 0 || !overlap(step.memory, output)) continue;
+  if (overwrites(output, query)) {
     throw ArgumentError(fmt::format(
         "{}: the output overlaps an input at other positions, so elements would be overwritten "
         "before they are read. Write to a separate array.",

@@ -52,7 +52,7 @@ class Pass {
   Report run(const RunOptions& options, const std::string& kernel, std::vector<Argument> own) const;
   /// `work` finds `arrays` at their positions. It may outlive this call, on a device left behind.
   Report run(const RunOptions& options, std::string name, std::vector<Argument> arrays,
-             std::function<void(const Blocks&)> work) const;
+             std::function<void(const Blocks&)> work, bool divisible = true) const;
 
  private:
   Engine& engine_;
@@ -60,6 +60,9 @@ class Pass {
   std::vector<Memory> inputs_;
   std::optional<Program> program_;
 };
+
+/// Whether storing each element at its position could change another before it is read.
+[[nodiscard]] bool overwrites(const Memory& output, const untyped::Query& query);
 
 /// Checks that `output` can take one value for each element of `query`, and returns the query in
 /// the output's type. Throws ArgumentError, naming `algorithm`.

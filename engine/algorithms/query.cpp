@@ -47,8 +47,7 @@ Query Query::zip(const Query& other) const {
   if (size_ != other.size_) {
     throw ArgumentError(
         fmt::format("Inputs of {} and {} elements cannot be zipped. Give them one length, or "
-                    "shorten the longer "
-                    "with take().",
+                    "shorten the longer with take().",
                     size_, other.size_));
   }
   Query result = *this;

@@ -13,19 +13,42 @@ namespace {
 using untyped::Query;
 using untyped::Result;
 
+/// Up to here, a second launch costs more than a second device could save.
+constexpr std::uint64_t max_blocks_in_one_launch = 64;
+
 Memory as_totals(std::string& packed, const Operator& op, Direction direction) {
   const HostType type = op.identity.type;
   return as_elements(packed.data(), packed.size() / type.size, type.scalar, direction);
 }
 
 /// Packed, in the type of the operator's identity.
-Result<std::string> block_totals(Engine& engine, const RunOptions& options, const Query& query,
-                                 const Operator& op) {
-  const Pass pass(engine, query, &op, {cl_source::reduce});
+Result<std::string> block_totals(const Pass& pass, const RunOptions& options, const Operator& op) {
   std::string totals(pass.blocks() * op.identity.type.size, '\0');
   Report report =
       pass.run(options, "reduce_blocks", {as_totals(totals, op, Direction::out).per_group()});
   return {std::move(totals), std::move(report)};
+}
+
+Result<std::string> block_totals(Engine& engine, const RunOptions& options, const Query& query,
+                                 const Operator& op) {
+  return block_totals(Pass(engine, query, &op, {cl_source::reduce}), options, op);
+}
+
+/// One device finds the blocks' totals and scans, with no trip to the host between.
+Report scan_in_one_launch(const Pass& pass, const RunOptions& options, const Memory& output,
+                          const Value& start, bool exclusive) {
+  const auto work = [start, exclusive](const Pass::Blocks& blocks) {
+    DevicePointer totals = blocks.piece.array(0);  // A lone block reads none.
+    if (blocks.count > 1) {
+      totals = blocks.piece.scratch(blocks.count * start.type.size);
+      blocks.enqueue("reduce_blocks", {totals});
+    }
+    blocks.enqueue("scan_blocks", {totals, value_of<std::uint32_t>(true), start,
+                                   blocks.piece.array(0), value_of<std::uint32_t>(exclusive)});
+  };
+  // A lone block cannot be cut anyway, and so goes where a fixed split sends it.
+  return pass.run(options, "scan", {as_argument(output, Direction::out).per_item()}, work,
+                  /*divisible=*/pass.blocks() <= 1);
 }
 
 }  // namespace
@@ -60,25 +83,26 @@ Report scan(Engine& engine, const RunOptions& options, const Query& query, const
   const Value start = initial ? convert(*initial, terms.type(), "the initial value")
                       : exclusive && !op.function ? fold_totals(typed, {})
                                                   : typed.identity;
-  const Pass pass(engine, terms, &typed, {cl_source::scan});
-
-  Result<std::string> carries{start.bytes};
-  const double first_part = pass.blocks() > 1 ? 1.0 / 3 : 0;
-  if (pass.blocks() > 1) {
-    carries = block_totals(engine, stage_of(options, 0, first_part), terms, typed);
-    if (op.function) {
-      const Memory totals = as_totals(carries.value, typed, Direction::inout);
-      carries.report =
-          after(carries.report, scan(engine, stage_of(options, 0, 0), Query::from(totals), totals,
-                                     Scan::exclusive, op, start));
-    } else {
-      totals_to_carries(op.reduction, start, carries.value);
-    }
+  const Pass pass(engine, terms, &typed, {cl_source::reduce, cl_source::scan});
+  // Floats must be grouped as they are under a split, which only the host's carries do.
+  if (pass.blocks() <= 1 || (pass.blocks() <= max_blocks_in_one_launch &&
+                             !is_floating(terms.type()) && options.split.empty())) {
+    return scan_in_one_launch(pass, options, output, start, exclusive);
   }
-  return after(carries.report, pass.run(stage_of(options, first_part, 1), "scan_blocks",
-                                        {as_totals(carries.value, typed, Direction::in).per_group(),
-                                         as_argument(output, Direction::out).per_item(),
-                                         value_of<std::uint32_t>(exclusive)}));
+
+  auto [carries, so_far] = block_totals(pass, stage_of(options, 0, 1.0 / 3), typed);
+  if (op.function) {
+    const Memory totals = as_totals(carries, typed, Direction::inout);
+    so_far = after(so_far, scan(engine, stage_of(options, 0, 0), Query::from(totals), totals,
+                                Scan::exclusive, op, start));
+  } else {
+    totals_to_carries(op.reduction, start, carries);
+  }
+  return after(so_far, pass.run(stage_of(options, 1.0 / 3, 1), "scan_blocks",
+                                {as_totals(carries, typed, Direction::in).per_group(),
+                                 value_of<std::uint32_t>(false), start,
+                                 as_argument(output, Direction::out).per_item(),
+                                 value_of<std::uint32_t>(exclusive)}));
 }
 
 }  // namespace tandem::untyped

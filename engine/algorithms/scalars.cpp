@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "algorithms/concatenate.hpp"
 #include "tandem/error.hpp"
 
 namespace tandem::algorithms {
@@ -16,19 +17,12 @@ Scalar unsigned_type(std::size_t bytes) {
                       : Scalar::u64;
 }
 
-std::string_view name_of(Scalar type) {
-  constexpr std::string_view names[] = {"void", "char", "uchar", "short", "ushort", "int",
-                                        "uint", "long", "ulong", "half",  "float",  "double"};
-  return names[static_cast<int>(type)];
-}
-
 Scalar require_scalar(HostType type, std::string_view what) {
   if (type.scalar != Scalar::none && type.size == size_of(type.scalar)) return type.scalar;
-  throw ArgumentError(
-      fmt::format("Algorithms work on single integers and floating-point numbers, but {} has a "
-                  "type of {} bytes "
-                  "that is neither. Keep each field in an array of its own, and zip them.",
-                  what, type.size));
+  throw ArgumentError(fmt::format(
+      "Algorithms work on single integers and floating-point numbers, but {} has a type of {} "
+      "bytes that is neither. Keep each field in an array of its own, and zip them.",
+      what, type.size));
 }
 
 void require_number(const Value& value, std::string_view what) {
@@ -46,7 +40,7 @@ Value convert(const Value& value, Scalar type, std::string_view what) {
         using Limits = std::numeric_limits<To>;
         if (!(given >= static_cast<From>(Limits::min()) && given < std::ldexp(1, Limits::digits))) {
           throw ArgumentError(fmt::format("{} does not fit in a {}. Pass {} in that type.", given,
-                                          name_of(type), what));
+                                          to_string(type), what));
         }
       }
       return value_of(static_cast<To>(given));
@@ -60,12 +54,10 @@ Ranking::Ranking(Scalar type) : bytes_(size_of(type)) {
   infinity_ = bytes_ == 2 ? 0x7C00 : bytes_ == 4 ? 0x7F800000 : 0x7FF0000000000000;
 }
 
-std::string Ranking::definitions() const {
-  std::string text = fmt::format(
-      "typedef {} ItemBits;\n#define ITEM_BYTES {}\n#define ITEM_SIGN ((ItemBits){}UL)\n",
-      name_of(unsigned_type(bytes_)), bytes_, sign_);
-  if (infinity_ != 0) text += fmt::format("#define ITEM_INFINITY ((ItemBits){}UL)\n", infinity_);
-  return text;
+void Ranking::define_in(std::string& text) const {
+  append(text, "typedef ", to_string(unsigned_type(bytes_)), " ItemBits;\n#define ITEM_BYTES ",
+         bytes_, "\n#define ITEM_SIGN ((ItemBits)", sign_, "UL)\n");
+  if (infinity_ != 0) append(text, "#define ITEM_INFINITY ((ItemBits)", infinity_, "UL)\n");
 }
 
 }  // namespace tandem::algorithms

@@ -5,6 +5,7 @@
 
 #include "memory/scalar.hpp"
 #include "tandem/argument.hpp"
+#include "tandem/parameter.hpp"
 
 namespace tandem::algorithms {
 
@@ -19,8 +20,6 @@ using memory::visit_type;
 [[nodiscard]] constexpr HostType host_type_of(Scalar type) { return {type, size_of(type)}; }
 
 [[nodiscard]] Scalar unsigned_type(std::size_t bytes);
-/// In OpenCL C.
-[[nodiscard]] std::string_view name_of(Scalar type);
 
 /// Throws ArgumentError, about `what`, unless this is one scalar.
 Scalar require_scalar(HostType type, std::string_view what);
@@ -51,8 +50,8 @@ class Ranking {
     return size > infinity_ ? 2 * sign_ - 1 : size == bits ? sign_ + size : sign_ - size;
   }
 
-  /// What rank.cl needs.
-  [[nodiscard]] std::string definitions() const;
+  /// Appends what rank.cl needs.
+  void define_in(std::string& text) const;
 
  private:
   std::size_t bytes_;

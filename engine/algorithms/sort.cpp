@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "algorithms/concatenate.hpp"
 #include "algorithms/host_access.hpp"
 #include "algorithms/merge.hpp"
 #include "algorithms/pass.hpp"
@@ -109,7 +110,7 @@ std::string payload_definition(const Memory& values) {
   const std::uintptr_t bits = values.type.size | reinterpret_cast<std::uintptr_t>(values.data) | 8;
   const std::size_t word = bits & (~bits + 1);
   return fmt::format("#define WITH_VALUES\ntypedef struct {{ {} words[{}]; }} Payload;\n",
-                     name_of(unsigned_type(word)), values.type.size / word);
+                     to_string(unsigned_type(word)), values.type.size / word);
 }
 
 }  // namespace
@@ -136,11 +137,11 @@ Report sort(Engine& engine, const RunOptions& options, const Memory& keys,
   build_options.reserve(radix.tunings.size());
   for (const Tuning& tuning : radix.tunings) {
     build_options.push_back(
-        fmt::format("{} -D LANE_KEYS={}", tuning.build_options(), radix.lane_keys(tuning)));
+        concatenate(tuning.build_options(), " -D LANE_KEYS=", radix.lane_keys(tuning)));
   }
-  const std::string text =
-      fmt::format("{}{}{}{}{}", cl_source::group, Ranking(type).definitions(), cl_source::rank,
-                  values ? payload_definition(*values) : "", cl_source::radix_sort);
+  std::string text(cl_source::group);
+  Ranking(type).define_in(text);
+  append(text, cl_source::rank, values ? payload_definition(*values) : "", cl_source::radix_sort);
   const bool merges = radix.run < radix.size;
   const Routine routine{.name = merges ? "sort_runs" : "sort",
                         .enqueue = radix,

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "algorithms/concatenate.hpp"
 #include "algorithms/scalars.hpp"
 #include "combine.cl.hpp"
 #include "group.cl.hpp"
+#include "platform/text.hpp"
 #include "query.cl.hpp"
 #include "random.cl.hpp"
 #include "rank.cl.hpp"
@@ -16,16 +18,11 @@
 namespace tandem::algorithms {
 namespace {
 
+using platform::trimmed;
 using Step = untyped::Query::Step;
 
 /// Every device takes 1024 bytes of arguments, and the engine needs some.
 constexpr std::size_t max_pipeline_parameters = 40;
-
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view space = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
-  return text.substr(0, text.find_last_not_of(space) + 1);
-}
 
 bool is_identifier(std::string_view name) {
   const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
@@ -82,35 +79,41 @@ std::string_view built_in_macro(Reduction reduction) {
 class Generator {
  public:
   Generator(const untyped::Query& query, const Operator* op)
-      : query_(query), item_(working_type(query.type())) {
+      : query_(query), item_(working_type(query.type())), combines_(op != nullptr) {
+    for (std::string* part : {&parameters_, &given_, &fields_, &glue_}) part->reserve(512);
+    source_.values.reserve(4);
     add_value("size", value_of(query.size()));
-    glue_ = element_function();
-    if (op) glue_ += combine_function(*op);
+    add_element_function();
+    if (op) add_combine_function(*op);
     for (std::size_t s = 0; s < query.steps().size(); ++s) {
       const Step& step = query.steps()[s];
       if (step.kind != Step::Kind::load) continue;
-      add_member(fmt::format("__global const {}*", name_of(step.type)), fmt::format("array{}", s));
+      add_member(concatenate("__global const ", to_string(step.type), "*"),
+                 concatenate("array", s));
     }
-    if (members_.size() > max_pipeline_parameters) {
+    if (members_ > max_pipeline_parameters) {
       throw ArgumentError(
           fmt::format("A pipeline has room for {} kernel arguments, and its inputs and captures "
-                      "need {}. Store a part of "
-                      "it first, or write constants into the text.",
-                      max_pipeline_parameters, members_.size()));
+                      "need {}. Store a part of it first, or write constants into the text.",
+                      max_pipeline_parameters, members_));
     }
-    combines_ = op != nullptr;
   }
 
   /// The caller's text comes last, so that its macros reach nothing else.
   Source finish(std::initializer_list<std::string_view> files) && {
-    const std::string callers = fmt::format("{}{}", fmt::join(definitions_, ""), functions_);
+    const auto draws = [](std::string_view text) { return text.find("random_") != text.npos; };
     std::string& text = source_.text;
     text.reserve(16384);
-    text.append(cl_source::group).append(types()).append(cl_source::rank).append(cl_source::query);
+    text += cl_source::group;
+    define_types_in(text);
+    append(text, cl_source::rank, cl_source::query);
     if (combines_) text += cl_source::combine;
-    if (callers.find("random_") != std::string::npos) text += cl_source::random;
+    if (draws(functions_) || std::ranges::any_of(definitions_, draws)) text += cl_source::random;
     for (const std::string_view file : files) text += file;
-    text.append(prototypes_).append(glue_).append(callers);
+    append(text, prototypes_, glue_);
+    for (const std::string_view one : definitions_)
+      append(text, "#line 1 \"definitions\"\n", one, "\n");
+    text += functions_;
     return std::move(source_);
   }
 
@@ -120,22 +123,24 @@ class Generator {
     std::string expression;
   };
 
-  std::string add_member(std::string_view type, std::string_view name) {
-    members_.push_back(fmt::format("{} given_{}", type, name));
-    member_names_.push_back(fmt::format("given_{}", name));
-    fields_ += fmt::format("  {} {};\n", type, name);
-    return fmt::format("pipeline->{}", name);
+  void add_member(std::string_view type, std::string_view name) {
+    const std::string_view comma = members_++ == 0 ? "" : ", ";
+    append(parameters_, comma, type, " given_", name);
+    append(given_, comma, "given_", name);
+    append(fields_, "  ", type, " ", name, ";\n");
   }
 
-  std::string add_value(std::string_view name, const Value& value) {
+  void add_value(std::string_view name, const Value& value) {
     source_.values.push_back(value);
-    return add_member(name_of(value.type.scalar), name);
+    add_member(to_string(value.type.scalar), name);
   }
 
-  /// Defines a function, and returns a call of it. `position` is empty where there is no `i`.
-  std::string add_call(const Function& function, std::string_view result, std::vector<Input> inputs,
-                       const std::string& position) {
-    const std::size_t number = ++function_count_;
+  /// Defines a function, and adds a call of it to the glue. `position` is empty where there is no
+  /// `i`.
+  void add_call(const Function& function, std::string_view result, std::vector<Input> inputs,
+                std::string position) {
+    source_.functions.push_back(function.text);
+    const std::size_t number = source_.functions.size();
     auto [names, body] = parse_lambda(function.text, inputs.size());
     const auto taken = [&names = names](std::string_view name) {
       return std::find(names.begin(), names.end(), name) != names.end();
@@ -144,111 +149,123 @@ class Generator {
       if (!is_identifier(name) || taken(name)) {
         throw ArgumentError(
             fmt::format("The function \"{}\" cannot capture a value as '{}'. Use an identifier "
-                        "that none of its "
-                        "inputs or other captures has.",
+                        "that none of its inputs or other captures has.",
                         function.text, name));
       }
-      require_number(value, fmt::format("the captured value '{}'", name));
+      require_number(value, concatenate("the captured value '", name, "'"));
+      const std::string member = concatenate(name, "_", number);
+      add_value(member, value);
       names.push_back(name);
-      inputs.push_back({value.type.scalar, add_value(fmt::format("{}_{}", name, number), value)});
+      inputs.push_back({value.type.scalar, "pipeline->" + member});
     }
     if (!position.empty() && !taken("i")) {
       names.emplace_back("i");
-      inputs.push_back({Scalar::u64, position});
-    }
-
-    std::vector<std::string_view> types;
-    std::vector<std::string> parameters;
-    std::vector<std::string_view> arguments;
-    for (std::size_t k = 0; k < inputs.size(); ++k) {
-      types.push_back(name_of(working_type(inputs[k].type)));
-      parameters.push_back(fmt::format("{} {}", types.back(), names[k]));
-      arguments.push_back(inputs[k].expression);
+      inputs.push_back({Scalar::u64, std::move(position)});
     }
     for (const std::string& definition : function.definitions) {
-      std::string text = fmt::format("#line 1 \"definitions\"\n{}\n", definition);
-      if (std::find(definitions_.begin(), definitions_.end(), text) != definitions_.end()) continue;
-      definitions_.push_back(std::move(text));
+      if (std::ranges::count(definitions_, definition) == 0) definitions_.emplace_back(definition);
     }
-    const std::string head = fmt::format("INLINED {} pipeline_function_{}", result, number);
+
+    for (std::string* part : {&prototypes_, &functions_}) {
+      part->reserve(512);
+      append(*part, "INLINED ", result, " pipeline_function_", number, "(");
+    }
+    append(glue_, "pipeline_function_", number, "(");
+    for (std::size_t k = 0; k < inputs.size(); ++k) {
+      const std::string_view comma = k == 0 ? "" : ", ";
+      const std::string_view type = to_string(working_type(inputs[k].type));
+      append(prototypes_, comma, type);
+      append(functions_, comma, type, " ", names[k]);
+      append(glue_, comma, inputs[k].expression);
+    }
     const bool block = body.starts_with('{');
-    prototypes_ += fmt::format("{}({});\n", head, fmt::join(types, ", "));
-    functions_ += fmt::format("{}({}) {{ {}\n#line 1 \"function {}\"\n{}\n{} }}\n", head,
-                              fmt::join(parameters, ", "), block ? "" : "return", number, body,
-                              block ? "" : ";");
-    source_.functions += fmt::format("\n  function {}: {}", number, function.text);
-    return fmt::format("pipeline_function_{}({})", number, fmt::join(arguments, ", "));
+    prototypes_ += ");\n";
+    append(functions_, ") { ", block ? "" : "return", "\n#line 1 \"function ", number, "\"\n", body,
+           "\n", block ? "" : ";", " }\n");
+    glue_ += ")";
   }
 
   /// Loads come first, so that none waits for a filter.
-  std::string element_function() {
+  void add_element_function() {
     const std::vector<Step>& steps = query_.steps();
-    std::string loads;
-    std::string rest;
+    glue_ += "INLINED bool element_at(const Pipeline* pipeline, ulong i, Item* value) {\n";
     for (std::size_t s = 0; s < steps.size(); ++s) {
-      const Step& step = steps[s];
-      const std::string_view type = name_of(working_type(step.type));
-      if (step.kind == Step::Kind::load) {
-        loads += step.type == Scalar::f16
-                     ? fmt::format("  const float v{0} = vload_half(i, pipeline->array{0});\n", s)
-                     : fmt::format("  const {1} v{0} = pipeline->array{0}[i];\n", s, type);
-        continue;
-      }
-      std::string expression = "i";
-      if (step.first != 0) {
-        expression += " + " + add_value(fmt::format("first{}", s), value_of(step.first));
-      }
-      const bool filter = step.kind == Step::Kind::filter;
-      if (step.function) {
-        std::vector<Input> inputs;
-        inputs.reserve(step.inputs.size());
-        for (const std::size_t input : step.inputs) {
-          inputs.push_back({steps[input].type, fmt::format("v{}", input)});
-        }
-        expression =
-            add_call(*step.function, filter ? "bool" : type, std::move(inputs), expression);
-      }
-      rest += filter ? fmt::format("  if (!{}) return false;\n", expression)
-                     : fmt::format("  const {} v{} = {};\n", type, s, expression);
+      if (steps[s].kind != Step::Kind::load) continue;
+      const bool half = steps[s].type == Scalar::f16;
+      append(glue_, "  const ", to_string(working_type(steps[s].type)), " v", s, " = ",
+             half ? "vload_half(i, " : "", "pipeline->array", s, half ? ");\n" : "[i];\n");
     }
-    return fmt::format(
-        "INLINED bool element_at(const Pipeline* pipeline, ulong i, Item* value) {{\n"
-        "{}{}  *value = v{};\n  return true;\n}}\n",
-        loads, rest, query_.values().front());
+    for (std::size_t s = 0; s < steps.size(); ++s) {
+      if (steps[s].kind != Step::Kind::load) add_step(s);
+    }
+    append(glue_, "  *value = v", query_.values().front(), ";\n  return true;\n}\n");
   }
 
-  std::string combine_function(const Operator& op) {
+  void add_step(std::size_t s) {
+    const Step& step = query_.steps()[s];
+    std::string position = "i";
+    if (step.first != 0) {
+      add_value(concatenate("first", s), value_of(step.first));
+      append(position, " + pipeline->first", s);
+    }
+    std::vector<Input> inputs;
+    inputs.reserve(step.inputs.size() + 2);
+    for (const std::size_t input : step.inputs) {
+      inputs.push_back({query_.steps()[input].type, concatenate("v", input)});
+    }
+    if (step.kind == Step::Kind::filter) {
+      glue_ += "  if (!";
+      add_call(*step.function, "bool", std::move(inputs), std::move(position));
+      glue_ += ") return false;\n";
+      return;
+    }
+    const std::string_view type = to_string(working_type(step.type));
+    append(glue_, "  const ", type, " v", s, " = ");
+    if (step.function) {
+      add_call(*step.function, type, std::move(inputs), std::move(position));
+    } else {
+      glue_ += position;
+    }
+    glue_ += ";\n";
+  }
+
+  void add_combine_function(const Operator& op) {
     add_value("identity", op.identity);
-    return fmt::format(
-        "INLINED Item combine_items(const Pipeline* pipeline, Item x, Item y) {{ return {}; }}\n",
-        op.function ? add_call(*op.function, name_of(item_), {{item_, "x"}, {item_, "y"}}, "")
-                    : fmt::format("{}(x, y)", built_in_macro(op.reduction)));
+    glue_ += "INLINED Item combine_items(const Pipeline* pipeline, Item x, Item y) { return ";
+    if (op.function) {
+      add_call(*op.function, to_string(item_), {{item_, "x"}, {item_, "y"}}, "");
+    } else {
+      append(glue_, built_in_macro(op.reduction), "(x, y)");
+    }
+    glue_ += "; }\n";
   }
 
-  std::string types() const {
-    return fmt::format(
-        "{0}typedef {1} Item;\n#define AS_ITEM as_{1}\n#define AS_ITEM_BITS as_{2}\n"
-        "#define StoredItem {3}\n#define STORE_ITEM(value, i, array) {4}\n"
-        "typedef struct {{\n{5}}} Pipeline;\n"
-        "#define PIPELINE_PARAMETERS {6}\n#define THE_PIPELINE {{{7}}}\n",
-        Ranking(item_).definitions(), name_of(item_), name_of(unsigned_type(size_of(item_))),
-        name_of(query_.type()),
-        query_.type() == Scalar::f16 ? "vstore_half_rte(value, i, array)" : "(array)[i] = (value)",
-        fields_, fmt::join(members_, ", "), fmt::join(member_names_, ", "));
+  void define_types_in(std::string& text) const {
+    const bool half = query_.type() == Scalar::f16;
+    Ranking(item_).define_in(text);
+    append(text, "typedef ", to_string(item_), " Item;\n");
+    append(text, "#define AS_ITEM as_", to_string(item_), "\n");
+    append(text, "#define AS_ITEM_BITS as_", to_string(unsigned_type(size_of(item_))), "\n");
+    append(text, "#define StoredItem ", to_string(query_.type()), "\n");
+    append(text, "#define STORE_ITEM(value, i, array) ",
+           half ? "vstore_half_rte(value, i, array)\n" : "(array)[i] = (value)\n");
+    append(text, "typedef struct {\n", fields_, "} Pipeline;\n");
+    append(text, "#define PIPELINE_PARAMETERS ", parameters_, "\n");
+    append(text, "#define THE_PIPELINE {", given_, "}\n");
   }
 
   const untyped::Query& query_;
   const Scalar item_;
-  bool combines_ = false;
+  const bool combines_;
   Source source_;
   // The members of `Pipeline`: as parameters, by those names alone, and as fields.
-  std::vector<std::string> members_;
-  std::vector<std::string> member_names_;
+  std::size_t members_ = 0;
+  std::string parameters_;
+  std::string given_;
   std::string fields_;
-  std::size_t function_count_ = 0;
   std::string prototypes_;
   std::string glue_;
-  std::vector<std::string> definitions_;
+  std::vector<std::string_view> definitions_;
   std::string functions_;
 };
 

@@ -13,8 +13,8 @@ struct Source {
   std::string text;
   /// The last of a kernel's parameters: these values, then a pointer for each of the query's loads.
   std::vector<Value> values;
-  /// The caller's functions, one to a line, for a message.
-  std::string functions;
+  /// The caller's functions, for a message. They last as long as the query and operator.
+  std::vector<std::string_view> functions;
 };
 
 /// Fuses the query's steps into query.cl's `element_at`, for the kernels in `files`. The identity

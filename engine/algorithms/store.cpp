@@ -54,10 +54,10 @@ Report random(Engine& engine, const RunOptions& options, const Memory& output,
   const bool normal = distribution == Distribution::normal;
   if (normal && !is_floating(type)) {
     throw ArgumentError(fmt::format(
-        "random_normal cannot fill {} elements. Use a floating-point type.", name_of(type)));
+        "random_normal cannot fill {} elements. Use a floating-point type.", to_string(type)));
   }
   std::string formula = fmt::format("random_{}{}(given, i)", normal ? "normal_" : "",
-                                    is_floating(type) ? name_of(working_type(type)) : "bits");
+                                    is_floating(type) ? to_string(working_type(type)) : "bits");
   // A float might round up to a half of 1.
   if (!normal && type == Scalar::f16) formula = "(random_bits(given, i) >> 53) * 0x1p-11f";
   return store_formula(engine, options, output, formula, value_of(seed));

@@ -1,9 +1,8 @@
 #include "algorithms/tuning.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
+#include "algorithms/concatenate.hpp"
 #include "execute/engine_state.hpp"
 
 namespace tandem::algorithms {
@@ -15,25 +14,18 @@ constexpr Tuning cpu_tuning{
 constexpr Tuning gpu_tuning{.group_items = 256, .store_items = 1024, .spans_per_unit = 12};
 
 Tuning tuning_for(const platform::Device& device) {
-  // A device that does not answer gets the shape and the addition that are right everywhere.
-  cl_device_type type = 0;
-  cl_device_fp_config floats = 0;
-  clGetDeviceInfo(device.handle(), CL_DEVICE_TYPE, sizeof(type), &type, nullptr);
-  clGetDeviceInfo(device.handle(), CL_DEVICE_SINGLE_FP_CONFIG, sizeof(floats), &floats, nullptr);
-
-  const bool serial =
-      (type & CL_DEVICE_TYPE_GPU) == 0 || device.max_group_items < gpu_tuning.group_items;
+  const bool serial = !device.claims_gpu || device.max_group_items < gpu_tuning.group_items;
   Tuning tuning = serial ? cpu_tuning : gpu_tuning;
   tuning.compute_units = std::max(device.info.compute_units, 1U);
   tuning.local_bytes = device.local_memory_bytes;
-  tuning.flushes_denormals = (floats & CL_FP_DENORM) == 0;
+  tuning.flushes_denormals = !device.has_denormals;
   return tuning;
 }
 
 }  // namespace
 
 std::string Tuning::build_options() const {
-  return fmt::format("-D GROUP_ITEMS={}{}", group_items,
+  return concatenate("-D GROUP_ITEMS=", group_items,
                      flushes_denormals ? " -D FLUSHES_DENORMALS" : "");
 }
 

@@ -92,6 +92,21 @@ TEST_F(Reduce, FindsTheFirstExtremesAndIgnoresNans) {
   });
 }
 
+TEST_F(Reduce, FindsALoneSurvivorAtEitherLimitOfItsType) {
+  using Limits = std::numeric_limits<int>;
+  for (const RunOptions& options : splits()) {
+    for (const int survivor : {Limits::min(), Limits::max()}) {
+      std::vector<int> values(6000);
+      values[5000] = survivor;
+
+      const auto found = min_max(engine, options, from(values).filter("x != 0")).value();
+
+      EXPECT_EQ(std::tuple(found.min, found.max, found.min_position, found.max_position),
+                std::tuple(survivor, survivor, 5000U, 5000U));
+    }
+  }
+}
+
 TEST_F(Reduce, CountsAHistogramExactlyAtItsEdges) {
   std::vector<float> values = noise<float>(20000);
   for (std::size_t i = 0; i < values.size(); i += 2) values[i] = std::round(values[i]);
@@ -153,7 +168,7 @@ TEST_F(Scan, AppliesACallersOperatorInOrder) {
 }
 
 TEST_F(Scan, TellsOfProgressOnceOverBothPasses) {
-  std::vector<std::uint32_t> values(50000);
+  std::vector<std::uint32_t> values(300000);
   std::vector<double> told;
   inclusive_scan(engine, {.progress = [&](double done) { told.push_back(done); }}, values, values);
   ASSERT_FALSE(told.empty());
