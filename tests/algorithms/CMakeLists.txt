@@ -29,9 +29,16 @@ target_compile_definitions(interop_test PRIVATE
   CL_HPP_ENABLE_EXCEPTIONS BOOST_COMPUTE_THREAD_SAFE BOOST_COMPUTE_HAVE_THREAD_LOCAL)
 
 if(TARGET Tandem::gemm)
+  # Optimised, and for two kinds of device, CLBlast's kernels take half a minute to compile.
+  # It appends its own options with no space.
+  set(unoptimised "CLBLAST_BUILD_OPTIONS=-cl-opt-disable ")
   tandem_test(gemm_test SOURCES gemm_test.cpp LIBRARIES Tandem::gemm
-    # Optimised, and for two kinds of device, CLBlast's kernels take half a minute to compile.
-    # It appends its own options with no space.
-    ENVIRONMENT "POCL_DEVICES=pthread pthread" OCL_ICD_VENDORS=pocl.icd
-                "CLBLAST_BUILD_OPTIONS=-cl-opt-disable ")
+    ENVIRONMENT "POCL_DEVICES=pthread pthread" OCL_ICD_VENDORS=pocl.icd "${unoptimised}"
+                GTEST_FILTER=-Objections.*)
+  if(COMMAND tandem_emulate)
+    add_test(NAME gemm_on_a_cpu_and_a_gpu COMMAND gemm_test --gtest_filter=Objections.*)
+    set_property(TEST gemm_on_a_cpu_and_a_gpu PROPERTY ENVIRONMENT "${unoptimised}"
+      TANDEM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache/gemm)
+    tandem_emulate(gemm_on_a_cpu_and_a_gpu MACHINE ${CMAKE_CURRENT_SOURCE_DIR}/cpu_and_narrow_gpu.json)
+  endif()
 endif()

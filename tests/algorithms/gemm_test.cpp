@@ -51,5 +51,30 @@ TEST_F(Products, OfTheWrongShapeOrTypeAreRefused) {
   EXPECT_THAT(refusal(a, a, 2), ThrowsMessage<ArgumentError>(HasSubstr("overlaps")));
 }
 
+// On a machine whose first device is a CPU, and whose second is a GPU with no double precision.
+using Objections = OnEveryDevice;
+
+TEST_F(Objections, LeaveFloatsToTheGpuAndDoublesToTheCpu) {
+  const auto objections_to = [&]<class T>(T) {
+    const std::vector<T> a{1, 2, 3, 4};
+    std::vector<T> c(4);
+    const Report report = gemm(engine, a, a, c, {.m = 2, .n = 2, .k = 2});
+    EXPECT_THAT(c, ElementsAre(7, 10, 15, 22));
+    return std::pair(report.devices[0].error, report.devices[1].error);
+  };
+
+  EXPECT_THAT(objections_to(float{}), testing::Pair(HasSubstr("left to the GPUs"), ""));
+  EXPECT_THAT(objections_to(double{}), testing::Pair("", HasSubstr("no double precision")));
+}
+
+TEST_F(Objections, AreAnErrorOnTheOneDeviceAskedFor) {
+  const std::vector<double> a(4);
+  std::vector<double> c(4, 9);
+
+  EXPECT_THAT([&] { gemm(engine, {.device = 1}, a, a, c, {.m = 2, .n = 2, .k = 2}); },
+              ThrowsMessage<Error>(HasSubstr("no double precision")));
+  EXPECT_THAT(c, ElementsAre(9, 9, 9, 9));
+}
+
 }  // namespace
 }  // namespace tandem::test
