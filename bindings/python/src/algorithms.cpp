@@ -2,6 +2,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "call.hpp"
 #include "tandem/engine.hpp"
@@ -17,8 +18,9 @@ Scalar to_scalar(const py::dtype& dtype) {
   return type.size == size_of(type.scalar) ? type.scalar : Scalar::none;
 }
 
-/// From a `tandem.Function`.
+/// From a text, or a `tandem.Function`.
 Function to_function(py::handle given) {
+  if (py::isinstance<py::str>(given)) return given.cast<std::string_view>();
   Function function(given.attr("text").cast<std::string>());
   const auto definitions = given.attr("definitions").cast<std::string>();
   if (!definitions.empty()) function.definitions.push_back(definitions);
@@ -34,20 +36,31 @@ Operator to_operator(py::handle given) {
   return {to_function(given.attr("function")), to_value(given.attr("identity"))};
 }
 
-void define_queries(py::module_& module) {
-  // A query points into what its call has lent, and only that call runs it.
-  py::class_<Query>(module, "Query")
-      .def_static("indices", &Query::indices)
-      .def("zip", &Query::zip)
-      .def("map",
-           [](const Query& query, py::handle function, const py::dtype& dtype) {
-             return query.map(to_function(function), to_scalar(dtype));
-           })
-      .def("filter",
-           [](const Query& query, py::handle test) { return query.filter(to_function(test)); })
-      .def("skip", &Query::skip)
-      .def("take", &Query::take)
-      .def("adjacent", &Query::adjacent);
+/// Carries out a `tandem.Pipeline`'s steps on a stack. The query points into what `call` has lent.
+Query to_query(Call& call, const py::tuple& steps) {
+  std::vector<Query> stack;
+  for (const py::handle entry : steps) {
+    const auto step = entry.cast<py::tuple>();
+    const auto name = step[0].cast<std::string_view>();
+    if (name == "load" || name == "indices") {
+      stack.push_back(name == "load" ? Query::from(call.lend(step[1], Direction::in))
+                                     : Query::indices(step[1].cast<std::uint64_t>()));
+      continue;
+    }
+    Query& top = stack.at(stack.size() - 1);
+    if (name == "zip") {
+      Query& first = stack.at(stack.size() - 2);
+      first = first.zip(top);
+      stack.pop_back();
+    } else {
+      top = name == "map"      ? top.map(to_function(step[1]), to_scalar(step[2].cast<py::dtype>()))
+            : name == "filter" ? top.filter(to_function(step[1]))
+            : name == "skip"   ? top.skip(step[1].cast<std::uint64_t>())
+            : name == "take"   ? top.take(step[1].cast<std::uint64_t>())
+                               : top.adjacent();
+    }
+  }
+  return std::move(stack.at(0));
 }
 
 py::object reduce_query(Call& call, Engine& engine, const Query& query, py::handle op) {
@@ -128,26 +141,40 @@ Report write_random(Call& call, Engine& engine, py::handle output, bool normal,
   return call.run([&](auto& how) { return untyped::random(engine, how, to, law, seed); });
 }
 
+/// Takes the options in place of the call, and a pipeline's steps in place of the query, so that an
+/// algorithm crosses from Python once.
+template <class Result, class... Rest>
+auto exported(Result (*algorithm)(Call&, Engine&, const Query&, Rest...)) {
+  return
+      [algorithm](const py::dict& options, Engine& engine, const py::tuple& steps, Rest... rest) {
+        Call call(options);
+        return algorithm(call, engine, to_query(call, steps), rest...);
+      };
+}
+
+template <class... Rest>
+auto exported(Report (*algorithm)(Call&, Engine&, py::handle, Rest...)) {
+  return [algorithm](const py::dict& options, Engine& engine, py::handle output, Rest... rest) {
+    Call call(options);
+    return algorithm(call, engine, output, rest...);
+  };
+}
+
 }  // namespace
 
 void define_algorithms(py::module_& module) {
-  define_queries(module);
-  py::class_<Call>(module, "Call")
-      .def(py::init<const py::dict&>())
-      .def("load",
-           [](Call& call, py::handle data) { return Query::from(call.lend(data, Direction::in)); })
-      .def("reduce", &reduce_query)
-      .def("count", &count_query)
-      .def("min_max", &find_extremes)
-      .def("store", &store_query)
-      .def("copy", &copy_query)
-      .def("collect", &collect_query)
-      .def("scan", &scan_query)
-      .def("histogram", &count_bins)
-      .def("sort", &sort_keys)
-      .def("fill", &write_from_value<untyped::fill>)
-      .def("iota", &write_from_value<untyped::iota>)
-      .def("random", &write_random);
+  module.def("reduce", exported(&reduce_query));
+  module.def("count", exported(&count_query));
+  module.def("min_max", exported(&find_extremes));
+  module.def("store", exported(&store_query));
+  module.def("copy", exported(&copy_query));
+  module.def("collect", exported(&collect_query));
+  module.def("scan", exported(&scan_query));
+  module.def("histogram", exported(&count_bins));
+  module.def("sort", exported(&sort_keys));
+  module.def("fill", exported(&write_from_value<untyped::fill>));
+  module.def("iota", exported(&write_from_value<untyped::iota>));
+  module.def("random", exported(&write_random));
 }
 
 }  // namespace tandem::python

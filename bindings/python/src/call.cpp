@@ -65,7 +65,14 @@ HostType to_host_type(const py::dtype& dtype) {
 }
 
 py::dtype to_dtype(Scalar scalar) {
-  return py::dtype(std::string(scalar_codes[static_cast<int>(scalar)]));
+  // By NumPy's own numbers, which it need not parse.
+  using Api = py::detail::npy_api;
+  constexpr int half = 23;
+  constexpr int numbers[] = {
+      Api::NPY_VOID_,  Api::NPY_INT8_,   Api::NPY_UINT8_, Api::NPY_INT16_,  Api::NPY_UINT16_,
+      Api::NPY_INT32_, Api::NPY_UINT32_, Api::NPY_INT64_, Api::NPY_UINT64_, half,
+      Api::NPY_FLOAT_, Api::NPY_DOUBLE_};
+  return py::dtype(numbers[static_cast<int>(scalar)]);
 }
 
 Value to_value(py::handle number) {

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ._core import ArgumentError, Call, Engine, Query, Report
+from . import _core
+from ._core import ArgumentError, Engine, Report
 from .array import Array
 from .options import RunOptions
-from .pipeline import Combiner, Function, Number, Operator, Source, from_, typed_function
+from .pipeline import BOOL, Combiner, Function, Number, Operator, Source, from_, typed_function
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -25,13 +26,8 @@ class Extremes(NamedTuple):
     max_position: int
 
 
-def _start(source: Source, options: RunOptions) -> tuple[Call, Query]:
-    call = Call(options)
-    return call, from_(source)._build(call)
-
-
 def _dtype_of(output: Output) -> np.dtype[Any]:
-    return output.dtype if isinstance(output, Array) else np.asanyarray(output).dtype
+    return output.dtype if isinstance(output, (np.ndarray, Array)) else np.asanyarray(output).dtype
 
 
 def _typed(op: Combiner, elements: np.dtype[Any]) -> Combiner:
@@ -50,8 +46,9 @@ def transform(
     **options: Unpack[RunOptions],
 ) -> Report:
     """`output[i] = function(source[i])`. For several inputs, pass `from_(a, b)`."""
-    call, query = _start(from_(source).map(function, _dtype_of(output)), options)
-    return call.store(engine, query, output)
+    return _core.store(
+        options, engine, from_(source).map(function, _dtype_of(output))._steps, output
+    )
 
 
 def reduce(
@@ -66,10 +63,9 @@ def reduce(
     Integers wrap in their own type unless `dtype` widens them. Booleans are counted.
     """
     values = from_(source)
-    if dtype is not None or values.dtype == np.bool_:
+    if dtype is not None or values.dtype == BOOL:
         values = values.astype(np.int64 if dtype is None else dtype)
-    call, query = _start(values, options)
-    return call.reduce(engine, query, _typed(op, values.dtype))
+    return _core.reduce(options, engine, values._steps, _typed(op, values.dtype))
 
 
 def transform_reduce(
@@ -86,14 +82,12 @@ def transform_reduce(
 
 def min_max(engine: Engine, source: Source, **options: Unpack[RunOptions]) -> Extremes | None:
     """The least and greatest element, and where each first occurs. NaNs are passed over."""
-    call, query = _start(source, options)
-    found = call.min_max(engine, query)
+    found = _core.min_max(options, engine, from_(source)._steps)
     return None if found is None else Extremes(*found)
 
 
 def count(engine: Engine, source: Source, **options: Unpack[RunOptions]) -> int:
-    call, query = _start(source, options)
-    return call.count(engine, query)
+    return _core.count(options, engine, from_(source)._steps)
 
 
 def count_if(
@@ -110,8 +104,9 @@ def inclusive_scan(
     **options: Unpack[RunOptions],
 ) -> Report:
     """`output[i]` combines `source[0]` to `source[i]`, in the output's type."""
-    call, query = _start(source, options)
-    return call.scan(engine, query, output, True, _typed(op, _dtype_of(output)), None)
+    return _core.scan(
+        options, engine, from_(source)._steps, output, True, _typed(op, _dtype_of(output)), None
+    )
 
 
 def exclusive_scan(
@@ -123,14 +118,14 @@ def exclusive_scan(
     **options: Unpack[RunOptions],
 ) -> Report:
     """`output[i]` combines `initial`, by default the identity, and the elements before `i`."""
-    call, query = _start(source, options)
-    return call.scan(engine, query, output, False, _typed(op, _dtype_of(output)), initial)
+    return _core.scan(
+        options, engine, from_(source)._steps, output, False, _typed(op, _dtype_of(output)), initial
+    )
 
 
 def copy(engine: Engine, source: Source, output: Output, **options: Unpack[RunOptions]) -> int:
     """Copies the elements, in order, to the front of `output`, and returns how many."""
-    call, query = _start(source, options)
-    return call.copy(engine, query, output)
+    return _core.copy(options, engine, from_(source)._steps, output)
 
 
 def copy_if(
@@ -146,8 +141,7 @@ def copy_if(
 def collect(engine: Engine, source: Source, **options: Unpack[RunOptions]) -> NDArray[Any]:
     """The elements, in order, in a new array."""
     values = from_(source)
-    call, query = _start(values, options)
-    return call.collect(engine, query).view(values.dtype)
+    return _core.collect(options, engine, values._steps).view(values.dtype)
 
 
 def histogram(
@@ -159,15 +153,14 @@ def histogram(
     **options: Unpack[RunOptions],
 ) -> Report:
     """Cuts `[low, high)` into one equal bin for each of `counts`, which are integers."""
-    call, query = _start(source, options)
-    return call.histogram(engine, query, counts, low, high)
+    return _core.histogram(options, engine, from_(source)._steps, counts, low, high)
 
 
 def sort(
     engine: Engine, keys: Output, *, descending: bool = False, **options: Unpack[RunOptions]
 ) -> Report:
     """In place and stable. NaNs are greater than every number."""
-    return Call(options).sort(engine, keys, None, descending)
+    return _core.sort(options, engine, keys, None, descending)
 
 
 def sort_by_key(
@@ -179,29 +172,29 @@ def sort_by_key(
     **options: Unpack[RunOptions],
 ) -> Report:
     """`sort`, with each of `values` following its key. They may have a structured dtype."""
-    return Call(options).sort(engine, keys, values, descending)
+    return _core.sort(options, engine, keys, values, descending)
 
 
 def fill(engine: Engine, output: Output, value: Number, **options: Unpack[RunOptions]) -> Report:
-    return Call(options).fill(engine, output, value)
+    return _core.fill(options, engine, output, value)
 
 
 def iota(
     engine: Engine, output: Output, first: Number = 0, **options: Unpack[RunOptions]
 ) -> Report:
     """`output[i] = first + i`."""
-    return Call(options).iota(engine, output, first)
+    return _core.iota(options, engine, output, first)
 
 
 def random_uniform(
     engine: Engine, output: Output, seed: int, **options: Unpack[RunOptions]
 ) -> Report:
     """Any value of an integer type, or one in `[0, 1)`. Each depends on the seed and position."""
-    return Call(options).random(engine, output, False, seed)
+    return _core.random(options, engine, output, False, seed)
 
 
 def random_normal(
     engine: Engine, output: Output, seed: int, **options: Unpack[RunOptions]
 ) -> Report:
     """Mean 0 and variance 1."""
-    return Call(options).random(engine, output, True, seed)
+    return _core.random(options, engine, output, True, seed)
