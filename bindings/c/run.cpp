@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,18 +25,21 @@ class OwnedReport : public tandem_report {
     }
     seconds = original_.seconds;
     reason = original_.reason.c_str();
+    limit = to_string(original_.limit).data();  // A literal, so it ends in a NUL.
+    advice = original_.advice.c_str();
     devices = entries_.data();
     device_count = entries_.size();
   }
 
   const char* text() {
-    if (text_.empty()) text_ = to_string(original_);
+    std::call_once(text_made_, [&] { text_ = to_string(original_); });
     return text_.c_str();
   }
 
  private:
   Report original_;
   std::vector<tandem_device_report> entries_;
+  std::once_flag text_made_;
   std::string text_;
 };
 

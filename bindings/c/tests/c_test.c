@@ -69,6 +69,19 @@ static void a_stencil_is_split_and_reported(void) {
   tandem_report_free(report);
 }
 
+static void a_report_says_what_limited_the_run_and_what_would_help(void) {
+  tandem_report* report;
+  const tandem_argument arguments[] = {tandem_in(ints(counting, N), tandem_anywhere()),
+                                       tandem_out(ints(result, N), tandem_per_item(1))};
+
+  OK(run("reverse", &(tandem_run_options){.report = &report, .verify = true}, (tandem_grid){1, {N}},
+         arguments, 2));
+
+  CHECK(report->limit[0] && strstr("launch build transfer compute", report->limit));
+  CHECK(strstr(report->advice, "leave verify off"));
+  tandem_report_free(report);
+}
+
 static void appended_and_reduced_arguments_are_joined(void) {
   int32_t count = 0, top = 0;
   const tandem_argument input = tandem_in(ints(counting, N), tandem_per_item(1));
@@ -218,6 +231,7 @@ static void mistakes_give_a_status_and_name_their_cause(void) {
 int main(int argc, char** argv) {
   void (*const tests[])(void) = {devices_are_listed_and_selected,
                                  a_stencil_is_split_and_reported,
+                                 a_report_says_what_limited_the_run_and_what_would_help,
                                  appended_and_reduced_arguments_are_joined,
                                  a_callback_declares_any_reach_and_verify_finds_a_false_one,
                                  planes_offsets_values_and_null_buffers_arrive,

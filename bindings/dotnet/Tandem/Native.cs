@@ -62,6 +62,7 @@ internal static unsafe class Native
         public nint Reason;
         public DeviceReport* Devices;
         public nuint DeviceCount;
+        public nint Limit, Advice;
     }
 
     public struct RunOptions

@@ -63,7 +63,10 @@ public sealed record DeviceReport(
     string Error);
 
 /// <summary>Who did what in one run, and in one sentence why.</summary>
-public sealed record Report(double Seconds, string Reason, IReadOnlyList<DeviceReport> Devices)
+/// <param name="Limit">What took most of the time: "launch", "build", "transfer" or "compute".</param>
+/// <param name="Advice">What would make it faster; empty if nothing is known to.</param>
+public sealed record Report(
+    double Seconds, string Reason, IReadOnlyList<DeviceReport> Devices, string Limit, string Advice)
 {
     internal static unsafe Report From(Native.Report* report)
     {
@@ -71,7 +74,7 @@ public sealed record Report(double Seconds, string Reason, IReadOnlyList<DeviceR
         return new(report->Seconds, Text(report->Reason), Array.ConvertAll(entries.ToArray(), d =>
             new DeviceReport(
                 Text(d.Id), Text(d.Name), d.Items, d.BytesIn, d.BytesOut, d.BusySeconds,
-                Text(d.Error))));
+                Text(d.Error))), Text(report->Limit), Text(report->Advice));
     }
 }
 

@@ -26,6 +26,15 @@ internal static class RunTests
         Equal((Both.Devices[1].Id, N / 2L), (report.Devices[1].Id, report.Devices[1].Items));
     }
 
+    public static void AReportSaysWhatLimitedTheRunAndWhatWouldHelp()
+    {
+        var report = Both.With(new RunOptions { Verify = true }).Run(
+            Compiled("saxpy"), N, 2f, In(new float[N]), InOut(new float[N]).PerItem());
+
+        Equal(true, report.Limit is "launch" or "build" or "transfer" or "compute");
+        Equal(true, report.Advice.Contains("leave verify off"));
+    }
+
     public static void SpansMayBeSlicesOrOnTheStack()
     {
         Span<float> x = stackalloc float[] { 1, 2, 3 };

@@ -115,7 +115,7 @@ tandem_status reported(Request& in, Reply& out) {
   options.report = &report;
   const tandem_status status = work(engine, &options, in, out);
   if (status != TANDEM_OK) return status;
-  out.put(report->seconds, report->reason, report->device_count);
+  out.put(report->seconds, report->reason, report->limit, report->advice, report->device_count);
   for (const tandem_device_report& d : std::span(report->devices, report->device_count)) {
     out.put(d.id, d.name, d.items, d.bytes_in, d.bytes_out, d.busy_seconds, d.error);
   }

@@ -53,6 +53,8 @@ void define_reports(py::module_& module) {
   py::class_<Report>(module, "Report")
       .def_readonly("seconds", &Report::seconds)
       .def_readonly("reason", &Report::reason)
+      .def_property_readonly("limit", [](const Report& report) { return to_string(report.limit); })
+      .def_readonly("advice", &Report::advice)
       .def_readonly("devices", &Report::devices)
       .def("__repr__", [](const Report& report) { return to_string(report); });
 }

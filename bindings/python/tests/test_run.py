@@ -51,6 +51,17 @@ def test_a_run_is_split_and_reported(engine: Engine, source: str) -> None:
     assert report.reason in str(report)
 
 
+def test_a_report_says_what_limited_the_run_and_what_would_help(
+    engine: Engine, source: str
+) -> None:
+    saxpy = engine.compile(source, "saxpy")
+
+    report = engine.run(saxpy, N, 2, in_(floats()), inout(floats()).per_item(), verify=True)
+
+    assert report.limit in ("launch", "build", "transfer", "compute")
+    assert "leave verify off" in report.advice
+
+
 def test_a_contiguous_array_is_not_copied(engine: Engine) -> None:
     where = "__kernel void k(__global ulong* a) { a[0] = (ulong)a; }"
     values = np.zeros(1, np.uint64)

@@ -144,6 +144,8 @@ typedef struct tandem_report {
   const char* reason;                  /* One sentence: why these devices. */
   const tandem_device_report* devices; /* One for each of the engine's. */
   size_t device_count;
+  const char* limit;  /* What took most of the time: "launch", "build", "transfer" or "compute". */
+  const char* advice; /* What would make it faster, or "" if nothing is known to. */
 } tandem_report;
 
 /* A short table of who did what, which lives as long as the report. */

@@ -67,6 +67,14 @@ public class TandemTest {
   }
 
   @Test
+  public void aReportSaysWhatLimitedTheRunAndWhatWouldHelp() {
+    Report report = engine.withVerify().run(kernel("saxpy"), LINE, 2f, in(new float[N]), inout(new float[N]).perItem());
+
+    assertTrue(report.limit(), List.of("launch", "build", "transfer", "compute").contains(report.limit()));
+    assertTrue(report.advice(), report.advice().contains("leave verify off"));
+  }
+
+  @Test
   public void devicesAreListedAndSelected() {
     assertEquals(2, engine.devices().size());
     assertEquals(Device.all(), engine.devices());
