@@ -84,8 +84,9 @@ Value to_value(py::handle number) {
 }
 
 py::object to_number(const Value& value) {
-  return py::array(to_dtype(value.type.scalar), py::array::ShapeContainer(),
-                   value.bytes.data())[py::tuple()];
+  // With an owner, the array is a view. Its one element is a copy.
+  return py::array(to_dtype(value.type.scalar), py::array::ShapeContainer(), value.bytes.data(),
+                   py::none())[py::tuple()];
 }
 
 Reduction to_reduction(std::string_view name) {
