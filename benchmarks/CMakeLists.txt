@@ -33,8 +33,10 @@ endif()
 # left off, which costs a warm call nothing.
 if(TANDEM_VEXCL_DIR)
   target_sources(tandem_benchmarks PRIVATE workers/vexcl.cpp)
-  target_include_directories(tandem_benchmarks SYSTEM PRIVATE ${TANDEM_VEXCL_DIR})
-  target_compile_definitions(tandem_benchmarks PRIVATE WITH_VEXCL VEXCL_HAVE_OPENCL_HPP)
+  target_compile_definitions(tandem_benchmarks PRIVATE WITH_VEXCL)
+  # Searched last, since VexCL has its own copy of OpenCL's headers.
+  set_source_files_properties(workers/vexcl.cpp PROPERTIES
+    COMPILE_OPTIONS "-DVEXCL_HAVE_OPENCL_HPP;-idirafter;${TANDEM_VEXCL_DIR}")
 endif()
 
 foreach(peer openmp openmp_fast_math)

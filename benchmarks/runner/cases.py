@@ -22,6 +22,8 @@ class Job:
     headline: bool = False
     places: tuple[str, ...] = ("host", "resident")
     largest: int = 1 << 28
+    # Each device is also timed alone.
+    alone: bool = True
 
     @property
     def name(self) -> str:
@@ -52,7 +54,8 @@ JOBS = (
     Job("copy_if", "i64", "a out", largest=1 << 27),
     Job("scan", "i64", "a out", largest=1 << 27),
     Job("sort", "i64", "a out", largest=1 << 27),
-    Job("gemm", "f32", "a b out", drift=0.1, headline=True, largest=1 << 27),
+    # A CPU device takes half a minute to build CLBlast.
+    Job("gemm", "f32", "a b out", drift=0.005, headline=True, largest=1 << 27, alone=False),
 )
 
 

@@ -30,7 +30,7 @@ class Outcome:
 
 class Contest:
     def __init__(self, workers: list[Worker], numpy: Worker, folder: Folder, seconds: float):
-        """Each contender is timed for `seconds`, and up to five times that on large cases."""
+        """Each contender is timed for `seconds`, and up to 15 times that on large cases."""
         self.workers, self.numpy, self.folder, self.seconds = workers, numpy, folder, seconds
         self.lacking: set[tuple[str, Job, str]] = set()
         # The effort and time of the largest case so far.
@@ -43,13 +43,18 @@ class Contest:
             return Outcome(too_slow=["cpp"])
         entered = []
         for worker in self.workers:
+            if worker.name.startswith("alone") and not case.job.alone:
+                continue
             if worker.name != "cpp" and self.forecast(worker.name, case) > LONGEST_CALL:
                 outcome.too_slow.append(worker.name)
             elif (worker.name, case.job, case.place) not in self.lacking:
                 entered.append(worker)
         self.folder.provide(case)
-        seconds = self.seconds * min(5, 1 + case.size / 2**20)
-        heat = Heat(case, self.folder, self.expected(case), seconds, outcome)
+        seconds = self.seconds * min(15, 1 + case.size / 2**23)
+        try:
+            heat = Heat(case, self.folder, self.expected(case), seconds, outcome)
+        except WorkerError as error:
+            return Outcome(failures={"numpy": str(error)})
 
         # Each has its arrays twice, and a sort as many again.
         at_once = max(1, MEMORY // (4 * case.bytes))
@@ -100,19 +105,17 @@ class Heat:
 
     def run(self, workers: list[Worker]) -> list[str]:
         """Returns the names of those that lack the case."""
-        lacking: list[str] = []
+        answers: dict[str, str] = {}
         self.each(workers, lambda worker: worker.send(preparation(self.case)))
-        self.each(workers, lambda w: w.answer() == "ready" or lacking.append(w.name))
+        self.each(workers, lambda worker: answers.setdefault(worker.name, worker.answer()))
+        lacking = [name for name, answer in answers.items() if answer == "lacks"]
         able = [worker for worker in workers if worker.name not in lacking]
         self.each(able, self.warm_up)
         for _ in range(TURNS):
             self.each(able, self.take_turn)
         self.each(able, self.finish)
-        holding = [worker for worker in workers if worker.process]
-        for worker in holding:
-            worker.send("drop")
-        for worker in holding:
-            worker.answer()
+        self.each(workers, lambda worker: worker.send("drop"))
+        self.each(workers, Worker.answer)
         return lacking
 
     def each(self, workers: list[Worker], step: Callable[[Worker], object]) -> None:
@@ -120,8 +123,9 @@ class Heat:
             try:
                 if worker.name not in self.outcome.failures:
                     step(worker)
-            except WorkerError as error:
+            except (WorkerError, ValueError) as error:  # The second is an answer out of turn.
                 self.outcome.failures[worker.name] = str(error)
+                worker.stop(0)
 
     def warm_up(self, worker: Worker) -> None:
         """Tandem learns from each call, and needs more of them than a peer does."""

@@ -44,7 +44,9 @@ class Folder:
                     if dtype.kind == "f":
                         file.write((120 * random.random(CHUNK, dtype) - 60).data)
                     else:
-                        file.write(random.bit_generator.random_raw(CHUNK * dtype.itemsize // 8))
+                        file.write(
+                            random.bit_generator.random_raw(CHUNK * dtype.itemsize // 8).data
+                        )
             self.inputs[name] = case.job.type, count
 
     def read(self, name: str, case: Case) -> Any:

@@ -28,7 +28,7 @@ def parse_options() -> argparse.Namespace:
     add("--who", default="", metavar="REGEX", help="only the contenders whose names it finds")
     add("--sizes", type=int, nargs="+", default=SIZES, metavar="N", help="1000 to 2^28")
     add("--seconds", type=float, default=450, help="stop after this long (default: 450)")
-    add("--each", type=float, default=0.03, metavar="SECONDS", help="to time a small case for")
+    add("--each", type=float, default=0.02, metavar="SECONDS", help="to time a small case for")
     add("--small", action="store_true", help="shrink the studies, only to see that they work")
     add("--require", nargs="+", default=[], choices=BINDINGS + PEERS, help="fail if absent")
     add("--rows", type=int, default=40, help="of the table to print; the file has them all")

@@ -24,7 +24,7 @@ Call on_reals(compute::command_queue& queue, const std::string& job, compute::ve
     };
   }
   if constexpr (std::is_same_v<T, float>) {
-    const auto transform = [&](auto function) {
+    const auto transform = [&](const auto& function) {
       return with_no_number([&, function] {
         compute::transform(a.begin(), a.end(), b.begin(), c.begin(), function, queue);
       });

@@ -8,6 +8,7 @@
 
 #include <stdexcept>
 
+// NOLINTBEGIN(bugprone-exception-escape): CLHPP reports a failed release by throwing.
 namespace bench {
 namespace {
 
@@ -78,3 +79,4 @@ Prepare clblast_worker() {
 #endif
 
 }  // namespace bench
+// NOLINTEND(bugprone-exception-escape)

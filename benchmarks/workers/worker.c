@@ -260,7 +260,10 @@ int main(void) {
   read_source("great_circle", great_circle, sizeof great_circle);
   puts("ready");
   for (char line[256]; fgets(line, sizeof line, stdin); puts("")) {
-    char name[32], type[4], place[16];
+    char name[32];
+    char type[4];
+    char place[16];
+    /* NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the runner writes these. */
     if (sscanf(line, "prepare %31s %3s %15s %zu %zu %zu", name, type, place, &counts[slot_a],
                &counts[slot_b], &counts[slot_out]) == 6) {
       fputs(prepare(name, type, place) ? "ready" : "lacks", stdout);

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace bench {
@@ -63,8 +64,8 @@ struct SampleKernel {
 std::optional<SampleKernel> kernel_of(const Task& task);
 
 /// A call for a job that has no number.
-Call with_no_number(auto work) {
-  return [work]() mutable {
+inline Call with_no_number(std::function<void()> work) {
+  return [work = std::move(work)] {
     work();
     return 0.0;
   };

@@ -101,7 +101,9 @@ class Generator {
 
   /// The caller's text comes last, so that its macros reach nothing else.
   Source finish(std::initializer_list<std::string_view> files) && {
-    const auto draws = [](std::string_view text) { return text.find("random_") != text.npos; };
+    const auto draws = [](std::string_view text) {
+      return text.find("random_") != std::string_view::npos;
+    };
     std::string& text = source_.text;
     text.reserve(16384);
     text += cl_source::group;

@@ -78,7 +78,7 @@ static void a_report_says_what_limited_the_run_and_what_would_help(void) {
          arguments, 2));
 
   CHECK(report->limit[0] && strstr("launch build transfer compute", report->limit));
-  CHECK(strstr(report->advice, "leave verify off"));
+  CHECK(strstr(report->advice, "leave verify off") != NULL);
   tandem_report_free(report);
 }
 
