@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "cluster/accord.hpp"
+#include "cluster/account.hpp"
 #include "cluster/follow.hpp"
 #include "cluster/leader.hpp"
 #include "cluster/plan.hpp"
@@ -34,18 +35,17 @@ class Round {
   std::optional<Report> run() {
     attempt(network_, [&] {
       call_.check();
-      if (network_.is_root()) plan_.emplace(call_);
+      if (network_.is_root()) report_ = open_report(call_, plan_.emplace(call_));
     });
     auto [script, empty] =
         network_.broadcast(plan_ ? Opening{plan_->script, !plan_->dealer} : Opening{});
     script_ = std::move(script);
-    if (plan_) open_report();
     if (!empty) {
       fetch();
       if (!share_out()) return std::nullopt;
       put_back();
     }
-    if (plan_) close_report();
+    if (plan_) close_report(report_, memory::now() - start_, exchange_seconds_ + transfer_seconds_);
     Report told = network_.broadcast(report_);
     return plan_ ? std::move(report_) : std::move(told);
   }
@@ -92,7 +92,6 @@ class Round {
       const Operand::Use& use = *std::ranges::min_element(
           operand.uses, {}, [](const Operand::Use& one) { return one.extent.begin; });
       homes_[k] = {std::get<Memory>(call_.arguments[use.position]).data, {0, operand.bytes}};
-      if (operand.way == Operand::Way::in_place) count_fetched(operand);
     }
     if (std::ranges::any_of(script_, moves)) {
       exchange_seconds_ = Exchange::run(network_, [&](Exchange& exchange) {
@@ -108,23 +107,6 @@ class Round {
       });
     }
     if (plan_) note_layout();
-  }
-
-  void count_fetched(const Operand& operand) {
-    const Spread& array = array_of(operand);
-    const Bounds& held = array.bounds();
-    for (std::size_t rank = 0; rank < network_.size(); ++rank) {
-      memory::ByteSet lacking(operand.touched[rank]);
-      lacking += memory::ByteSet(memory::Bytes{operand.bounds[rank], operand.bounds[rank + 1]});
-      lacking -= memory::ByteSet(array.block(rank));
-      report_.devices[rank].bytes_in += lacking.total();
-      const memory::Bytes hull = lacking.hull();
-      for (std::size_t holder = std::ranges::upper_bound(held, hull.begin) - held.begin() - 1;
-           held[holder] < hull.end; ++holder) {
-        report_.devices[holder].bytes_out +=
-            (lacking & memory::ByteSet(array.block(holder))).total();
-      }
-    }
   }
 
   void note_layout() {
@@ -167,34 +149,6 @@ class Round {
                          : array_of(operand).write_back(exchange, touched_by_rank(operand));
       }
     });
-  }
-
-  void open_report() {
-    report_.kernel = call_.kernel.name();
-    report_.reason = !plan_->dealer                  ? "The grid is empty."
-                     : !plan_->whole_because.empty() ? plan_->whole_because
-                     : call_.options.device          ? "The caller chose the rank."
-                                                     : std::string(plan_->dealer->reason());
-    if (plan_->dealer) report_.expected_seconds = plan_->dealer->expected_seconds();
-    for (const std::string& name : call_.state.names) {
-      report_.devices.push_back({"rank" + std::to_string(report_.devices.size()), name});
-    }
-  }
-
-  void close_report() {
-    report_.seconds = memory::now() - start_;
-    const double compute =
-        std::ranges::max_element(report_.devices, {}, &DeviceReport::busy_seconds)->busy_seconds;
-    const double transfer = transfer_seconds_ + exchange_seconds_;
-    if (std::max(compute, transfer) < report_.seconds / 3) {
-      report_.limit = Limit::launch;
-      report_.advice = "Give each launch more work: the ranks spent most of it keeping in step.";
-    } else if (compute >= transfer) {
-      report_.limit = Limit::compute;
-    } else {
-      report_.limit = Limit::transfer;
-      report_.advice = "Keep arrays Distributed between launches, and declare their reaches.";
-    }
   }
 
   const Call& call_;

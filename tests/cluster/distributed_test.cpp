@@ -73,6 +73,17 @@ TEST_F(DistributedArrays, MoveOnlyTheirHalosOnceInPlace) {
   EXPECT_EQ(next.read().size(), now.size() / ranks);
 }
 
+TEST_F(DistributedArrays, ReportTheirWayToRankZeroAndBack) {
+  mpi::Distributed<int> a(cluster, 600);
+
+  const Report report =
+      cluster.run(kernel("bump"), RunOptions{.device = 0}, Grid{600}, inout(a), 1);
+
+  EXPECT_EQ(report.devices.back().bytes_out, 600 / ranks * sizeof(int));
+  EXPECT_EQ(report.devices.back().bytes_in, 600 / ranks * sizeof(int));
+  EXPECT_EQ(a.block().end - a.block().begin, 600U / ranks);
+}
+
 TEST_F(DistributedArrays, MixWithRankZerosRangesUnderAnyReach) {
   const int n = 1002;
   mpi::Distributed<int> a = cut_anywhere(counting(n));
