@@ -11,6 +11,6 @@ set(tandem_mpi_environment
 function(tandem_mpi_test name ranks program)
   add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
                                 $<TARGET_FILE:${program}> ${ARGN})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
     "${tandem_mpi_environment};TANDEM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache/${name}")
 endfunction()

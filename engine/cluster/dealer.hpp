@@ -22,7 +22,7 @@ struct Workload {
   double fixed_bytes = 0;     ///< Moved once for each rank that takes part.
   bool watched = false;       ///< The root's caller waits to cancel or to see progress.
   std::vector<double> split;  ///< Fixed weights by rank, or empty.
-  /// With distributed arrays: the units whose data each rank holds. Otherwise empty.
+  /// With distributed arrays: the units, if any, whose data each rank holds. Otherwise empty.
   std::vector<Range> held;
   double move_seconds_per_unit = 0;  ///< To give a unit's data to another rank.
 };

@@ -89,7 +89,7 @@ class Round {
     };
     for (std::size_t k = 0; plan_ && k < script_.size(); ++k) {
       const Operand& operand = script_[k];
-      const Operand::Use& use = *std::ranges::min_element(
+      const Operand::Use use = std::ranges::min(
           operand.uses, {}, [](const Operand::Use& one) { return one.extent.begin; });
       homes_[k] = {std::get<Memory>(call_.arguments[use.position]).data, {0, operand.bytes}};
     }
@@ -112,8 +112,8 @@ class Round {
   void note_layout() {
     State& state = call_.state;
     const Spread::Layout layout{plan_->shares, ++state.launches};
-    for (const Operand& operand : script_) {
-      if (operand.way == Operand::Way::in_place) array_of(operand).layout = layout;
+    for (std::size_t k = 0; k < script_.size(); ++k) {
+      if (plan_->follows_shares(k)) array_of(script_[k]).layout = layout;
     }
     if (plan_->moved_bytes >= telling_move_bytes) {
       state.move_seconds_per_byte.add(exchange_seconds_ / static_cast<double>(plan_->moved_bytes));

@@ -49,6 +49,7 @@ Plan::Plan(const Call& call)
     experience = &recall(call);
   }
   write_script(call);
+  follows_.resize(script.size());
   weigh(call);
   dealer.emplace(experience->knowledge, workload_, Range{0, outline.units()});
   if (!workload_.held.empty()) place_arrays(call);
@@ -164,16 +165,20 @@ void Plan::weigh(const Call& call) {
   const Spread::Layout* latest = nullptr;
   for (std::size_t k = 0; k < script.size(); ++k) {
     const Operand& operand = script[k];
-    const auto bytes = static_cast<double>(memory::ByteSet(touched(k, all)).total());
+    const memory::ByteSet used(touched(k, all));
+    const auto bytes = static_cast<double>(used.total());
     if (operand.way == Way::whole) {
       workload_.fixed_bytes += operand.written ? 3 * bytes : bytes;  // There, back, and merged.
     } else if (operand.way == Way::sliced) {
       workload_.bytes_in_per_unit += bytes / units;
       if (operand.written) workload_.bytes_out_per_unit += bytes / units;
     } else {
+      workload_.held.resize(ranks);
+      const std::uint64_t untouched = operand.bytes - used.hull().size();
+      follows_[k] = outline.operands()[k].sliced && untouched <= operand.bytes / ranks / 2;
+      if (!follows_[k]) continue;
       const Spread::Layout& layout = call.array_at(operand.uses.front().position)->layout;
       if (!latest || layout.launch > latest->launch) latest = &layout;
-      if (!outline.operands()[k].sliced) continue;
       workload_.move_seconds_per_unit += bytes / units * call.state.move_seconds_per_byte.value();
     }
   }
@@ -181,7 +186,7 @@ void Plan::weigh(const Call& call) {
   // Another kernel may have cut the same arrays into other units.
   const Bounds held = scaled_to(latest->units, all.size());
   for (std::size_t rank = 0; rank < ranks; ++rank)
-    workload_.held.push_back({held[rank], held[rank + 1]});
+    workload_.held[rank] = {held[rank], held[rank + 1]};
 }
 
 void Plan::place_arrays(const Call& call) {
@@ -198,8 +203,7 @@ void Plan::place_arrays(const Call& call) {
       operand.touched.push_back(touched(k, {shares[rank], shares[rank + 1]}));
     }
     const Spread& array = *call.array_at(operand.uses.front().position);
-    operand.bounds =
-        outline.operands()[k].sliced ? bounds_following(operand.touched, array) : array.bounds();
+    operand.bounds = follows_[k] ? bounds_following(operand.touched, array) : array.bounds();
     for (std::size_t rank = 0; rank < ranks; ++rank) {
       const memory::ByteSet block(memory::Bytes{operand.bounds[rank], operand.bounds[rank + 1]});
       gained[rank] += (block - memory::ByteSet(array.block(rank))).total();

@@ -21,6 +21,9 @@ class Plan {
   [[nodiscard]] ByteRanges touched(std::size_t operand, Range units) const;
   /// Its first argument, as checked.
   [[nodiscard]] const Memory& memory_of(std::size_t operand) const;
+  /// An array in place whose blocks move with the ranks' shares. One that the launch touches only
+  /// in part does not, or a single rank would be left with all the rest.
+  [[nodiscard]] bool follows_shares(std::size_t operand) const { return follows_[operand]; }
 
   const Outline outline;
   /// Why the root runs it alone, as a sentence; empty if it is shared.
@@ -41,6 +44,7 @@ class Plan {
   void place_arrays(const Call& call);
 
   Workload workload_;
+  std::vector<bool> follows_;
 };
 
 }  // namespace tandem::cluster

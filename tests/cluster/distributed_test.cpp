@@ -73,6 +73,15 @@ TEST_F(DistributedArrays, MoveOnlyTheirHalosOnceInPlace) {
   EXPECT_EQ(next.read().size(), now.size() / ranks);
 }
 
+TEST_F(DistributedArrays, KeepTheirBlocksWhenALaunchTouchesOnlyAPart) {
+  mpi::Distributed<int> a = scatter(cluster, on_root(counting(600)));
+
+  cluster.run(kernel("bump"), Grid{20}, inout(a).per_item(), 0);
+
+  EXPECT_EQ(a.block().end - a.block().begin, 600U / ranks);
+  EXPECT_TRUE(same(a, tabulate(600, [](int i) { return i < 20 && i % 7 != 0 ? 3 * i : i; })));
+}
+
 TEST_F(DistributedArrays, ReportTheirWayToRankZeroAndBack) {
   mpi::Distributed<int> a(cluster, 600);
 

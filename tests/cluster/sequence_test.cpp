@@ -43,7 +43,7 @@ class Sequences : public OnCluster {
 
   /// Writes `to`, which is not `from`.
   void any_launch(const Twin& from, Twin& to) {
-    const int n = 1 + below(below(2) == 0 ? length : 5);
+    const int n = std::array{1 + below(5), 1 + below(length), length - below(9)}[below(3)];
     const RunOptions options = any_options();
     const auto run = [&](const char* name, const Grid& grid, const auto&... arguments) {
       cluster.run(kernel(name), options, grid, arguments...);
