@@ -223,10 +223,11 @@ void ArrayState::write_back(Replica& replica, const ByteSet& bytes, Traffic* tra
     if (!working) gate.set_deadline(now() + rescue_seconds(link, transfer.bytes.total()));
     try {
       // A buffer that kernels only read can be read beside them, which hides a halo's journey.
-      Courier courier(link, gate,
-                      working && being_written_ ? Courier::Route::kernel_queue
-                                                : Courier::Route::separate_queues,
-                      traffic);
+      const bool beside_kernels = !(working && being_written_);
+      transfer.resident = beside_kernels;
+      Courier courier(
+          link, gate,
+          beside_kernels ? Courier::Route::separate_queues : Courier::Route::kernel_queue, traffic);
       const Gate::Pass pass = courier.download({&transfer, 1}, /*all_or_nothing=*/false);
       on_host_ += transfer.bytes;
       return;

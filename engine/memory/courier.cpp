@@ -66,12 +66,12 @@ Courier::~Courier() {
 }
 
 std::vector<Courier::Chunk> Courier::cut(std::span<const Transfer> transfers,
-                                         std::uint64_t max_bytes, bool uploading) {
+                                         std::uint64_t max_bytes) {
   std::vector<Chunk> chunks;
   for (const Transfer& transfer : transfers) {
     if (transfer.direct) continue;
-    // An upload leaves rubbish in the gaps that it carries.
-    const std::uint64_t max_gap = uploading && transfer.resident ? 0 : max_gap_bytes;
+    // An upload would leave rubbish in the gaps, and a download race with whatever fills them.
+    const std::uint64_t max_gap = transfer.resident ? 0 : max_gap_bytes;
     for (const Bytes& range : transfer.bytes.ranges()) {
       Chunk* last =
           chunks.empty() || chunks.back().transfer != &transfer ? nullptr : &chunks.back();
@@ -115,8 +115,7 @@ void Courier::upload(std::span<const Transfer> transfers) {
   const std::uint64_t total = total_bytes(transfers, /*staged_only=*/true);
   const std::uint64_t share = round_up(total / team.threads(), 64 * KiB);
   const std::vector<Chunk> chunks =
-      cut(transfers, std::clamp<std::uint64_t>(share, min_chunk_bytes, StagingPool::slot_bytes),
-          /*uploading=*/true);
+      cut(transfers, std::clamp<std::uint64_t>(share, min_chunk_bytes, StagingPool::slot_bytes));
   if (2 * total <= 3 * min_chunk_bytes) {
     for (const Chunk& chunk : chunks) pending_.push_back(send(chunk));
     unflushed_ = unflushed_ || !chunks.empty();
@@ -191,7 +190,7 @@ Gate::Pass Courier::download(std::span<const Transfer> transfers, bool all_or_no
   download_directly(transfers);
 
   CopyTeam& team = link_.host->team();
-  const std::vector<Chunk> chunks = cut(transfers, StagingPool::slot_bytes, /*uploading=*/false);
+  const std::vector<Chunk> chunks = cut(transfers, StagingPool::slot_bytes);
   std::span<const Chunk> left = chunks;
   Round round = request(left);
 

@@ -21,7 +21,7 @@ struct Transfer {
   /// Set if the array is pinned in the device's context, which then reaches it without staging.
   /// A direct download that fails leaves anything there.
   std::shared_ptr<const Pinned> direct;
-  /// The buffer holds other data, and other launches' kernels use it.
+  /// The buffer holds other data, which other commands may be using.
   bool resident = false;
 };
 
@@ -80,7 +80,7 @@ class Courier {
   struct Round;
 
   [[nodiscard]] static std::vector<Chunk> cut(std::span<const Transfer> transfers,
-                                              std::uint64_t max_bytes, bool uploading);
+                                              std::uint64_t max_bytes);
   [[nodiscard]] const Queue& upload_queue(const Transfer& transfer) const;
   [[nodiscard]] const Queue& download_queue() const;
   [[nodiscard]] cl::Event send(const Chunk& chunk);
