@@ -185,7 +185,8 @@ class Picture {
     const auto [unit, name] = seconds_ < 2e-3 ? std::pair(1e-6, "µs")
                               : seconds_ < 2  ? std::pair(1e-3, "ms")
                                               : std::pair(1.0, "s");
-    for (int tick = 0; tick * step <= seconds_; ++tick) {
+    const auto last = static_cast<int>(seconds_ / step + 1e-6);
+    for (int tick = 0; tick <= last; ++tick) {
       const double x = x_of(tick * step);
       body_ += fmt::format(R"(<path d="M{:.1f} {}v5" stroke="{}"/>)"
                            "\n",
