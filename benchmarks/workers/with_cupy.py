@@ -25,7 +25,7 @@ BLOCK = 256
 STREAMS, CHUNKS = 3, 32
 
 twice_plus = cupy.ElementwiseKernel("T x, T y", "T z", "z = 2 * x + y", "twice_plus")
-positions = cupy.ElementwiseKernel("", "T z", "z = i", "positions")
+positions = cupy.ElementwiseKernel("", "int32 z", "z = i", "positions")
 
 
 def sample_kernel(job: str) -> Callable[..., None]:

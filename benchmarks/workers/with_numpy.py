@@ -28,7 +28,7 @@ def formulas(xp: Any, task: Task, a: Any, b: Any, c: Any) -> dict[str, Callable[
         xp.multiply(total, 0.2, out=c.reshape(-1, w))
 
     def copy_if() -> int:
-        kept = xp.compress(a < 0, a)
+        kept = np.compress(a < 0, a) if xp is np else a[a < 0]  # The faster in each.
         c[: kept.size] = kept
         return int(kept.size)
 
