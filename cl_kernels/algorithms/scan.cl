@@ -9,9 +9,11 @@
 #define SCAN_PARAMETERS                                                                \
   __global const Item* sums, uint are_totals, Item start, __global StoredItem* output, \
       uint exclusive, BLOCK_PARAMETERS
-#define CARRY_INTO_BLOCK (are_totals ? total_of_terms(pipeline, start, sums, BLOCK_INDEX) : sums[BLOCK_INDEX])
+#define CARRY_INTO_BLOCK \
+  (are_totals ? total_of_terms(pipeline, start, sums, BLOCK_INDEX) : sums[BLOCK_INDEX])
 
-INLINED Item total_of_terms(const Pipeline pipeline, Item total, __global const Item* terms, uint count) {
+INLINED Item total_of_terms(const Pipeline pipeline, Item total, __global const Item* terms,
+                            uint count) {
   for (uint k = 0; k < count; ++k) total = COMBINED(total, terms[k]);
   return total;
 }

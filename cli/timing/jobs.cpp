@@ -40,8 +40,7 @@ void in_parallel(std::size_t count, const Each& each) {
   }
 }
 
-/// Makes `values` hold at least `count` numbers from -60 to 60: the same as benchmarks/peers.py
-/// uses.
+/// Makes `values` hold at least `count` numbers from -60 to 60.
 void grow_input(std::vector<float>& values, std::size_t count, std::uint32_t multiplier) {
   if (values.size() >= count) return;
   values = std::vector<float>(count);
