@@ -85,14 +85,12 @@ GROUP_KERNEL scan_blocks(SCAN_PARAMETERS) {
   OPEN_BLOCK;
   Item total = CARRY_INTO_BLOCK;
   if (exclusive) {
-#pragma unroll 4
     for (ulong i = first; i < first + count; ++i) {
       const Item term = term_at(&pipeline, i);
       STORE_ITEM(total, i, output);
       total = COMBINED(total, term);
     }
   } else {
-#pragma unroll 4
     for (ulong i = first; i < first + count; ++i) {
       total = COMBINED(total, term_at(&pipeline, i));
       STORE_ITEM(total, i, output);
