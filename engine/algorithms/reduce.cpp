@@ -1,9 +1,11 @@
 // Reductions and scans. Both begin with the total of each block.
+#include <algorithm>
 #include <utility>
 
 #include "algorithms/operators.hpp"
 #include "algorithms/pass.hpp"
 #include "algorithms/scalars.hpp"
+#include "execute/engine_state.hpp"
 #include "reduce.cl.hpp"
 #include "scan.cl.hpp"
 
@@ -32,6 +34,18 @@ Result<std::string> block_totals(const Pass& pass, const RunOptions& options, co
 Result<std::string> block_totals(Engine& engine, const RunOptions& options, const Query& query,
                                  const Operator& op) {
   return block_totals(Pass(engine, query, &op, {cl_source::reduce}), options, op);
+}
+
+/// Floats must be grouped as they are under a split, which only the host's carries do. And one
+/// launch cannot stream, so every device must have room to spare.
+bool suits_one_launch(Engine& engine, const Pass& pass, const Query& terms) {
+  if (pass.blocks() > max_blocks_in_one_launch || is_floating(terms.type())) return false;
+  std::uint64_t bytes = terms.size() * size_of(terms.type());
+  for (const Query::Step& step : terms.steps()) bytes += step.memory.bytes;
+  return std::ranges::all_of(
+      detail::state_of(engine).machine().devices, [&](const execute::DeviceState& state) {
+        return bytes <= std::min(state.budget() / 4, state.device().max_allocation_bytes);
+      });
 }
 
 /// One device finds the blocks' totals and scans, with no trip to the host between.
@@ -84,9 +98,7 @@ Report scan(Engine& engine, const RunOptions& options, const Query& query, const
                       : exclusive && !op.function ? fold_totals(typed, {})
                                                   : typed.identity;
   const Pass pass(engine, terms, &typed, {cl_source::reduce, cl_source::scan});
-  // Floats must be grouped as they are under a split, which only the host's carries do.
-  if (pass.blocks() <= 1 || (pass.blocks() <= max_blocks_in_one_launch &&
-                             !is_floating(terms.type()) && options.split.empty())) {
+  if (pass.blocks() <= 1 || (options.split.empty() && suits_one_launch(engine, pass, terms))) {
     return scan_in_one_launch(pass, options, output, start, exclusive);
   }
 

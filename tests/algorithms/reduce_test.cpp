@@ -167,6 +167,18 @@ TEST_F(Scan, AppliesACallersOperatorInOrder) {
   });
 }
 
+TEST_F(Scan, OfFewIntegersStreamsThroughDevicesTooSmallForThem) {
+  Engine cramped(EngineOptions{.device_memory_budget = 1 << 20, .in_place = false});
+  const std::vector<std::uint32_t> values = noise<std::uint32_t>(200000);
+  std::vector<std::uint32_t> expected(values.size());
+  std::inclusive_scan(values.begin(), values.end(), expected.begin());
+  std::vector<std::uint32_t> totals(values.size());
+
+  inclusive_scan(cramped, values, totals);
+
+  EXPECT_TRUE(identical(totals, expected));
+}
+
 TEST_F(Scan, TellsOfProgressOnceOverBothPasses) {
   std::vector<std::uint32_t> values(300000);
   std::vector<double> told;
