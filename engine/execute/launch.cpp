@@ -40,6 +40,12 @@ bool tied_to_rows(const Binding& binding) {
          (kind == Reach::Kind::row || kind == Reach::Kind::custom);
 }
 
+/// What a kernel leaves unwritten in a list is found by a marker of one word.
+bool has_parts_below_a_word(const Type& type) {
+  if (type.fields.empty()) return size_of(type.scalar) < 4;
+  return std::ranges::any_of(type.fields, [](const Field& one) { return size_of(one.scalar) < 4; });
+}
+
 }  // namespace
 
 std::shared_ptr<Launch> Launch::prepare(const std::shared_ptr<KernelState>& kernel,
@@ -147,6 +153,12 @@ void Launch::find_obstacle() {
         return keep_whole(
             fmt::format("'{}' overlaps another argument, so the kernel runs whole on one device.",
                         parameters()[use.index].name));
+      }
+      if (kind == Reach::Kind::appended && has_parts_below_a_word(parameters()[use.index].type)) {
+        return keep_whole(fmt::format(
+            "The list '{}' is not made of 32- or 64-bit values, so the kernel runs whole on one "
+            "device.",
+            parameters()[use.index].name));
       }
       if (facts.usage[use.index].synchronises && !declared) {
         return keep_whole(fmt::format(

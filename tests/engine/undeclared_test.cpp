@@ -247,6 +247,22 @@ TEST_P(Undeclared, ListsAreJoinedAfterTheCallersEntries) {
   EXPECT_EQ(devices_used(report), 2U);
 }
 
+TEST_P(Undeclared, AListOfBytesKeepsTheSlotsThatAreLeftUnwritten) {
+  const Kernel some = engine.compile(R"(
+    kernel void some(global uchar* list, global uint* count) {
+      const uint slot = atomic_inc(count);
+      if (get_global_id(0) % 100 != 0) list[slot] = 1;
+    })",
+                                     "some");
+  std::vector<std::uint8_t> list(1000, 7);
+  std::vector<unsigned> count{0};
+
+  engine.run(some, halves, Grid{1000}, out(list).appended(count), inout(count));
+
+  EXPECT_EQ(std::ranges::count(list, 1), 990);
+  EXPECT_EQ(std::ranges::count(list, 7), 10);
+}
+
 TEST_P(Undeclared, AListThatOverflowsIsFullAndItsCounterExact) {
   const auto a = counting(1000, 1);
   std::vector<int> hits(71, -1);
