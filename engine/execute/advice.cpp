@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "execute/work.hpp"
+
 namespace tandem::execute {
 namespace {
 
@@ -15,7 +17,7 @@ std::string arrays_that(const Launch& launch, Test test) {
   for (const Binding& binding : launch.bindings) largest = std::max(largest, binding.bytes);
   std::vector<std::size_t> positions;
   for (const Binding& binding : launch.bindings) {
-    if (binding.bytes >= largest / 16 && !binding.is_image() && test(binding))
+    if (binding.bytes >= largest / negligible_ratio && !binding.is_image() && test(binding))
       positions.push_back(binding.uses.front().index);
   }
   if (positions.empty()) return {};

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "execute/check_types.hpp"
 #include "execute/footprint.hpp"
 #include "execute/image.hpp"
+#include "execute/work.hpp"
 #include "memory/arithmetic.hpp"
 
 namespace tandem::execute {
@@ -151,26 +151,8 @@ void check_at_hand(std::span<const Parameter> parameters, const Shape& shape,
 }
 
 void check_options(const RunOptions& options, std::size_t devices) {
-  if (options.device && *options.device >= devices) {
-    throw ArgumentError(
-        fmt::format("RunOptions::device is {}, but the engine has {} devices. Count them from 0.",
-                    *options.device, devices));
-  }
-  const std::vector<double>& split = options.split;
-  if (split.empty()) return;
-  if (options.device) throw ArgumentError("both a split and a device are set. Keep one of them.");
-  if (split.size() != devices && !(options.host && split.size() == devices + 1)) {
-    throw ArgumentError(fmt::format(
-        "the split has {} weights, but the engine has {} devices. Give one weight for each.",
-        split.size(), devices));
-  }
-  const auto valid = [](double weight) { return std::isfinite(weight) && weight >= 0; };
-  if (!std::all_of(split.begin(), split.end(), valid) ||
-      *std::max_element(split.begin(), split.end()) == 0) {
-    throw ArgumentError(fmt::format(
-        "the split {} is not usable. Weights must be finite and not negative, and one above zero.",
-        fmt::join(split, ",")));
-  }
+  const bool weighs_host = options.host && options.split.size() == devices + 1;
+  check_shares(options.device, options.split, devices + weighs_host, "devices");
 }
 
 std::string name_argument(std::span<const Parameter> parameters, std::size_t index) {

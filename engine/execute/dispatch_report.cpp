@@ -4,6 +4,7 @@
 
 #include "execute/advice.hpp"
 #include "execute/dispatch.hpp"
+#include "execute/work.hpp"
 
 namespace tandem::execute {
 

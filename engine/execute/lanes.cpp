@@ -5,6 +5,7 @@
 #include "execute/dispatch.hpp"
 #include "execute/host_device.hpp"
 #include "execute/routine_piece.hpp"
+#include "execute/work.hpp"
 
 namespace tandem::execute {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "execute/shape.hpp"
+#include "execute/work.hpp"
 
 namespace tandem::execute {
 namespace {
@@ -13,6 +13,8 @@ constexpr double cpu_latency_seconds = 100e-6;
 constexpr double gpu_latency_seconds = 30e-6;
 constexpr double one_go_bytes_per_second = 5e9;
 constexpr double max_compiling_seconds = 1;
+/// A job with more pieces is not small, and short pieces then show that a start costs less.
+constexpr unsigned max_pieces_with_latency = 8;
 
 /// Adds a piece to a list that is kept short by joining it to its predecessor.
 void add_piece(std::vector<Piece>& pieces, const Piece& piece, unsigned cut) {
@@ -48,7 +50,8 @@ void Logbook::note_piece(const Piece& box, unsigned cut, const Laps& laps) {
   note_activity(kernel, laps.kernel_seconds, laps.kernel_end, items);
   note_activity(download, laps.download_seconds, laps.download_end, items);
 
-  const double latency = std::min(laps.kernel_seconds, latency_seconds_);
+  const bool early = warm_.pieces + cold_.pieces < max_pieces_with_latency;
+  const double latency = early ? std::min(laps.kernel_seconds, latency_seconds_) : 0;
   const double moving = std::min(laps.kernel_seconds - latency,
                                  static_cast<double>(laps.one_go_bytes) / one_go_bytes_per_second);
   launch_seconds_ += latency;

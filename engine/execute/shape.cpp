@@ -176,9 +176,4 @@ Triple Shape::group_on(const platform::Device& device, std::size_t max_items) co
   return chosen;
 }
 
-std::uint64_t items_in(const Piece& piece) {
-  return product({piece.end[0] - piece.begin[0], piece.end[1] - piece.begin[1],
-                  piece.end[2] - piece.begin[2]});
-}
-
 }  // namespace tandem::execute

@@ -54,6 +54,4 @@ struct Shape {
   [[nodiscard]] Triple group_on(const platform::Device& device, std::size_t max_items) const;
 };
 
-[[nodiscard]] std::uint64_t items_in(const Piece& piece);
-
 }  // namespace tandem::execute

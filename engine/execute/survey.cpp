@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <string_view>
 #include <utility>
 
 #include "execute/image.hpp"
+#include "execute/work.hpp"
 
 namespace tandem::execute {
 namespace {
@@ -31,16 +31,6 @@ double filling_items(const platform::Device& device, const Shape& shape) {
                           : device.info.vendor == Vendor::intel ? 128  // Counts execution units.
                                                                 : 2048;
   return device.info.compute_units * per_unit;
-}
-
-std::uint64_t hash_scalars(const std::vector<Argument>& arguments) {
-  std::uint64_t hash = 0;
-  for (const Argument& argument : arguments) {
-    if (const auto* value = std::get_if<Value>(&argument)) {
-      hash = 31 * hash + std::hash<std::string>()(value->bytes);
-    }
-  }
-  return hash;
 }
 
 }  // namespace

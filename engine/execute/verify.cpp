@@ -12,6 +12,7 @@
 #include "execute/check.hpp"
 #include "execute/execute.hpp"
 #include "execute/survey.hpp"
+#include "execute/work.hpp"
 #include "memory/merge.hpp"
 
 namespace tandem::execute {

@@ -45,6 +45,13 @@ TEST(Limit, TellsTheSharesOfAPieceThatWasEnqueuedInOneGo) {
   EXPECT_EQ(logbook_of({piece_in_one_go(50e-3, 3'000'000)}).limit(0), Limit::compute);
 }
 
+TEST(Limit, IsNotTheLaunchForALargeJobInShortPieces) {
+  execute::Logbook log = logbook_of({}, /*cpu=*/true);
+  for (int i = 0; i < 200; ++i) log.note_piece({{0, 0, 0}, {1, 1, 1}}, 0, piece_in_one_go(25e-6));
+
+  EXPECT_EQ(log.limit(0), Limit::compute);
+}
+
 TEST(Limit, IsTheBuildWhenADriverCompilesInAPiece) {
   const Laps cold = piece_in_one_go(0.3, 0, /*may_have_compiled=*/true);
 
