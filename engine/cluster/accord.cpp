@@ -78,10 +78,15 @@ std::string line_around(const std::string& text, std::size_t at) {
 
 void meet(Network& network, const std::string& call) {
   if (const char* const why = Network::obstacle()) throw ArgumentError(why);
-  const auto hash = static_cast<std::int64_t>(std::hash<std::string>()(call));
-  std::array extremes{hash, ~hash};
-  network.minimise(extremes);
-  if (extremes[0] == ~extremes[1]) return;
+  auto least_hash = static_cast<std::int64_t>(std::hash<std::string>()(call));
+  std::int64_t least_complement = ~least_hash;
+  if (const std::optional<std::size_t> absent = network.call_roll(least_hash, least_complement)) {
+    throw ArgumentError(fmt::format(
+        "Rank {} has left the cluster, perhaps by an exception. Destroy it on the other ranks too. "
+        "Nothing was changed.",
+        *absent));
+  }
+  if (least_hash == ~least_complement) return;
 
   const std::string first = network.broadcast(call);
   const std::optional<std::size_t> rank = lowest_rank_with(network, call != first);

@@ -29,17 +29,7 @@ Session::~Session() {
 Cluster::Cluster(MPI_Comm ranks, const EngineOptions& options)
     : state_(std::make_unique<cluster::State>(ranks, options)) {}
 
-/// A rank that an exception of its own has brought here turns the others' calls into errors, until
-/// they have come too.
-Cluster::~Cluster() {
-  while (!cluster::Network::obstacle()) {
-    try {
-      cluster::meet(state_->network, "has left the cluster, perhaps by an exception");
-      return;
-    } catch (const ArgumentError&) {
-    }
-  }
-}
+Cluster::~Cluster() { state_->network.leave(); }
 
 int Cluster::rank() const { return static_cast<int>(state_->network.rank()); }
 

@@ -1,6 +1,8 @@
 #include "cluster/network.hpp"
 
 #include <algorithm>
+#include <array>
+#include <limits>
 #include <memory>
 #include <numeric>
 #include <thread>
@@ -15,9 +17,45 @@ namespace {
 constexpr int stream_tag = 1;
 constexpr int note_tag = 2;
 
-void await(MPI_Request& request) {
+/// Leaves the request as it is if the deadline comes first.
+void await(MPI_Request& request, double deadline = std::numeric_limits<double>::infinity()) {
   const Patience patience;
-  for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), done == 0;) patience.pause();
+  for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), done == 0;) {
+    if (memory::now() > deadline) return;
+    patience.pause();
+  }
+}
+
+void start_minimising(std::span<std::int64_t> values, MPI_Comm ranks, MPI_Request& request) {
+  MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_INT64_T, MPI_MIN,
+                 ranks, &request);
+}
+
+/// Two values, and the lowest rank that is leaving.
+using Roll = std::array<std::int64_t, 3>;
+
+/// Ranks that leave further apart than this keep their communicator until MPI ends.
+constexpr double leaving_seconds = 1;
+
+/// A rank's last answer to the roll.
+struct Farewell {
+  MPI_Comm ranks;
+  Roll roll;
+  MPI_Request request = MPI_REQUEST_NULL;
+};
+
+/// A collective call cannot be withdrawn. But MPI_Finalize begins by deleting the attributes of
+/// MPI_COMM_SELF, and so can see it through.
+void leave_to_finalize(std::unique_ptr<Farewell> farewell) {
+  const auto finish = [](MPI_Comm, int, void* attribute, void*) {
+    const std::unique_ptr<Farewell> pending(static_cast<Farewell*>(attribute));
+    await(pending->request);
+    return MPI_Comm_free(&pending->ranks);
+  };
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finish, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, farewell.release());
+  MPI_Comm_free_keyval(&key);
 }
 
 /// Calls `start(address, count, type)` for each message of the stream.
@@ -116,7 +154,7 @@ Network::Network(MPI_Comm ranks) {
 }
 
 Network::~Network() {
-  if (!obstacle()) MPI_Comm_free(&ranks_);
+  if (!obstacle() && ranks_ != MPI_COMM_NULL) MPI_Comm_free(&ranks_);
 }
 
 void Network::send(Transfer& transfer, std::size_t to, const Spans& spans) {
@@ -173,9 +211,28 @@ void Network::flush() {
 
 void Network::minimise(std::span<std::int64_t> values) {
   MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_INT64_T, MPI_MIN,
-                 ranks_, &request);
+  start_minimising(values, ranks_, request);
   await(request);
+}
+
+std::optional<std::size_t> Network::call_roll(std::int64_t& first, std::int64_t& second) {
+  if (absent_) return absent_;
+  Roll roll{first, second, static_cast<std::int64_t>(size_)};
+  minimise(roll);
+  first = roll[0];
+  second = roll[1];
+  if (std::cmp_less(roll[2], size_)) absent_ = roll[2];
+  return absent_;
+}
+
+void Network::leave() {
+  if (absent_ || obstacle()) return;
+  auto farewell = std::make_unique<Farewell>(Farewell{ranks_, {0, 0, static_cast<int>(rank_)}});
+  start_minimising(farewell->roll, ranks_, farewell->request);
+  await(farewell->request, memory::now() + leaving_seconds);
+  if (farewell->request == MPI_REQUEST_NULL) return;
+  ranks_ = MPI_COMM_NULL;
+  leave_to_finalize(std::move(farewell));
 }
 
 std::string Network::broadcast_packet(std::string packet, std::size_t from) {

@@ -72,6 +72,11 @@ class Network {
 
   /// Replaces each value with the least on any rank.
   void minimise(std::span<std::int64_t> values);
+  /// `minimise`, at the one point where another rank may `leave` instead. Returns the lowest rank
+  /// that has, now or earlier, and then no other collective call may follow.
+  [[nodiscard]] std::optional<std::size_t> call_roll(std::int64_t& first, std::int64_t& second);
+  /// The last call. It does not wait long, since the others may be waiting for this rank elsewhere.
+  void leave();
   template <class T>
   [[nodiscard]] T broadcast(const T& value, std::size_t from = 0) {
     return unpack<T>(broadcast_packet(from == rank_ ? pack(value) : "", from));
@@ -101,6 +106,7 @@ class Network {
   std::size_t rank_ = 0;
   std::size_t size_ = 0;
   std::list<Posted> posted_;
+  std::optional<std::size_t> absent_;
 };
 
 }  // namespace tandem::cluster

@@ -30,7 +30,7 @@ class Session {
 
 /// The ranks of a communicator, each with an engine, running kernels together.
 ///
-/// All that takes a Cluster is collective, its destructor included: every rank makes the same call,
+/// All that takes a Cluster is collective: every rank makes the same call,
 /// in the same order, from one thread at a time. If a rank fails, or makes another call, every rank
 /// throws the same Error, which names that rank. The Cluster still works afterwards.
 class Cluster {
@@ -40,6 +40,7 @@ class Cluster {
   explicit Cluster(MPI_Comm ranks = MPI_COMM_WORLD, const EngineOptions& options = {});
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
+  /// Waits at most a second for the other ranks, whose further calls are errors.
   ~Cluster();
 
   // These three are not collective.
@@ -54,7 +55,7 @@ class Cluster {
                                std::string_view options = {});
 
   /// `Engine::run`, with ranks in the place of devices: in `split` and `device` of the options, and
-  /// in the report, which is the same on every rank.
+  /// in the report, which is the same on every rank but for rank 0's pieces and timelines.
   ///
   /// An array is a Distributed, or else rank 0's range: the other ranks declare theirs alike, but
   /// these are neither read nor changed, and may be empty.
