@@ -33,10 +33,11 @@ std::string describe_operator(const Operator& op) {
   return text;
 }
 
-/// The elements `[first, first + count)`, which lie in this rank's block.
-Query query_of(const Spread& array, std::uint64_t first, std::uint64_t count, Scalar type) {
-  const std::uint64_t skipped = count == 0 ? 0 : first - array.window().begin / array.type.size;
-  return Query::from(array.storage()).skip(skipped).take(count).as(type);
+/// This rank's block. Throws ArgumentError unless its elements are scalars.
+Query query_of(const Spread& array, Scalar type) {
+  const auto [first, end] = array.elements();
+  const std::uint64_t skipped = first == end ? 0 : first - array.window().begin / array.type.size;
+  return Query::from(array.storage()).skip(skipped).take(end - first).as(type);
 }
 
 Memory packed(void* data, std::size_t bytes, HostType type) {
@@ -48,8 +49,7 @@ Value totals_of(State& state, const Spread& input, Scalar type, const Operator& 
   Value total;
   attempt(state.network, [&] {
     state.require_usable(input, /*only_read=*/true);
-    const auto [first, end] = input.elements();
-    total = untyped::reduce(*state.engine, {}, query_of(input, first, end - first, type), op).value;
+    total = untyped::reduce(*state.engine, {}, query_of(input, type), op).value;
   });
   Value totals{.type = total.type};
   for (const std::string& one : state.network.gather(total.bytes)) totals.bytes += one;
@@ -60,6 +60,7 @@ Value totals_of(State& state, const Spread& input, Scalar type, const Operator& 
 template <class T>
 PairwiseSum<T> sum_block(Engine& engine, const Spread& input) {
   PairwiseSum<T> sum;
+  const Query block = query_of(input, host_type<T>.scalar);
   const auto [begin, end] = input.elements();
   for (std::uint64_t first = begin, count = 0; first < end; first += count) {
     count = std::bit_floor(end - first);
@@ -69,7 +70,7 @@ PairwiseSum<T> sum_block(Engine& engine, const Spread& input) {
       const T* const values = static_cast<const T*>(loan.get());
       for (std::uint64_t i = 0; i < count; ++i) sum.add({first + i, 1, values[i]});
     } else {
-      const Query node = query_of(input, first, count, host_type<T>.scalar);
+      const Query node = block.skip(first - begin).take(count);
       sum.add({first, count, detail::unpack<T>(untyped::reduce(engine, {}, node).value)});
     }
   }
