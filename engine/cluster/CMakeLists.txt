@@ -3,8 +3,8 @@ tandem_module(tandem_dealing allotment.cpp dealer.cpp)
 
 # A library of its own, so that only programs which run on several machines need MPI.
 add_library(tandem_mpi STATIC
-  accord.cpp account.cpp algorithms.cpp call.cpp cluster.cpp distributed.cpp exchange.cpp follow.cpp
-  launch.cpp leader.cpp network.cpp part.cpp plan.cpp spread.cpp state.cpp
+  accord.cpp account.cpp algorithms.cpp call.cpp cluster.cpp copies.cpp distributed.cpp exchange.cpp
+  follow.cpp launch.cpp leader.cpp network.cpp part.cpp plan.cpp spread.cpp state.cpp
   $<TARGET_OBJECTS:tandem_dealing>)
 add_library(Tandem::mpi ALIAS tandem_mpi)
 # A shared Tandem keeps these to itself.

@@ -1,7 +1,13 @@
 #include "cluster/account.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <optional>
 #include <string>
+
+#include "execute/work.hpp"
+#include "memory/clock.hpp"
 
 namespace tandem::cluster {
 namespace {
@@ -40,11 +46,65 @@ std::string reason_for(const Call& call, const Plan& plan) {
   return std::string(call.options.device ? "The caller chose the rank." : plan.dealer->reason());
 }
 
+/// The network's, or else that of the busiest rank's engine.
+Limit limit_of(const Report& report, const Spending& spending) {
+  const auto busiest = std::ranges::max_element(report.devices, {}, &DeviceReport::busy_seconds);
+  if (std::max(busiest->busy_seconds, spending.network_seconds) <= report.seconds / 3)
+    return Limit::launch;
+  if (spending.network_seconds > busiest->busy_seconds) return Limit::transfer;
+  const auto& seconds = spending.engine_seconds[busiest - report.devices.begin()];
+  return static_cast<Limit>(std::ranges::max_element(seconds) - seconds.begin());
+}
+
+/// Names the array that costs most, of those that could travel less.
+std::string on_transfer(const Call& call, const Plan& plan) {
+  const std::uint64_t largest = std::ranges::max(plan.script, {}, &Operand::bytes).bytes;
+  std::string advice = "Give each launch more work for the bytes that it moves.";
+  std::uint64_t worst_bytes = largest / execute::negligible_ratio;
+  for (std::size_t k = 0; k < plan.script.size(); ++k) {
+    const Memory& memory = plan.memory_of(k);
+    const Parameter& parameter = call.kernel.parameters()[plan.script[k].uses.front().position];
+    const bool undeclared = memory.reach.kind == Reach::Kind::anything && !memory.shape &&
+                            parameter.kind != Parameter::Kind::constant;
+    const bool could_stay = plan.outline.operands()[k].sliced && !memory.remote;
+    const std::uint64_t bytes = plan.script[k].bytes * (undeclared ? call.state.names.size() : 1);
+    if (bytes <= worst_bytes || !(undeclared || could_stay)) continue;
+    worst_bytes = bytes;
+    advice = undeclared ? fmt::format(
+                              "If each item touches only its own part of '{}', declare "
+                              "that reach: each rank then needs only its share.",
+                              parameter.name)
+                        : fmt::format(
+                              "Keep '{}' in a Distributed array, which stays on the ranks' "
+                              "devices between launches.",
+                              parameter.name);
+  }
+  return advice;
+}
+
+std::string on_compute(const Call& call, const Report& report) {
+  const auto [idlest, busiest] =
+      std::ranges::minmax_element(report.devices, {}, &DeviceReport::busy_seconds);
+  const bool uneven = idlest->busy_seconds < execute::nearly_throughout * busiest->busy_seconds;
+  return uneven && !call.options.split.empty()
+             ? "The fixed split leaves a rank idle. Without one, shares follow measured speed."
+             : "";
+}
+
+std::string advice_for(const Call& call, const Plan& plan, const Report& report) {
+  if (report.limit == Limit::launch)
+    return "The job is too small to repay a launch. Give each launch more items.";
+  if (report.limit == Limit::build) return "Later launches reuse the build.";
+  if (!plan.whole_because.empty() || plan.script.empty()) return {};
+  return report.limit == Limit::transfer ? on_transfer(call, plan) : on_compute(call, report);
+}
+
 }  // namespace
 
-Report open_report(const Call& call, const Plan& plan) {
+Report open_report(const Call& call, const Plan& plan, double start_seconds) {
   Report report{.reason = reason_for(call, plan),
                 .kernel = call.kernel.name(),
+                .start_seconds = start_seconds,
                 .expected_seconds = plan.dealer ? plan.dealer->expected_seconds() : 0};
   for (const std::string& name : call.state.names) {
     report.devices.push_back({"rank" + std::to_string(report.devices.size()), name});
@@ -57,19 +117,17 @@ Report open_report(const Call& call, const Plan& plan) {
   return report;
 }
 
-void close_report(Report& report, double seconds, double transfer_seconds) {
-  report.seconds = seconds;
-  const double compute_seconds =
-      std::ranges::max_element(report.devices, {}, &DeviceReport::busy_seconds)->busy_seconds;
-  if (std::max(compute_seconds, transfer_seconds) < seconds / 3) {
-    report.limit = Limit::launch;
-    report.advice = "Give each launch more work: the ranks spent most of it keeping in step.";
-  } else if (compute_seconds >= transfer_seconds) {
-    report.limit = Limit::compute;
-  } else {
-    report.limit = Limit::transfer;
-    report.advice = "Keep arrays Distributed between launches, and declare their reaches.";
+void note_exchange(Report& report, Activity::Stage stage, double seconds) {
+  const double end = memory::now() - report.start_seconds;
+  for (DeviceReport& rank : report.devices) {
+    if (rank.bytes_in + rank.bytes_out > 0) rank.timeline.push_back({stage, end - seconds, end});
   }
+}
+
+void close_report(Report& report, const Call& call, const Plan& plan, const Spending& spending) {
+  report.seconds = memory::now() - report.start_seconds;
+  report.limit = limit_of(report, spending);
+  report.advice = advice_for(call, plan, report);
 }
 
 }  // namespace tandem::cluster

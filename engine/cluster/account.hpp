@@ -1,14 +1,26 @@
 #pragma once
-// The parts of a launch's report that do not come from its pieces. On the root alone.
+// The parts of a launch's report that do not come from its pieces.
+#include <array>
+#include <vector>
+
 #include "cluster/plan.hpp"
-#include "tandem/report.hpp"
 
 namespace tandem::cluster {
 
-/// A row for each rank, with the bytes of distributed arrays that the plan will have it move.
-[[nodiscard]] Report open_report(const Call& call, const Plan& plan);
+/// Where a launch's time went, as the root saw it.
+struct Spending {
+  double network_seconds = 0;
+  /// By rank, and then by `Limit`: the seconds of the pieces that its engine found so limited.
+  std::vector<std::array<double, 4>> engine_seconds;
+};
 
-/// Says what limited the launch, given its time and for how much of that bytes were moving.
-void close_report(Report& report, double seconds, double transfer_seconds);
+/// Before anything moves: a row for each rank, with the bytes that distributed arrays will move.
+[[nodiscard]] Report open_report(const Call& call, const Plan& plan, double start_seconds);
+
+/// Puts an exchange that has just ended on the timeline of each rank whose data travels.
+void note_exchange(Report& report, Activity::Stage stage, double seconds);
+
+/// Says how long the launch took, what limited it, and what would help.
+void close_report(Report& report, const Call& call, const Plan& plan, const Spending& spending);
 
 }  // namespace tandem::cluster

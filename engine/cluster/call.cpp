@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <span>
 
 #include "algorithms/scalars.hpp"
+#include "execute/work.hpp"
 
 namespace tandem::cluster {
 namespace {
@@ -50,25 +50,6 @@ std::string describe_argument(const Call& call, std::size_t position) {
                        static_cast<int>(sampler->edge), static_cast<int>(sampler->filter));
   }
   return "nullptr";
-}
-
-void check_weights(const RunOptions& options, std::size_t ranks) {
-  const std::vector<double>& split = options.split;
-  if (options.device && (*options.device >= ranks || !split.empty())) {
-    throw ArgumentError(fmt::format(
-        "RunOptions::device is {}. On a cluster it is a rank, below {}, and goes without a split.",
-        *options.device, ranks));
-  }
-  const auto valid = [](double weight) { return std::isfinite(weight) && weight >= 0; };
-  if (split.empty() ||
-      (split.size() == ranks && std::ranges::all_of(split, valid) && std::ranges::max(split) > 0)) {
-    return;
-  }
-  throw ArgumentError(
-      fmt::format("The split {} is not usable. Give a weight for each of the {} ranks: finite, not "
-                  "negative, and "
-                  "one above zero.",
-                  fmt::join(split, ","), ranks));
 }
 
 }  // namespace
@@ -148,7 +129,7 @@ void Call::check() const {
   if (!compiled()) {
     throw ArgumentError("The cluster did not compile this kernel. Make it with Cluster::compile.");
   }
-  check_weights(options, state.network.size());
+  execute::check_shares(options.device, options.split, state.network.size(), "ranks");
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (const Spread* array = array_at(i)) state.require_usable(*array, /*only_read=*/false);
   }

@@ -136,7 +136,7 @@ class Follower {
     patience_.renew();
     Task task = std::move(waiting_.front());
     waiting_.pop_front();
-    task.reply.device_error = device_errors(running_.get());
+    note_outcome(task.reply, running_.get());
     task.reply.kernel.end_seconds = elapsed();
     if (given_up()) return;
     const Spans results =

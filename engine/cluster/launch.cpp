@@ -35,7 +35,7 @@ class Round {
   std::optional<Report> run() {
     attempt(network_, [&] {
       call_.check();
-      if (network_.is_root()) report_ = open_report(call_, plan_.emplace(call_));
+      if (network_.is_root()) report_ = open_report(call_, plan_.emplace(call_), start_);
     });
     auto [script, empty] =
         network_.broadcast(plan_ ? Opening{plan_->script, !plan_->dealer} : Opening{});
@@ -45,8 +45,9 @@ class Round {
       if (!share_out()) return std::nullopt;
       put_back();
     }
-    if (plan_) close_report(report_, memory::now() - start_, exchange_seconds_ + transfer_seconds_);
+    if (plan_) close_report(report_, call_, *plan_, spending_);
     Report told = network_.broadcast(report_);
+    told.start_seconds = start_;  // On this rank's clock.
     return plan_ ? std::move(report_) : std::move(told);
   }
 
@@ -79,6 +80,12 @@ class Round {
     return false;
   }
 
+  void run_exchange(Activity::Stage stage, const std::function<void(Exchange&)>& prepare) {
+    const double seconds = Exchange::run(network_, prepare);
+    spending_.network_seconds += seconds;
+    note_exchange(report_, stage, seconds);
+  }
+
   /// Shifts boundaries, brings halos, and gathers what the root must hold.
   void fetch() {
     homes_.resize(script_.size());
@@ -94,7 +101,7 @@ class Round {
       homes_[k] = {std::get<Memory>(call_.arguments[use.position]).data, {0, operand.bytes}};
     }
     if (std::ranges::any_of(script_, moves)) {
-      exchange_seconds_ = Exchange::run(network_, [&](Exchange& exchange) {
+      run_exchange(Activity::Stage::upload, [&](Exchange& exchange) {
         for (std::size_t k = 0; k < script_.size(); ++k) {
           const Operand& operand = script_[k];
           if (operand.gathered) {
@@ -116,16 +123,16 @@ class Round {
       if (plan_->follows_shares(k)) array_of(script_[k]).layout = layout;
     }
     if (plan_->moved_bytes >= telling_move_bytes) {
-      state.move_seconds_per_byte.add(exchange_seconds_ / static_cast<double>(plan_->moved_bytes));
+      state.move_seconds_per_byte.add(spending_.network_seconds /
+                                      static_cast<double>(plan_->moved_bytes));
     }
   }
 
   /// False if the ranks' copies conflict.
   bool share_out() {
     std::optional<Leader> leader;
-    settle(network_,
-           plan_ ? leader.emplace(call_, *plan_, homes_, report_).run() : follow(call_, script_));
-    if (leader) transfer_seconds_ = leader->transfer_seconds();
+    settle(network_, plan_ ? leader.emplace(call_, *plan_, homes_, report_, spending_).run()
+                           : follow(call_, script_));
     if (std::ranges::any_of(script_, &Operand::merged)) {
       attempt(network_, [&] {
         if (leader) plan_->experience->conflicted = !leader->merge();
@@ -141,7 +148,7 @@ class Round {
       return operand.written && (operand.gathered || strays(operand));
     };
     if (std::ranges::none_of(script_, returns)) return;
-    exchange_seconds_ += Exchange::run(network_, [&](Exchange& exchange) {
+    run_exchange(Activity::Stage::download, [&](Exchange& exchange) {
       for (std::size_t k = 0; k < script_.size(); ++k) {
         const Operand& operand = script_[k];
         if (!returns(operand)) continue;
@@ -159,8 +166,7 @@ class Round {
   // On the root alone.
   std::optional<Plan> plan_;
   Report report_;
-  double exchange_seconds_ = 0;
-  double transfer_seconds_ = 0;
+  Spending spending_;
 };
 
 }  // namespace

@@ -1,20 +1,15 @@
 #include "cluster/leader.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <set>
-#include <thread>
 #include <utility>
 
 #include "cluster/accord.hpp"
+#include "cluster/copies.hpp"
 #include "cluster/packet.hpp"
-#include "memory/merge.hpp"
 
 namespace tandem::cluster {
 namespace {
-
-/// Enough to fill the memory bus, and started only for large arrays.
-constexpr unsigned merging_threads = 8;
 
 std::uint64_t bytes_of(const Spans& stream) {
   std::uint64_t bytes = 0;
@@ -26,16 +21,18 @@ double length(const Activity& activity) { return activity.end_seconds - activity
 
 }  // namespace
 
-Leader::Leader(const Call& call, Plan& plan, const Windows& homes, Report& report)
+Leader::Leader(const Call& call, Plan& plan, const Windows& homes, Report& report,
+               Spending& spending)
     : call_(call),
       plan_(plan),
       script_(plan.script),
       homes_(homes),
       report_(report),
+      spending_(spending),
       network_(call.state.network),
       link_free_at_(network_.size()),
       open_ranks_(network_.size() - 1) {
-  report_.start_seconds = start_;
+  spending_.engine_seconds.resize(network_.size());
 }
 
 std::exception_ptr Leader::run() {
@@ -72,7 +69,7 @@ void Leader::deal() {
       if (script_[k].way == Operand::Way::sliced) flight.slices[k] = plan_.touched(k, piece.units);
     }
     report_.devices[piece.rank].decisions.push_back(
-        {Decision::Kind::piece, elapsed(), plan_.items(piece.units)});
+        {Decision::Kind::piece, delay_ + elapsed(), plan_.items(piece.units)});
     piece.rank == 0 ? start_own(std::move(flight)) : send_piece(std::move(flight));
     patience_.renew();
   }
@@ -141,7 +138,7 @@ void Leader::check_transfers() {
   if (streaming.empty() && collection_.done()) return;
   patience_.renew();
   const double interval = checked_at_ - last;
-  transfer_seconds_ += interval;
+  spending_.network_seconds += interval;
   for (Flight* flight : streaming) {
     LinkTime& time = flight->reply ? flight->inward : flight->outward;
     time.seconds += interval;
@@ -162,8 +159,11 @@ void Leader::finish(const Flight& flight) {
   entry.items += plan_.items(units);
   entry.pieces.push_back(plan_.outline.box(units.begin, units.end));
   entry.busy_seconds += length(reply.kernel);
+  spending_.engine_seconds[rank].at(static_cast<std::size_t>(reply.limit)) += length(reply.kernel);
   if (!reply.device_error.empty()) entry.error = reply.device_error;
   for (Activity activity : {reply.upload, reply.kernel, download}) {
+    activity.begin_seconds += delay_;
+    activity.end_seconds += delay_;
     activity.items = plan_.items(units);
     if (streamed || activity.stage == Activity::Stage::kernel) entry.timeline.push_back(activity);
   }
@@ -196,21 +196,9 @@ void Leader::send_piece(Flight flight) {
   report_.devices[rank].bytes_in += bytes_of(whole) + bytes_of(sliced);
 }
 
-/// What each rank's copy of a whole operand starts as. The caller's value must count once in a sum,
-/// and does no harm to the other reductions.
 const Windows& Leader::first_values() {
-  if (!first_values_.empty()) return first_values_;
-  Windows values = homes_;
-  for (std::size_t k = 0; k < script_.size(); ++k) {
-    const Outline::Operand& operand = plan_.outline.operands()[k];
-    if (operand.role != Outline::Operand::Role::reduced ||
-        plan_.memory_of(k).reach.reduction != Reduction::sum) {
-      continue;
-    }
-    values[k] = Window::allocate(homes_[k].extent);
-    memory::fill_identity(values[k].all(), operand.scalar, Reduction::sum);
-  }
-  return first_values_ = std::move(values);
+  if (first_values_.empty()) first_values_ = first_copies(plan_, homes_);
+  return first_values_;
 }
 
 void Leader::start_own(Flight flight) {
@@ -276,35 +264,13 @@ std::future<Report> Leader::submit_whole() const {
 void Leader::finish_own() {
   patience_.renew();
   Flight flight = *std::exchange(own_, std::nullopt);
-  flight.reply->device_error = device_errors(running_.get());
+  note_outcome(*flight.reply, running_.get());
   copy(sliced_stream(script_, homes_, flight.slices, /*only_written=*/true),
        sliced_stream(script_, own_windows_, flight.slices, /*only_written=*/true));
   flight.reply->kernel.end_seconds = elapsed();
   finish(flight);
 }
 
-bool Leader::merge() const {
-  memory::CopyTeam team(std::clamp(std::thread::hardware_concurrency(), 1U, merging_threads));
-  const auto is_reduced = [&](std::size_t k) {
-    return plan_.outline.operands()[k].role == Outline::Operand::Role::reduced;
-  };
-  std::map<std::size_t, memory::Versions> merged;
-  for (std::size_t k = 0; k < script_.size() && !copies_.empty(); ++k) {
-    if (!script_[k].merged()) continue;
-    memory::Versions& versions = merged[k];
-    versions.original = homes_[k].all();
-    for (const auto& [rank, windows] : copies_) versions.copies.push_back(windows[k].data);
-    for (const Operand::Use& use : script_[k].uses) {
-      versions.element_bytes = std::lcm(versions.element_bytes, use.element_bytes);
-    }
-    if (!is_reduced(k) && memory::conflict(team, versions)) return false;
-  }
-  for (const auto& [k, versions] : merged) {
-    is_reduced(k) ? memory::merge_reduced(team, versions, plan_.outline.operands()[k].scalar,
-                                          plan_.memory_of(k).reach.reduction)
-                  : memory::merge_changes(team, versions);
-  }
-  return true;
-}
+bool Leader::merge() const { return merge_copies(plan_, homes_, copies_); }
 
 }  // namespace tandem::cluster

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "cluster/account.hpp"
 #include "cluster/part.hpp"
 #include "cluster/patience.hpp"
 #include "cluster/plan.hpp"
@@ -16,17 +17,14 @@ namespace tandem::cluster {
 /// calling thread deals, sends pieces out, and takes their results in.
 class Leader {
  public:
-  /// `homes` has each operand that is not in place. Adds what each rank does to `report`.
-  Leader(const Call& call, Plan& plan, const Windows& homes, Report& report);
+  /// `homes` has each operand that is not in place. Adds what each rank does to the last two.
+  Leader(const Call& call, Plan& plan, const Windows& homes, Report& report, Spending& spending);
 
   /// Returns the root's own failure, once every rank has closed.
   [[nodiscard]] std::exception_ptr run();
-  /// If no rank has failed: puts their copies together. False, with nothing merged, if two of them
-  /// wrote different values to one element.
+  /// If no rank has failed: `merge_copies`.
   [[nodiscard]] bool merge() const;
   [[nodiscard]] double elapsed() const { return memory::now() - start_; }
-  /// For which some stream was in flight.
-  [[nodiscard]] double transfer_seconds() const { return transfer_seconds_; }
 
  private:
   /// A stream's time, and how much of it is its own: ranks whose streams go the same way at once
@@ -66,8 +64,10 @@ class Leader {
   const Script& script_;
   const Windows& homes_;
   Report& report_;
+  Spending& spending_;
   Network& network_;
   const double start_ = memory::now();
+  const double delay_ = start_ - report_.start_seconds;  ///< Planning and fetching came first.
   Patience patience_;
 
   std::list<Flight> flights_;
@@ -83,7 +83,6 @@ class Leader {
 
   std::uint64_t finished_units_ = 0;
   std::uint64_t units_told_ = 0;
-  double transfer_seconds_ = 0;
   double checked_at_ = 0;
   bool ended_ = false;
   std::size_t open_ranks_;

@@ -11,6 +11,15 @@
 namespace tandem::cluster {
 namespace {
 
+Reach reach_of(Reach declared, const Operand::Use& use) {
+  // A `touches` function may read data that only the root has. The window bounds it instead.
+  if (use.reach == Reach::Kind::custom) return {};
+  declared.kind = use.reach;
+  declared.counter = nullptr;
+  declared.counter_index = use.counter_position;
+  return declared;
+}
+
 /// The argument as this rank's engine is to see it.
 void place(Memory& argument, const Operand::Use& use, const Window& window,
            const Spread* in_place) {
@@ -73,17 +82,15 @@ std::future<Report> submit_part(const Call& call, const Script& script, const Gr
   for (Argument& argument : arguments) {
     Memory* const given = std::get_if<Memory>(&argument);
     if (!given) continue;
-    // A `touches` function may read data that only the root has. The window bounds it instead.
-    *given = {.type = given->type,
-              .direction = given->direction,
-              .reach = given->reach.kind == Reach::Kind::custom ? Reach{} : given->reach,
-              .shape = given->shape};
+    // One that is no operand's stays empty, and needs no reach.
+    *given = {.type = given->type, .direction = given->direction, .shape = given->shape};
   }
   for (std::size_t k = 0; k < script.size(); ++k) {
     const bool in_place = script[k].way == Operand::Way::in_place;
     for (const Operand::Use& use : script[k].uses) {
-      place(std::get<Memory>(arguments[use.position]), use, windows[k],
-            in_place ? call.array_at(use.position) : nullptr);
+      auto& argument = std::get<Memory>(arguments[use.position]);
+      argument.reach = reach_of(std::get<Memory>(call.arguments[use.position]).reach, use);
+      place(argument, use, windows[k], in_place ? call.array_at(use.position) : nullptr);
     }
   }
   const RunOptions& options = call.options;
@@ -95,13 +102,13 @@ bool is_ready(const std::future<Report>& run) {
   return run.valid() && run.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
 }
 
-std::string device_errors(const Report& report) {
-  std::string errors;
+void note_outcome(Reply& reply, const Report& report) {
+  reply.limit = report.limit;
+  std::string& errors = reply.device_error;
   for (const DeviceReport& device : report.devices) {
     if (device.error.empty()) continue;
     errors += fmt::format("{}{}: {}", errors.empty() ? "" : "; ", device.name, device.error);
   }
-  return errors;
 }
 
 }  // namespace tandem::cluster

@@ -40,7 +40,7 @@ using Windows = std::vector<Window>;
                                               const Grid& part, const Windows& windows);
 
 [[nodiscard]] bool is_ready(const std::future<Report>& run);
-/// For `Reply::device_error`.
-[[nodiscard]] std::string device_errors(const Report& report);
+/// Adds what the rank's engine says of the piece.
+void note_outcome(Reply& reply, const Report& report);
 
 }  // namespace tandem::cluster

@@ -4,14 +4,17 @@
 
 #include <algorithm>
 
+#include "execute/work.hpp"
+
 namespace tandem::cluster {
 namespace {
 
 using Role = Outline::Operand::Role;
 using Way = Operand::Way;
 
-bool is_undeclared_result(const Outline::Operand& operand) {
-  return !operand.sliced && (operand.role == Role::output || operand.role == Role::update);
+/// Whether the ranks' copies can turn out not to merge.
+bool may_conflict(const Outline::Operand& operand) {
+  return !operand.sliced && operand.role != Role::input && operand.role != Role::reduced;
 }
 
 /// Each block becomes what its rank touches, less half of what a neighbour touches too. Blocks stay
@@ -44,8 +47,8 @@ Plan::Plan(const Call& call)
   experience = &recall(call);
   if (experience->conflicted) {
     whole_because =
-        "Work-items on two ranks wrote different values to one element, so the kernel runs on rank "
-        "0.";
+        "Two ranks wrote different values to one element, or a list's slot was left unwritten, so "
+        "the kernel runs on rank 0.";
     experience = &recall(call);
   }
   write_script(call);
@@ -56,8 +59,7 @@ Plan::Plan(const Call& call)
 }
 
 std::uint64_t Plan::items(Range units) const {
-  const auto [begin, end] = outline.box(units.begin, units.end);
-  return (end[0] - begin[0]) * (end[1] - begin[1]) * (end[2] - begin[2]);
+  return execute::items_in(outline.box(units.begin, units.end));
 }
 
 ByteRanges Plan::touched(std::size_t operand, Range units) const {
@@ -86,12 +88,10 @@ std::string Plan::find_obstacle(const Call& call) const {
       const char* why = nullptr;
       if (memory.array) {
         why = "is an Array, which stays on its own rank";
-      } else if (operand.role == Role::appended) {
-        why = "is appended to";
       } else if (operand.sliced && operand.role == Role::update &&
-                 std::ranges::any_of(operands, is_undeclared_result)) {
+                 std::ranges::any_of(operands, may_conflict)) {
         // The launch could not be run again if the copies of the other should conflict.
-        why = "is updated, and another result has no reach";
+        why = "is updated, and another result is a list or has no reach";
       }
       if (why) {
         return fmt::format("'{}' {}, so the kernel runs on rank 0.",
@@ -118,12 +118,14 @@ void Plan::write_script(const Call& call) {
                   : given.sliced             ? Way::sliced
                                              : Way::whole;
     for (const auto& [position, base, element_bytes] : given.uses) {
-      const auto& memory = std::get<Memory>(call.arguments[position]);
+      const auto& memory = std::get<Memory>(outline.arguments()[position]);
       operand.uses.push_back({position,
                               {base, base + memory.bytes},
                               memory.bytes_before,
                               memory.whole_bytes(),
-                              element_bytes});
+                              element_bytes,
+                              memory.reach.kind,
+                              memory.reach.counter_index});
     }
   }
 }
@@ -157,11 +159,7 @@ void Plan::weigh(const Call& call) {
   if (!whole_because.empty()) return;
 
   workload_.watched = call.options.progress || call.options.stop.stop_possible();
-  for (const Argument& argument : call.arguments) {
-    if (const auto* value = std::get_if<Value>(&argument)) {
-      workload_.variant = 31 * workload_.variant + std::hash<std::string>()(value->bytes);
-    }
-  }
+  workload_.variant = execute::hash_scalars(call.arguments);
   const Spread::Layout* latest = nullptr;
   for (std::size_t k = 0; k < script.size(); ++k) {
     const Operand& operand = script[k];

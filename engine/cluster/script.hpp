@@ -28,6 +28,9 @@ struct Operand {
     std::uint64_t bytes_before;
     std::uint64_t whole_bytes;
     std::size_t element_bytes;
+    // As checked, since only the root can tell which argument is a list's counter.
+    Reach::Kind reach;
+    std::size_t counter_position;
   };
 
   Way way = Way::whole;
@@ -79,10 +82,11 @@ struct Reply {
   double fixed_seconds = 0;  ///< In which the whole operands arrived.
   Activity upload{Activity::Stage::upload};
   Activity kernel{Activity::Stage::kernel};
-  std::string device_error;  ///< From which the rank's engine recovered.
+  Limit limit = Limit::launch;  ///< Within the rank's engine.
+  std::string device_error;     ///< From which the rank's engine recovered.
 
   friend auto fields(Reply& r) {
-    return std::tie(r.kind, r.fixed_seconds, r.upload, r.kernel, r.device_error);
+    return std::tie(r.kind, r.fixed_seconds, r.upload, r.kernel, r.limit, r.device_error);
   }
 };
 

@@ -18,7 +18,7 @@ namespace tandem::cluster {
 /// What the root has learned about a kernel in one form of launch.
 struct Experience {
   Knowledge knowledge;
-  /// Two ranks once wrote different values to one element.
+  /// The ranks' copies of a result once could not be merged.
   bool conflicted = false;
 };
 

@@ -5,8 +5,9 @@ tandem_test(cluster_schedule_test SOURCES allotment_test.cpp dealer_test.cpp
             LIBRARIES cluster_simulator)
 
 add_executable(cluster_tests launch_test.cpp distributed_test.cpp sequence_test.cpp
-                             failure_test.cpp main.cpp)
-target_include_directories(cluster_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+                             report_test.cpp failure_test.cpp main.cpp)
+target_include_directories(cluster_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests
+                                                 ${PROJECT_SOURCE_DIR}/engine)
 target_link_libraries(cluster_tests PRIVATE Tandem::mpi emulated_driver GTest::gmock)
 target_compile_options(cluster_tests PRIVATE -O0)
 tandem_embed(cluster_tests kernels.cl)

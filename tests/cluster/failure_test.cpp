@@ -1,4 +1,5 @@
 // Each expectation is checked on every rank.
+#include <array>
 #include <atomic>
 #include <cstdlib>
 #include <new>
@@ -75,7 +76,7 @@ TEST_F(Failures, ABadArgumentOnOneRankIsAnErrorOnAll) {
   EXPECT_THAT(message_of<ArgumentError>([&] { bump({}, 3001); }),
               AllOf(HasSubstr("Rank 0"), HasSubstr("needs 3001 elements")));
   EXPECT_THAT(message_of<ArgumentError>([&] { bump({.split = {1}}); }),
-              HasSubstr("for each of the"));
+              HasSubstr("ranks. Give one weight for each"));
   EXPECT_THAT(message_of<ArgumentError>([&] { mpi::Distributed<int>(cluster, -1); }),
               HasSubstr("does not fit"));
   EXPECT_THAT(message_of<ArgumentError>(
@@ -162,6 +163,27 @@ TEST_F(Failures, ARankThatLeavesByAnExceptionDoesNotHangTheOthers) {
   });
 
   EXPECT_THAT(message, HasSubstr("has left"));
+}
+
+TEST_F(Failures, ARankThatLeavesTwoClustersDoesNotHangThoseWhoWaitInTheOuter) {
+  const std::string message = message_of<std::exception>([&] {
+    mpi::Cluster outer;
+    const mpi::Cluster inner;
+    if (last) throw std::runtime_error("has left");
+    EXPECT_THAT(message_of<ArgumentError>([&] { outer.together([] {}); }), HasSubstr(last_rank));
+    outer.together([] {});
+  });
+
+  EXPECT_THAT(message, HasSubstr("has left"));
+}
+
+TEST_F(Failures, VectorsCannotBeSummed) {
+  for (const int n : {0, 10}) {
+    const mpi::Distributed<std::array<float, 4>> vectors(cluster, n);
+
+    EXPECT_THAT(message_of<ArgumentError>([&] { (void)mpi::reduce<float>(cluster, vectors); }),
+                HasSubstr("an input"));
+  }
 }
 
 TEST_F(Failures, ASelectorThatFailsOnOneRankIsAnErrorOnAll) {

@@ -51,9 +51,12 @@ __kernel void tally(__global int* a, __global int* bins) {
   a[i] += 1;
 }
 
-__kernel void keep_odd(__global const int* a, __global int* list, __global int* count) {
+// A negative value takes its slot, and leaves it unwritten.
+__kernel void keep_odd(__global const int* a, __global int* list, __global int* count, int room) {
   const int value = a[get_global_id(0)];
-  if (value % 2 == 1) list[atomic_inc(count)] = value;
+  if (value % 2 == 0) return;
+  const int slot = atomic_inc(count);
+  if (slot < room && value > 0) list[slot] = value;
 }
 
 // Item i copies the first byte of its `stride` to the last, with one added.

@@ -2,6 +2,7 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <set>
 
 #include "cluster/fixture.hpp"
 
@@ -139,23 +140,52 @@ TEST_F(Launches, CountTheCallersValueOnceInAReducedSum) {
   EXPECT_EQ(ranks_used(report), ranks);
 }
 
+TEST_F(Launches, JoinTheRanksListsAfterTheCallersEntriesAsFarAsThereIsRoom) {
+  const std::vector a = on_root(counting(600));
+  for (const int room : {0, 1, 250, 310}) {
+    std::vector list = on_root(std::vector(room, -1));
+    std::vector count = on_root(std::vector(1, 2));
+
+    const Report report = cluster.run(kernel("keep_odd"), unevenly, Grid{600}, in(a).per_item(),
+                                      out(list).appended(count), inout(count), room);
+
+    EXPECT_TRUE(same(count, {302}));
+    EXPECT_EQ(ranks_used(report), ranks);
+    std::set<int> found;
+    for (std::size_t i = 0; i < list.size(); ++i) {
+      EXPECT_TRUE(i < 2 || i >= 302
+                      ? list[i] == -1
+                      : list[i] % 2 == 1 && list[i] < 600 && found.insert(list[i]).second)
+          << "at " << i << " of " << room;
+    }
+  }
+}
+
+TEST_F(Launches, KeepTheSlotsOfAListThatAreLeftUnwritten) {
+  const std::vector a = on_root(tabulate(600, [](int i) { return i == 599 ? -1 : 1; }));
+  mpi::Distributed<int> list = scatter(cluster, std::vector(600, 7));
+  std::vector count = on_root(std::vector(1, 0));
+
+  const Report report = cluster.run(kernel("keep_odd"), evenly, Grid{600}, in(a).per_item(),
+                                    out(list).appended(count), inout(count), 600);
+
+  std::vector values = gather(cluster, list);
+  std::ranges::sort(values);
+  EXPECT_TRUE(same(values, tabulate(600, [](int i) { return i == 599 ? 7 : 1; })));
+  EXPECT_TRUE(same(count, {600}));
+  EXPECT_THAT(report.reason, HasSubstr("left unwritten"));
+}
+
 TEST_F(Launches, ThatCannotBeSharedRunOnRankZeroAndSayWhy) {
   std::vector a = on_root(counting(80));
   std::vector bins = on_root(std::vector(8, 0));
-  std::vector list = on_root(std::vector(40, 0));
-  std::vector count = on_root(std::vector(1, 0));
   Array<int> resident(cluster.engine(), counting(80));
 
-  const Report appended = cluster.run(kernel("keep_odd"), evenly, Grid{80}, in(a).per_item(),
-                                      out(list).appended(count), inout(count));
   const Report atomic = cluster.run(kernel("tally"), evenly, Grid{80}, inout(a), inout(bins));
   const Report kept = cluster.run(kernel("bump"), evenly, Grid{80}, inout(resident).per_item(), 0);
 
-  std::ranges::sort(list);
-  EXPECT_TRUE(same(list, tabulate(40, [](int i) { return 2 * i + 1; })));
   EXPECT_TRUE(same(bins, std::vector(8, 10)));
   EXPECT_EQ(resident.read()[79], rank == 0 ? 3 * 79 : 79);
-  EXPECT_THAT(appended.reason, HasSubstr("'list' is appended"));
   EXPECT_THAT(atomic.reason, HasSubstr("atomics"));
   EXPECT_THAT(kept.reason, HasSubstr("is an Array"));
 }
