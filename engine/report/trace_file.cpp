@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 
 /// The ranks of an MPI job get the same environment, and each needs a file of its own.
 fs::path for_this_rank(fs::path path) {
-  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMI_RANK"}) {
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"}) {
     const auto rank = platform::environment(name);
     if (!rank) continue;
     const fs::path extension = path.extension();
