@@ -70,7 +70,7 @@ TARGETS = [
     Target(f"host/add/{N}", "cpp", "cupy", 6),
     Target(f"host/add/{N}", "cpp", "openmp", 1 / 1.05),
     Target(f"host/haversine/{N}", "cpp", "opencl cupy openmp", 3, only="gpu"),
-    Target(f"host/(add|haversine|sum)/{N}", "python", "cupy", 3),
+    Target(f"host/(add|haversine|sum)/{N}", "python", "cupy pyopencl", 3, only="gpu"),
     Target("host/track_length_64/10007", "cpp", "numpy", 5, only="gpu"),
     Target(f"pinned/haversine/{N}", "alone_0", "cupy"),
     Target(f"pinned/add/{N}", "cpp", "alone_*", 1.25, only="gpu"),

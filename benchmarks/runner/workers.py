@@ -10,7 +10,8 @@ from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parents[1] / "workers"
 BINDINGS = ("c", "python", "java", "dotnet", "cli")
-PEERS = ("opencl", "boost", "clblast", "vexcl", "openmp", "openmp_fast_math", "cupy", "numpy")
+PYTHON_PEERS = ("cupy", "pyopencl", "numpy")
+PEERS = ("opencl", "boost", "clblast", "vexcl", "openmp", "openmp_fast_math", *PYTHON_PEERS)
 
 
 class WorkerError(Exception):
@@ -133,5 +134,5 @@ def all_workers(build: Path, device_ids: list[str], folder: Path, deadline: floa
     add("cli", build / "bin/tandem")
     for peer in PEERS:
         script = SOURCES / f"with_{peer}.py"
-        add(peer, *((sys.executable, script) if script.exists() else (program, peer)))
+        add(peer, *((sys.executable, script) if peer in PYTHON_PEERS else (program, peer)))
     return workers

@@ -16,9 +16,10 @@ constexpr double closing_patience_seconds = 30;
 /// directive, in any spelling, `__has_include` and `-include` from most comments.
 bool may_include(std::string_view text) {
   constexpr std::string_view word = "include";
-  for (auto at = text.find(word, 1); at != text.npos; at = text.find(word, at + 1)) {
+  for (auto at = text.find(word, 1); at != std::string_view::npos; at = text.find(word, at + 1)) {
     const auto before = text.find_last_not_of(" \t\r\n\f\v", at - 1);
-    if (before != text.npos && std::string_view("#:=/\\_-").find(text[before]) != text.npos)
+    if (before != std::string_view::npos &&
+        std::string_view("#:=/\\_-").find(text[before]) != std::string_view::npos)
       return true;
   }
   return false;
