@@ -42,6 +42,7 @@ class Chooser {
     find_best();
     if (!usable_.where([&](std::size_t d) { return job_.devices[d].busy_seconds > 0; }).empty())
       return {best_, "Other launches are using some devices, and these should finish first."};
+    if (const auto choice = let_cpu_warm_up()) return *choice;
     if (const auto choice = probe_doubtful()) return *choice;
     if (const auto choice = try_doubtful_alone()) return *choice;
     if (const auto choice = try_rival()) return *choice;
@@ -97,6 +98,25 @@ class Chooser {
       team.add(next);
       consider_team(team);
     }
+  }
+
+  /// After a rest, a CPU's first launches find its caches cold and its threads asleep, and take up
+  /// to
+  /// this many times as long as later ones.
+  static constexpr double warm_up_ratio = 3;
+
+  [[nodiscard]] bool may_win_when_warm(Team team, double seconds) const {
+    return team.single() && forecast_.profile().hardware(team.first()).cpu &&
+           best_seconds_ < brief_launch_seconds && seconds < warm_up_ratio * best_seconds_;
+  }
+
+  /// So its trial lasts for as long as it keeps gaining.
+  [[nodiscard]] std::optional<Choice> let_cpu_warm_up() const {
+    const Team team = record_.last_team;
+    const double seconds = record_.gaining_trial_seconds;
+    if (seconds == 0 || team == best_ || !team.within(known_) || !may_win_when_warm(team, seconds))
+      return {};
+    return Choice{team, "This device is being measured.", {}, true};
   }
 
   /// On steep work even a probe has a price, since it may have to be redone. So a device that
@@ -219,6 +239,7 @@ class Chooser {
     const double there_and_back =
         job_.resident ? 2 * forecast_.units() * job_.move_bytes_per_unit : 0;
     double loss = forecast_.expected(team) - best_seconds_;
+    if (may_win_when_warm(team, forecast_.expected(team))) loss *= 2;
     // However slow a newcomer is thought to be, its probe can be taken back.
     if (outcome == nullptr && best_.within(team) && job_.repeatable && !job_.resident &&
         !job_.deferred && best_seconds_ > probing_job_seconds)

@@ -1,5 +1,6 @@
 // What a finished launch adds to its kernel's profile.
 #include <cmath>
+#include <utility>
 
 #include "schedule/balancer.hpp"
 
@@ -32,7 +33,10 @@ void Balancer::teach(Profile& profile, double seconds) const {
   record.clock += seconds;
 
   const Team team = plan_.choice.team;
-  record.last_team = team;
+  const double before =
+      team == std::exchange(record.last_team, team) ? record.gaining_trial_seconds : 0;
+  const bool gaining = plan_.choice.trial && (before == 0 || seconds < 0.9 * before);
+  record.gaining_trial_seconds = gaining ? seconds : 0;
   if (!readings_.empty()) teach_terrain(record);
   // Only on steep work will the next launch pay for probes too.
   bool cold = (!plan_.choice.probing.empty() && !plan_.choice.trial) ||

@@ -36,6 +36,24 @@ TEST(Learning, IsNeverSlowerThanTheBestDeviceAtAnySize) {
   }
 }
 
+TEST(Learning, FindsACpuThatWinsOnlyOnceItsCachesAreWarm) {
+  // The card takes 1 ms. The CPU takes 0.7 when warm, and up to 2.5 times that after a rest.
+  Session session({.devices = {{.speed = 1e9, .guess = 1e10, .link = 25e9}, {.cpu = true}}});
+  Work work = lasting(1e-3);
+  work.divisible = false;
+  double slowness = 2.5;
+  std::vector<double> seconds;
+
+  for (int launch = 0; launch < 60; ++launch) {
+    session.machine.devices[cpu].speed = 1e9 / 0.7 / slowness;
+    const Result result = session.run(work);
+    slowness = result.devices[cpu].units > 0 ? 1 + (slowness - 1) / 2 : 2.5;
+    if (launch >= 50) seconds.push_back(result.seconds);
+  }
+
+  EXPECT_LT(median(seconds), 0.8e-3);
+}
+
 TEST(Learning, DropsATeamThatCrowdsTheBusAndKeepsOneThatDoesNot) {
   const Work add = streaming_work(1 << 27, 1);
   Session staged(workstation());
