@@ -100,9 +100,8 @@ class Chooser {
     }
   }
 
-  /// After a rest, a CPU's first launches find its caches cold and its threads asleep, and take up
-  /// to
-  /// this many times as long as later ones.
+  /// After a rest, a CPU's first launches find its caches cold and its threads asleep. They take up
+  /// to this many times as long as later ones.
   static constexpr double warm_up_ratio = 3;
 
   [[nodiscard]] bool may_win_when_warm(Team team, double seconds) const {

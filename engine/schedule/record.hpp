@@ -36,8 +36,7 @@ struct Record {
   double items = 0;  ///< Of the first launch.
   double clock = 0;  ///< The seconds that all launches have taken, which pay for trials.
   Team last_team;
-  /// The last launch's time, if it was a trial that began a run of them or gained on the one
-  /// before.
+  /// The last launch's time, if it was a trial: its team's first in a row, or a faster one.
   double gaining_trial_seconds = 0;
   Terrain terrain;
   /// Resident jobs: time lost since the data last moved, and how many copies it must be worth.
