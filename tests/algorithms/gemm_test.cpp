@@ -55,6 +55,8 @@ TEST_F(Products, OfTheWrongShapeOrTypeAreRefused) {
 using Objections = OnEveryDevice;
 
 TEST_F(Objections, LeaveFloatsToTheGpuAndDoublesToTheCpu) {
+  // A device raises its objection only once it is open, and a small job does not wait for that.
+  engine.run(Routine{.name = "open", .enqueue = [](const auto&) {}}, shared, Grid{2});
   const auto objections_to = [&]<class T>(T) {
     const std::vector<T> a{1, 2, 3, 4};
     std::vector<T> c(4);
