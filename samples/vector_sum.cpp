@@ -18,17 +18,15 @@ static void vector_sum(std::size_t n) {
   tandem::Engine engine;
   const tandem::Kernel add = engine.compile(tandem::cl_source::vector_add, "vector_add");
 
-  // Always correct, and all that a kernel written for one device needs.
+  // All that a kernel written for one device needs. Each device gets only its part.
   tandem::Report report = engine.run(add, Grid{n}, in(a), in(b), out(c));
-  std::cout << "With no declarations:\n" << to_string(report) << '\n';
+  std::cout << "First run:\n" << to_string(report) << '\n';
   sample::check(n, [&](std::size_t i) { return c[i] == a[i] + b[i]; });
 
-  // Also fast: each device gets only its part. Every run teaches Tandem how to share the next.
+  // Every run teaches Tandem how to share the next.
   c.assign(n, 0);
-  for (int run = 0; run < 10; ++run) {
-    report = engine.run(add, Grid{n}, in(a).per_item(), in(b).per_item(), out(c).per_item());
-  }
-  std::cout << "\nWith per_item(), tenth run:\n" << to_string(report) << '\n';
+  for (int run = 2; run <= 10; ++run) report = engine.run(add, Grid{n}, in(a), in(b), out(c));
+  std::cout << "\nTenth run:\n" << to_string(report) << '\n';
   sample::check(n, [&](std::size_t i) { return c[i] == a[i] + b[i]; });
 }
 

@@ -90,8 +90,11 @@ Outcome heavy_undeclared(Team& team, Machine& machine) {
     return machine.jobs.fixed_point(machine.items(1 << 24), static_cast<std::uint32_t>(steps));
   };
   const Job job = lasting(21 * warm_seconds(make(0), team.together), make, team.together);
+  // As for a kernel whose indices Tandem cannot follow.
+  Engine merging = team.new_engine({.infer_reaches = false});
   return contest({on_engine("declared", job, team.together),
-                  on_engine("undeclared", job.undeclared(), team.together)},
+                  on_engine("inferred", job.undeclared(), team.together),
+                  on_engine("merged", job.undeclared(), merging)},
                  machine.seconds(0.5));
 }
 

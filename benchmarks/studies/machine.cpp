@@ -10,10 +10,11 @@
 namespace bench {
 namespace {
 
-Engine engine_on(std::span<const cl::Device> devices) {
+Engine engine_on(std::span<const cl::Device> devices, tandem::EngineOptions options = {}) {
   std::vector<cl_device_id> handles;
   for (const cl::Device& device : devices) handles.push_back(device());
-  return Engine(handles, {.disk_cache = false});
+  options.disk_cache = false;
+  return Engine(handles, options);
 }
 
 std::vector<cl::Device> selected(std::string_view selector) {
@@ -31,7 +32,9 @@ Team::Team(std::vector<cl::Device> members)
   for (const cl::Device& device : devices) alone.push_back(engine_on({&device, 1}));
 }
 
-Engine Team::new_engine() const { return engine_on(devices); }
+Engine Team::new_engine(tandem::EngineOptions options) const {
+  return engine_on(devices, std::move(options));
+}
 
 std::string name_alone(std::size_t device) { return "alone_" + std::to_string(device); }
 

@@ -18,7 +18,7 @@ struct Team {
   explicit Team(std::vector<cl::Device> members);
 
   /// An engine that has measured nothing yet.
-  [[nodiscard]] Engine new_engine() const;
+  [[nodiscard]] Engine new_engine(tandem::EngineOptions options = {}) const;
   /// The whole team as "cpp", then each device alone.
   [[nodiscard]] std::vector<Contender> contenders(const Job& job);
 

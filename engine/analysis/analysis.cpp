@@ -11,6 +11,8 @@ namespace {
 Analysis analyse_text(Text text, const Guesses& guesses, const BuildOptions& options) {
   const Unit unit = parse(text);
   Analysis result{kernel_facts(unit, text.words), guesses.guards(), options.for_compiler};
+  const bool varies = guesses.concern_the_device();
+  for (KernelFacts& kernel : result.kernels) kernel.varies_by_device = varies;
   rewrite(text, unit, result.kernels, result.rewritten);
   return result;
 }

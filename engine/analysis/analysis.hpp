@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/indexing.hpp"
 #include "tandem/parameter.hpp"
 
 namespace tandem::analysis {
@@ -32,6 +33,8 @@ struct KernelFacts {
   /// Why it cannot be split whatever the caller declares, worded to follow "the kernel": "uses
   /// inline assembly". Empty if only `Usage::synchronises` could stand in the way.
   std::string obstacle;
+  Indexing indexing;
+  bool varies_by_device = false;  ///< Its source asks about the compiler's macros.
 };
 
 /// What a device's compiler predefines, as far as is known: a name's replacement text, or nothing

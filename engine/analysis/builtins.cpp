@@ -13,21 +13,26 @@ struct Family {
 constexpr Family families[] = {
     {"get_global_id",
      {.needs = bit(PieceVector::first_item),
-      .replacement = "tandem_lane(tandem_first_item, d, 0) + get_global_id(d)"}},
+      .replacement = "tandem_lane(tandem_first_item, d, 0) + get_global_id(d)",
+      .returns = Term::Kind::global_id}},
     {"get_global_size",
      {.needs = bit(PieceVector::global_size),
-      .replacement = "tandem_lane(tandem_global_size, d, 1)"}},
+      .replacement = "tandem_lane(tandem_global_size, d, 1)",
+      .returns = Term::Kind::global_size}},
     {"get_global_offset",
      {.needs = bit(PieceVector::global_offset),
-      .replacement = "tandem_lane(tandem_global_offset, d, 0)"}},
+      .replacement = "tandem_lane(tandem_global_offset, d, 0)",
+      .returns = Term::Kind::global_offset}},
     {"get_group_id",
      {.sees_groups = true,
       .needs = bit(PieceVector::first_group),
-      .replacement = "tandem_lane(tandem_first_group, d, 0) + get_group_id(d)"}},
+      .replacement = "tandem_lane(tandem_first_group, d, 0) + get_group_id(d)",
+      .returns = Term::Kind::group_id}},
     {"get_num_groups",
      {.sees_groups = true,
       .needs = bit(PieceVector::group_count),
-      .replacement = "tandem_lane(tandem_group_count, d, 1)"}},
+      .replacement = "tandem_lane(tandem_group_count, d, 1)",
+      .returns = Term::Kind::group_count}},
     {"get_global_linear_id",
      {.needs = bit(PieceVector::first_item) | bit(PieceVector::global_size) |
                bit(PieceVector::global_offset),
@@ -45,8 +50,9 @@ constexpr Family families[] = {
     {"enqueue_marker get_default_queue ndrange_*",
      {.sees_groups = true, .obstacle = "enqueues work on the device"}},
 
-    {"get_local_id get_local_size get_local_linear_id get_enqueued_local_size barrier work_group_* "
-     "wait_group_events",
+    {"get_local_id", {.sees_groups = true, .returns = Term::Kind::local_id}},
+    {"get_local_size", {.sees_groups = true, .returns = Term::Kind::local_size}},
+    {"get_local_linear_id get_enqueued_local_size barrier work_group_* wait_group_events",
      {.pointers = Pointers::ignores, .sees_groups = true}},
     {"async_work_group_copy async_work_group_strided_copy",
      {.pointers = Pointers::copies, .sees_groups = true}},
@@ -59,13 +65,16 @@ constexpr Family families[] = {
     {"vstore* fract frexp lgamma_r modf remquo sincos", {.pointers = Pointers::stores}},
     {"to_global to_local to_private", {.pointers = Pointers::returns}},
 
-    // Functions of values alone. `printf` takes pointers, but only to print their addresses.
+    {"min", {.returns = Term::Kind::min}},
+    {"max clamp", {.returns = Term::Kind::max}},
+
+    // Other functions of values alone. `printf` takes pointers, but only to print their addresses.
     {"printf get_work_dim convert_* as_* native_* half_* fast_* read_image* write_image* "
      "get_image_* acos acosh acospi asin asinh asinpi atan atan2 atanh atanpi atan2pi cbrt ceil "
      "copysign cos cosh cospi erfc erf exp exp2 exp10 expm1 fabs fdim floor fma fmax fmin fmod "
      "hypot ilogb ldexp lgamma log log2 log10 log1p logb mad maxmag minmag nan nextafter pow pown "
      "powr remainder rint rootn round rsqrt sin sinh sinpi sqrt tan tanh tanpi tgamma trunc abs "
-     "abs_diff add_sat hadd rhadd clamp clz ctz mad_hi mad_sat max min mul_hi rotate sub_sat "
+     "abs_diff add_sat hadd rhadd clz ctz mad_hi mad_sat mul_hi rotate sub_sat "
      "upsample popcount mad24 mul24 degrees mix radians step smoothstep sign cross dot distance "
      "length normalize isequal isnotequal isgreater isgreaterequal isless islessequal "
      "islessgreater isfinite isinf isnan isnormal isordered isunordered signbit any all bitselect "

@@ -2,6 +2,8 @@
 #include <optional>
 #include <string_view>
 
+#include "analysis/indexing.hpp"
+
 namespace tandem::analysis {
 
 /// The members of `PieceIds`, in order.
@@ -31,6 +33,8 @@ struct Builtin {
   /// For a function that would describe the piece, not the launch: what its replacement takes,
   PieceVectors needs = 0;
   std::string_view replacement;  ///< and what that returns for dimension `d`.
+  /// What it returns, where that can serve as an index. `clamp` is a `max` and then a `min`.
+  Term::Kind returns = Term::Kind::unknown;
 };
 
 /// Empty for a name that is in neither the specification nor a known extension.

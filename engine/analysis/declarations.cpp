@@ -57,17 +57,22 @@ void Parser::declare_variable(const Specifiers& specifiers, const Declarator& de
   const bool is_shared = lasts && !is_fixed && type.space != Space::local;
   if (type.space == Space::local) current_->sees_groups = true;
   const Holder holder = holder_for(type);
+  const TermId term = lasts ? unknown_term : terms().variable(type);
   redeclare(declarator.name).binding = {
-      is_shared ? Binding::Kind::shared_variable : Binding::Kind::variable, holder, type};
+      .kind = is_shared ? Binding::Kind::shared_variable : Binding::Kind::variable,
+      .holder = holder,
+      .type = type,
+      .term = term};
   if (!accept("="_w)) return;
   // A table that outlives the call is made of constants, which cannot point into an argument.
   if (lasts && peek() == "{"_w) return skip_brackets();
-  initialiser({.type = type, .is_object = true, .holder = holder});
+  initialiser({.type = type, .is_object = true, .holder = holder, .term = term});
 }
 
 void Parser::initialiser(const Value& object) {
   const Nesting nesting(depth_);
   if (!accept("{"_w)) return store(object, load(assignment()));
+  terms().forget(object.term);
   // Which member gets which value does not matter, since all members share one holder.
   Value part = object;
   if (object.type->holds_pointer && !object.type->is_pointer()) {
@@ -165,6 +170,7 @@ Parser::Specifiers Parser::specifiers() {
     } else if (word == "__typeof__"_w || word == "__typeof"_w) {
       ++at_;
       expect("("_w);
+      const Proviso unevaluated(*this, unknown_term);
       named = at_declaration() ? type_name() : expression().type;
       // A number's own type is not tracked through arithmetic.
       if (named.shape == int_.shape) named.shape = make({}).shape;

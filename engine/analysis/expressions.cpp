@@ -11,6 +11,7 @@ Parser::Value Parser::expression() {
     load(value);
     value = load(assignment());
     value.constant.reset();
+    value.term = unknown_term;
   }
   return value;
 }
@@ -26,6 +27,7 @@ Parser::Value Parser::assignment() {
     store(left, right);
   } else {
     access(left, effect::read | effect::store);
+    terms().forget(left.term);
     convert(right, int_);
   }
   return {.type = left.type, .holder = left.holder};
@@ -35,13 +37,20 @@ Parser::Value Parser::choice() {
   const Value first = binary(1);
   if (!accept("?"_w)) return first;
   const Nesting nesting(depth_);
-  const Constant condition = load(first).constant;
-  const Value if_true = load(expression());
+  const Value condition = load(first);
+  const TermId test = terms().test(term_of(condition));
+  const auto read_side = [&](TermId holds, Value (Parser::*read)()) {
+    const Proviso proviso(*this, holds);
+    return load((this->*read)());
+  };
+  const Value if_true = read_side(test, &Parser::expression);
   expect(":"_w);
-  const Value if_false = load(choice());
+  const Value if_false = read_side(terms().negation(test), &Parser::choice);
   if (!if_true.type->is_pointer() && !if_false.type->is_pointer()) {
-    return {.type = if_true.type,
-            .constant = fold_choice(condition, if_true.constant, if_false.constant)};
+    if (condition.constant && if_true.constant && if_false.constant)
+      return number(fold_choice(condition.constant, if_true.constant, if_false.constant));
+    const TermId first_term = term_of(if_true);
+    return {.type = if_true.type, .term = terms().choice(test, first_term, term_of(if_false))};
   }
   // One side may be a null pointer, which says nothing about the type.
   const bool first_tells = if_true.type->is_pointer() &&
@@ -62,6 +71,11 @@ Parser::Value Parser::binary(int lowest) {
   while (precedence(peek()) >= lowest) {
     const Word operation = tokens_[at_++].word;
     if (left.is_object) left = load(left);
+    std::optional<Proviso> short_circuit;
+    if (operation == "&&"_w || operation == "||"_w) {
+      const TermId test = terms().test(term_of(left));
+      short_circuit.emplace(*this, operation == "&&"_w ? test : terms().negation(test));
+    }
     left = combine(operation, left, load(binary(precedence(operation) + 1)));
   }
   return left;
@@ -70,12 +84,18 @@ Parser::Value Parser::binary(int lowest) {
 Parser::Value Parser::combine(Word operation, const Value& left, const Value& right) {
   const bool left_points = left.type->is_pointer();
   const bool right_points = right.type->is_pointer();
-  if (!left_points && !right_points)
-    return number(fold_binary(operation, left.constant, right.constant));
+  if (!left_points && !right_points) {
+    if (const Constant folded = fold_binary(operation, left.constant, right.constant))
+      return number(folded);
+    const TermId left_term = term_of(left);
+    return computed(terms().binary(operation, left_term, term_of(right)));
+  }
   if (operation == "&&"_w || operation == "||"_w) return number();
   if (left_points != right_points && (operation == "+"_w || operation == "-"_w)) {
     const Value& pointer = left_points ? left : right;
-    return {.type = pointer.type, .holder = pointer.holder};
+    return {.type = pointer.type,
+            .holder = pointer.holder,
+            .term = terms().binary(operation, pointer.term, term_of(left_points ? right : left))};
   }
   if (left.holder != no_holder && right.holder != no_holder) {
     current_->use.comparisons.emplace_back(left.holder, right.holder);
@@ -95,6 +115,7 @@ Parser::Value Parser::unary() {
   switch (word) {
     case "("_w: {
       if (at_declaration()) return cast();
+      if (peek() == "{"_w) terms().abandon();  // It could return from inside an expression.
       const Value inner = peek() == "{"_w ? block() : expression();
       expect(")"_w);
       return postfix(inner);
@@ -109,8 +130,13 @@ Parser::Value Parser::unary() {
     case "+"_w:
     case "-"_w:
     case "~"_w:
-    case "!"_w:
-      return number(fold_unary(word, load(unary()).constant));
+    case "!"_w: {
+      const Value operand = load(unary());
+      if (operand.constant || word == "~"_w) return number(fold_unary(word, operand.constant));
+      const TermId term = term_of(operand);
+      return computed(word == "!"_w ? terms().negation(terms().test(term))
+                                    : terms().binary(word, terms().constant({}), term));
+    }
     default:
       --at_;
       refuse();
@@ -119,6 +145,7 @@ Parser::Value Parser::unary() {
 
 Parser::Value Parser::step(const Value& object) {
   access(object, effect::store);
+  terms().forget(object.term);
   return load(object);
 }
 
@@ -142,6 +169,7 @@ Parser::Value Parser::measure() {
     expect(")"_w);
   } else {
     at_ = start;
+    const Proviso unevaluated(*this, unknown_term);
     const Value operand = unary();
     if (!operand.is_object || operand.type.shape == int_.shape) return number();
     type = operand.type;
@@ -170,7 +198,7 @@ Parser::Value Parser::primary() {
   if (meaning.kind == Binding::Kind::shared_variable) {
     obstruct(fmt::format("uses '{}', a variable that all work-items share", words_[token.word]));
   }
-  return {.type = meaning.type, .is_object = true, .holder = meaning.holder};
+  return {.type = meaning.type, .is_object = true, .holder = meaning.holder, .term = meaning.term};
 }
 
 Parser::Value Parser::postfix(Value value) {
@@ -183,6 +211,8 @@ Parser::Value Parser::postfix(Value value) {
         value = dereference(element);
       } else {
         value.constant.reset();  // A lane of a vector.
+        value.is_part = true;
+        value.term = unknown_term;
       }
     } else if (accept("."_w)) {
       value = member(value);
@@ -197,7 +227,11 @@ Parser::Value Parser::postfix(Value value) {
 }
 
 Parser::Value Parser::member(const Value& object) {
-  Value result{.type = object.type, .is_object = object.is_object, .through = object.through};
+  Value result{.type = object.type,
+               .is_object = object.is_object,
+               .is_part = true,
+               .through = object.through,
+               .place = object.place};
   if (object.type->kind == Shape::Kind::record) {
     bool overlaps_pointer = false;
     const std::optional<Qualified> found = find_member(object.type, peek(), overlaps_pointer);
@@ -223,9 +257,30 @@ Parser::Value Parser::call(Function& callee) {
   }
   const std::span<const Value> arguments = std::span(arguments_).subspan(first);
   Value result = callee.builtin ? call_builtin(*callee.builtin, arguments) : number();
-  if (callee.is_defined) result = call_defined(callee, arguments);
+  if (callee.is_defined) {
+    result = call_defined(callee, arguments);
+  } else if (callee.builtin && callee.builtin->returns != Term::Kind::unknown) {
+    result.term = term_returned(callee.builtin->returns, arguments);
+  }
   arguments_.resize(first);
   return result;
+}
+
+TermId Parser::term_of(const Value& number) {
+  if (number.type->is_pointer()) return unknown_term;
+  return number.constant ? terms().constant(*number.constant) : number.term;
+}
+
+TermId Parser::term_returned(Term::Kind kind, std::span<const Value> arguments) {
+  if (kind != Term::Kind::min && kind != Term::Kind::max) {
+    const Constant dimension = arguments.size() == 1 ? arguments[0].constant : Constant{};
+    return dimension ? terms().id(kind, *dimension) : unknown_term;
+  }
+  if (arguments.size() < 2) return unknown_term;
+  const TermId first = term_of(arguments[0]);
+  const TermId result = terms().extreme(kind, first, term_of(arguments[1]));
+  return arguments.size() == 2 ? result
+                               : terms().extreme(Term::Kind::min, result, term_of(arguments[2]));
 }
 
 }  // namespace tandem::analysis

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "analysis/condition.hpp"
 #include "analysis/lexer.hpp"
 
@@ -68,6 +70,14 @@ Integer Guesses::ask(std::string_view question, std::string_view operand) {
   const std::string call = fmt::format("{}({})", question, operand);
   known_.try_emplace(call, "1");  // Sources mostly ask about what compilers mostly have.
   return value(call);
+}
+
+bool Guesses::concern_the_device() const {
+  return std::ranges::any_of(answers_, [&](const auto& entry) {
+    const std::string& name = entry.first;
+    return known_.contains(name) || name.starts_with("__") || name.starts_with("cl_") ||
+           name.starts_with("CL_") || name.starts_with("FP_");
+  });
 }
 
 std::string Guesses::guards() const {

@@ -19,6 +19,8 @@ class Guesses {
   Integer ask(std::string_view question, std::string_view operand);
 
   [[nodiscard]] bool empty() const { return answers_.empty(); }
+  /// Whether any was about a name of the kind that compilers define, unlike a header's guard.
+  [[nodiscard]] bool concern_the_device() const;
   /// Directives that fail the build if an answer was wrong, with the truth for `correct_guesses`.
   [[nodiscard]] std::string guards() const;
 

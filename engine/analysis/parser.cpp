@@ -138,8 +138,14 @@ void Parser::parse_body(Function& owner, const Declaration& definition) {
   result_ = definition.result;
   at_ = definition.body.begin;
   const Scope scope(*this);
-  for (const FunctionParameter& parameter : definition.parameters) {
-    redeclare(parameter.name).binding = {Binding::Kind::variable, parameter.holder, parameter.type};
+  guard_ = always;
+  if (owner.is_kernel && !owner.is_overloadable) owner.terms.open();
+  for (std::size_t i = 0; i < definition.parameters.size(); ++i) {
+    const FunctionParameter& parameter = definition.parameters[i];
+    redeclare(parameter.name).binding = {.kind = Binding::Kind::variable,
+                                         .holder = parameter.holder,
+                                         .type = parameter.type,
+                                         .term = terms().parameter(parameter.type, i)};
   }
   try {
     block();

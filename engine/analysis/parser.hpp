@@ -5,7 +5,8 @@
 namespace tandem::analysis {
 
 /// Reads OpenCL C by recursive descent. It builds no tree: it types each expression only as far as
-/// is needed to tell pointers from numbers, and notes what is done with the pointers.
+/// is needed to tell pointers from numbers, and notes what is done with the pointers. In a kernel,
+/// it also gives integers and pointers `Terms`, to say which elements are touched.
 class Parser {
  public:
   Parser(Text& text, Unit& unit);
@@ -20,6 +21,7 @@ class Parser {
     Holder holder = no_holder;
     Qualified type;
     std::uint64_t value = 0;  ///< Of an enumerator.
+    TermId term = unknown_term;
   };
 
   struct Name {
@@ -39,6 +41,21 @@ class Parser {
    private:
     Parser& parser_;
     std::size_t outer_;
+  };
+
+  /// What is read while it lives runs only if the condition holds.
+  class Proviso {
+   public:
+    Proviso(Parser& parser, TermId condition) : parser_(parser), outer_(parser.guard_) {
+      parser.guard_ = parser.terms().both(outer_, condition);
+    }
+    Proviso(const Proviso&) = delete;
+    Proviso& operator=(const Proviso&) = delete;
+    ~Proviso() { parser_.guard_ = outer_; }
+
+   private:
+    Parser& parser_;
+    TermId outer_;
   };
 
   struct Hidden {
@@ -74,9 +91,12 @@ class Parser {
   /// The result of an expression.
   struct Value {
     Qualified type;
-    bool is_object = false;      ///< It names an object that has not been read yet.
-    Holder through = no_holder;  ///< The pointer by which that object was reached.
-    Holder holder = no_holder;   ///< Where its own value is, if that is a pointer.
+    bool is_object = false;       ///< It names an object that has not been read yet.
+    bool is_part = false;         ///< That is a member or a lane of the element at `place`.
+    Holder through = no_holder;   ///< The pointer by which that object was reached.
+    Holder holder = no_holder;    ///< Where its own value is, if that is a pointer.
+    TermId place = unknown_term;  ///< Where `through` pointed.
+    TermId term = unknown_term;   ///< Its own value, unless that is `constant`.
     Constant constant;
   };
 
@@ -103,6 +123,7 @@ class Parser {
   void find_calls(Function& caller, TokenRange body);
   void parse_body(Function& owner, const Declaration& definition);
   void obstruct(std::string obstacle);
+  [[nodiscard]] Terms& terms() const { return current_->terms; }
 
   // declarations.cpp
   bool at_declaration();
@@ -130,7 +151,11 @@ class Parser {
   // statements.cpp
   Value block();
   Value statement();
-  void condition();
+  Value statement_chain(bool& rejoins);
+  Value simple_statement();
+  TermId condition();
+  void for_header();
+  std::int64_t take_step(Word counter);
 
   // expressions.cpp
   Value expression();
@@ -146,11 +171,14 @@ class Parser {
   Value postfix(Value value);
   Value member(const Value& object);
   Value call(Function& callee);
+  TermId term_of(const Value& number);
+  TermId term_returned(Term::Kind kind, std::span<const Value> arguments);
 
   // pointers.cpp
   [[nodiscard]] Value number(Constant constant = {}) const {
     return {.type = int_, .constant = constant};
   }
+  [[nodiscard]] Value computed(TermId term) const { return {.type = int_, .term = term}; }
   Holder holder_for(Qualified type) { return type->is_pointer() ? unit_.holders++ : no_holder; }
   void note(Holder holder, Effects effects);
   void flow(Holder from, Holder to);
@@ -178,6 +206,8 @@ class Parser {
   Qualified result_;              ///< What the current function returns.
   Qualified int_;                 ///< Stands for every computed number.
   std::vector<Value> arguments_;  ///< Of the calls being read, outermost first.
+  TermId guard_ = always;         ///< Holds for each work-item that gets this far.
+  std::size_t returns_ = 0;       ///< How many `return` statements have been read.
   int depth_ = 0;
 };
 

@@ -13,6 +13,11 @@ bool same_scalars(const Shape& a, const Shape& b) {
   return &a == &b || (a.scalar != Scalar::none && a.scalar == b.scalar);
 }
 
+/// Whether pointers to them count in the same steps.
+bool same_elements(const Shape& a, const Shape& b) {
+  return &a == &b || (a.has_standard_size && b.has_standard_size && a.size == b.size);
+}
+
 }  // namespace
 
 void Parser::note(Holder holder, Effects effects) {
@@ -29,6 +34,13 @@ void Parser::access(const Value& object, Effects effects) {
   if (object.through == no_holder || object.type.space == Space::local) return;
   if (object.type.is_volatile) effects |= effect::synchronise;
   if (object.type->holds_pointer) effects |= effect::carry_pointers;
+  if (object.place == unknown_term) {
+    effects |= effect::stray;
+  } else {
+    current_->use.accesses.emplace_back(
+        object.through,
+        Access{.place = object.place, .guard = guard_, .stores = (effects & effect::store) != 0});
+  }
   note(object.through, effects);
 }
 
@@ -39,13 +51,16 @@ Parser::Value Parser::load(const Value& value) {
             .holder = value.through};
   }
   access(value, effect::read);
-  return {.type = value.type, .holder = value.holder};
+  return {.type = value.type, .holder = value.holder, .term = value.term};
 }
 
 Parser::Value Parser::address_of(const Value& object) {
   flow(object.holder, any_memory);
   flow(any_memory, object.holder);
-  return {.type = make(pointer_shape(object.type)), .holder = object.through};
+  terms().forget(object.term);
+  return {.type = make(pointer_shape(object.type)),
+          .holder = object.through,
+          .term = object.is_part ? unknown_term : object.place};
 }
 
 Parser::Value Parser::dereference(const Value& pointer) {
@@ -54,17 +69,19 @@ Parser::Value Parser::dereference(const Value& pointer) {
   return {.type = type,
           .is_object = true,
           .through = pointer.holder,
-          .holder = type->is_pointer() ? any_memory : no_holder};
+          .holder = type->is_pointer() ? any_memory : no_holder,
+          .place = pointer.term};
 }
 
 Parser::Value Parser::convert(const Value& value, Qualified type) {
   const bool is_null = value.constant && value.constant->bits == 0;
   if (!type->is_pointer()) {
-    const bool is_test = type->kind == Shape::Kind::nothing || words_[type.spelling] == "bool";
+    const bool is_bool = type->scalar == Scalar::u8 && !type->has_standard_size;
+    const bool is_test = type->kind == Shape::Kind::nothing || is_bool;
     if (!is_test) note(value.holder, effect::expose);
     if (!value.constant || is_test || type->kind != Shape::Kind::number ||
         is_floating(type->scalar) || type->lanes != 1) {
-      return {.type = type};
+      return {.type = type, .term = terms().convert(value.term, type)};
     }
     const bool is_unsigned = type->scalar == Scalar::u8 || type->scalar == Scalar::u16 ||
                              type->scalar == Scalar::u32 || type->scalar == Scalar::u64;
@@ -79,19 +96,28 @@ Parser::Value Parser::convert(const Value& value, Qualified type) {
     // The pointers kept behind this one can now be read and written as numbers.
     if (from.holds_pointer || to.holds_pointer) note(any_memory, effect::expose);
   }
-  return {.type = type, .holder = value.holder, .constant = is_null ? value.constant : Constant{}};
+  const bool keeps_place =
+      value.type->is_pointer() && same_elements(*value.type->target.shape, *type->target.shape);
+  return {.type = type,
+          .holder = value.holder,
+          .term = keeps_place ? value.term : unknown_term,
+          .constant = is_null ? value.constant : Constant{}};
 }
 
 void Parser::store(const Value& object, const Value& value) {
   access(object, effect::store);
-  flow(convert(value, object.type).holder, object.holder);
+  const Value stored = convert(value, object.type);
+  flow(stored.holder, object.holder);
+  if (object.term != unknown_term)
+    terms().assign(object.term, stored.type->is_pointer() ? stored.term : term_of(stored));
 }
 
 Parser::Value Parser::call_builtin(const Builtin& builtin, std::span<const Value> arguments) {
   for (const Value& argument : arguments) {
     if (!argument.type->is_pointer()) continue;
     const bool is_first = &argument == arguments.data();
-    const Value object = dereference(argument);
+    Value object = dereference(argument);
+    object.place = unknown_term;  // It may go on to other elements.
     switch (builtin.pointers) {
       case Builtin::Pointers::unknown:
         note(argument.holder, effect::expose);

@@ -1,4 +1,6 @@
-// Statements. Their order and their conditions do not matter, only the expressions in them.
+// Statements. Their order does not matter to where pointers go. It shapes only `guard_`.
+#include <algorithm>
+
 #include "analysis/parser.hpp"
 
 namespace tandem::analysis {
@@ -12,44 +14,68 @@ Parser::Value Parser::block() {
   return last;
 }
 
-void Parser::condition() {
+TermId Parser::condition() {
   expect("("_w);
-  load(expression());
+  const TermId test = terms().test(term_of(load(expression())));
   expect(")"_w);
+  return test;
 }
 
 Parser::Value Parser::statement() {
   const Nesting nesting(depth_);
+  const TermId guard = guard_;
+  const std::size_t returns = returns_;
+  bool rejoins = false;
+  const Value value = statement_chain(rejoins);
+  if (rejoins) guard_ = returns_ == returns ? guard : terms().both(guard, unknown_term);
+  return value;
+}
+
+/// Sets `rejoins` if work-items can get past it by another way than through its last part.
+Parser::Value Parser::statement_chain(bool& rejoins) {
+  const auto enter_loop = [&] {
+    guard_ = terms().both(guard_, unknown_term);
+    rejoins = true;
+  };
   // Whatever ends in another statement goes round again, so long `else if` chains need no stack.
   for (;;) {
-    const Word word = peek();
-    if (word == "{"_w) return block();
+    if (peek() == "{"_w) return block();
     if (accept("if"_w)) {
-      condition();
-      statement();
+      const TermId test = condition();
+      {
+        const Proviso proviso(*this, test);
+        statement();
+        rejoins |= guard_ != never;
+      }
+      guard_ = terms().both(guard_, terms().negation(test));
       if (!accept("else"_w)) return number();
     } else if (accept("while"_w) || accept("switch"_w)) {
+      enter_loop();
       condition();
     } else if (accept("do"_w)) {
+      enter_loop();
+      const Proviso may_break(*this, unknown_term);
       statement();  // `while (x);` follows, and reads as a loop of its own.
     } else if (accept("for"_w)) {
       const Scope scope(*this);
-      expect("("_w);
-      statement();
-      statement();
-      if (peek() != ")"_w) load(expression());
-      expect(")"_w);
+      enter_loop();
+      for_header();
       return statement();
     } else if (accept("case"_w)) {
+      terms().abandon();  // A jump can pass over any guard.
       choice();
       if (accept("..."_w)) choice();
       expect(":"_w);
     } else if (at_name() && peek(1) == ":"_w) {
+      terms().abandon();
       at_ += 2;
     } else if (Attributes ignored; !attributes(ignored)) {
-      break;
+      return simple_statement();
     }
   }
+}
+
+Parser::Value Parser::simple_statement() {
   Value value = number();
   if (at_declaration()) {
     declaration();
@@ -59,11 +85,48 @@ Parser::Value Parser::statement() {
     expect_name();
   } else if (accept("return"_w)) {
     if (peek() != ";"_w) flow(convert(load(expression()), result_).holder, current_->result);
+    guard_ = never;
+    ++returns_;
   } else if (!accept("break"_w) && !accept("continue"_w) && peek() != ";"_w) {
     value = load(expression());
   }
   expect(";"_w);
   return value;
+}
+
+/// In `for (int k = first; k < limit; k += step)`, the body sees `k` between the two.
+void Parser::for_header() {
+  expect("("_w);
+  const TermId first_new_term = terms().size();
+  statement();
+
+  const std::size_t start = at_;
+  const Word name = peek();
+  const TermId counter = at_name() ? binding(name).term : unknown_term;
+  const TermId test = statement().term;
+  // Any other use in the condition would also see the value that ends the loop.
+  const bool counts = counter != unknown_term && counter >= first_new_term &&
+                      std::ranges::count(&tokens_[start], &tokens_[at_], name, &Token::word) == 1;
+
+  if (const std::int64_t step = counts ? take_step(name) : 0) {
+    terms().count(counter, test, step);
+  } else if (peek() != ")"_w) {
+    load(expression());
+  }
+  expect(")"_w);
+}
+
+/// Takes `++k`, `k++` or `k += 4`, if that ends a loop's header. Otherwise returns zero.
+std::int64_t Parser::take_step(Word counter) {
+  if (peek(2) == ")"_w && std::minmax({peek(), peek(1)}) == std::pair{"++"_w, counter}) {
+    at_ += 2;
+    return 1;
+  }
+  if (peek() != counter || peek(1) != "+="_w || peek(3) != ")"_w) return 0;
+  const Constant step = literal_value(words_[peek(2)]);
+  if (!step || step->bits == 0 || step->bits > INT32_MAX) return 0;
+  at_ += 3;
+  return static_cast<std::int64_t>(step->bits);
 }
 
 }  // namespace tandem::analysis

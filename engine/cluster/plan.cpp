@@ -124,7 +124,7 @@ void Plan::write_script(const Call& call) {
                               memory.bytes_before,
                               memory.whole_bytes(),
                               element_bytes,
-                              memory.reach.kind,
+                              memory.reach.inferred ? Reach::Kind::anything : memory.reach.kind,
                               memory.reach.counter_index});
     }
   }

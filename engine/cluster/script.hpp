@@ -28,7 +28,8 @@ struct Operand {
     std::uint64_t bytes_before;
     std::uint64_t whole_bytes;
     std::size_t element_bytes;
-    // As checked, since only the root can tell which argument is a list's counter.
+    // As checked, since only the root can tell which argument is a list's counter. Each rank
+    // infers reaches for itself.
     Reach::Kind reach;
     std::size_t counter_position;
   };

@@ -97,6 +97,7 @@ void check_argument(std::span<const Parameter> parameters, const Shape& shape,
   check_kind_and_type(parameter, arguments[index]);
   Memory* const memory = std::get_if<Memory>(&arguments[index]);
   if (!memory) return;
+  if (memory->reach.inferred) memory->reach = {};  // It came from an Outline, of another launch.
   if (memory->shape) return check_image(parameter, *memory);
   check_reach(parameter, shape, *memory);
   if (memory->reach.kind == Reach::Kind::appended) resolve_counter(parameters, arguments, *memory);
@@ -133,7 +134,9 @@ void check_at_hand(std::span<const Parameter> parameters, const Shape& shape,
             fmt::format("{} is spread over several machines. Run the kernel on their Cluster.",
                         name_argument(parameters, use.index)));
       }
-      if (given.bytes == given.whole_bytes() || !is_spatial(given.reach) || units.empty()) continue;
+      // An inferred reach errs on the wide side.
+      const bool promised = is_spatial(given.reach) && !given.reach.inferred;
+      if (given.bytes == given.whole_bytes() || !promised || units.empty()) continue;
       for_each_touched(given.reach, shape, shape.box(units), binding.plane_end, [&](Elements run) {
         const std::uint64_t begin = memory::times(run.begin, use.element_bytes);
         const std::uint64_t end =

@@ -16,8 +16,10 @@ std::shared_ptr<const std::vector<Signature>> KernelState::signatures() {
   if (version <= signatures_version_) return signatures_;
 
   std::vector<Signature> found;
+  bool all_seen = true;
   for (std::size_t d = 0; d < program_.machine().devices.size(); ++d) {
-    const std::shared_ptr<Build> build = program_.standing(d).build;
+    const auto [stage, build] = program_.standing(d);
+    all_seen = all_seen && (build || stage == Standing::Stage::refused);
     const BuiltKernel* const kernel = build ? build->find(name_) : nullptr;
     if (!kernel) continue;
     const auto like = std::find_if(found.begin(), found.end(),
@@ -27,6 +29,11 @@ std::shared_ptr<const std::vector<Signature>> KernelState::signatures() {
     } else {
       found.emplace_back(*kernel);
     }
+  }
+  // A device that has yet to build may be needed, and must not turn out to index differently.
+  for (Signature& signature : found) {
+    if (!all_seen && (signature.facts.varies_by_device || program_.options_vary()))
+      signature.facts.indexing = {};
   }
   std::stable_partition(found.begin(), found.end(), [](const Signature& s) { return s.rewritten; });
   signatures_version_ = version;

@@ -9,6 +9,7 @@
 #include "execute/check.hpp"
 #include "execute/footprint.hpp"
 #include "execute/host_device.hpp"
+#include "execute/infer.hpp"
 
 namespace tandem::execute {
 namespace {
@@ -33,11 +34,12 @@ bool crowds_a_device(const std::vector<Binding>& bindings, const Machine& machin
   });
 }
 
-/// What it writes is known to be disjoint only between rows of the last dimension.
+/// What it writes is known to be disjoint only between rows of the last dimension. Or its rows
+/// were inferred, and each piece of another cut would bring them all.
 bool tied_to_rows(const Binding& binding) {
-  const Reach::Kind kind = binding.memory().reach.kind;
-  return binding.sliced && binding.written() &&
-         (kind == Reach::Kind::row || kind == Reach::Kind::custom);
+  const Reach& reach = binding.memory().reach;
+  return binding.sliced && (binding.written() || reach.inferred) &&
+         (reach.kind == Reach::Kind::row || reach.kind == Reach::Kind::custom);
 }
 
 /// What a kernel leaves unwritten in a list is found by a marker of one word.
@@ -71,6 +73,10 @@ std::shared_ptr<Launch> Launch::prepare(const std::shared_ptr<KernelState>& kern
           if (!refusal) refusal = std::current_exception();
           continue;
         }
+        // The host's function may touch more than this kernel, and so may another engine's.
+        if (program.machine().options.infer_reaches && !options.host &&
+            (engines == 0 || !signature.facts.varies_by_device))
+          infer_reaches(signature.facts, *shape, arguments);
         return std::make_shared<Launch>(kernel,
                                         std::shared_ptr<const Signature>(signatures, &signature),
                                         nullptr, options, *shape, std::move(arguments), engines);
@@ -181,7 +187,10 @@ void Launch::choose_cut(std::uint64_t sharers) {
   const std::uint64_t rows = shape.units();
   if (rows >= ample_units) return;
   // Cutting across rows makes their declarations useless, so it has to be the only way to share.
-  if (rows >= sharers && std::any_of(bindings.begin(), bindings.end(), tied_to_rows)) return;
+  const auto holds_cut = [](const Binding& binding) {
+    return tied_to_rows(binding) && !binding.memory().reach.inferred;
+  };
+  if (rows >= sharers && std::any_of(bindings.begin(), bindings.end(), holds_cut)) return;
 
   // It also gives each piece a buffer that spans nearly the whole array.
   if (rows > 1 && crowds_a_device(bindings, machine())) return;
@@ -225,6 +234,13 @@ const Binding& Launch::counter_of(const Binding& list) const {
 bool Launch::lasts(const Binding& binding) const {
   // A device's pieces are redone if it fails, so none may have changed the caller's data for good.
   return !binding.sliced || (binding.role == Binding::Role::update && deferred());
+}
+
+bool Launch::relies_on_indexing() const {
+  return std::ranges::any_of(arguments, [](const Argument& argument) {
+    const Memory* const memory = std::get_if<Memory>(&argument);
+    return memory && memory->reach.inferred;
+  });
 }
 
 bool Launch::deferred() const {

@@ -21,6 +21,10 @@ ProgramState::ProgramState(std::shared_ptr<Machine> machine, std::string source,
 
 ProgramState::~ProgramState() = default;
 
+bool ProgramState::options_vary() const {
+  return std::ranges::adjacent_find(options_, std::not_equal_to()) != options_.end();
+}
+
 std::string ProgramState::key() const {
   std::vector<std::string> distinct = options_;
   distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());

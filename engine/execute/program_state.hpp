@@ -39,6 +39,7 @@ class ProgramState : public std::enable_shared_from_this<ProgramState> {
   [[nodiscard]] bool is(std::string_view source, const std::vector<std::string>& options) const {
     return source == source_ && options == options_;
   }
+  [[nodiscard]] bool options_vary() const;
   /// Names the source in the disk cache.
   [[nodiscard]] std::string key() const;
 

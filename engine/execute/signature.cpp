@@ -52,6 +52,7 @@ void Signature::widen(const BuiltKernel& kernel) {
   facts.sees_groups |= theirs.sees_groups;
   facts.prints |= theirs.prints;
   if (facts.obstacle.empty()) facts.obstacle = theirs.obstacle;
+  if (facts.indexing != theirs.indexing) facts.indexing = {};
   for (std::size_t i = 0; i < facts.parameters.size(); ++i) {
     facts.parameters[i].read_only &= theirs.parameters[i].read_only;
     facts.usage[i].only_stored &= theirs.usage[i].only_stored;

@@ -122,7 +122,9 @@ std::string Survey::obstacle(Build& build) const {
     return routine->objection ? routine->objection(build.link->device.info) : "";
   const BuiltKernel* const kernel = build.find(launch_.kernel->name());
   if (!kernel) return "the preprocessor leaves it without this kernel";
-  if (!launch_.signature->covers(*kernel)) {
+  if (!launch_.signature->covers(*kernel) ||
+      (launch_.relies_on_indexing() &&
+       launch_.signature->facts.indexing != kernel->facts.indexing)) {
     return kernel->rewritten ? "the preprocessor gives it a different kernel"
                              : "for it, the kernel " + kernel->facts.obstacle;
   }

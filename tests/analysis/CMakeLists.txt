@@ -1,10 +1,11 @@
 tandem_test(analysis_test
-  SOURCES facts_test.cpp fuzz_test.cpp preprocessor_test.cpp rewrite_test.cpp types_test.cpp
+  SOURCES facts_test.cpp fuzz_test.cpp inference_test.cpp preprocessor_test.cpp rewrite_test.cpp
+          types_test.cpp
   LIBRARIES tandem_analysis)
 
-tandem_test(generated_test SOURCES generated_test.cpp generator.cpp
+tandem_test(generated_test SOURCES generated_indices_test.cpp generated_test.cpp generator.cpp
   LIBRARIES tandem tandem_analysis OpenCL::OpenCL
-  ENVIRONMENT "POCL_DEVICES=pthread basic" GTEST_FILTER=*UnderAnySplit)
+  ENVIRONMENT "POCL_DEVICES=pthread basic" GTEST_FILTER=-*PieceByPiece*)
 
 # The rest needs Mesa or Oclgrind.
 if(WIN32)

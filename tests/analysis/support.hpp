@@ -5,6 +5,7 @@
 #include <string>
 
 #include "analysis/analysis.hpp"
+#include "analysis/inference.hpp"
 
 namespace tandem::analysis {
 
@@ -13,6 +14,17 @@ inline KernelFacts last_kernel(const std::string& source, const std::string& opt
   const Analysis analysis = analyse(source, options, {});
   if (analysis.kernels.empty()) throw std::runtime_error(analysis.failure + " in: " + source);
   return analysis.kernels.back();
+}
+
+/// What is inferred of the first parameter of a kernel that takes a buffer and then `scalars`.
+inline Inference infer_first(const KernelFacts& facts, const Geometry& grid,
+                             const std::vector<int>& scalars) {
+  std::vector<Argument> arguments{nullptr};
+  for (const int scalar : scalars) arguments.push_back(to_argument(scalar));
+  std::vector<Access> accesses = facts.indexing.accesses;
+  std::erase_if(accesses, [](const Access& access) { return access.parameter != 0; });
+  Evaluator evaluator(facts.indexing.terms, grid, arguments);
+  return infer(accesses, evaluator, grid);
 }
 
 inline std::string repeated(const std::string& text, std::size_t count) {

@@ -80,7 +80,11 @@ def test_verify_names_a_false_reach(tandem: Tandem) -> None:
 
 
 def test_a_kernel_that_crashes_the_process_gets_a_likely_cause(tandem: Tandem) -> None:
-    tandem.fails(SCALE + "x=null y=zeros:8 factor=2", "outside an array", status=1)
+    tandem.fails("run:gather --global 8 x=null y=zeros:8", "outside an array", status=1)
+
+
+def test_an_array_that_the_source_shows_to_be_short_is_refused(tandem: Tandem) -> None:
+    tandem.fails(SCALE + "x=zeros:8 y=zeros:7 factor=2", "needs 8 elements, but the array holds 7")
 
 
 def test_no_device_points_to_the_doctor(tandem: Tandem, monkeypatch: pytest.MonkeyPatch) -> None:

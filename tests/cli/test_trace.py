@@ -31,7 +31,7 @@ def test_a_timeline_is_well_formed_and_names_each_device(tandem: Tandem) -> None
     tandem.call(SCALE + "--timeline t.svg --report report.json")
 
     texts = [element.text for element in ElementTree.parse("t.svg").iter()]
-    assert {"scale", "kernel", "merge"} <= set(texts)
+    assert {"scale", "kernel"} <= set(texts)
     assert all(device["name"] in texts for device in tandem.reports()[0]["devices"])
 
 

@@ -86,7 +86,7 @@ TEST_F(DistributedArrays, ReportTheirWayToRankZeroAndBack) {
   mpi::Distributed<int> a(cluster, 600);
 
   const Report report =
-      cluster.run(kernel("bump"), RunOptions{.device = 0}, Grid{600}, inout(a), 1);
+      cluster.run(kernel("two_planes"), RunOptions{.device = 0}, Grid{300}, inout(a));
 
   EXPECT_EQ(report.devices.back().bytes_out, 600 / ranks * sizeof(int));
   EXPECT_EQ(report.devices.back().bytes_in, 600 / ranks * sizeof(int));

@@ -117,6 +117,20 @@ TEST_F(Launches, MergeUndeclaredResults) {
   EXPECT_EQ(ranks_used(report), ranks);
 }
 
+TEST_F(Launches, SendOnlyWhatTheSourceShowsThatEachRankTouches) {
+  const std::vector a = on_root(counting(6000));
+  std::vector expected = on_root(std::vector(6000, -1));
+  std::vector b = expected;
+  const Report declared = cluster.run(kernel("blur_rows"), evenly, Grid{10, 600},
+                                      in(a).per_row(10).halo(1), out(expected).per_row(10));
+
+  const Report report = cluster.run(kernel("blur_rows"), evenly, Grid{10, 600}, in(a), out(b));
+
+  EXPECT_TRUE(same(b, expected));
+  EXPECT_EQ(ranks_used(report), ranks);
+  EXPECT_EQ(report.devices.back().bytes_in, declared.devices.back().bytes_in);
+}
+
 TEST_F(Launches, RunOnOneRankOnceTheirCopiesConflict) {
   const std::vector a = on_root(counting(1200));
   std::vector b = on_root(std::vector(1, -1));

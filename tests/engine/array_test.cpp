@@ -150,8 +150,10 @@ TEST(OutOfCore, DataLargerThanAllDevicesStreamsThroughIfItsReachIsDeclared) {
 
   engine.run(step_on, Grid{n}, inout(a).per_item(), 1);
 
-  EXPECT_THAT([&] { engine.run(step_on, Grid{n}, inout(a), 1); },
-              ThrowsMessage<ArgumentError>(AllOf(HasSubstr("('a')"), HasSubstr("per_item()"))));
+  const Kernel reverse = engine.compile(common_source, "reverse");
+  const std::vector<int> from(n);
+  EXPECT_THAT([&] { engine.run(reverse, Grid{n}, in(from), out(a)); },
+              ThrowsMessage<ArgumentError>(AllOf(HasSubstr("('b')"), HasSubstr("per_item()"))));
   EXPECT_TRUE(same(a.read(), tabulate(n, [](int i) { return 3 * i + 1; })));
 }
 

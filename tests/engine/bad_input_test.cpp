@@ -112,7 +112,7 @@ TEST_F(BadInput, ABadGridIsRefused) {
   EXPECT_THAT(refusal_of(inout(values), Grid{64}.local(5)), HasSubstr("does not divide"));
   EXPECT_THAT(refusal_of(inout(values), Grid{64}.local(0)), HasSubstr("does not divide"));
   EXPECT_THAT(refusal_of(inout(values), Grid{8, 8}.local(8)), HasSubstr("one number for each"));
-  EXPECT_THAT(refusal_of(inout(values), Grid{1 << 20}.local(1 << 20)),
+  EXPECT_THAT(refusal_of(inout(values).per_item(), Grid{1 << 20}.local(1 << 20)),
               HasSubstr("smaller local size"));
   EXPECT_THAT(refusal("fours", Grid{64}.local(8), inout(values)),
               HasSubstr("requires work-groups of 4"));

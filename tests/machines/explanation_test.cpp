@@ -32,7 +32,7 @@ tandem::Report limited_by(Limit limit, Job job) {
 
 TEST_F(Explanation, OfASlowLinkAsksFirstForReachesAndThenForArrays) {
   emulated::use_machine(machine_of({discrete("card", R"("link_bytes_per_second": 4e7)")}));
-  Rig rig;
+  Rig rig({.disk_cache = false, .infer_reaches = false});
   const tandem::Kernel copy = rig.program.kernel("job_copy");
   const Values from = some_values(streamed_items);
   Values to(streamed_items);

@@ -258,17 +258,19 @@ void define_run(py::module_& module) {
 
   py::class_<Engine>(module, "Engine")
       .def(py::init([](const std::string& devices, unsigned threads, bool spare_battery,
-                       std::uint64_t budget, bool in_place, bool disk_cache) {
+                       std::uint64_t budget, bool in_place, bool disk_cache, bool infer_reaches) {
              const py::gil_scoped_release released;
              return Engine(EngineOptions{.devices = devices,
                                          .max_cpu_threads = threads,
                                          .spare_battery = spare_battery,
                                          .device_memory_budget = budget,
                                          .in_place = in_place,
-                                         .disk_cache = disk_cache});
+                                         .disk_cache = disk_cache,
+                                         .infer_reaches = infer_reaches});
            }),
            "devices"_a = "", py::kw_only(), "max_cpu_threads"_a = 0, "spare_battery"_a = false,
-           "device_memory_budget"_a = 0, "in_place"_a = true, "disk_cache"_a = true)
+           "device_memory_budget"_a = 0, "in_place"_a = true, "disk_cache"_a = true,
+           "infer_reaches"_a = true)
       .def("devices", &Engine::devices, py::return_value_policy::copy)
       .def(
           "compile",

@@ -25,6 +25,8 @@ struct EngineOptions {
   bool in_place = true;
   /// Keeps binaries and profiles on disk between processes.
   bool disk_cache = true;
+  /// Works out from the kernel's source the reaches that a launch does not declare, where it can.
+  bool infer_reaches = true;
 };
 
 /// Gives each device its own build options.

@@ -37,6 +37,7 @@ struct Reach {
   Reduction reduction = Reduction::sum;
   const void* counter = nullptr;  ///< Appended: `Memory::identity()` of the counter, or else
   std::size_t counter_index = 0;  ///< its position among the arguments, from 0.
+  bool inferred = false;  ///< Not the caller's promise: the engine proved it from the source.
 };
 
 }  // namespace tandem

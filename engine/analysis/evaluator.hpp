@@ -1,0 +1,55 @@
+#pragma once
+#include <optional>
+#include <span>
+
+#include "analysis/affine.hpp"
+#include "analysis/indexing.hpp"
+#include "tandem/argument.hpp"
+
+namespace tandem::analysis {
+
+/// A launch's grid. Unused dimensions hold what OpenCL reports for them.
+struct Geometry {
+  unsigned dimensions = 1;
+  std::array<std::uint64_t, 3> size{1, 1, 1};
+  std::array<std::uint64_t, 3> offset{};
+  std::array<std::uint64_t, 3> group{1, 1, 1};
+};
+
+/// Bounds a kernel's terms for one launch. A value that might overflow its type has no bound.
+class Evaluator {
+ public:
+  /// The grid is not empty, and the arguments suit the kernel.
+  Evaluator(std::span<const Term> terms, const Geometry& grid, std::span<const Argument> arguments);
+
+  [[nodiscard]] Items meeting(TermId guard) { return narrowed(all_, guard, /*holds=*/true); }
+  /// The element that these items, which are not none, touch.
+  [[nodiscard]] std::optional<Affine> element(const Access& access, const Items& items);
+
+ private:
+  using Result = std::optional<Affine>;
+
+  [[nodiscard]] Items narrowed(Items items, TermId condition, bool holds);
+  /// With `wraps`, only its bits matter, so a `ulong` may stand for a negative number.
+  [[nodiscard]] Result value(TermId id, const Items& items, bool wraps);
+  [[nodiscard]] Result value_as(Scalar type, TermId id, const Items& items, bool wraps = false);
+  [[nodiscard]] Result compute(const Term& term, const Items& items, bool wraps);
+  [[nodiscard]] Result leaf(const Term& term) const;
+  [[nodiscard]] Result arithmetic(const Term& term, const Items& items);
+  [[nodiscard]] Result extreme(const Term& term, const Items& items);
+  [[nodiscard]] Result counter(const Term& term, const Items& items);
+  [[nodiscard]] Result choice(const Term& term, const Items& items, bool wraps);
+  /// Turns `group * size + local` into the global id.
+  [[nodiscard]] Affine simplified(Affine sum) const;
+
+  std::span<const Term> terms_;
+  const Geometry& grid_;
+  std::span<const Argument> arguments_;
+  Items all_;
+  std::int64_t buffer_ = 0;
+  /// Terms share operands and can depend on themselves, and a launch should start promptly.
+  int steps_left_ = 4096;
+  int depth_ = 0;
+};
+
+}  // namespace tandem::analysis

@@ -1,0 +1,82 @@
+#pragma once
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "tandem/parameter.hpp"
+
+namespace tandem::analysis {
+
+/// A position in a table of terms.
+using TermId = std::uint32_t;
+
+/// Every table starts with these: anything at all, and two conditions.
+constexpr TermId unknown_term = 0;
+constexpr TermId always = 1;
+constexpr TermId never = 2;
+
+/// An integer, a place in a buffer or a condition, as a function of a work-item's ids and the
+/// launch's scalars. Its operands are called a, b and c.
+struct Term {
+  enum class Kind : std::uint8_t {
+    unknown,
+    constant,  ///< `value`
+    scalar,    ///< The kernel's parameter at position `value`.
+    buffer,    ///< The start of the one there. Places count its elements.
+    // Of dimension `value`.
+    global_id,
+    local_id,
+    group_id,
+    global_size,
+    local_size,
+    group_count,
+    global_offset,
+
+    convert,  ///< a
+    add,
+    subtract,
+    multiply,
+
+    variable,  ///< Assigned a, and nothing else. `value` counts its assignments.
+    min,
+    max,
+    counter,  ///< From a, in steps of `value`, while b holds: it is `<` or `<=` some limit.
+    choice,   ///< `c ? a : b`
+
+    // Conditions.
+    less,
+    both,
+    negation,
+    truth,  ///< `value`
+  };
+
+  Kind kind = Kind::unknown;
+  Scalar type = Scalar::none;  ///< None for a place. For `less`, that in which it compares.
+  std::array<TermId, 3> operands{};
+  std::int64_t value = 0;
+
+  /// Its value lies among its operands', so it cannot overflow.
+  [[nodiscard]] bool selects() const { return kind >= Kind::variable && kind <= Kind::choice; }
+
+  bool operator==(const Term&) const = default;
+};
+
+/// One read or store in a kernel's text.
+struct Access {
+  std::uint32_t parameter = 0;
+  TermId place = unknown_term;
+  TermId guard = unknown_term;  ///< Holds for each item that gets there.
+  bool stores = false;
+
+  bool operator==(const Access&) const = default;
+};
+
+/// Where a kernel touches its buffers. For each buffer it lists every access, or none.
+struct Indexing {
+  std::vector<Term> terms;
+  std::vector<Access> accesses;  ///< By parameter.
+
+  bool operator==(const Indexing&) const = default;
+};
+
+}  // namespace tandem::analysis

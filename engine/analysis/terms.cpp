@@ -1,0 +1,203 @@
+#include "analysis/terms.hpp"
+
+#include <algorithm>
+
+namespace tandem::analysis {
+namespace {
+
+constexpr std::size_t max_terms = 1U << 16;
+
+/// Narrower integers, `bool` and enums convert by rules of their own, and are seldom indices.
+Scalar index_type(Qualified type) {
+  const bool is_plain = type->kind == Shape::Kind::number && type->lanes == 1 &&
+                        !is_floating(type->scalar) && type->size >= 4 &&
+                        (type->has_standard_size || type->size == 8);
+  return is_plain ? type->scalar : Scalar::none;
+}
+
+}  // namespace
+
+void Terms::open() {
+  terms_ = {{}, {.kind = Term::Kind::truth, .value = 1}, {.kind = Term::Kind::truth}};
+  is_open_ = true;
+}
+
+TermId Terms::add(const Term& term) {
+  if (!is_open_ || terms_.size() == max_terms) return unknown_term;
+  terms_.push_back(term);
+  return size() - 1;
+}
+
+bool Terms::is_condition(TermId id) const {
+  return id != unknown_term && terms_[id].kind >= Term::Kind::less;
+}
+
+bool Terms::is_number(TermId id) const {
+  return id != unknown_term && terms_[id].type != Scalar::none && !is_condition(id);
+}
+
+Scalar Terms::common_type(TermId left, TermId right) const {
+  static_assert(Scalar::i32 < Scalar::u32 && Scalar::u32 < Scalar::i64 &&
+                Scalar::i64 < Scalar::u64);
+  return std::max(terms_[left].type, terms_[right].type);
+}
+
+TermId Terms::constant(Integer value) {
+  constexpr Scalar types[] = {Scalar::i32, Scalar::u32, Scalar::i64, Scalar::u64};
+  return add({.kind = Term::Kind::constant,
+              .type = types[2 * value.is_long + value.is_unsigned],
+              .value = static_cast<std::int64_t>(value.bits)});
+}
+
+TermId Terms::parameter(Qualified type, std::size_t position) {
+  const TermId own = variable(type);
+  if (own == unknown_term) return own;
+  assign(own, add({.kind = type->is_pointer() ? Term::Kind::buffer : Term::Kind::scalar,
+                   .type = index_type(type),
+                   .value = static_cast<std::int64_t>(position)}));
+  return own;
+}
+
+TermId Terms::id(Term::Kind kind, Integer dimension) {
+  if (dimension.bits > 2) return unknown_term;
+  return add({.kind = kind, .type = Scalar::u64, .value = static_cast<int>(dimension.bits)});
+}
+
+TermId Terms::convert(TermId value, Qualified type) {
+  const Scalar to = index_type(type);
+  if (to == Scalar::none || !is_number(value)) return unknown_term;
+  return terms_[value].type == to ? value : add({Term::Kind::convert, to, {value}});
+}
+
+TermId Terms::binary(Word operation, TermId left, TermId right) {
+  const bool joins_conditions = is_condition(left) && is_condition(right);
+  if (operation == "&&"_w || (operation == "&"_w && joins_conditions))
+    return both(test(left), test(right));
+  if (operation == "||"_w || (operation == "|"_w && joins_conditions))
+    return either(test(left), test(right));
+  if (left == unknown_term || is_condition(left) || !is_number(right)) return unknown_term;
+
+  const Scalar type = is_number(left) ? common_type(left, right) : Scalar::none;
+  switch (operation) {
+    case "+"_w:
+      return add({Term::Kind::add, type, {left, right}});
+    case "-"_w:
+      return add({Term::Kind::subtract, type, {left, right}});
+    case "*"_w:
+      return add({Term::Kind::multiply, type, {left, right}});
+    case "<<"_w: {
+      const Term count = terms_[right];
+      if (count.kind != Term::Kind::constant || count.value < 0 || count.value > 30) break;
+      const TermId factor = constant({std::uint64_t{1} << count.value});
+      return add({Term::Kind::multiply, terms_[left].type, {left, factor}});
+    }
+    case "<"_w:
+      return less(left, right);
+    case ">"_w:
+      return less(right, left);
+    case "<="_w:
+      return negation(less(right, left));
+    case ">="_w:
+      return negation(less(left, right));
+    case "=="_w:
+      return negation(binary("!="_w, left, right));
+    case "!="_w: {
+      const TermId below = less(left, right);
+      return either(below, less(right, left));
+    }
+    default:
+      break;
+  }
+  return unknown_term;
+}
+
+/// Compilers differ on which overload takes two types.
+TermId Terms::extreme(Term::Kind kind, TermId left, TermId right) {
+  if (!is_number(left) || !is_number(right) || terms_[left].type != terms_[right].type)
+    return unknown_term;
+  return add({kind, terms_[left].type, {left, right}});
+}
+
+TermId Terms::choice(TermId condition, TermId if_true, TermId if_false) {
+  if (!is_number(if_true) || !is_number(if_false)) return unknown_term;
+  return add({Term::Kind::choice, common_type(if_true, if_false), {if_true, if_false, condition}});
+}
+
+TermId Terms::test(TermId number) {
+  if (is_condition(number)) return number;
+  return is_number(number) ? binary("!="_w, number, constant({})) : unknown_term;
+}
+
+TermId Terms::less(TermId left, TermId right) {
+  return add({Term::Kind::less, common_type(left, right), {left, right}});
+}
+
+TermId Terms::negation(TermId condition) {
+  if (!is_condition(condition)) return unknown_term;
+  if (terms_[condition].kind == Term::Kind::negation) return terms_[condition].operands[0];
+  return add({.kind = Term::Kind::negation, .operands = {condition}});
+}
+
+TermId Terms::both(TermId left, TermId right) {
+  if (left == always) return right;
+  if (left == right || left == never) return left;
+  return add({.kind = Term::Kind::both, .operands = {left, right}});
+}
+
+TermId Terms::either(TermId left, TermId right) {
+  const TermId not_left = negation(left);
+  return negation(both(not_left, negation(right)));
+}
+
+TermId Terms::variable(Qualified type) {
+  // Other work-items can assign to a `__local` one.
+  if (type.space != Space::unstated || (!type->is_pointer() && index_type(type) == Scalar::none))
+    return unknown_term;
+  return add({Term::Kind::variable, index_type(type)});
+}
+
+void Terms::assign(TermId variable, TermId value) {
+  if (variable == unknown_term || terms_[variable].kind != Term::Kind::variable) return;
+  Term& term = terms_[variable];
+  term.operands[0] = ++term.value == 1 ? value : unknown_term;
+}
+
+void Terms::forget(TermId variable) { assign(variable, unknown_term); }
+
+void Terms::count(TermId variable, TermId condition, std::int64_t step) {
+  const bool inclusive = terms_[condition].kind == Term::Kind::negation;
+  const Term& comparison = terms_[inclusive ? terms_[condition].operands[0] : condition];
+  const Term own = terms_[variable];
+  if (own.value != 1 || comparison.kind != Term::Kind::less ||
+      comparison.operands[inclusive] != variable) {
+    return forget(variable);
+  }
+  const TermId counter = add({Term::Kind::counter, own.type, {own.operands[0], condition}, step});
+  terms_[variable].operands[0] = counter;
+}
+
+Indexing Terms::extract(std::vector<Access> accesses) const {
+  if (accesses.empty() || !is_open_) return {};
+  Indexing result{{terms_.begin(), terms_.begin() + never + 1}, std::move(accesses)};
+  std::vector<TermId> moved_to(terms_.size());
+  const auto take = [&](TermId id) {
+    if (id <= never) return id;
+    if (moved_to[id] == unknown_term) {
+      moved_to[id] = static_cast<TermId>(result.terms.size());
+      result.terms.push_back(terms_[id]);
+    }
+    return moved_to[id];
+  };
+  for (Access& access : result.accesses) {
+    access.place = take(access.place);
+    access.guard = take(access.guard);
+  }
+  for (std::size_t i = never + 1; i < result.terms.size(); ++i) {
+    std::array operands = result.terms[i].operands;
+    for (TermId& operand : operands) operand = take(operand);
+    result.terms[i].operands = operands;
+  }
+  return result;
+}
+
+}  // namespace tandem::analysis

@@ -1,0 +1,171 @@
+#include <fmt/core.h>
+
+#include "analysis/support.hpp"
+
+namespace tandem::analysis {
+namespace {
+
+/// Both are rounded up from `w` by `h`, as launches with a local size are.
+constexpr Geometry line{.size = {1024, 1, 1}, .group = {64, 1, 1}};
+constexpr Geometry plane{.dimensions = 2, .size = {1024, 512, 1}, .group = {64, 4, 1}};
+
+Inference inferred(const std::string& body, const Geometry& grid) {
+  const KernelFacts facts = last_kernel(R"(
+    int opaque(int i) { return i; }
+    void put(global int* to) { *to = 1; }
+    kernel void other(global int* p) { p[0] = 1; }
+    kernel void k(global int* p, int w, int h) {
+      const int x = get_global_id(0), y = get_global_id(1);
+      int v;)" + body + "}");
+  EXPECT_EQ(facts.obstacle, "") << body;
+  return infer_first(facts, grid, {1000, 510});
+}
+
+/// As `tandem run --reach` spells it.
+void expect_reach(const std::string& expected, const Geometry& grid,
+                  std::initializer_list<const char*> bodies) {
+  constexpr const char* kinds[] = {"none", "item", "row", "group"};
+  for (const char* body : bodies) {
+    const Reach reach = inferred(body, grid).reach;
+    std::string actual = kinds[static_cast<int>(reach.kind)];
+    if (reach.step != 1) actual += fmt::format(":{}", reach.step);
+    if (reach.halo != 0) actual += fmt::format("+{}", reach.halo);
+    EXPECT_EQ(actual, expected) << body;
+  }
+}
+
+void expect_needed(std::uint64_t expected, const Geometry& grid,
+                   std::initializer_list<const char*> bodies) {
+  for (const char* body : bodies) EXPECT_EQ(inferred(body, grid).elements_needed, expected) << body;
+}
+
+TEST(Inference, FindsAnItemsOwnElementHoweverItIsSpelt) {
+  expect_reach("item", line,
+               {"p[x] = 1;", "p[get_global_id(0)] += 1;", "*(x + p) = 1;", "x[p]++;",
+                "global int* own = &p[x]; *own = own[0];", "uint i; i = x; p[i] = 1;",
+                "p[get_group_id(0) * get_local_size(0) + get_local_id(0)] = 1;",
+                "p[(get_group_id(0) << 6) + get_local_id(0)] = 1;", "if (opaque(x)) p[x] = 1;",
+                "((global float*)p)[x] = 1;", "p[-(-x)] = 1;", "if (w < 0) p[0] = 1; p[x] = 1;",
+                "if (x == 0) p[0] = 1; else p[x] = 2;"});
+  expect_reach("item", plane, {"p[y * get_global_size(0) + x] = 1;", "p[x + 1024 * y] = 1;"});
+}
+
+TEST(Inference, FindsSeveralElementsForEachItemOrGroup) {
+  expect_reach("item:4", line,
+               {"p[4 * x] = p[4 * x + 3];", "for (int k = 0; k < 4; ++k) p[x * 4 + k] = 1;",
+                "for (uint k = 4 * x; k <= 4 * x + 3; k += 3) p[k] = 1;"});
+  expect_reach("item:1000", line, {"for (int k = 0; k < w; k++) v += p[x * w + k];"});
+  expect_reach("group", line, {"if (get_local_id(0) == 0) p[get_group_id(0)] = 1;"});
+  expect_reach("group:128", line,
+               {"size_t i = get_group_id(0) * 128 + get_local_id(0); p[i] = p[i + 64];"});
+}
+
+TEST(Inference, FindsHalosThroughClampsAndChoices) {
+  expect_reach("item+1", line,
+               {"v = p[x] + p[x + 1];", "v = p[max(x - 1, 0)];", "v = p[x ? x - 1 : 0];",
+                "uint i = x; v = p[i > 0 ? i - 1 : i];", "v = p[get_global_id(0) - 1];",
+                "uint left = x - 1; if (x > 0) v = p[left];"});
+  // One row more than it reads: the clamp on `x` is seen only as a halo along the row.
+  expect_reach("row:1000+3", plane,
+               {"if (x >= w || y >= h) return; for (int dy = -2; dy <= 2; ++dy) "
+                "for (int dx = -2; dx <= 2; ++dx) "
+                "v += p[clamp(y + dy, 0, h - 1) * w + clamp(x + dx, 0, w - 1)];"});
+}
+
+TEST(Inference, NeedsAGuardToKeepTheRowsOfARoundedGridApart) {
+  expect_reach(
+      "row:1000", plane,
+      {"if (x < w && y < h) p[y * w + x] = 1;", "if (!(x < w)) { return; } p[y * w + x] = 1;",
+       "if (y >= h) return; else if (w <= x) return; p[y * w + x] = 1;",
+       "if ((x < w) & (y < h)) p[y * w + x] = 1;", "v = x < w && (p[y * w + x] = 1);"});
+  expect_reach("none", plane,
+               {"p[y * w + x] = 1;", "if (x <= w) p[y * w + x] = 1;",
+                "if (x < w || y < h) p[y * w + x] = 1;", "if (x < w) v = 1; p[y * w + x] = 1;",
+                "if (opaque(x)) if (x >= w) return; p[y * w + x] = 1;",
+                "while (opaque(x)) { if (x >= w) return; } p[y * w + x] = 1;",
+                "do { if (opaque(x)) break; if (x >= w) return; } while (0); p[y * w + x] = 1;",
+                "if (x >= w) { if (opaque(x)) return; } p[y * w + x] = 1;",
+                "goto in; if (x < w) { in: p[y * w + x] = 1; }",
+                "switch (h) { case 0: if (x >= w) return; default: p[y * w + x] = 1; }"});
+}
+
+TEST(Inference, TrustsNoVariableThatCanChange) {
+  expect_reach(
+      "none", line,
+      {"int i = x; i += w; p[i] = 1;", "int i = x; while (w--) { p[i] = 1; ++i; }",
+       "int i = x; int* alias = &i; *alias = 0; p[i] = 1;", "int i = {0}; if (w) i = x; p[i] = 1;",
+       "local int i; i = x; p[i] = 1;", "p += w; p[x] = 1;", "w = x; p[x + w - 1000] = 1;",
+       "int a, b; for (;;) { a = opaque(x) ? x : b; b = a + 1; p[a] = 1; }",
+       "for (int i = x; i < w; i += get_global_size(0)) p[i] = 1;",
+       "for (int k = 0; k < 4; ++k) { k *= 2; p[4 * x + k] = 1; }",
+       "int k; for (k = 0; k < 4; ++k) {} p[4 * x + k] = 1;",
+       "for (int k = 0; k < (p[4 * x + k] ? 4 : 4); ++k) p[4 * x] = 1;",
+       "for (uint k = 0; k <= -1; ++k) p[x + k] = 1;"});
+}
+
+TEST(Inference, TrustsNoValueThatCanWrapOrRound) {
+  expect_reach("none", line,
+               {"p[(uchar)x] = 1;", "short i = x; p[i] = 1;", "bool i = x; p[i] = 1;",
+                "p[(int)(float)x] = 1;", "p[x * 0x400000] = 1;", "v = p[x - 1u];",
+                "v = p[min(get_global_id(0) - 1, 2000ul)];"});
+}
+
+TEST(Inference, GivesUpOnABufferWithAnyAccessThatItCannotPlace) {
+  expect_reach("none", line,
+               {"p[x] = 1; put(p);", "p[x] = 1; other(p);", "p[x] = p[opaque(x)];", "p[p[x]] = 1;",
+                "vstore2((int2)(1), 0, p + x);", "((global long*)p)[x] = 1;", "p[x / 2] = 1;",
+                "global int* q = w ? p : p + 1; q[x] = 1;", "if (p) p[0] = 1; p[x] = 1;",
+                "global int* both[] = {p}; both[0][1] = p[x];"});
+}
+
+TEST(Inference, OffersNoReachThatOverlapsInWritesOrWouldNotHelp) {
+  expect_reach("none", line,
+               {"p[x] = p[x + 1];", "p[0] = 1;", "v = p[x + w];", "v = p[1023 - x];"});
+  expect_reach("none", plane, {"p[x * h + y] = 1;", "v = p[x];"});
+}
+
+TEST(Inference, KnowsHowLongAnArrayMustBeWhereAnAccessIsCertain) {
+  expect_needed(1024, line, {"p[x] = 1;", "p[1023 - x] = 1;", "if (w > 0) p[x] = 1;"});
+  expect_needed(1000, line, {"if (x < w) p[x] = 1;", "if (x >= w) return; p[x] = 1;"});
+  expect_needed(510'000, plane, {"if (x < w && y < h) p[y * w + x] = 1;"});
+  expect_needed(
+      0, line,
+      {"if (opaque(x)) p[x] = 1;", "if (p) p[x] = 1;", "if (opaque(x)) return; p[x] = 1;",
+       "for (int k = 0; k < opaque(0); ++k) p[x] = 1;", "v = sizeof(p[x] + 1);",
+       "if (w < 0) p[x] = 1;", "if (get_local_id(0) == 0) p[x] = 1;",
+       "if (x != 1023 && x != 7) v = opaque(x) ? p[x] : 0;", "({ if (x) return; }); p[x] = 1;"});
+}
+
+TEST(Inference, ForgivesReadsByTheLastGroupAndOfNeighbours) {
+  expect_needed(961, line, {"v = p[x];", "v = p[x + 1];"});
+}
+
+TEST(Inference, GivesUpPromptlyOnTermsThatDoubleAtEachStep) {
+  std::string body = "int t0 = x;";
+  for (int i = 0; i < 60; ++i) body += fmt::format("int t{0} = min(t{1}, t{1});", i + 1, i);
+  body += "p[t60] = 1;";
+
+  expect_reach("none", line, {body.c_str()});
+}
+
+TEST(Inference, KnowsWhenAnotherDeviceMightReadTheSourceDifferently) {
+  const auto varies = [](const std::string& name) {
+    return last_kernel("#ifdef " + name + "\n#endif\nkernel void k() {}").varies_by_device;
+  };
+
+  EXPECT_TRUE(varies("__NV_CL_C_VERSION"));
+  EXPECT_TRUE(varies("cl_khr_fp64"));
+  EXPECT_FALSE(varies("USE_DOUBLE"));
+}
+
+TEST(Inference, SeesKernelsThatIndexAlikeAsEqual) {
+  const std::string source =
+      "kernel void k(global int* p) { int i = get_global_id(0); p[i * STEP] = i + VALUE; }";
+  const Indexing indexing = last_kernel(source, "-DSTEP=2 -DVALUE=1").indexing;
+
+  EXPECT_EQ(indexing, last_kernel(source, "-DSTEP=2 -DVALUE=i*3").indexing);
+  EXPECT_NE(indexing, last_kernel(source, "-DSTEP=3 -DVALUE=1").indexing);
+}
+
+}  // namespace
+}  // namespace tandem::analysis

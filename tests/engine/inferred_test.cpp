@@ -1,0 +1,151 @@
+#include "engine/fixture.hpp"
+
+namespace tandem::test {
+namespace {
+
+TANDEM_TEST_ON_BOTH_PATHS(Inferred);
+
+constexpr const char* inferred_source = R"(
+kernel void fill_to(global int* a, int n) {
+  int i = get_global_id(0);
+  if (i < n) a[i] = i;
+}
+kernel void column_sums(global const int* a, global int* b, int w, int h) {
+  int x = get_global_id(0), y = get_global_id(1), sum = 0;
+  if (x >= w || y >= h) return;
+  for (int dy = -1; dy <= 1; ++dy) sum += a[clamp(y + dy, 0, h - 1) * w + x];
+  b[y * w + x] = sum;
+}
+kernel void count_and_race(global int* counts, global int* winner) {
+  counts[get_global_id(0)] += 1;
+  *winner = get_global_id(0) + 1;
+}
+)";
+
+TEST_P(Inferred, AnUndeclaredLaunchMovesOnlyWhatADeclaredOneDoes) {
+  const auto a = counting(100'000);
+  std::vector<int> b(a.size());
+  std::vector<int> expected(a.size());
+  const Kernel smooth = engine.compile(common_source, "smooth");
+  const Report declared = engine.run(smooth, halves, Grid{a.size()}, in(a).per_item().halo(1),
+                                     out(expected).per_item(), 100'000);
+
+  const Report report = engine.run(smooth, halves, Grid{a.size()}, in(a), out(b), 100'000);
+
+  EXPECT_TRUE(same(b, expected));
+  EXPECT_EQ(devices_used(report), 2U);
+  EXPECT_EQ(bytes_in(report), bytes_in(declared));
+  EXPECT_EQ(bytes_out(report), bytes_out(declared));
+}
+
+TEST_P(Inferred, ARoundedGridSharesRowsAndKeepsWhatLiesBeyondThem) {
+  constexpr int w = 101;
+  constexpr int h = 299;
+  const auto a = counting(std::size_t{w} * h);
+  std::vector<int> b(a.size() + 500, -1);
+
+  const Report report = engine.run(engine.compile(inferred_source, "column_sums"), halves,
+                                   Grid{112, 304}.local(16, 8), in(a), out(b), w, h);
+
+  EXPECT_TRUE(same(b, tabulate(b.size(), [](int i) {
+                     if (i >= w * h) return -1;
+                     return 3 * i + (i < w ? w : 0) - (i >= w * (h - 1) ? w : 0);
+                   })));
+  EXPECT_EQ(devices_used(report), 2U);
+  EXPECT_LE(bytes_out(report), b.size() * sizeof(int));
+}
+
+TEST_P(Inferred, PiecesMayLieWhollyPastAGuardedArray) {
+  const Kernel fill_to = engine.compile(inferred_source, "fill_to");
+  for (const int n : {0, 2, 1001}) {
+    std::vector<int> a(n);
+    Array<int> resident(engine, n);
+
+    engine.run(fill_to, halves, Grid{100'000}, out(a), n);
+    engine.run(fill_to, halves, Grid{100'000}, out(resident), n);
+
+    EXPECT_TRUE(same(a, counting(n)));
+    EXPECT_TRUE(same(resident.read(), counting(n)));
+  }
+}
+
+TEST_P(Inferred, AnArrayThatIsSureToBeOverrunIsRefusedUntouched) {
+  const auto a = counting(1000);
+  std::vector<int> c(999, -1);
+  const Kernel add = engine.compile(common_source, "add");
+  const auto refusal = [](const char* name, const char* counts) {
+    return ThrowsMessage<ArgumentError>(AllOf(HasSubstr(name), HasSubstr(counts)));
+  };
+
+  EXPECT_THAT([&] { engine.run(add, Grid{1000}, in(a), in(a), out(c)); },
+              refusal("'c'", "needs 1000 elements, but the array holds 999"));
+  EXPECT_THAT([&] { engine.run(add, Grid{999}, in(std::vector<int>()), in(a), out(c)); },
+              refusal("'a'", "holds 0"));
+  EXPECT_THAT([&] { engine.run(add, Grid{999}, in(a), nullptr, out(c)); },
+              refusal("'b'", "holds 0"));
+  EXPECT_THAT(
+      [&] { engine.run(engine.compile(inferred_source, "fill_to"), Grid{2048}, out(c), 1500); },
+      refusal("'a'", "needs 1500"));
+  EXPECT_THAT(c, Each(-1));
+}
+
+TEST_P(Inferred, AnUpdateIsAppliedOnceWhenARaceHasTheLaunchRunAgain) {
+  std::vector<int> counts(1000, 5);
+  std::vector<int> winner{0};
+
+  const Report report = engine.run(engine.compile(inferred_source, "count_and_race"), halves,
+                                   Grid{1000}, out(counts), out(winner));
+
+  EXPECT_THAT(counts, Each(6));
+  EXPECT_THAT(report.reason, HasSubstr("different values"));
+}
+
+TEST_P(Inferred, OverlappingArraysStillBehaveAsOneBuffer) {
+  auto a = counting(3000);
+  const std::span all(a);
+  const Kernel add = engine.compile(common_source, "add");
+
+  engine.run(add, halves, Grid{3000}, in(a), in(a), out(a));
+  engine.run(add, halves, Grid{1000}, in(all), in(all.subspan(3)), out(all.subspan(1500)));
+
+  EXPECT_TRUE(same(
+      a, tabulate(3000, [](int i) { return i >= 1500 && i < 2500 ? 4 * (i - 1500) + 6 : 2 * i; })));
+}
+
+TEST_P(Inferred, DevicesThatIndexDifferentlyGetWholeArrays) {
+  const std::string first = engine.devices()[0].id;
+  const Kernel copy =
+      engine
+          .build(R"(kernel void copy(global const int* a, global int* b) {
+                      b[get_global_id(0)] = a[FROM];
+                    })",
+                 [&](const Device& device) {
+                   return device.id == first ? "-DFROM=get_global_id(0)" : "-DFROM=0";
+                 })
+          .kernel("copy");
+  const auto a = counting(1000, 7);
+  std::vector<int> b(1000);
+  for (const std::size_t device : {0, 1}) {
+    engine.run(copy, {.device = device}, Grid{1000}, in(a), out(b));
+    EXPECT_EQ(b.back(), device == 0 ? 1006 : 7);
+  }
+
+  engine.run(copy, halves, Grid{1000}, in(a), out(b));
+
+  EXPECT_TRUE(same(b, tabulate(1000, [](int i) { return i < 500 ? i + 7 : 7; })));
+}
+
+TEST(InferredReaches, LetUndeclaredArraysOutgrowEveryDevice) {
+  EngineOptions options = options_for(Path::staged);
+  options.device_memory_budget = 1 << 20;
+  Engine engine(options);
+  const auto a = counting(1 << 20);
+  std::vector<int> c(a.size());
+
+  engine.run(engine.compile(common_source, "add"), Grid{a.size()}, in(a), in(a), out(c));
+
+  EXPECT_TRUE(same(c, tabulate(a.size(), [](int i) { return 2 * i; })));
+}
+
+}  // namespace
+}  // namespace tandem::test
