@@ -14,7 +14,8 @@ Engine engine_on(std::span<const cl::Device> devices, tandem::EngineOptions opti
   std::vector<cl_device_id> handles;
   for (const cl::Device& device : devices) handles.push_back(device());
   options.disk_cache = false;
-  return Engine(handles, options);
+  Engine engine(handles, options);
+  return engine;
 }
 
 std::vector<cl::Device> selected(std::string_view selector) {

@@ -33,7 +33,7 @@ struct KernelFacts {
   /// Why it cannot be split whatever the caller declares, worded to follow "the kernel": "uses
   /// inline assembly". Empty if only `Usage::synchronises` could stand in the way.
   std::string obstacle;
-  Indexing indexing;
+  Indexing indexing;              ///< For each `global` buffer it lists every access, or none.
   bool varies_by_device = false;  ///< Its source asks about the compiler's macros.
 };
 

@@ -1,5 +1,7 @@
 #include "analysis/builtins.hpp"
 
+#include <charconv>
+
 namespace tandem::analysis {
 namespace {
 
@@ -98,7 +100,13 @@ bool lists(std::string_view names, std::string_view name) {
 
 std::optional<Builtin> find_builtin(std::string_view name) {
   for (const Family& family : families) {
-    if (lists(family.names, name)) return family.meaning;
+    if (!lists(family.names, name)) continue;
+    Builtin found = family.meaning;
+    for (const std::string_view stem : {"vload", "vstore"}) {
+      if (name.starts_with(stem))
+        std::from_chars(name.data() + stem.size(), name.data() + name.size(), found.lanes);
+    }
+    return found;
   }
   return {};
 }

@@ -35,6 +35,7 @@ struct Builtin {
   std::string_view replacement;  ///< and what that returns for dimension `d`.
   /// What it returns, where that can serve as an index. `clamp` is a `max` and then a `min`.
   Term::Kind returns = Term::Kind::unknown;
+  unsigned lanes = 0;  ///< Of a `vload4` or the like: how many elements it moves, at which step.
 };
 
 /// Empty for a name that is in neither the specification nor a known extension.

@@ -57,7 +57,7 @@ void Parser::declare_variable(const Specifiers& specifiers, const Declarator& de
   const bool is_shared = lasts && !is_fixed && type.space != Space::local;
   if (type.space == Space::local) current_->sees_groups = true;
   const Holder holder = holder_for(type);
-  const TermId term = lasts ? unknown_term : terms().variable(type);
+  const TermId term = lasts ? unknown_term : body_.terms.variable(type);
   redeclare(declarator.name).binding = {
       .kind = is_shared ? Binding::Kind::shared_variable : Binding::Kind::variable,
       .holder = holder,
@@ -72,7 +72,7 @@ void Parser::declare_variable(const Specifiers& specifiers, const Declarator& de
 void Parser::initialiser(const Value& object) {
   const Nesting nesting(depth_);
   if (!accept("{"_w)) return store(object, load(assignment()));
-  terms().forget(object.term);
+  body_.terms.forget(object.term);
   // Which member gets which value does not matter, since all members share one holder.
   Value part = object;
   if (object.type->holds_pointer && !object.type->is_pointer()) {

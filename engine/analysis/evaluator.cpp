@@ -56,11 +56,6 @@ Evaluator::Evaluator(std::span<const Term> terms, const Geometry& grid,
   }
 }
 
-std::optional<Affine> Evaluator::element(const Access& access, const Items& items) {
-  buffer_ = access.parameter;
-  return value(access.place, items, /*wraps=*/true);
-}
-
 Items Evaluator::narrowed(Items items, TermId condition, bool holds) {
   if (items.is_empty) return items;
   const Term& term = terms_[condition];
@@ -119,6 +114,7 @@ Evaluator::Result Evaluator::compute(const Term& term, const Items& items, bool 
     case Term::Kind::add:
     case Term::Kind::subtract:
     case Term::Kind::multiply:
+    case Term::Kind::step:
       return arithmetic(term, items);
     case Term::Kind::min:
     case Term::Kind::max:
@@ -150,7 +146,7 @@ Evaluator::Result Evaluator::leaf(const Term& term) const {
                                                    : read_as<std::int64_t>(scalar));
     }
     case Term::Kind::buffer:
-      return term.value == buffer_ ? Affine{} : Result{};
+      return Affine{};
     case Term::Kind::global_id:
       return id(at);
     case Term::Kind::local_id:
@@ -175,6 +171,7 @@ Evaluator::Result Evaluator::arithmetic(const Term& term, const Items& items) {
   const Result a = value(term.operands[0], items, /*wraps=*/true);
   const Result b = a ? value(term.operands[1], items, /*wraps=*/true) : a;
   if (!a || !b) return {};
+  if (term.kind == Term::Kind::step) return simplified(*a + *b * static_cast<double>(term.value));
   if (term.kind != Term::Kind::multiply)
     return simplified(term.kind == Term::Kind::add ? *a + *b : *a - *b);
   if (a->is_constant()) return *b * a->rest.low;

@@ -23,8 +23,10 @@ class Evaluator {
   Evaluator(std::span<const Term> terms, const Geometry& grid, std::span<const Argument> arguments);
 
   [[nodiscard]] Items meeting(TermId guard) { return narrowed(all_, guard, /*holds=*/true); }
-  /// The element that these items, which are not none, touch.
-  [[nodiscard]] std::optional<Affine> element(const Access& access, const Items& items);
+  /// The byte of its buffer that a place is, for these items, which are not none.
+  [[nodiscard]] std::optional<Affine> offset(TermId place, const Items& items) {
+    return value(place, items, /*wraps=*/true);
+  }
 
  private:
   using Result = std::optional<Affine>;
@@ -46,7 +48,7 @@ class Evaluator {
   const Geometry& grid_;
   std::span<const Argument> arguments_;
   Items all_;
-  std::int64_t buffer_ = 0;
+  ///
   /// Terms share operands and can depend on themselves, and a launch should start promptly.
   int steps_left_ = 4096;
   int depth_ = 0;

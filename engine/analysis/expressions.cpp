@@ -27,7 +27,7 @@ Parser::Value Parser::assignment() {
     store(left, right);
   } else {
     access(left, effect::read | effect::store);
-    terms().forget(left.term);
+    body_.terms.forget(left.term);
     convert(right, int_);
   }
   return {.type = left.type, .holder = left.holder};
@@ -38,19 +38,20 @@ Parser::Value Parser::choice() {
   if (!accept("?"_w)) return first;
   const Nesting nesting(depth_);
   const Value condition = load(first);
-  const TermId test = terms().test(term_of(condition));
+  const TermId test = body_.terms.test(number_term(condition));
   const auto read_side = [&](TermId holds, Value (Parser::*read)()) {
     const Proviso proviso(*this, holds);
     return load((this->*read)());
   };
   const Value if_true = read_side(test, &Parser::expression);
   expect(":"_w);
-  const Value if_false = read_side(terms().negation(test), &Parser::choice);
+  const Value if_false = read_side(body_.terms.negation(test), &Parser::choice);
   if (!if_true.type->is_pointer() && !if_false.type->is_pointer()) {
     if (condition.constant && if_true.constant && if_false.constant)
       return number(fold_choice(condition.constant, if_true.constant, if_false.constant));
-    const TermId first_term = term_of(if_true);
-    return {.type = if_true.type, .term = terms().choice(test, first_term, term_of(if_false))};
+    const TermId first_term = number_term(if_true);
+    return {.type = if_true.type,
+            .term = body_.terms.choice(test, first_term, number_term(if_false))};
   }
   // One side may be a null pointer, which says nothing about the type.
   const bool first_tells = if_true.type->is_pointer() &&
@@ -73,8 +74,8 @@ Parser::Value Parser::binary(int lowest) {
     if (left.is_object) left = load(left);
     std::optional<Proviso> short_circuit;
     if (operation == "&&"_w || operation == "||"_w) {
-      const TermId test = terms().test(term_of(left));
-      short_circuit.emplace(*this, operation == "&&"_w ? test : terms().negation(test));
+      const TermId test = body_.terms.test(number_term(left));
+      short_circuit.emplace(*this, operation == "&&"_w ? test : body_.terms.negation(test));
     }
     left = combine(operation, left, load(binary(precedence(operation) + 1)));
   }
@@ -87,15 +88,17 @@ Parser::Value Parser::combine(Word operation, const Value& left, const Value& ri
   if (!left_points && !right_points) {
     if (const Constant folded = fold_binary(operation, left.constant, right.constant))
       return number(folded);
-    const TermId left_term = term_of(left);
-    return computed(terms().binary(operation, left_term, term_of(right)));
+    const TermId left_term = number_term(left);
+    return computed(body_.terms.binary(operation, left_term, number_term(right)));
   }
   if (operation == "&&"_w || operation == "||"_w) return number();
   if (left_points != right_points && (operation == "+"_w || operation == "-"_w)) {
     const Value& pointer = left_points ? left : right;
+    const auto bytes = static_cast<std::int64_t>(pointer.type->target->size);
     return {.type = pointer.type,
             .holder = pointer.holder,
-            .term = terms().binary(operation, pointer.term, term_of(left_points ? right : left))};
+            .term = body_.terms.step(pointer.term, number_term(left_points ? right : left),
+                                     operation == "+"_w ? bytes : -bytes)};
   }
   if (left.holder != no_holder && right.holder != no_holder) {
     current_->use.comparisons.emplace_back(left.holder, right.holder);
@@ -115,7 +118,7 @@ Parser::Value Parser::unary() {
   switch (word) {
     case "("_w: {
       if (at_declaration()) return cast();
-      if (peek() == "{"_w) terms().abandon();  // It could return from inside an expression.
+      if (peek() == "{"_w) body_.jumps = true;  // It could return from inside an expression.
       const Value inner = peek() == "{"_w ? block() : expression();
       expect(")"_w);
       return postfix(inner);
@@ -133,9 +136,9 @@ Parser::Value Parser::unary() {
     case "!"_w: {
       const Value operand = load(unary());
       if (operand.constant || word == "~"_w) return number(fold_unary(word, operand.constant));
-      const TermId term = term_of(operand);
-      return computed(word == "!"_w ? terms().negation(terms().test(term))
-                                    : terms().binary(word, terms().constant({}), term));
+      const TermId term = number_term(operand);
+      return computed(word == "!"_w ? body_.terms.negation(body_.terms.test(term))
+                                    : body_.terms.binary(word, body_.terms.constant({}), term));
     }
     default:
       --at_;
@@ -145,7 +148,7 @@ Parser::Value Parser::unary() {
 
 Parser::Value Parser::step(const Value& object) {
   access(object, effect::store);
-  terms().forget(object.term);
+  body_.terms.forget(object.term);
   return load(object);
 }
 
@@ -231,7 +234,8 @@ Parser::Value Parser::member(const Value& object) {
                .is_object = object.is_object,
                .is_part = true,
                .through = object.through,
-               .place = object.place};
+               .place = object.place,
+               .bytes = object.bytes};
   if (object.type->kind == Shape::Kind::record) {
     bool overlaps_pointer = false;
     const std::optional<Qualified> found = find_member(object.type, peek(), overlaps_pointer);
@@ -259,28 +263,12 @@ Parser::Value Parser::call(Function& callee) {
   Value result = callee.builtin ? call_builtin(*callee.builtin, arguments) : number();
   if (callee.is_defined) {
     result = call_defined(callee, arguments);
+    result.term = follow_call(callee, arguments);
   } else if (callee.builtin && callee.builtin->returns != Term::Kind::unknown) {
     result.term = term_returned(callee.builtin->returns, arguments);
   }
   arguments_.resize(first);
   return result;
-}
-
-TermId Parser::term_of(const Value& number) {
-  if (number.type->is_pointer()) return unknown_term;
-  return number.constant ? terms().constant(*number.constant) : number.term;
-}
-
-TermId Parser::term_returned(Term::Kind kind, std::span<const Value> arguments) {
-  if (kind != Term::Kind::min && kind != Term::Kind::max) {
-    const Constant dimension = arguments.size() == 1 ? arguments[0].constant : Constant{};
-    return dimension ? terms().id(kind, *dimension) : unknown_term;
-  }
-  if (arguments.size() < 2) return unknown_term;
-  const TermId first = term_of(arguments[0]);
-  const TermId result = terms().extreme(kind, first, term_of(arguments[1]));
-  return arguments.size() == 2 ? result
-                               : terms().extreme(Term::Kind::min, result, term_of(arguments[2]));
 }
 
 }  // namespace tandem::analysis

@@ -49,7 +49,6 @@ class PointerGraph {
 
   struct Trace {
     Effects effects = 0;
-    std::unordered_set<Holder> holders;
     bool meets_stranger = false;  ///< It is compared with a pointer that cannot come from it.
   };
 
@@ -69,7 +68,6 @@ class PointerGraph {
       for (const auto& pair : paired_with(compared_, holder))
         result.meets_stranger |= !seen.contains(pair.second);
     }
-    result.holders = std::move(seen);
     return result;
   }
 
@@ -115,15 +113,6 @@ std::string_view address_obstacle(const PointerGraph::Trace& trace) {
   return {};
 }
 
-void add_accesses(const Function& kernel, const PointerGraph::Trace& trace, std::size_t parameter,
-                  std::vector<Access>& accesses) {
-  if ((trace.effects & effect::stray) != 0) return;
-  for (const auto& [holder, access] : kernel.use.accesses) {
-    if (!trace.holders.contains(holder)) continue;
-    accesses.emplace_back(access).parameter = static_cast<std::uint32_t>(parameter);
-  }
-}
-
 KernelFacts facts_of(const Function& kernel, const Words& words, Budget& steps) {
   KernelFacts facts{.name = std::string(words[kernel.name]),
                     .required_group = kernel.required_group,
@@ -141,7 +130,6 @@ KernelFacts facts_of(const Function& kernel, const Words& words, Budget& steps) 
   const PointerGraph graph(functions);
   steps.spend(graph.size());
   std::vector<Effects> effects;
-  std::vector<Access> accesses;
   for (const FunctionParameter& each : kernel.definition().parameters) {
     const Qualified type = each.type->is_pointer() ? each.type->target : each.type;
     facts.parameters.push_back({std::string(words[each.name]), kind_of(each.type),
@@ -151,11 +139,7 @@ KernelFacts facts_of(const Function& kernel, const Words& words, Budget& steps) 
     facts.sees_groups |= facts.parameters.back().kind == Parameter::Kind::local;
     PointerGraph::Trace trace =
         each.holder != no_holder ? graph.trace(each.holder, steps) : PointerGraph::Trace{};
-    if (facts.parameters.back().kind == Parameter::Kind::global) {
-      steps.spend(kernel.use.accesses.size());
-      add_accesses(kernel, trace, effects.size(), accesses);
-    }
-    effects.push_back(trace.effects & ~effect::stray);
+    effects.push_back(trace.effects);
     if (!each.type->is_pointer() && type->holds_pointer) {
       trace.effects = effect::carry_pointers;
     } else if (!is_buffer(each)) {
@@ -165,12 +149,11 @@ KernelFacts facts_of(const Function& kernel, const Words& words, Budget& steps) 
       facts.obstacle = fmt::format(fmt::runtime(address_obstacle(trace)), words[each.name]);
   }
 
-  // A kernel that it calls has terms of its own.
-  const auto calls_kernel = [](const Function* function) {
-    return std::ranges::any_of(function->callees, &Function::is_kernel);
-  };
-  if (facts.obstacle.empty() && std::ranges::none_of(functions, calls_kernel))
-    facts.indexing = kernel.terms.extract(std::move(accesses));
+  if (facts.obstacle.empty() && kernel.indexing) facts.indexing = *kernel.indexing;
+  std::erase_if(facts.indexing.accesses, [&](const Access& access) {
+    return facts.parameters[access.parameter].kind != Parameter::Kind::global ||
+           (effects[access.parameter] & effect::stray) != 0;
+  });
 
   // Past an obstacle, pointers may have gone where they could not be followed.
   const Effects unseen = facts.obstacle.empty() ? 0 : effect::read | effect::store;
@@ -179,7 +162,7 @@ KernelFacts facts_of(const Function& kernel, const Words& words, Budget& steps) 
     Parameter& parameter = facts.parameters[i];
     if (parameter.kind == Parameter::Kind::local) parameter.read_only = false;
     if (parameter.kind != Parameter::Kind::global) continue;
-    const Effects done = effects[i] | unseen;
+    const Effects done = (effects[i] & ~effect::stray) | unseen;
     parameter.read_only = (done & effect::store) == 0;
     facts.usage[i] = {.only_stored = done == effect::store && parameter.type.scalar != Scalar::none,
                       .synchronises = (done & effect::synchronise) != 0};

@@ -21,8 +21,8 @@ struct Term {
   enum class Kind : std::uint8_t {
     unknown,
     constant,  ///< `value`
-    scalar,    ///< The kernel's parameter at position `value`.
-    buffer,    ///< The start of the one there. Places count its elements.
+    scalar,    ///< The function's parameter at position `value`.
+    buffer,    ///< The start of the one there. Places count bytes from it.
     // Of dimension `value`.
     global_id,
     local_id,
@@ -36,6 +36,7 @@ struct Term {
     add,
     subtract,
     multiply,
+    step,  ///< The place a, moved by b times `value` bytes.
 
     variable,  ///< Assigned a, and nothing else. `value` counts its assignments.
     min,
@@ -61,20 +62,22 @@ struct Term {
   bool operator==(const Term&) const = default;
 };
 
-/// One read or store in a kernel's text.
+/// One read or store in a function's text, or in that of one that it calls.
 struct Access {
   std::uint32_t parameter = 0;
   TermId place = unknown_term;
+  std::uint32_t bytes = 0;
   TermId guard = unknown_term;  ///< Holds for each item that gets there.
   bool stores = false;
 
   bool operator==(const Access&) const = default;
 };
 
-/// Where a kernel touches its buffers. For each buffer it lists every access, or none.
+/// Where a function touches its buffers, and what it returns.
 struct Indexing {
   std::vector<Term> terms;
   std::vector<Access> accesses;  ///< By parameter.
+  TermId result = unknown_term;
 
   bool operator==(const Indexing&) const = default;
 };

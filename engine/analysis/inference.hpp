@@ -13,7 +13,7 @@ struct Inference {
   std::uint64_t elements_needed = 0;
 };
 
-[[nodiscard]] Inference infer(std::span<const Access> accesses, Evaluator& evaluator,
-                              const Geometry& grid);
+[[nodiscard]] Inference infer(std::span<const Access> accesses, std::size_t element_bytes,
+                              Evaluator& evaluator, const Geometry& grid);
 
 }  // namespace tandem::analysis

@@ -138,17 +138,18 @@ void Parser::parse_body(Function& owner, const Declaration& definition) {
   result_ = definition.result;
   at_ = definition.body.begin;
   const Scope scope(*this);
-  guard_ = always;
-  if (owner.is_kernel && !owner.is_overloadable) owner.terms.open();
+  body_ = {};
+  body_.result = body_.terms.variable(result_);
   for (std::size_t i = 0; i < definition.parameters.size(); ++i) {
     const FunctionParameter& parameter = definition.parameters[i];
     redeclare(parameter.name).binding = {.kind = Binding::Kind::variable,
                                          .holder = parameter.holder,
                                          .type = parameter.type,
-                                         .term = terms().parameter(parameter.type, i)};
+                                         .term = body_.terms.parameter(parameter.type, i)};
   }
   try {
     block();
+    sum_up(owner);
   } catch (const Unreadable& error) {
     obstruct(fmt::format("cannot be analysed: {}", error.what()));
     owner.sees_groups = true;

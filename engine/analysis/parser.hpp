@@ -1,12 +1,13 @@
 #pragma once
 #include "analysis/integer.hpp"
+#include "analysis/terms.hpp"
 #include "analysis/unit.hpp"
 
 namespace tandem::analysis {
 
 /// Reads OpenCL C by recursive descent. It builds no tree: it types each expression only as far as
-/// is needed to tell pointers from numbers, and notes what is done with the pointers. In a kernel,
-/// it also gives integers and pointers `Terms`, to say which elements are touched.
+/// is needed to tell pointers from numbers, and notes what is done with the pointers. It also
+/// gives integers and pointers `Terms`, to say which elements are touched.
 class Parser {
  public:
   Parser(Text& text, Unit& unit);
@@ -46,12 +47,12 @@ class Parser {
   /// What is read while it lives runs only if the condition holds.
   class Proviso {
    public:
-    Proviso(Parser& parser, TermId condition) : parser_(parser), outer_(parser.guard_) {
-      parser.guard_ = parser.terms().both(outer_, condition);
+    Proviso(Parser& parser, TermId condition) : parser_(parser), outer_(parser.body_.guard) {
+      parser.body_.guard = parser.body_.terms.both(outer_, condition);
     }
     Proviso(const Proviso&) = delete;
     Proviso& operator=(const Proviso&) = delete;
-    ~Proviso() { parser_.guard_ = outer_; }
+    ~Proviso() { parser_.body_.guard = outer_; }
 
    private:
     Parser& parser_;
@@ -95,9 +96,21 @@ class Parser {
     bool is_part = false;         ///< That is a member or a lane of the element at `place`.
     Holder through = no_holder;   ///< The pointer by which that object was reached.
     Holder holder = no_holder;    ///< Where its own value is, if that is a pointer.
-    TermId place = unknown_term;  ///< Where `through` pointed.
+    TermId place = unknown_term;  ///< Where `through` pointed,
+    std::uint32_t bytes = 0;      ///< and at how much.
     TermId term = unknown_term;   ///< Its own value, unless that is `constant`.
     Constant constant;
+  };
+
+  /// What is known of the indices in the function being read.
+  struct Body {
+    Terms terms;
+    std::vector<std::pair<Holder, Access>>
+        accesses;  ///< Each with the pointer that it goes through.
+    TermId result = unknown_term;
+    TermId guard = always;    ///< Holds for each work-item that gets this far.
+    std::size_t returns = 0;  ///< How many `return` statements have been read.
+    bool jumps = false;       ///< Work-items can get past a guard without meeting it.
   };
 
   // parser.cpp: tokens, names and functions.
@@ -123,7 +136,6 @@ class Parser {
   void find_calls(Function& caller, TokenRange body);
   void parse_body(Function& owner, const Declaration& definition);
   void obstruct(std::string obstacle);
-  [[nodiscard]] Terms& terms() const { return current_->terms; }
 
   // declarations.cpp
   bool at_declaration();
@@ -171,8 +183,14 @@ class Parser {
   Value postfix(Value value);
   Value member(const Value& object);
   Value call(Function& callee);
-  TermId term_of(const Value& number);
+
+  // places.cpp
+  TermId term_of(const Value& value);
+  TermId number_term(const Value& value);
   TermId term_returned(Term::Kind kind, std::span<const Value> arguments);
+  void locate_vector(Value& object, const Value& position, unsigned lanes);
+  TermId follow_call(const Function& callee, std::span<const Value> arguments);
+  void sum_up(Function& owner);
 
   // pointers.cpp
   [[nodiscard]] Value number(Constant constant = {}) const {
@@ -206,8 +224,8 @@ class Parser {
   Qualified result_;              ///< What the current function returns.
   Qualified int_;                 ///< Stands for every computed number.
   std::vector<Value> arguments_;  ///< Of the calls being read, outermost first.
-  TermId guard_ = always;         ///< Holds for each work-item that gets this far.
-  std::size_t returns_ = 0;       ///< How many `return` statements have been read.
+  Body body_;
+  std::size_t spliced_ = 0;  ///< How much has been copied from callees, in all bodies.
   int depth_ = 0;
 };
 

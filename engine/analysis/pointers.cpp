@@ -13,11 +13,6 @@ bool same_scalars(const Shape& a, const Shape& b) {
   return &a == &b || (a.scalar != Scalar::none && a.scalar == b.scalar);
 }
 
-/// Whether pointers to them count in the same steps.
-bool same_elements(const Shape& a, const Shape& b) {
-  return &a == &b || (a.has_standard_size && b.has_standard_size && a.size == b.size);
-}
-
 }  // namespace
 
 void Parser::note(Holder holder, Effects effects) {
@@ -34,12 +29,13 @@ void Parser::access(const Value& object, Effects effects) {
   if (object.through == no_holder || object.type.space == Space::local) return;
   if (object.type.is_volatile) effects |= effect::synchronise;
   if (object.type->holds_pointer) effects |= effect::carry_pointers;
-  if (object.place == unknown_term) {
+  if (object.place == unknown_term || object.bytes == 0) {
     effects |= effect::stray;
   } else {
-    current_->use.accesses.emplace_back(
-        object.through,
-        Access{.place = object.place, .guard = guard_, .stores = (effects & effect::store) != 0});
+    body_.accesses.emplace_back(object.through, Access{.place = object.place,
+                                                       .bytes = object.bytes,
+                                                       .guard = body_.guard,
+                                                       .stores = (effects & effect::store) != 0});
   }
   note(object.through, effects);
 }
@@ -57,7 +53,7 @@ Parser::Value Parser::load(const Value& value) {
 Parser::Value Parser::address_of(const Value& object) {
   flow(object.holder, any_memory);
   flow(any_memory, object.holder);
-  terms().forget(object.term);
+  body_.terms.forget(object.term);
   return {.type = make(pointer_shape(object.type)),
           .holder = object.through,
           .term = object.is_part ? unknown_term : object.place};
@@ -70,7 +66,8 @@ Parser::Value Parser::dereference(const Value& pointer) {
           .is_object = true,
           .through = pointer.holder,
           .holder = type->is_pointer() ? any_memory : no_holder,
-          .place = pointer.term};
+          .place = pointer.term,
+          .bytes = static_cast<std::uint32_t>(type->size)};
 }
 
 Parser::Value Parser::convert(const Value& value, Qualified type) {
@@ -81,7 +78,7 @@ Parser::Value Parser::convert(const Value& value, Qualified type) {
     if (!is_test) note(value.holder, effect::expose);
     if (!value.constant || is_test || type->kind != Shape::Kind::number ||
         is_floating(type->scalar) || type->lanes != 1) {
-      return {.type = type, .term = terms().convert(value.term, type)};
+      return {.type = type, .term = body_.terms.convert(value.term, type)};
     }
     const bool is_unsigned = type->scalar == Scalar::u8 || type->scalar == Scalar::u16 ||
                              type->scalar == Scalar::u32 || type->scalar == Scalar::u64;
@@ -96,8 +93,10 @@ Parser::Value Parser::convert(const Value& value, Qualified type) {
     // The pointers kept behind this one can now be read and written as numbers.
     if (from.holds_pointer || to.holds_pointer) note(any_memory, effect::expose);
   }
+  // A struct's size is checked against the compiler's only where a kernel's parameter has it.
   const bool keeps_place =
-      value.type->is_pointer() && same_elements(*value.type->target.shape, *type->target.shape);
+      value.type->is_pointer() &&
+      (type->target->has_standard_size || type->target.shape == value.type->target.shape);
   return {.type = type,
           .holder = value.holder,
           .term = keeps_place ? value.term : unknown_term,
@@ -108,8 +107,7 @@ void Parser::store(const Value& object, const Value& value) {
   access(object, effect::store);
   const Value stored = convert(value, object.type);
   flow(stored.holder, object.holder);
-  if (object.term != unknown_term)
-    terms().assign(object.term, stored.type->is_pointer() ? stored.term : term_of(stored));
+  if (object.term != unknown_term) body_.terms.assign(object.term, term_of(stored));
 }
 
 Parser::Value Parser::call_builtin(const Builtin& builtin, std::span<const Value> arguments) {
@@ -117,7 +115,11 @@ Parser::Value Parser::call_builtin(const Builtin& builtin, std::span<const Value
     if (!argument.type->is_pointer()) continue;
     const bool is_first = &argument == arguments.data();
     Value object = dereference(argument);
-    object.place = unknown_term;  // It may go on to other elements.
+    if (builtin.lanes != 0 && !is_first) {
+      locate_vector(object, (&argument)[-1], builtin.lanes);
+    } else {
+      object.place = unknown_term;  // It may go on to other elements.
+    }
     switch (builtin.pointers) {
       case Builtin::Pointers::unknown:
         note(argument.holder, effect::expose);

@@ -1,4 +1,4 @@
-// Statements. Their order does not matter to where pointers go. It shapes only `guard_`.
+// Statements. Their order does not matter to where pointers go. It shapes only the guard.
 #include <algorithm>
 
 #include "analysis/parser.hpp"
@@ -16,25 +16,26 @@ Parser::Value Parser::block() {
 
 TermId Parser::condition() {
   expect("("_w);
-  const TermId test = terms().test(term_of(load(expression())));
+  const TermId test = body_.terms.test(number_term(load(expression())));
   expect(")"_w);
   return test;
 }
 
 Parser::Value Parser::statement() {
   const Nesting nesting(depth_);
-  const TermId guard = guard_;
-  const std::size_t returns = returns_;
+  const TermId guard = body_.guard;
+  const std::size_t returns = body_.returns;
   bool rejoins = false;
   const Value value = statement_chain(rejoins);
-  if (rejoins) guard_ = returns_ == returns ? guard : terms().both(guard, unknown_term);
+  if (rejoins)
+    body_.guard = body_.returns == returns ? guard : body_.terms.both(guard, unknown_term);
   return value;
 }
 
 /// Sets `rejoins` if work-items can get past it by another way than through its last part.
 Parser::Value Parser::statement_chain(bool& rejoins) {
   const auto enter_loop = [&] {
-    guard_ = terms().both(guard_, unknown_term);
+    body_.guard = body_.terms.both(body_.guard, unknown_term);
     rejoins = true;
   };
   // Whatever ends in another statement goes round again, so long `else if` chains need no stack.
@@ -45,9 +46,9 @@ Parser::Value Parser::statement_chain(bool& rejoins) {
       {
         const Proviso proviso(*this, test);
         statement();
-        rejoins |= guard_ != never;
+        rejoins |= body_.guard != never;
       }
-      guard_ = terms().both(guard_, terms().negation(test));
+      body_.guard = body_.terms.both(body_.guard, body_.terms.negation(test));
       if (!accept("else"_w)) return number();
     } else if (accept("while"_w) || accept("switch"_w)) {
       enter_loop();
@@ -62,12 +63,12 @@ Parser::Value Parser::statement_chain(bool& rejoins) {
       for_header();
       return statement();
     } else if (accept("case"_w)) {
-      terms().abandon();  // A jump can pass over any guard.
+      body_.jumps = true;  // A jump can pass over any guard.
       choice();
       if (accept("..."_w)) choice();
       expect(":"_w);
     } else if (at_name() && peek(1) == ":"_w) {
-      terms().abandon();
+      body_.jumps = true;
       at_ += 2;
     } else if (Attributes ignored; !attributes(ignored)) {
       return simple_statement();
@@ -84,9 +85,13 @@ Parser::Value Parser::simple_statement() {
   if (accept("goto"_w)) {
     expect_name();
   } else if (accept("return"_w)) {
-    if (peek() != ";"_w) flow(convert(load(expression()), result_).holder, current_->result);
-    guard_ = never;
-    ++returns_;
+    if (peek() != ";"_w) {
+      const Value result = convert(load(expression()), result_);
+      flow(result.holder, current_->result);
+      body_.terms.assign(body_.result, term_of(result));
+    }
+    body_.guard = never;
+    ++body_.returns;
   } else if (!accept("break"_w) && !accept("continue"_w) && peek() != ";"_w) {
     value = load(expression());
   }
@@ -97,7 +102,7 @@ Parser::Value Parser::simple_statement() {
 /// In `for (int k = first; k < limit; k += step)`, the body sees `k` between the two.
 void Parser::for_header() {
   expect("("_w);
-  const TermId first_new_term = terms().size();
+  const TermId first_new_term = body_.terms.size();
   statement();
 
   const std::size_t start = at_;
@@ -109,7 +114,7 @@ void Parser::for_header() {
                       std::ranges::count(&tokens_[start], &tokens_[at_], name, &Token::word) == 1;
 
   if (const std::int64_t step = counts ? take_step(name) : 0) {
-    terms().count(counter, test, step);
+    body_.terms.count(counter, test, step);
   } else if (peek() != ")"_w) {
     load(expression());
   }

@@ -5,7 +5,8 @@
 namespace tandem::analysis {
 namespace {
 
-constexpr std::size_t max_terms = 1U << 16;
+/// A pointer that is assigned from itself leads round in a circle.
+constexpr int max_steps_from_buffer = 64;
 
 /// Narrower integers, `bool` and enums convert by rules of their own, and are seldom indices.
 Scalar index_type(Qualified type) {
@@ -15,15 +16,22 @@ Scalar index_type(Qualified type) {
   return is_plain ? type->scalar : Scalar::none;
 }
 
-}  // namespace
+constexpr TermId first_own_term = never + 1;
 
-void Terms::open() {
-  terms_ = {{}, {.kind = Term::Kind::truth, .value = 1}, {.kind = Term::Kind::truth}};
-  is_open_ = true;
+template <class Renumber>
+void renumber(Indexing& uses, Renumber renumbered) {
+  for (Access& access : uses.accesses) {
+    access.place = renumbered(access.place);
+    access.guard = renumbered(access.guard);
+  }
+  uses.result = renumbered(uses.result);
 }
 
+}  // namespace
+
+Terms::Terms() : terms_{{}, {.kind = Term::Kind::truth, .value = 1}, {.kind = Term::Kind::truth}} {}
+
 TermId Terms::add(const Term& term) {
-  if (!is_open_ || terms_.size() == max_terms) return unknown_term;
   terms_.push_back(term);
   return size() - 1;
 }
@@ -75,9 +83,9 @@ TermId Terms::binary(Word operation, TermId left, TermId right) {
     return both(test(left), test(right));
   if (operation == "||"_w || (operation == "|"_w && joins_conditions))
     return either(test(left), test(right));
-  if (left == unknown_term || is_condition(left) || !is_number(right)) return unknown_term;
+  if (!is_number(left) || !is_number(right)) return unknown_term;
 
-  const Scalar type = is_number(left) ? common_type(left, right) : Scalar::none;
+  const Scalar type = common_type(left, right);
   switch (operation) {
     case "+"_w:
       return add({Term::Kind::add, type, {left, right}});
@@ -109,6 +117,11 @@ TermId Terms::binary(Word operation, TermId left, TermId right) {
       break;
   }
   return unknown_term;
+}
+
+TermId Terms::step(TermId place, TermId count, std::int64_t bytes_each) {
+  if (place == unknown_term || !is_number(count) || bytes_each == 0) return unknown_term;
+  return add({Term::Kind::step, Scalar::none, {place, count}, bytes_each});
 }
 
 /// Compilers differ on which overload takes two types.
@@ -176,28 +189,51 @@ void Terms::count(TermId variable, TermId condition, std::int64_t step) {
   terms_[variable].operands[0] = counter;
 }
 
-Indexing Terms::extract(std::vector<Access> accesses) const {
-  if (accesses.empty() || !is_open_) return {};
-  Indexing result{{terms_.begin(), terms_.begin() + never + 1}, std::move(accesses)};
+std::optional<std::uint32_t> Terms::buffer_of(TermId place) const {
+  for (int steps = 0; steps < max_steps_from_buffer && place != unknown_term; ++steps) {
+    const Term& term = terms_[place];
+    if (term.kind == Term::Kind::buffer) return static_cast<std::uint32_t>(term.value);
+    place = term.operands[0];
+  }
+  return {};
+}
+
+Indexing Terms::extract(Indexing uses) const {
+  if (uses.accesses.empty() && uses.result == unknown_term) return uses;
+  uses.terms.assign(terms_.begin(), terms_.begin() + first_own_term);
   std::vector<TermId> moved_to(terms_.size());
   const auto take = [&](TermId id) {
-    if (id <= never) return id;
+    if (id < first_own_term) return id;
     if (moved_to[id] == unknown_term) {
-      moved_to[id] = static_cast<TermId>(result.terms.size());
-      result.terms.push_back(terms_[id]);
+      moved_to[id] = static_cast<TermId>(uses.terms.size());
+      uses.terms.push_back(terms_[id]);
     }
     return moved_to[id];
   };
-  for (Access& access : result.accesses) {
-    access.place = take(access.place);
-    access.guard = take(access.guard);
-  }
-  for (std::size_t i = never + 1; i < result.terms.size(); ++i) {
-    std::array operands = result.terms[i].operands;
+  renumber(uses, take);
+  for (std::size_t i = first_own_term; i < uses.terms.size(); ++i) {
+    std::array operands = uses.terms[i].operands;
     for (TermId& operand : operands) operand = take(operand);
-    result.terms[i].operands = operands;
+    uses.terms[i].operands = operands;
   }
-  return result;
+  return uses;
+}
+
+Indexing Terms::splice(const Indexing& callee, std::span<const TermId> arguments) {
+  const auto moved = [shift = size() - first_own_term](TermId id) {
+    return id < first_own_term ? id : id + shift;
+  };
+  for (std::size_t i = first_own_term; i < callee.terms.size(); ++i) {
+    Term term = callee.terms[i];
+    for (TermId& operand : term.operands) operand = moved(operand);
+    if (term.kind == Term::Kind::scalar || term.kind == Term::Kind::buffer)
+      term = {
+          Term::Kind::variable, term.type, {arguments[static_cast<std::size_t>(term.value)]}, 1};
+    add(term);
+  }
+  Indexing uses{.accesses = callee.accesses, .result = callee.result};
+  renumber(uses, moved);
+  return uses;
 }
 
 }  // namespace tandem::analysis

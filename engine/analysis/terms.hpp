@@ -1,4 +1,5 @@
 #pragma once
+#include <optional>
 #include <span>
 
 #include "analysis/indexing.hpp"
@@ -7,13 +8,10 @@
 
 namespace tandem::analysis {
 
-/// The terms of one function, made as it is read. Whatever cannot be expressed is `unknown_term`,
-/// as is everything in a table that is not open.
+/// The terms of one function, made as it is read. Whatever cannot be expressed is `unknown_term`.
 class Terms {
  public:
-  void open();
-  /// For a function whose control flow is not followed: nothing will be extracted.
-  void abandon() { is_open_ = false; }
+  Terms();
   [[nodiscard]] TermId size() const { return static_cast<TermId>(terms_.size()); }
 
   TermId constant(Integer value);
@@ -21,8 +19,9 @@ class Terms {
   /// What OpenCL's function of this kind returns.
   TermId id(Term::Kind kind, Integer dimension);
   TermId convert(TermId value, Qualified type);
-  /// Any of C's binary operators. Only the left side may be a place.
+  /// Any of C's binary operators, on numbers.
   TermId binary(Word operation, TermId left, TermId right);
+  TermId step(TermId place, TermId count, std::int64_t bytes_each);
   TermId extreme(Term::Kind kind, TermId left, TermId right);
   TermId choice(TermId condition, TermId if_true, TermId if_false);
 
@@ -39,8 +38,12 @@ class Terms {
   /// A loop adds `step` to the variable while `condition` holds.
   void count(TermId variable, TermId condition, std::int64_t step);
 
-  /// The accesses with just the terms that they need, so that kernels which index alike are equal.
-  [[nodiscard]] Indexing extract(std::vector<Access> accesses) const;
+  /// The parameter whose buffer a place lies in, if that is known.
+  [[nodiscard]] std::optional<std::uint32_t> buffer_of(TermId place) const;
+  /// Gives it just the terms that it needs, so that functions which index alike are equal.
+  [[nodiscard]] Indexing extract(Indexing uses) const;
+  /// Copies in a function's terms, for a call. Returns its accesses and result, in this table.
+  [[nodiscard]] Indexing splice(const Indexing& callee, std::span<const TermId> arguments);
 
  private:
   TermId add(const Term& term);
@@ -51,7 +54,6 @@ class Terms {
   TermId either(TermId left, TermId right);
 
   std::vector<Term> terms_;
-  bool is_open_ = false;
 };
 
 }  // namespace tandem::analysis

@@ -4,7 +4,7 @@
 
 #include "analysis/builtins.hpp"
 #include "analysis/preprocessor.hpp"
-#include "analysis/terms.hpp"
+#include "analysis/types.hpp"
 
 namespace tandem::analysis {
 
@@ -26,7 +26,7 @@ constexpr Effects synchronise = 4;
 constexpr Effects retype = 8;           ///< It may come to point to another type.
 constexpr Effects expose = 16;          ///< Its address becomes a number.
 constexpr Effects carry_pointers = 32;  ///< Pointers are loaded or stored through it.
-constexpr Effects stray = 64;           ///< It is accessed at a place that has no term.
+constexpr Effects stray = 64;           ///< It is accessed in a way that no `Indexing` lists.
 }  // namespace effect
 
 /// What one function does with pointers, leaving out what it calls.
@@ -34,7 +34,6 @@ struct PointerUse {
   std::vector<std::pair<Holder, Holder>> flows;  ///< From, to.
   std::vector<std::pair<Holder, Holder>> comparisons;
   std::unordered_map<Holder, Effects> effects;
-  std::vector<std::pair<Holder, Access>> accesses;  ///< Those whose places have terms.
 };
 
 /// The tokens `[begin, end)`.
@@ -72,7 +71,7 @@ struct Function {
   std::vector<Function*> callees;
   Holder result = no_holder;
   PointerUse use;
-  Terms terms;  ///< Open for a kernel only.
+  std::optional<Indexing> indexing;  ///< Once its body has been read, if that could be followed.
   bool sees_groups = false;
   /// If set, `use` is incomplete: any pointer may be read and written.
   std::string obstacle;

@@ -48,7 +48,7 @@ void infer_reaches(const analysis::KernelFacts& facts, const Shape& shape,
     if (element == 0) continue;
 
     if (!evaluator) evaluator.emplace(facts.indexing.terms, grid, arguments);
-    analysis::Inference found = analysis::infer({first, last}, *evaluator, grid);
+    analysis::Inference found = analysis::infer({first, last}, element, *evaluator, grid);
     const std::uint64_t held = memory ? memory->whole_bytes() / element : 0;
     if (held < found.elements_needed && !shape.part) {
       throw ArgumentError(fmt::format(

@@ -9,6 +9,12 @@
 namespace tandem::analysis {
 namespace {
 
+constexpr const char* index_helpers = R"(
+  int below(int i, int n) { return i < n ? i : n - 1; }
+  uint as_unsigned(uint i) { return i; }
+  long column(void) { return get_global_id(0); }
+)";
+
 /// Writes statements that `TOUCH` elements near the item's own, most of the time.
 class IndexWriter {
  public:
@@ -56,7 +62,8 @@ class IndexWriter {
         if (ends) return pick({"@N", "@N", "0", "(@T)get_local_id(0)", "(@V - x)"});
         return pick({"(@E + @E)", "(@E - @E)", "@E * @N", "(@C ? @E : @E)", "(@T)(@E)", "-(@E)",
                      "((long)min((int)(x + @E), w - 1) - x)", "(max((long)(x - @E), 0L) - x)",
-                     "(clamp((int)(y + @E), 0, h - 1) - (int)y)", "((uint)(@E) << 1)"});
+                     "(clamp((int)(y + @E), 0, h - 1) - (int)y)", "((uint)(@E) << 1)",
+                     "(below(x + @E, w) - column())", "(as_unsigned(x + @E) - (long)x)"});
       default:
         if (ends) return fmt::format("TOUCH({} + {});", start_, pick({"0", "0", "@E", "t"}));
         return pick({"if (@C) { @S }", "if (@C) { @S } else { @S }", "if (@C) return; @S", "@S @S",
@@ -77,7 +84,8 @@ using Touched = std::vector<std::array<cl_long, 2>>;
 class Oracle {
  public:
   explicit Oracle(const std::vector<std::string>& bodies) {
-    std::string source =
+    std::string source = index_helpers;
+    source +=
         "#define TOUCH(e) *own = (long2)(min(own->x, (long)(e)), max(own->y, (long)(e)))\n"
         "kernel void k(global long2* all, int w, int h, int which) {\n"
         "global long2* own = all + (get_global_id(1) - get_global_offset(1)) * get_global_size(0) "
@@ -151,8 +159,10 @@ TEST(GeneratedIndices, StayWithinWhatIsInferredOfThem) {
       const Touched touched = oracle.run(which, grid, w, h);
       for (const char* touch : {"-DTOUCH(e)=p[e]=1", "-DTOUCH(e)=(void)(p[e]+1)"}) {
         const Inference inference = infer_first(
-            last_kernel("kernel void k(global int* p, int w, int h) {" + body + "}", touch), grid,
-            {w, h});
+            last_kernel(fmt::format("{}kernel void k(global int* p, int w, int h) {{ {} }}",
+                                    index_helpers, body),
+                        touch),
+            grid, {w, h});
 
         SCOPED_TRACE(fmt::format("{}\n{} in {} dimensions from {}, w {}, h {}", body, touch,
                                  grid.dimensions, grid.offset[0], w, h));

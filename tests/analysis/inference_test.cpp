@@ -11,8 +11,14 @@ constexpr Geometry plane{.dimensions = 2, .size = {1024, 512, 1}, .group = {64, 
 
 Inference inferred(const std::string& body, const Geometry& grid) {
   const KernelFacts facts = last_kernel(R"(
-    int opaque(int i) { return i; }
+    int opaque(int i) { return i ^ 1; }
+    int at(int x, int y, int w) { return y * w + x; }
+    int sign_of(int i) { if (i < 0) return -1; return 1; }
     void put(global int* to) { *to = 1; }
+    void put_below(global int* to, int i, int n) { if (i >= n) return; put(to + i); }
+    void put_next(global int* to) { *++to = 1; }
+    void put_any(global int* to, int i) { switch (i) { case 0: to[0] = 1; } }
+    global int* own(global int* all) { return all + get_global_id(0); }
     kernel void other(global int* p) { p[0] = 1; }
     kernel void k(global int* p, int w, int h) {
       const int x = get_global_id(0), y = get_global_id(1);
@@ -58,6 +64,26 @@ TEST(Inference, FindsSeveralElementsForEachItemOrGroup) {
   expect_reach("group", line, {"if (get_local_id(0) == 0) p[get_group_id(0)] = 1;"});
   expect_reach("group:128", line,
                {"size_t i = get_group_id(0) * 128 + get_local_id(0); p[i] = p[i + 64];"});
+}
+
+TEST(Inference, CountsVectorsAndCastsInTheParametersOwnElements) {
+  expect_reach("item:3", line,
+               {"vstore3(vload3(x, p), x, p);", "vstore2((int2)(1), 0, p + 3 * x + 1);"});
+  expect_reach("item:4", line,
+               {"((global int4*)p)[x].w = 1;", "((global float3*)p)[x] = 1;",
+                "*(global long*)((global char*)p + 16 * x + 8) = 1;"});
+  expect_reach("item+3", line, {"int4 four = vload4(0, p + x);"});
+  expect_reach("none", line, {"vstore2((int2)(1), 0, p + x);", "((global short*)p)[x] = 1;"});
+}
+
+TEST(Inference, FollowsHelpers) {
+  expect_reach("item", line,
+               {"put(p + x);", "put(&p[x]); put(own(p));", "*own(p) = 1;",
+                "local int* l = 0; p[at(x, 0, w)] = l[opaque(x)];"});
+  expect_reach("row:1000", plane,
+               {"if (x < w) p[at(x, y, w)] = 1;", "put_below(p + y * w, x, w);"});
+  expect_needed(1000, line, {"put_below(p, x, w);", "if (x < w) put(own(p));"});
+  expect_needed(1024, line, {"put_below(p, x, w); p[x] = 1;"});
 }
 
 TEST(Inference, FindsHalosThroughClampsAndChoices) {
@@ -112,8 +138,11 @@ TEST(Inference, TrustsNoValueThatCanWrapOrRound) {
 
 TEST(Inference, GivesUpOnABufferWithAnyAccessThatItCannotPlace) {
   expect_reach("none", line,
-               {"p[x] = 1; put(p);", "p[x] = 1; other(p);", "p[x] = p[opaque(x)];", "p[p[x]] = 1;",
-                "vstore2((int2)(1), 0, p + x);", "((global long*)p)[x] = 1;", "p[x / 2] = 1;",
+               {"p[x] = 1; put(p);", "p[x] = 1; other(p);", "put_next(p + x);",
+                "p[x] = 1; put_any(p, w);", "p[x + sign_of(w)] = 1;", "p[x] = p[opaque(x)];",
+                "p[p[x]] = 1;", "vstore_half(1.0f, x, (global half*)p);",
+                "typedef struct { int a; } S; ((global S*)p)[x].a = 1;",
+                "(&((global int2*)p)[x])->x = p[0];", "p[x / 2] = 1;",
                 "global int* q = w ? p : p + 1; q[x] = 1;", "if (p) p[0] = 1; p[x] = 1;",
                 "global int* both[] = {p}; both[0][1] = p[x];"});
 }
@@ -146,6 +175,17 @@ TEST(Inference, GivesUpPromptlyOnTermsThatDoubleAtEachStep) {
   body += "p[t60] = 1;";
 
   expect_reach("none", line, {body.c_str()});
+}
+
+TEST(Inference, GivesUpPromptlyOnHelpersThatDoubleAtEachLevel) {
+  std::string source = "void f0(global int* p) { p[get_global_id(0)] = 1; }";
+  for (int i = 0; i < 60; ++i)
+    source += fmt::format("void f{0}(global int* p) {{ f{1}(p); f{1}(p); }}", i + 1, i);
+
+  const KernelFacts facts = last_kernel(source + "kernel void k(global int* p) { f60(p); }");
+
+  EXPECT_EQ(facts.obstacle, "");
+  EXPECT_THAT(facts.indexing.accesses, testing::IsEmpty());
 }
 
 TEST(Inference, KnowsWhenAnotherDeviceMightReadTheSourceDifferently) {

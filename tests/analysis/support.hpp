@@ -24,7 +24,7 @@ inline Inference infer_first(const KernelFacts& facts, const Geometry& grid,
   std::vector<Access> accesses = facts.indexing.accesses;
   std::erase_if(accesses, [](const Access& access) { return access.parameter != 0; });
   Evaluator evaluator(facts.indexing.terms, grid, arguments);
-  return infer(accesses, evaluator, grid);
+  return infer(accesses, facts.parameters[0].type.size, evaluator, grid);
 }
 
 inline std::string repeated(const std::string& text, std::size_t count) {
