@@ -116,6 +116,8 @@ Evaluator::Result Evaluator::compute(const Term& term, const Items& items, bool 
     case Term::Kind::multiply:
     case Term::Kind::step:
       return arithmetic(term, items);
+    case Term::Kind::divide:
+      return quotient(term, items);
     case Term::Kind::min:
     case Term::Kind::max:
       return extreme(term, items);
@@ -176,6 +178,14 @@ Evaluator::Result Evaluator::arithmetic(const Term& term, const Items& items) {
     return simplified(term.kind == Term::Kind::add ? *a + *b : *a - *b);
   if (a->is_constant()) return *b * a->rest.low;
   return b->is_constant() ? *a * b->rest.low : Result{};
+}
+
+Evaluator::Result Evaluator::quotient(const Term& term, const Items& items) {
+  const Result a = value_as(term.type, term.operands[0], items);
+  if (!a || !a->is_constant()) return {};
+  const Result b = value_as(term.type, term.operands[1], items);
+  if (!b || !b->is_constant() || b->rest.low == 0) return {};
+  return Affine::of(std::trunc(a->rest.low / b->rest.low));
 }
 
 Evaluator::Result Evaluator::extreme(const Term& term, const Items& items) {

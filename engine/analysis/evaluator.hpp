@@ -23,6 +23,9 @@ class Evaluator {
   Evaluator(std::span<const Term> terms, const Geometry& grid, std::span<const Argument> arguments);
 
   [[nodiscard]] Items meeting(TermId guard) { return narrowed(all_, guard, /*holds=*/true); }
+  [[nodiscard]] Items meeting(TermId first, TermId second) {
+    return narrowed(meeting(first), second, /*holds=*/true);
+  }
   /// The byte of its buffer that a place is, for these items, which are not none.
   [[nodiscard]] std::optional<Affine> offset(TermId place, const Items& items) {
     return value(place, items, /*wraps=*/true);
@@ -38,6 +41,7 @@ class Evaluator {
   [[nodiscard]] Result compute(const Term& term, const Items& items, bool wraps);
   [[nodiscard]] Result leaf(const Term& term) const;
   [[nodiscard]] Result arithmetic(const Term& term, const Items& items);
+  [[nodiscard]] Result quotient(const Term& term, const Items& items);
   [[nodiscard]] Result extreme(const Term& term, const Items& items);
   [[nodiscard]] Result counter(const Term& term, const Items& items);
   [[nodiscard]] Result choice(const Term& term, const Items& items, bool wraps);

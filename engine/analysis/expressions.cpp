@@ -50,7 +50,7 @@ Parser::Value Parser::choice() {
     if (condition.constant && if_true.constant && if_false.constant)
       return number(fold_choice(condition.constant, if_true.constant, if_false.constant));
     const TermId first_term = number_term(if_true);
-    return {.type = if_true.type,
+    return {.type = if_true.type->kind == Shape::Kind::number ? int_ : if_true.type,
             .term = body_.terms.choice(test, first_term, number_term(if_false))};
   }
   // One side may be a null pointer, which says nothing about the type.
@@ -72,11 +72,9 @@ Parser::Value Parser::binary(int lowest) {
   while (precedence(peek()) >= lowest) {
     const Word operation = tokens_[at_++].word;
     if (left.is_object) left = load(left);
+    // The right side may be skipped. But not if it is a vector, so the left is no guard for it.
     std::optional<Proviso> short_circuit;
-    if (operation == "&&"_w || operation == "||"_w) {
-      const TermId test = body_.terms.test(number_term(left));
-      short_circuit.emplace(*this, operation == "&&"_w ? test : body_.terms.negation(test));
-    }
+    if (operation == "&&"_w || operation == "||"_w) short_circuit.emplace(*this, unknown_term);
     left = combine(operation, left, load(binary(precedence(operation) + 1)));
   }
   return left;
@@ -252,6 +250,8 @@ Parser::Value Parser::member(const Value& object) {
 }
 
 Parser::Value Parser::call(Function& callee) {
+  std::optional<Proviso> unevaluated;
+  if (words_[callee.name] == "__builtin_assume") unevaluated.emplace(*this, unknown_term);
   const std::size_t first = arguments_.size();
   expect("("_w);
   while (!accept(")"_w)) {

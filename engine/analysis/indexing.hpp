@@ -36,7 +36,8 @@ struct Term {
     add,
     subtract,
     multiply,
-    step,  ///< The place a, moved by b times `value` bytes.
+    divide,  ///< Followed only where both sides are the same for all items.
+    step,    ///< The place a, moved by b times `value` bytes.
 
     variable,  ///< Assigned a, and nothing else. `value` counts its assignments.
     min,

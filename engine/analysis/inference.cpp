@@ -34,6 +34,17 @@ struct Cells {
   std::size_t slowest = 0;  ///< The last of the ids that vary.
 };
 
+/// Each row touches the one so many further on, as in a kernel that skips a border.
+Touches shifted_rows(double shift, unsigned dimension) {
+  return [shift = static_cast<std::int64_t>(shift), dimension](const Piece& piece) {
+    const auto moved = [&](std::uint64_t row) {
+      return static_cast<std::uint64_t>(
+          std::max<std::int64_t>(static_cast<std::int64_t>(row) + shift, 0));
+    };
+    return std::vector<Elements>{{moved(piece.begin[dimension]), moved(piece.end[dimension])}};
+  };
+}
+
 /// The step is that of the first touch which moves with the cells. The halo covers the rest.
 Reach fit_reach(Reach::Kind kind, std::span<const Touch> touches, double element_bytes,
                 const Geometry& grid, bool allows_halo) {
@@ -46,61 +57,105 @@ Reach fit_reach(Reach::Kind kind, std::span<const Touch> touches, double element
   }
   if (step < 1) return {};
 
+  // The cells touched, counting from an item's own.
   const double cell_bytes = step * element_bytes;
   const Slopes cell_start = (Affine{cells.id} * cell_bytes).slopes;
-  double halo = 0;
+  Interval span{HUGE_VAL, -HUGE_VAL};
   for (const Touch& touch : touches) {
     const Interval within = touch.offset.over(touch.items, cell_start);
-    halo = std::max({halo, std::ceil(-within.low / cell_bytes),
-                     std::floor((within.high + touch.bytes - 1) / cell_bytes)});
+    span.low = std::min(span.low, std::floor(within.low / cell_bytes));
+    span.high = std::max(span.high, std::floor((within.high + touch.bytes - 1) / cell_bytes));
   }
-  if (halo > (allows_halo ? cells.count / min_cells_per_halo : 0)) return {};
-  return {.kind = kind,
-          .step = static_cast<std::uint64_t>(step),
-          .halo = static_cast<std::uint64_t>(halo),
-          .inferred = true};
+  Reach reach{.kind = kind, .step = static_cast<std::uint64_t>(step), .inferred = true};
+  double halo = std::max(-span.low, span.high);
+  const double max_halo = allows_halo ? cells.count / min_cells_per_halo : 0;
+  if (halo > max_halo && kind == Reach::Kind::row) {
+    halo = span.high - span.low;
+    reach.kind = Reach::Kind::custom;
+    if (halo <= max_halo) reach.touches = shifted_rows(span.high, grid.dimensions - 1);
+  }
+  if (halo > max_halo) return {};
+  reach.halo = static_cast<std::uint64_t>(halo);
+  return reach;
 }
 
-/// The highest offset that the kernel is sure to use, or a negative number.
-double last_certain_offset(Touch touch, bool stores, const Geometry& grid) {
-  if (!touch.items.is_exact || !touch.offset.is_plain()) return -1;
-  if (!stores) {
-    touch.offset.rest.high = std::min(touch.offset.rest.high, 0.0);
-    for (std::size_t d = 0; d < 3; ++d) {
-      const auto last_group = static_cast<double>(grid.offset[d] + grid.size[d] - grid.group[d]);
-      Interval& id = touch.items.ids[d];
-      id.high = std::clamp(last_group, id.low, id.high);
-    }
-  }
+/// Many kernels read a neighbour that is past the end, drop the value, and get away with it.
+double highest_own_offset(Touch touch) {
+  touch.offset.rest.high = std::min(touch.offset.rest.high, 0.0);
   return touch.offset.over(touch.items).high;
+}
+
+/// Leaves out the items by which the last work-group may overhang.
+Touch without_overhang(Touch touch, const Geometry& grid) {
+  for (std::size_t d = 0; d < 3; ++d) {
+    const auto last_group = static_cast<double>(grid.offset[d] + grid.size[d] - grid.group[d]);
+    Interval& id = touch.items.ids[d];
+    id.high = std::clamp(last_group, id.low, id.high);
+    touch.items.ids[local_ids + d] = {};
+  }
+  return touch;
+}
+
+/// The highest offset that is sure to be read by an item that also stores a result. The surplus
+/// items of a rounded grid store none, and what they read is dropped.
+double highest_used_offset(const Touch& read, TermId guard, std::span<const Access> accesses,
+                           Evaluator& evaluator) {
+  double highest = -1;
+  for (const Access& store : accesses) {
+    if (!store.stores) continue;
+    const Items items = evaluator.meeting(guard, store.guard);
+    if (!items.is_empty && items.is_exact)
+      highest = std::max(highest, highest_own_offset({read.offset, read.bytes, items}));
+  }
+  return highest;
 }
 
 }  // namespace
 
-Inference infer(std::span<const Access> accesses, std::size_t element_bytes, Evaluator& evaluator,
+Inference infer(std::span<const Access> accesses, const Buffer& buffer, Evaluator& evaluator,
                 const Geometry& grid) {
+  const auto element_bytes = static_cast<double>(buffer.element_bytes);
+  const double buffer_bytes = static_cast<double>(buffer.elements) * element_bytes;
+  const auto own = std::ranges::equal_range(accesses, buffer.parameter, {}, &Access::parameter);
   std::vector<Touch> touches;
-  touches.reserve(accesses.size());
-  Inference result;
-  for (const Access& access : accesses) {
+  touches.reserve(own.size());
+  bool can_slice = true;
+  bool can_shift = true;
+  double highest = -1;
+  for (const Access& access : own) {
     const Items items = evaluator.meeting(access.guard);
     if (items.is_empty) continue;
     const std::optional<Affine> offset = evaluator.offset(access.place, items);
-    if (!offset) return result;
-    touches.push_back({*offset, static_cast<double>(access.bytes), items});
-    if (const double last = last_certain_offset(touches.back(), access.stores, grid); last >= 0) {
-      result.elements_needed =
-          std::max(result.elements_needed, static_cast<std::uint64_t>(last) / element_bytes + 1);
+    can_slice = can_slice && offset;
+    if (!offset) continue;
+    const Touch& touch =
+        touches.emplace_back(Touch{*offset, static_cast<double>(access.bytes), items});
+    const double last = offset->over(items).high;
+    if (last < buffer_bytes) continue;
+
+    if (!access.stores) {
+      // A piece that reads only past the end would have no memory anywhere near.
+      const Touch inner = without_overhang(touch, grid);
+      can_slice = can_slice && highest_own_offset(inner) < buffer_bytes;
+      can_shift = can_shift && offset->over(inner.items).high < buffer_bytes;
     }
+    if (!items.is_exact || !offset->is_plain()) continue;
+    highest = std::max(
+        highest,
+        access.stores ? last : highest_used_offset(touch, access.guard, accesses, evaluator));
   }
-  const bool written = std::ranges::any_of(accesses, &Access::stores);
+  if (highest >= buffer_bytes)
+    return {.elements_needed = static_cast<std::uint64_t>(highest / element_bytes) + 1};
+  if (!can_slice) return {};
+
+  const bool written = std::ranges::any_of(own, &Access::stores);
   // Items leave the grid free to be cut along any dimension, unless there is a halo of whole rows.
   for (const Reach::Kind kind : {Reach::Kind::item, Reach::Kind::row, Reach::Kind::group}) {
     const bool allows_halo = !written && (kind != Reach::Kind::item || grid.dimensions == 1);
-    result.reach = fit_reach(kind, touches, static_cast<double>(element_bytes), grid, allows_halo);
-    if (result.reach.inferred) break;
+    Reach reach = fit_reach(kind, touches, element_bytes, grid, allows_halo);
+    if (reach.inferred && (can_shift || !reach.touches)) return {std::move(reach)};
   }
-  return result;
+  return {};
 }
 
 }  // namespace tandem::analysis

@@ -8,12 +8,19 @@ namespace tandem::analysis {
 struct Inference {
   /// One that the kernel is proved to keep to, and that is narrow enough to help; or `anything`.
   Reach reach;
-  /// The kernel is sure to run past the end of a shorter array. Reads by the last work-group and
-  /// of neighbours do not count: many kernels make them, drop the value, and get away with it.
+  /// If the kernel is sure to run past the buffer's end, how many elements it needs; or zero.
   std::uint64_t elements_needed = 0;
 };
 
-[[nodiscard]] Inference infer(std::span<const Access> accesses, std::size_t element_bytes,
+/// The array passed for one parameter.
+struct Buffer {
+  std::size_t parameter = 0;
+  std::size_t element_bytes = 1;
+  std::uint64_t elements = 0;
+};
+
+/// `accesses` are the kernel's, to all of its buffers.
+[[nodiscard]] Inference infer(std::span<const Access> accesses, const Buffer& buffer,
                               Evaluator& evaluator, const Geometry& grid);
 
 }  // namespace tandem::analysis

@@ -136,8 +136,11 @@ Qualified Parser::enumeration() {
     for (Constant next = Integer{}; !accept("}"_w); next = fold_binary("+"_w, next, Integer{1})) {
       const Word enumerator = expect_name();
       if (accept("="_w)) next = load(assignment()).constant;
+      // One that is beyond an `int` has a type of the compiler's choosing.
+      const bool is_int = next && narrowed(*next, 4, false).bits == next->bits &&
+                          (!next->is_unsigned || next->bits <= INT32_MAX);
       redeclare(enumerator).binding = {
-          .kind = next ? Binding::Kind::enumerator : Binding::Kind::variable,
+          .kind = is_int ? Binding::Kind::enumerator : Binding::Kind::variable,
           .type = int_,
           .value = next ? next->bits : 0};
       if (peek() != "}"_w) expect(","_w);

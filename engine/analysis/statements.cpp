@@ -103,15 +103,15 @@ Parser::Value Parser::simple_statement() {
 void Parser::for_header() {
   expect("("_w);
   const TermId first_new_term = body_.terms.size();
+  const std::size_t start = at_;
   statement();
 
-  const std::size_t start = at_;
   const Word name = peek();
   const TermId counter = at_name() ? binding(name).term : unknown_term;
   const TermId test = statement().term;
-  // Any other use in the condition would also see the value that ends the loop.
+  // Any use so far but its declaration and that test could see a value that ends the loop.
   const bool counts = counter != unknown_term && counter >= first_new_term &&
-                      std::ranges::count(&tokens_[start], &tokens_[at_], name, &Token::word) == 1;
+                      std::ranges::count(&tokens_[start], &tokens_[at_], name, &Token::word) == 2;
 
   if (const std::int64_t step = counts ? take_step(name) : 0) {
     body_.terms.count(counter, test, step);

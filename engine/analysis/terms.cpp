@@ -93,6 +93,8 @@ TermId Terms::binary(Word operation, TermId left, TermId right) {
       return add({Term::Kind::subtract, type, {left, right}});
     case "*"_w:
       return add({Term::Kind::multiply, type, {left, right}});
+    case "/"_w:
+      return add({Term::Kind::divide, type, {left, right}});
     case "<<"_w: {
       const Term count = terms_[right];
       if (count.kind != Term::Kind::constant || count.value < 0 || count.value > 30) break;

@@ -12,6 +12,7 @@ namespace {
 
 /// PoCL compiles separately for grids narrower than this.
 constexpr std::uint64_t small_grid_extent = 65535;
+constexpr std::size_t stand_in_bytes = 128;
 constexpr cl_uint id_vectors = sizeof(analysis::PieceIds) / sizeof(analysis::PieceIds::Vector);
 
 cl::NDRange nd_range(const Triple& extent, unsigned dimensions) {
@@ -112,7 +113,15 @@ Enqueued enqueue_piece(const Launch& launch, memory::Link& link, BuiltKernel& ke
     } else if (const auto* sampler = std::get_if<Sampler>(&argument)) {
       call.add(samplers.emplace_back(make_sampler(link, *sampler)));
     } else {
-      call.add(locate(i, placements));
+      DevicePointer pointer = locate(i, placements);
+      // The kernel may test for null, which only an empty array is.
+      const auto* const memory = std::get_if<Memory>(&argument);
+      if (!pointer.buffer && memory && memory->whole_bytes() != 0) {
+        if (!link.stand_in())
+          link.stand_in = {link.context.handle, CL_MEM_READ_WRITE, stand_in_bytes};
+        pointer.buffer = link.stand_in();
+      }
+      call.add(pointer);
     }
   }
   return call.enqueue(link, launch.shape, piece);

@@ -215,7 +215,10 @@ class Trial {
 }  // namespace
 
 void verify_declarations(const Launch& launch) {
-  const auto declared = [](const Binding& binding) { return binding.sliced || binding.combined(); };
+  const auto declared = [](const Binding& binding) {
+    const auto by_caller = [](const Binding::Use& use) { return !use.memory->reach.inferred; };
+    return (binding.sliced && std::ranges::any_of(binding.uses, by_caller)) || binding.combined();
+  };
   if (launch.units.empty() ||
       std::none_of(launch.bindings.begin(), launch.bindings.end(), declared))
     return;

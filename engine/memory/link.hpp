@@ -45,6 +45,8 @@ struct Link {
   const Queue pinning;
   /// Held from setting a kernel's arguments until it is enqueued.
   std::mutex launching;
+  /// Passed for an array of which a piece touches nothing. Made when needed, under `launching`.
+  cl::Buffer stand_in;
 
   DeviceMemory memory;
   StagingPool outbound;

@@ -22,7 +22,7 @@ class IndexWriter {
 
   std::string body() {
     start_ = pick({"x", "3 * x", "y * w + x", "2 * (y * (long)get_global_size(0) + x)", "y * w",
-                   "4 * get_group_id(0)", "y"});
+                   "x + 40", "x - 2", "(y + 20) * w + x", "4 * get_group_id(0)", "y"});
     std::string text = fill("@T x = @G; @T y = get_global_id(1); @T t = @E;");
     for (auto count = 1 + random_() % 3; count > 0; --count) text += fill("@S");
     return text;
@@ -63,7 +63,8 @@ class IndexWriter {
         return pick({"(@E + @E)", "(@E - @E)", "@E * @N", "(@C ? @E : @E)", "(@T)(@E)", "-(@E)",
                      "((long)min((int)(x + @E), w - 1) - x)", "(max((long)(x - @E), 0L) - x)",
                      "(clamp((int)(y + @E), 0, h - 1) - (int)y)", "((uint)(@E) << 1)",
-                     "(below(x + @E, w) - column())", "(as_unsigned(x + @E) - (long)x)"});
+                     "((w + @N) / -h)", "(below(x + @E, w) - column())",
+                     "(as_unsigned(x + @E) - (long)x)"});
       default:
         if (ends) return fmt::format("TOUCH({} + {});", start_, pick({"0", "0", "@E", "t"}));
         return pick({"if (@C) { @S }", "if (@C) { @S } else { @S }", "if (@C) return; @S", "@S @S",
@@ -114,14 +115,16 @@ class Oracle {
   cl::Kernel kernel_;
 };
 
-cl_long cell_of(Reach::Kind kind, const Geometry& grid, std::uint64_t x, std::uint64_t y) {
-  if (kind == Reach::Kind::group)
-    return static_cast<cl_long>(y / grid.group[1] * (grid.size[0] / grid.group[0]) +
-                                x / grid.group[0]);
+/// The item's own cell, as the reach counts them.
+Elements cells_of(const Reach& reach, const Geometry& grid, std::uint64_t x, std::uint64_t y) {
+  const auto one = [](std::uint64_t cell) { return Elements{cell, cell + 1}; };
+  if (reach.kind == Reach::Kind::group)
+    return one(y / grid.group[1] * (grid.size[0] / grid.group[0]) + x / grid.group[0]);
   x += grid.offset[0];
   y += grid.offset[1];
-  if (kind == Reach::Kind::item) return static_cast<cl_long>(y * grid.size[0] + x);
-  return static_cast<cl_long>(grid.dimensions == 1 ? x : y);
+  if (reach.touches) return reach.touches({{x, y, 0}, {x + 1, y + 1, 1}}).front();
+  if (reach.kind == Reach::Kind::item) return one(y * grid.size[0] + x);
+  return one(grid.dimensions == 1 ? x : y);
 }
 
 void expect_sound(const Inference& inference, const Geometry& grid, const Touched& touched) {
@@ -133,9 +136,12 @@ void expect_sound(const Inference& inference, const Geometry& grid, const Touche
     const auto [low, high] = touched[i];
     highest = std::max(highest, high);
     if (!reach.inferred) continue;
-    const cl_long cell = cell_of(reach.kind, grid, i % grid.size[0], i / grid.size[0]);
-    ASSERT_GE(low, (cell - halo) * step) << "item " << i;
-    ASSERT_LT(high, (cell + halo + 1) * step) << "item " << i;
+    const auto [begin, end] = cells_of(reach, grid, i % grid.size[0], i / grid.size[0]);
+    if (high < 0) continue;  // Nothing, or before the array.
+    ASSERT_LT(begin, end) << "item " << i;
+    ASSERT_GE(std::max<cl_long>(low, 0), (static_cast<cl_long>(begin) - halo) * step)
+        << "item " << i;
+    ASSERT_LT(high, (static_cast<cl_long>(end) + halo) * step) << "item " << i;
   }
   EXPECT_LE(static_cast<cl_long>(inference.elements_needed) - 1, highest);
 }
@@ -158,11 +164,13 @@ TEST(GeneratedIndices, StayWithinWhatIsInferredOfThem) {
       const int h = static_cast<int>(grid.size[1] + 1 - random() % 4);
       const Touched touched = oracle.run(which, grid, w, h);
       for (const char* touch : {"-DTOUCH(e)=p[e]=1", "-DTOUCH(e)=(void)(p[e]+1)"}) {
-        const Inference inference = infer_first(
-            last_kernel(fmt::format("{}kernel void k(global int* p, int w, int h) {{ {} }}",
-                                    index_helpers, body),
-                        touch),
-            grid, {w, h});
+        const KernelFacts facts = last_kernel(
+            fmt::format(
+                "{}kernel void k(global int* p, int w, int h, global int* q) {{ q[0] = 0; {} }}",
+                index_helpers, body),
+            touch);
+        const Inference inference{infer_first(facts, 1 << 30, grid, {w, h}).reach,
+                                  infer_first(facts, 0, grid, {w, h}).elements_needed};
 
         SCOPED_TRACE(fmt::format("{}\n{} in {} dimensions from {}, w {}, h {}", body, touch,
                                  grid.dimensions, grid.offset[0], w, h));

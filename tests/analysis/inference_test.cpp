@@ -9,7 +9,7 @@ namespace {
 constexpr Geometry line{.size = {1024, 1, 1}, .group = {64, 1, 1}};
 constexpr Geometry plane{.dimensions = 2, .size = {1024, 512, 1}, .group = {64, 4, 1}};
 
-Inference inferred(const std::string& body, const Geometry& grid) {
+Inference inferred(const std::string& body, const Geometry& grid, std::uint64_t elements) {
   const KernelFacts facts = last_kernel(R"(
     int opaque(int i) { return i ^ 1; }
     int at(int x, int y, int w) { return y * w + x; }
@@ -20,20 +20,23 @@ Inference inferred(const std::string& body, const Geometry& grid) {
     void put_any(global int* to, int i) { switch (i) { case 0: to[0] = 1; } }
     global int* own(global int* all) { return all + get_global_id(0); }
     kernel void other(global int* p) { p[0] = 1; }
-    kernel void k(global int* p, int w, int h) {
+    enum { BEYOND_INT = 0x80000000u };
+    kernel void k(global int* p, int w, int h, global int* q) {
       const int x = get_global_id(0), y = get_global_id(1);
       int v;)" + body + "}");
   EXPECT_EQ(facts.obstacle, "") << body;
-  return infer_first(facts, grid, {1000, 510});
+  return infer_first(facts, elements, grid, {1000, 510});
 }
 
 /// As `tandem run --reach` spells it.
 void expect_reach(const std::string& expected, const Geometry& grid,
-                  std::initializer_list<const char*> bodies) {
-  constexpr const char* kinds[] = {"none", "item", "row", "group"};
+                  std::initializer_list<const char*> bodies, std::uint64_t elements = 1 << 30) {
+  constexpr const char* kinds[] = {"none", "item", "row", "group", "shifted"};
   for (const char* body : bodies) {
-    const Reach reach = inferred(body, grid).reach;
+    const Reach reach = inferred(body, grid, elements).reach;
     std::string actual = kinds[static_cast<int>(reach.kind)];
+    if (reach.touches)
+      actual += fmt::format(" {}", reach.touches({{9, 9, 9}, {10, 10, 10}})[0].begin - 9);
     if (reach.step != 1) actual += fmt::format(":{}", reach.step);
     if (reach.halo != 0) actual += fmt::format("+{}", reach.halo);
     EXPECT_EQ(actual, expected) << body;
@@ -42,7 +45,8 @@ void expect_reach(const std::string& expected, const Geometry& grid,
 
 void expect_needed(std::uint64_t expected, const Geometry& grid,
                    std::initializer_list<const char*> bodies) {
-  for (const char* body : bodies) EXPECT_EQ(inferred(body, grid).elements_needed, expected) << body;
+  for (const char* body : bodies)
+    EXPECT_EQ(inferred(body, grid, 1).elements_needed, expected) << body;
 }
 
 TEST(Inference, FindsAnItemsOwnElementHoweverItIsSpelt) {
@@ -51,8 +55,8 @@ TEST(Inference, FindsAnItemsOwnElementHoweverItIsSpelt) {
                 "global int* own = &p[x]; *own = own[0];", "uint i; i = x; p[i] = 1;",
                 "p[get_group_id(0) * get_local_size(0) + get_local_id(0)] = 1;",
                 "p[(get_group_id(0) << 6) + get_local_id(0)] = 1;", "if (opaque(x)) p[x] = 1;",
-                "((global float*)p)[x] = 1;", "p[-(-x)] = 1;", "if (w < 0) p[0] = 1; p[x] = 1;",
-                "if (x == 0) p[0] = 1; else p[x] = 2;"});
+                "((global float*)p)[x] = 1;", "p[-(-x)] = 1;", "p[x * (w / 1000)] = 1;",
+                "if (w < 0) p[0] = 1; p[x] = 1;", "if (x == 0) p[0] = 1; else p[x] = 2;"});
   expect_reach("item", plane, {"p[y * get_global_size(0) + x] = 1;", "p[x + 1024 * y] = 1;"});
 }
 
@@ -74,6 +78,19 @@ TEST(Inference, CountsVectorsAndCastsInTheParametersOwnElements) {
                 "*(global long*)((global char*)p + 16 * x + 8) = 1;"});
   expect_reach("item+3", line, {"int4 four = vload4(0, p + x);"});
   expect_reach("none", line, {"vstore2((int2)(1), 0, p + x);", "((global short*)p)[x] = 1;"});
+}
+
+TEST(Inference, FindsRowsAtADistanceFromTheItemsOwn) {
+  expect_reach("shifted 1000", line, {"p[x + w] = 1;"});
+  expect_reach("shifted 1001+1", line, {"v = p[x + w] + p[x + w + 1];"});
+  expect_reach("shifted 1:1000", plane, {"if (x < w - 2) p[(y + 1) * w + x + 1] = 1;"});
+}
+
+TEST(Inference, SlicesNoArrayThatAWholeGroupMayReadBeyond) {
+  expect_reach("item", line, {"v = p[x];", "if (opaque(x)) v = p[x];"}, 961);
+  expect_reach("none", line, {"v = p[x];", "if (opaque(x)) v = p[x];"}, 960);
+  expect_reach("item", line, {"if (x < 960) v = p[x];", "if (opaque(x)) p[x] = 1;"}, 960);
+  expect_reach("none", line, {"v = p[x + w];"}, 1024);
 }
 
 TEST(Inference, FollowsHelpers) {
@@ -103,16 +120,17 @@ TEST(Inference, NeedsAGuardToKeepTheRowsOfARoundedGridApart) {
       "row:1000", plane,
       {"if (x < w && y < h) p[y * w + x] = 1;", "if (!(x < w)) { return; } p[y * w + x] = 1;",
        "if (y >= h) return; else if (w <= x) return; p[y * w + x] = 1;",
-       "if ((x < w) & (y < h)) p[y * w + x] = 1;", "v = x < w && (p[y * w + x] = 1);"});
-  expect_reach("none", plane,
-               {"p[y * w + x] = 1;", "if (x <= w) p[y * w + x] = 1;",
-                "if (x < w || y < h) p[y * w + x] = 1;", "if (x < w) v = 1; p[y * w + x] = 1;",
-                "if (opaque(x)) if (x >= w) return; p[y * w + x] = 1;",
-                "while (opaque(x)) { if (x >= w) return; } p[y * w + x] = 1;",
-                "do { if (opaque(x)) break; if (x >= w) return; } while (0); p[y * w + x] = 1;",
-                "if (x >= w) { if (opaque(x)) return; } p[y * w + x] = 1;",
-                "goto in; if (x < w) { in: p[y * w + x] = 1; }",
-                "switch (h) { case 0: if (x >= w) return; default: p[y * w + x] = 1; }"});
+       "if ((x < w) & (y < h)) p[y * w + x] = 1;"});
+  expect_reach(
+      "none", plane,
+      {"p[y * w + x] = 1;", "if (x <= w) p[y * w + x] = 1;", "x < w && (int4)(p[y * w + x] = 1);",
+       "if (x < w || y < h) p[y * w + x] = 1;", "if (x < w) v = 1; p[y * w + x] = 1;",
+       "if (opaque(x)) if (x >= w) return; p[y * w + x] = 1;",
+       "while (opaque(x)) { if (x >= w) return; } p[y * w + x] = 1;",
+       "do { if (opaque(x)) break; if (x >= w) return; } while (0); p[y * w + x] = 1;",
+       "if (x >= w) { if (opaque(x)) return; } p[y * w + x] = 1;",
+       "goto in; if (x < w) { in: p[y * w + x] = 1; }",
+       "switch (h) { case 0: if (x >= w) return; default: p[y * w + x] = 1; }"});
 }
 
 TEST(Inference, TrustsNoVariableThatCanChange) {
@@ -126,14 +144,17 @@ TEST(Inference, TrustsNoVariableThatCanChange) {
        "for (int k = 0; k < 4; ++k) { k *= 2; p[4 * x + k] = 1; }",
        "int k; for (k = 0; k < 4; ++k) {} p[4 * x + k] = 1;",
        "for (int k = 0; k < (p[4 * x + k] ? 4 : 4); ++k) p[4 * x] = 1;",
+       "for (int k = 4 * x + w, u = p[k]; k < 4 * x + 4; ++k) p[4 * x] = 1;",
        "for (uint k = 0; k <= -1; ++k) p[x + k] = 1;"});
 }
 
 TEST(Inference, TrustsNoValueThatCanWrapOrRound) {
-  expect_reach("none", line,
-               {"p[(uchar)x] = 1;", "short i = x; p[i] = 1;", "bool i = x; p[i] = 1;",
-                "p[(int)(float)x] = 1;", "p[x * 0x400000] = 1;", "v = p[x - 1u];",
-                "v = p[min(get_global_id(0) - 1, 2000ul)];"});
+  expect_reach(
+      "none", line,
+      {"p[(uchar)x] = 1;", "short i = x; p[i] = 1;", "bool i = x; p[i] = 1;",
+       "p[(int)(float)x] = 1;", "p[x] = 1; if (BEYOND_INT > 0) p[0] = 1;",
+       "__typeof__(w ? x : 0u) i = x - 1; v = p[max(i, (__typeof__(i))0)];", "p[x * 0x400000] = 1;",
+       "v = p[x - 1u];", "v = p[min(get_global_id(0) - 1, 2000ul)];"});
 }
 
 TEST(Inference, GivesUpOnABufferWithAnyAccessThatItCannotPlace) {
@@ -149,7 +170,7 @@ TEST(Inference, GivesUpOnABufferWithAnyAccessThatItCannotPlace) {
 
 TEST(Inference, OffersNoReachThatOverlapsInWritesOrWouldNotHelp) {
   expect_reach("none", line,
-               {"p[x] = p[x + 1];", "p[0] = 1;", "v = p[x + w];", "v = p[1023 - x];"});
+               {"p[x] = p[x + 1];", "p[0] = 1;", "v = p[x] + p[x + w];", "v = p[1023 - x];"});
   expect_reach("none", plane, {"p[x * h + y] = 1;", "v = p[x];"});
 }
 
@@ -165,8 +186,10 @@ TEST(Inference, KnowsHowLongAnArrayMustBeWhereAnAccessIsCertain) {
        "if (x != 1023 && x != 7) v = opaque(x) ? p[x] : 0;", "({ if (x) return; }); p[x] = 1;"});
 }
 
-TEST(Inference, ForgivesReadsByTheLastGroupAndOfNeighbours) {
-  expect_needed(961, line, {"v = p[x];", "v = p[x + 1];"});
+TEST(Inference, ForgivesReadsOfNeighboursAndByItemsThatStoreNothing) {
+  expect_needed(1024, line, {"q[x] = p[x];", "q[x] = p[x + 1];"});
+  expect_needed(1000, line, {"v = p[x]; if (x < w) q[x] = v;"});
+  expect_needed(0, line, {"v = p[x];", "__builtin_assume(p[x] > 0); q[x] = 1;"});
 }
 
 TEST(Inference, GivesUpPromptlyOnTermsThatDoubleAtEachStep) {

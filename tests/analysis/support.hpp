@@ -17,14 +17,13 @@ inline KernelFacts last_kernel(const std::string& source, const std::string& opt
 }
 
 /// What is inferred of the first parameter of a kernel that takes a buffer and then `scalars`.
-inline Inference infer_first(const KernelFacts& facts, const Geometry& grid,
+inline Inference infer_first(const KernelFacts& facts, std::uint64_t elements, const Geometry& grid,
                              const std::vector<int>& scalars) {
   std::vector<Argument> arguments{nullptr};
   for (const int scalar : scalars) arguments.push_back(to_argument(scalar));
-  std::vector<Access> accesses = facts.indexing.accesses;
-  std::erase_if(accesses, [](const Access& access) { return access.parameter != 0; });
   Evaluator evaluator(facts.indexing.terms, grid, arguments);
-  return infer(accesses, facts.parameters[0].type.size, evaluator, grid);
+  return infer(facts.indexing.accesses, {0, facts.parameters[0].type.size, elements}, evaluator,
+               grid);
 }
 
 inline std::string repeated(const std::string& text, std::size_t count) {

@@ -16,6 +16,19 @@ kernel void column_sums(global const int* a, global int* b, int w, int h) {
   for (int dy = -1; dy <= 1; ++dy) sum += a[clamp(y + dy, 0, h - 1) * w + x];
   b[y * w + x] = sum;
 }
+kernel void pad(global const int* a, global int* b, int n) {
+  int i = get_global_id(0);
+  b[i] = !a ? -1 : i < n ? a[i] : 0;
+}
+kernel void interior(global const int* a, global int* b, int w) {
+  int i = (get_global_id(1) + 1) * w + get_global_id(0) + 1;
+  b[i] = a[i - w] + a[i + w];
+}
+kernel void twice(global const int* a, global int* b) {
+  size_t i = (get_global_id(2) * get_global_size(1) + get_global_id(1)) * get_global_size(0) +
+             get_global_id(0);
+  b[i] = 2 * a[i];
+}
 kernel void count_and_race(global int* counts, global int* winner) {
   counts[get_global_id(0)] += 1;
   *winner = get_global_id(0) + 1;
@@ -66,6 +79,51 @@ TEST_P(Inferred, PiecesMayLieWhollyPastAGuardedArray) {
 
     EXPECT_TRUE(same(a, counting(n)));
     EXPECT_TRUE(same(resident.read(), counting(n)));
+  }
+}
+
+TEST_P(Inferred, AnArrayIsNotNullForAPieceThatTouchesNoneOfIt) {
+  const auto a = counting(100);
+  const Kernel pad = engine.compile(inferred_source, "pad");
+  const auto own = [](const Piece& piece) {
+    return std::vector{Elements{piece.begin[0], piece.end[0]}};
+  };
+  for (const Memory& input : {in(a), in(a).touches(own)}) {
+    std::vector<int> b(4096);
+
+    engine.run(pad, halves, Grid{b.size()}, input, out(b), 100);
+
+    EXPECT_TRUE(same(b, tabulate(b.size(), [](int i) { return i < 100 ? i : 0; })));
+  }
+}
+
+TEST_P(Inferred, AGridOverTheInteriorSharesRowsAndKeepsTheBorder) {
+  constexpr int w = 10;
+  constexpr int h = 302;
+  const auto a = counting(std::size_t{w} * h);
+  std::vector<int> b(a.size(), -1);
+
+  const Report report = engine.run(engine.compile(inferred_source, "interior"), halves,
+                                   Grid{w - 2, h - 2}, in(a), out(b), w);
+
+  EXPECT_TRUE(same(b, tabulate(b.size(), [](int i) {
+                     return i < w || i >= w * (h - 1) || i % w == 0 || i % w == w - 1 ? -1 : 2 * i;
+                   })));
+  EXPECT_LE(bytes_out(report), b.size() * sizeof(int));
+}
+
+TEST_P(Inferred, NoCutScattersAPieceOverManyRunsOfMemory) {
+  const Kernel twice = engine.compile(inferred_source, "twice");
+  for (const Grid& grid : {Grid{4096, 1024}.local(16, 16), Grid{512, 128, 64}}) {
+    std::vector<int> a(grid.size()[0] * grid.size()[1] * grid.size()[2]);
+    std::vector<int> b(a.size());
+    for (const auto& arguments :
+         {std::vector<Argument>{in(a), out(b)}, {in(a).per_item(), out(b).per_item()}}) {
+      const Outline outline = engine.outline(twice, grid, arguments, 2);
+
+      EXPECT_GE(outline.units(), 2U);
+      EXPECT_EQ(outline.touched(1, 0, 1).size(), 1U);
+    }
   }
 }
 
