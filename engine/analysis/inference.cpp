@@ -126,8 +126,7 @@ Inference infer(std::span<const Access> accesses, const Buffer& buffer, Evaluato
     const Items items = evaluator.meeting(access.guard);
     if (items.is_empty) continue;
     const std::optional<Affine> offset = evaluator.offset(access.place, items);
-    can_slice = can_slice && offset;
-    if (!offset) continue;
+    if (!offset) return {};
     const Touch& touch =
         touches.emplace_back(Touch{*offset, static_cast<double>(access.bytes), items});
     const double last = offset->over(items).high;
