@@ -47,8 +47,10 @@ kernel void guarded_planes(global int* a, int n) {
 kernel void rotate_left(global const int* a, global int* b, int n) {
   b[get_global_id(0)] = a[(get_global_id(0) + 1) % n];
 }
+// A plain store would be vectorised under a mask, which is a hundred times slower at a wild address.
 kernel void last_few(global ulong* seen, ulong first) {
-  if (get_global_id(0) >= first) seen[get_global_id(0) - first] = get_global_size(0);
+  size_t i = get_global_id(0);
+  if (i >= first) vstore2((ulong2)(get_global_size(0)), i - first, seen);
 }
 kernel void far_ids(global ulong* seen, ulong first) { seen[get_global_id(0) - first] = get_global_id(0); }
 )";
@@ -167,7 +169,7 @@ TEST(LargeGrid, MoreThanTwoToThe32ItemsRun) {
   std::vector<std::uint64_t> seen(2000);
 
   const Report report = engine.run(engine.compile(split_source, "last_few"), {.split = {1, 1}},
-                                   Grid{n}, out(seen), n - seen.size());
+                                   Grid{n}, out(seen), n - seen.size() / 2);
 
   EXPECT_THAT(seen, Each(n));
   EXPECT_EQ(total(report, &DeviceReport::items), n);
