@@ -8,6 +8,7 @@ namespace tandem::analysis {
 namespace {
 
 constexpr int max_depth = 64;
+constexpr std::size_t usual_variables = 8;
 /// Sums of a few such numbers are still exact in a double.
 constexpr double max_magnitude = 0x1p48;
 
@@ -108,7 +109,7 @@ Evaluator::Result Evaluator::value_as(Scalar type, TermId id, const Items& items
 Evaluator::Result Evaluator::compute(const Term& term, const Items& items, bool wraps) {
   switch (term.kind) {
     case Term::Kind::variable:
-      return value(term.operands[0], items, wraps);
+      return variable(term.operands[0], items, wraps);
     case Term::Kind::convert:
       return value(term.operands[0], items, /*wraps=*/true);
     case Term::Kind::add:
@@ -128,6 +129,17 @@ Evaluator::Result Evaluator::compute(const Term& term, const Items& items, bool 
     default:
       return leaf(term);
   }
+}
+
+Evaluator::Result Evaluator::variable(TermId assigned, const Items& items, bool wraps) {
+  auto known = std::ranges::find(variables_, assigned, &std::pair<TermId, Result>::first);
+  if (known == variables_.end()) {
+    const Result everywhere = value(assigned, all_, /*wraps=*/false);
+    variables_.reserve(usual_variables);
+    known = variables_.insert(variables_.end(), {assigned, everywhere});
+  }
+  // Fewer items may give a bound where there was none, or a tighter one.
+  return known->second && known->second->is_exact() ? known->second : value(assigned, items, wraps);
 }
 
 Evaluator::Result Evaluator::leaf(const Term& term) const {

@@ -1,6 +1,8 @@
 #pragma once
 #include <optional>
 #include <span>
+#include <utility>
+#include <vector>
 
 #include "analysis/affine.hpp"
 #include "analysis/indexing.hpp"
@@ -39,6 +41,7 @@ class Evaluator {
   [[nodiscard]] Result value(TermId id, const Items& items, bool wraps);
   [[nodiscard]] Result value_as(Scalar type, TermId id, const Items& items, bool wraps = false);
   [[nodiscard]] Result compute(const Term& term, const Items& items, bool wraps);
+  [[nodiscard]] Result variable(TermId assigned, const Items& items, bool wraps);
   [[nodiscard]] Result leaf(const Term& term) const;
   [[nodiscard]] Result arithmetic(const Term& term, const Items& items);
   [[nodiscard]] Result quotient(const Term& term, const Items& items);
@@ -52,6 +55,8 @@ class Evaluator {
   const Geometry& grid_;
   std::span<const Argument> arguments_;
   Items all_;
+  /// What each variable met so far is over the whole grid. Most indices share a few.
+  std::vector<std::pair<TermId, Result>> variables_;
   ///
   /// Terms share operands and can depend on themselves, and a launch should start promptly.
   int steps_left_ = 4096;

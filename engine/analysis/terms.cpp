@@ -17,6 +17,7 @@ Scalar index_type(Qualified type) {
 }
 
 constexpr TermId first_own_term = never + 1;
+constexpr std::size_t usual_terms = 40;
 
 template <class Renumber>
 void renumber(Indexing& uses, Renumber renumbered) {
@@ -29,7 +30,10 @@ void renumber(Indexing& uses, Renumber renumbered) {
 
 }  // namespace
 
-Terms::Terms() : terms_{{}, {.kind = Term::Kind::truth, .value = 1}, {.kind = Term::Kind::truth}} {}
+Terms::Terms() {
+  terms_.reserve(usual_terms);
+  terms_ = {{}, {.kind = Term::Kind::truth, .value = 1}, {.kind = Term::Kind::truth}};
+}
 
 TermId Terms::add(const Term& term) {
   terms_.push_back(term);
@@ -202,6 +206,7 @@ std::optional<std::uint32_t> Terms::buffer_of(TermId place) const {
 
 Indexing Terms::extract(Indexing uses) const {
   if (uses.accesses.empty() && uses.result == unknown_term) return uses;
+  uses.terms.reserve(std::min(terms_.size(), usual_terms));
   uses.terms.assign(terms_.begin(), terms_.begin() + first_own_term);
   std::vector<TermId> moved_to(terms_.size());
   const auto take = [&](TermId id) {

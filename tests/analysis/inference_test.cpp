@@ -193,9 +193,9 @@ TEST(Inference, ForgivesReadsOfNeighboursAndByItemsThatStoreNothing) {
 }
 
 TEST(Inference, GivesUpPromptlyOnTermsThatDoubleAtEachStep) {
-  std::string body = "int t0 = x;";
+  std::string body = "int t0 = max(x - 1, 0);";
   for (int i = 0; i < 60; ++i) body += fmt::format("int t{0} = min(t{1}, t{1});", i + 1, i);
-  body += "p[t60] = 1;";
+  body += "v = p[t60];";
 
   expect_reach("none", line, {body.c_str()});
 }
