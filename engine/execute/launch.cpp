@@ -56,6 +56,19 @@ bool follows_rows(const Binding& binding) {
 
 bool tied_to_rows(const Binding& binding) { return follows_rows(binding) && binding.written(); }
 
+/// Engines cannot take back a sliced update, as they must if their copies of a result conflict. The
+/// cut may have made such a result of one that had a reach.
+void keep_updates_repeatable(std::span<Binding> bindings) {
+  const bool may_conflict = std::ranges::any_of(bindings, [](const Binding& binding) {
+    return binding.written() && !binding.sliced &&
+           binding.memory().reach.kind != Reach::Kind::reduced;
+  });
+  for (Binding& binding : bindings) {
+    if (may_conflict && is_inferred(binding) && binding.role == Binding::Role::update)
+      binding.sliced = false;
+  }
+}
+
 /// In how many runs of memory a piece's own elements lie.
 std::uint64_t runs_of_a_piece(const Shape& shape, unsigned cut) {
   std::uint64_t runs = 1;
@@ -150,6 +163,7 @@ Launch::Launch(std::shared_ptr<KernelState> of_kernel,
   } else if (whole_because.empty()) {
     choose_cut(engines != 0 ? engines : machine().devices.size());
   }
+  if (engines != 0) keep_updates_repeatable(bindings);
   units = shape.units_to_run();
   if (!whole_because.empty() && !units.empty() && units.size() < shape.units()) {
     throw ArgumentError("it cannot run in parts, so drop Grid::only. " + whole_because);

@@ -29,6 +29,11 @@ kernel void twice(global const int* a, global int* b) {
              get_global_id(0);
   b[i] = 2 * a[i];
 }
+kernel void count_and_mark(global int* counts, global int* marks, int w) {
+  int x = get_global_id(0), y = get_global_id(1);
+  counts[y * get_global_size(0) + x] += 1;
+  if (x < w) marks[y * w + x] = 1;
+}
 kernel void count_and_race(global int* counts, global int* winner) {
   counts[get_global_id(0)] += 1;
   *winner = get_global_id(0) + 1;
@@ -125,6 +130,19 @@ TEST_P(Inferred, NoCutScattersAPieceOverManyRunsOfMemory) {
       EXPECT_EQ(outline.touched(1, 0, 1).size(), 1U);
     }
   }
+}
+
+TEST_P(Inferred, AnUpdateTravelsWholeBesideAResultWhoseRowsAreCutAcross) {
+  std::vector<int> counts(4096UL * 3);
+  std::vector<int> marks(4000UL * 3);
+  const std::vector<Argument> arguments{inout(counts), out(marks), to_argument(4000)};
+
+  const Outline outline = engine.outline(engine.compile(inferred_source, "count_and_mark"),
+                                         Grid{4096, 3}, arguments, 4);
+
+  EXPECT_GE(outline.units(), 4U);
+  EXPECT_FALSE(outline.operands()[0].sliced);
+  EXPECT_FALSE(outline.operands()[1].sliced);
 }
 
 TEST_P(Inferred, AnArrayThatIsSureToBeOverrunIsRefusedUntouched) {
