@@ -172,7 +172,9 @@ Parser::Value Parser::measure() {
     at_ = start;
     const Proviso unevaluated(*this, unknown_term);
     const Value operand = unary();
-    if (!operand.is_object || operand.type.shape == int_.shape) return number();
+    // An object may be aligned beyond its type, by an attribute.
+    if (operation != "sizeof"_w || !operand.is_object || operand.type.shape == int_.shape)
+      return number();
     type = operand.type;
   }
   if (type->size == 0 || operation == "vec_step"_w) return number();
@@ -212,6 +214,7 @@ Parser::Value Parser::postfix(Value value) {
         value = dereference(element);
       } else {
         value.constant.reset();  // A lane of a vector.
+        value.type.shape = int_.shape;
         value.is_part = true;
         value.term = unknown_term;
       }

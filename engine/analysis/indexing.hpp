@@ -70,6 +70,7 @@ struct Access {
   std::uint32_t bytes = 0;
   TermId guard = unknown_term;  ///< Holds for each item that gets there.
   bool stores = false;
+  bool is_part = false;  ///< It touches a member or a lane, somewhere in those bytes.
 
   bool operator==(const Access&) const = default;
 };

@@ -129,7 +129,8 @@ Inference infer(std::span<const Access> accesses, const Buffer& buffer, Evaluato
     if (!offset) return {};
     const Touch& touch =
         touches.emplace_back(Touch{*offset, static_cast<double>(access.bytes), items});
-    const double last = offset->over(items).high;
+    const bool stores_all = access.stores && !access.is_part;
+    const double last = offset->over(items).high + (stores_all ? touch.bytes - 1 : 0);
     if (last < buffer_bytes) continue;
 
     if (!access.stores) {

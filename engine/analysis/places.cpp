@@ -59,16 +59,17 @@ TermId Parser::follow_call(const Function& callee, std::span<const Value> argume
 
 /// Only at the end of a body is it known which of its pointers are assigned just once.
 void Parser::sum_up(Function& owner) {
-  if (body_.jumps || owner.is_overloadable) return;
+  const bool followed = !body_.jumps && !owner.is_overloadable;
   Indexing uses{.result = body_.result};
   for (auto& [holder, access] : body_.accesses) {
-    if (const auto parameter = body_.terms.buffer_of(access.place)) {
+    if (const auto parameter = body_.terms.buffer_of(access.place); parameter && followed) {
       access.parameter = *parameter;
       uses.accesses.push_back(access);
     } else {
       note(holder, effect::stray);
     }
   }
+  if (!followed) return;
   std::ranges::stable_sort(uses.accesses, {}, &Access::parameter);
   owner.indexing = body_.terms.extract(std::move(uses));
 }

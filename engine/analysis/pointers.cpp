@@ -35,7 +35,8 @@ void Parser::access(const Value& object, Effects effects) {
     body_.accesses.emplace_back(object.through, Access{.place = object.place,
                                                        .bytes = object.bytes,
                                                        .guard = body_.guard,
-                                                       .stores = (effects & effect::store) != 0});
+                                                       .stores = (effects & effect::store) != 0,
+                                                       .is_part = object.is_part});
   }
   note(object.through, effects);
 }

@@ -19,6 +19,15 @@ Inference inferred(const std::string& body, const Geometry& grid, std::uint64_t 
     void put_next(global int* to) { *++to = 1; }
     void put_any(global int* to, int i) { switch (i) { case 0: to[0] = 1; } }
     global int* own(global int* all) { return all + get_global_id(0); }
+    typedef struct { global const int* all; } View;
+    int peek_by_case(View view, int i) {
+      global const int* all = view.all;
+      switch (i) { default: return all[7]; }
+    }
+    __attribute__((overloadable)) int peek_overloaded(View view) {
+      global const int* all = view.all;
+      return all[7];
+    }
     kernel void other(global int* p) { p[0] = 1; }
     enum { BEYOND_INT = 0x80000000u };
     kernel void k(global int* p, int w, int h, global int* q) {
@@ -168,6 +177,20 @@ TEST(Inference, GivesUpOnABufferWithAnyAccessThatItCannotPlace) {
                 "global int* both[] = {p}; both[0][1] = p[x];"});
 }
 
+TEST(Inference, GivesUpOnABufferThatAnUnfollowedHelperTakesFromAStruct) {
+  expect_reach("none", line,
+               {"View view = {p}; p[x] = peek_by_case(view, w);",
+                "View view = {p}; p[x] = peek_overloaded(view);"});
+}
+
+TEST(Inference, GuessesNoSizeOfALaneAndNoAlignmentOfAnObject) {
+  expect_reach("none", line,
+               {"int4 four; p[x * sizeof(four[0])] = 1;", "int4 four; p[x * sizeof(four.x)] = 1;",
+                "char c __attribute__((aligned(16))); p[x * __alignof__(c)] = 1;"});
+  expect_reach("item:16", line,
+               {"int4 four; p[x * sizeof(four)] = 1;", "p[x * __alignof__(int4)] = 1;"});
+}
+
 TEST(Inference, OffersNoReachThatOverlapsInWritesOrWouldNotHelp) {
   expect_reach("none", line,
                {"p[x] = p[x + 1];", "p[0] = 1;", "v = p[x] + p[x + w];", "v = p[1023 - x];"});
@@ -184,6 +207,13 @@ TEST(Inference, KnowsHowLongAnArrayMustBeWhereAnAccessIsCertain) {
        "for (int k = 0; k < opaque(0); ++k) p[x] = 1;", "v = sizeof(p[x] + 1);",
        "if (w < 0) p[x] = 1;", "if (get_local_id(0) == 0) p[x] = 1;",
        "if (x != 1023 && x != 7) v = opaque(x) ? p[x] : 0;", "({ if (x) return; }); p[x] = 1;"});
+}
+
+TEST(Inference, NeedsRoomForAllOfAStoredVectorButNotForItsOtherLanes) {
+  EXPECT_EQ(inferred("vstore4((int4)(1), x, p);", line, 4093).elements_needed, 4096);
+  EXPECT_EQ(inferred("((global int4*)p)[x] = 1;", line, 4095).elements_needed, 4096);
+  EXPECT_EQ(inferred("vstore3((int3)(1), x, p);", line, 3072).elements_needed, 0);
+  EXPECT_EQ(inferred("((global int4*)p)[x].x = 1;", line, 4093).elements_needed, 0);
 }
 
 TEST(Inference, ForgivesReadsOfNeighboursAndByItemsThatStoreNothing) {
