@@ -54,10 +54,11 @@ Affine operator*(Affine a, double factor) {
   return a;
 }
 
+Interval hull(Interval a, Interval b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
+
 Items hull(Items a, const Items& b) {
   if (a.is_empty || b.is_empty) return a.is_empty ? b : a;
-  for (std::size_t k = 0; k < id_count; ++k)
-    a.ids[k] = {std::min(a.ids[k].low, b.ids[k].low), std::max(a.ids[k].high, b.ids[k].high)};
+  for (std::size_t k = 0; k < id_count; ++k) a.ids[k] = hull(a.ids[k], b.ids[k]);
   a.is_exact = false;
   return a;
 }

@@ -47,7 +47,8 @@ struct Affine {
 [[nodiscard]] Affine operator*(Affine a, double factor);
 [[nodiscard]] inline Affine operator-(const Affine& a, const Affine& b) { return a + b * -1; }
 
-/// A box that holds both.
+/// The least that holds both.
+[[nodiscard]] Interval hull(Interval a, Interval b);
 [[nodiscard]] Items hull(Items a, const Items& b);
 
 }  // namespace tandem::analysis

@@ -236,9 +236,7 @@ Evaluator::Result Evaluator::choice(const Term& term, const Items& items, bool w
   const Result a = value_as(term.type, if_true, for_a, wraps);
   const Result b = value_as(term.type, if_false, for_b, wraps);
   if (!a || !b) return {};
-  return aligned(*a, for_a, *b, for_b, [](Interval x, Interval y) {
-    return Interval{std::min(x.low, y.low), std::max(x.high, y.high)};
-  });
+  return aligned(*a, for_a, *b, for_b, [](Interval x, Interval y) { return hull(x, y); });
 }
 
 Affine Evaluator::simplified(Affine sum) const {

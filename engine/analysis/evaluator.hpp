@@ -57,7 +57,6 @@ class Evaluator {
   Items all_;
   /// What each variable met so far is over the whole grid. Most indices share a few.
   std::vector<std::pair<TermId, Result>> variables_;
-  ///
   /// Terms share operands and can depend on themselves, and a launch should start promptly.
   int steps_left_ = 4096;
   int depth_ = 0;
