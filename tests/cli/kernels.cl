@@ -76,6 +76,10 @@ __kernel void gather(__global const int* x, __global int* y) {
   y[get_global_id(0)] = x[y[get_global_id(0)]];
 }
 
+__kernel void swap_pairs(__global const int* x, __global int* y) {
+  y[get_global_id(0) ^ 1] = x[get_global_id(0)];
+}
+
 __kernel void slow(__global uint* result, uint rounds) {
   uint x = get_global_id(0);
   for (uint n = 0; n < rounds; ++n) x = x * x + n;

@@ -35,6 +35,12 @@ def test_a_timeline_is_well_formed_and_names_each_device(tandem: Tandem) -> None
     assert all(device["name"] in texts for device in tandem.reports()[0]["devices"])
 
 
+def test_a_timeline_shows_the_merging_of_a_result_with_no_reach(tandem: Tandem) -> None:
+    tandem.call("run:swap_pairs --global 512 x=zeros:512 y=zeros:512 --split 1,1 --timeline t.svg")
+
+    assert "merge" in {element.text for element in ElementTree.parse("t.svg").iter()}
+
+
 def test_the_variable_traces_all_engines_of_a_process(
     tandem: Tandem, monkeypatch: pytest.MonkeyPatch
 ) -> None:
