@@ -7,6 +7,7 @@
 
 #include "platform/drivers.hpp"
 #include "platform/query.hpp"
+#include "platform/signals.hpp"
 #include "platform/system.hpp"
 #include "platform/text.hpp"
 #include "tandem/error.hpp"
@@ -87,6 +88,22 @@ class Census {
   std::vector<std::string> names_;
 };
 
+void add_all_drivers(Census& census, std::span<const KnownDriver> unregistered) {
+  const auto failure = failure_of([&] {
+    for (cl_platform_id platform : registered_platforms()) census.add(platform);
+  });
+  if (failure) census.inventory.problems.push_back("the OpenCL loader: " + *failure);
+
+  for (const KnownDriver& driver : unregistered) {
+    for (const std::string& library : driver.libraries) {
+      if (census.has(driver)) break;
+      const LoadedDriver loaded = load_driver(library);
+      for (cl_platform_id platform : loaded.platforms) census.add(platform);
+      if (loaded.error.empty()) break;
+    }
+  }
+}
+
 std::vector<Claims> claims_of(const std::vector<Device>& devices) {
   std::vector<Claims> claims(devices.size());
   std::ranges::transform(devices, claims.begin(), &Device::claims);
@@ -136,19 +153,7 @@ Inventory discover(std::span<const KnownDriver> unregistered) {
   const std::scoped_lock lock(drivers_starting);
 
   Census census;
-  const auto failure = failure_of([&] {
-    for (cl_platform_id platform : registered_platforms()) census.add(platform);
-  });
-  if (failure) census.inventory.problems.push_back("the OpenCL loader: " + *failure);
-
-  for (const KnownDriver& driver : unregistered) {
-    for (const std::string& library : driver.libraries) {
-      if (census.has(driver)) break;
-      const LoadedDriver loaded = load_driver(library);
-      for (cl_platform_id platform : loaded.platforms) census.add(platform);
-      if (loaded.error.empty()) break;
-    }
-  }
+  keeping_signal_handlers([&] { add_all_drivers(census, unregistered); });
   return finished(std::move(census.inventory));
 }
 

@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "bindings/c/boundary.hpp"
-#include "bindings/c/signals.hpp"
 
 using namespace tandem;
 using namespace tandem::c;
@@ -42,7 +41,7 @@ class DeviceList : public tandem_devices {
 tandem_status tandem_list_devices(tandem_devices** devices) {
   return guarded([&] {
     tandem_devices*& result = required(devices, "devices");
-    sharing_division_faults([&] { result = new DeviceList(list_devices()); });
+    result = new DeviceList(list_devices());
   });
 }
 
@@ -57,7 +56,7 @@ tandem_status tandem_engine_create(const tandem_engine_options* options, tandem_
                                .spare_battery = given.spare_battery,
                                .device_memory_budget = given.device_memory_budget,
                                .disk_cache = !given.no_disk_cache};
-    sharing_division_faults([&] { result = new tandem_engine(chosen); });
+    result = new tandem_engine(chosen);
   });
 }
 

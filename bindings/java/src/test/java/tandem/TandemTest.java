@@ -49,6 +49,10 @@ public class TandemTest {
     engine.close();
   }
 
+  private static int recurse() {
+    return recurse() + 1;
+  }
+
   private static Kernel kernel(String name) {
     return engine.compile(source, name);
   }
@@ -274,6 +278,8 @@ public class TandemTest {
   public void javasOwnExceptionsStillWorkAfterARun() {
     int zero = halves.sum(new int[N]).intValue();
     garbage = null;
+    // The JVM learns of this one from SIGSEGV, which must not disturb the other signals' handlers.
+    assertThrows(StackOverflowError.class, TandemTest::recurse);
     // A kernel's division by zero has no defined value, but must not trap.
     halves.copy(Query.from(new int[N]).map(Type.INT, "1000 / x"), new int[N]);
 
