@@ -9,6 +9,8 @@ namespace {
 constexpr double trial_budget = 0.005;
 /// Shorter jobs cannot hide a probe behind the other devices' work.
 constexpr double probing_job_seconds = 4 * piece_overhead_seconds;
+/// Shorter jobs are over before a team that was left out could come back.
+constexpr double reserve_job_seconds = 4 * probing_job_seconds;
 
 class Chooser {
  public:
@@ -21,8 +23,7 @@ class Chooser {
 
   Choice choose() {
     Choice choice = propose();
-    const Outcome* own = record_.find(choice.team);
-    if (!choice.trial && own != nullptr && own->seconds.samples() > 0) return choice;
+    if (!choice.trial && record_.has_timed(choice.team)) return choice;
     const Outcome* incumbent = nullptr;
     for (const Outcome& outcome : record_.outcomes) {
       if (!outcome.team.within(usable_)) continue;
@@ -31,7 +32,7 @@ class Chooser {
     }
     if (incumbent == nullptr) return choice;
     choice.reserve_seconds = forecast_.scaled(incumbent->seconds.value());
-    if (choice.reserve_seconds > 4 * probing_job_seconds)
+    if (choice.reserve_seconds > reserve_job_seconds)
       choice.reserve = incumbent->team - choice.team;
     return choice;
   }
@@ -46,6 +47,7 @@ class Chooser {
     if (const auto choice = probe_doubtful()) return *choice;
     if (const auto choice = try_doubtful_alone()) return *choice;
     if (const auto choice = try_rival()) return *choice;
+    if (const auto choice = try_stalled_alone()) return *choice;
     if (!best_.single()) return {best_, "These devices are fastest together."};
     return {best_, job_.divisible ? "This device is fastest alone: the others would not help."
                                   : "The job cannot be split, and this device is the fastest."};
@@ -184,6 +186,40 @@ class Chooser {
                   rival.single() ? Team{} : rival - best_, true};
   }
 
+  /// A short piece that waited for a core, or for a driver's one-off work, makes its device seem a
+  /// hundred times as slow as it is. Only a warm launch of its own can clear it.
+  [[nodiscard]] std::optional<Choice> try_stalled_alone() const {
+    if (job_.resident) return {};
+    for (const std::size_t device : known_) {
+      const Team alone = Team::of(device);
+      const Outcome* outcome = record_.find(alone);
+      if (alone == best_ || record_.has_timed(alone) || (outcome && outcome->tries >= 3)) continue;
+      const double idle = record_.clock - (outcome ? outcome->last_at : 0);
+      if (4 * cost_of_clearing(device) <= idle)
+        return Choice{alone, "This device is being measured.", {}, true};
+    }
+    return {};
+  }
+
+  /// What that launch may lose; infinite where no stall could explain the device's timings.
+  [[nodiscard]] double cost_of_clearing(std::size_t device) const {
+    // The threads that copy for the others take a CPU's cores, and the others can come back.
+    const bool crowded = forecast_.profile().hardware(device).cpu && job_.divisible &&
+                         !job_.deferred && best_seconds_ > reserve_job_seconds &&
+                         !waiting_for_data(best_).empty();
+    if (crowded && forecast_.pace(device).piece_seconds(1) < stall_seconds)
+      return best_seconds_ / 2;
+    const double seconds = forecast_.expected(Team::of(device));
+    return best_.single() && seconds < stall_seconds ? seconds - best_seconds_ : never;
+  }
+
+  [[nodiscard]] Team waiting_for_data(Team team) const {
+    return team.where([&](std::size_t d) {
+      const Pace& pace = forecast_.pace(d);
+      return pace.upload + pace.download > pace.kernel;
+    });
+  }
+
   /// Too little is known to rule the team out.
   [[nodiscard]] bool promising(Team team) const {
     if (!team.where([&](std::size_t d) { return hopeless(d); }).empty()) return false;
@@ -222,11 +258,7 @@ class Chooser {
       return std::max(seconds / 2, forecast_.pace(device).kernel * forecast_.units());
     // Only devices that copy the data reveal whether the memory bus is crowded.
     if (bytes_moved(job_) == 0) return seconds / 2.2;
-    const Team waiting_for_data = known_.where([&](std::size_t d) {
-      const Pace& pace = forecast_.pace(d);
-      return pace.upload + pace.download > pace.kernel;
-    });
-    return seconds / (1.5 + 4 * waiting_for_data.size());
+    return seconds / (1.5 + 4 * waiting_for_data(known_).size());
   }
 
   /// The time since the team last ran has paid for what another try would lose.

@@ -15,6 +15,8 @@ inline constexpr double never = std::numeric_limits<double>::infinity();
 inline constexpr double piece_overhead_seconds = 60e-6;
 /// The longest that a CPU driver takes to compile a kernel again for a new shape of piece.
 inline constexpr double recompile_seconds = 0.1;
+/// The longest that a piece waits for a busy core, or for memory to be pinned.
+inline constexpr double stall_seconds = 10e-3;
 /// A shorter piece is mostly overhead, and says nothing about its device's speed.
 inline constexpr double telling_piece_seconds = 8 * piece_overhead_seconds;
 /// Devices that speed a job up by less than this part are not worth any risk.

@@ -33,6 +33,11 @@ const Outcome* Record::find(Team team) const {
   return found == outcomes.end() ? nullptr : &*found;
 }
 
+bool Record::has_timed(Team team) const {
+  const Outcome* outcome = find(team);
+  return outcome != nullptr && outcome->seconds.samples() > 0;
+}
+
 void Record::add_outcome(Team team, double seconds, bool cold, bool trial) {
   auto outcome = std::ranges::find(outcomes, team, &Outcome::team);
   if (outcome == outcomes.end()) {

@@ -47,6 +47,8 @@ struct Record {
   std::uint64_t used = 0;  ///< Orders the records of a profile by their last launch.
 
   [[nodiscard]] const Outcome* find(Team team) const;
+  /// The team has had a warm launch.
+  [[nodiscard]] bool has_timed(Team team) const;
   /// Adds a launch's whole time. On `trial`, the team was run although another seemed better.
   void add_outcome(Team team, double seconds, bool cold, bool trial);
   /// The kernel's cost has changed by about `factor`: all measurements become guesses.

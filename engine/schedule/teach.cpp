@@ -87,8 +87,13 @@ void Balancer::notice_changed_scalars(Profile& profile, Record& record) const {
 void Balancer::teach_terrain(Record& record) const {
   std::vector<Reading> readings = readings_;
   bool any_dear = false;
+  const bool copying = std::ranges::any_of(workers_, &Worker::transfer_bound);
   for (Reading& reading : readings) {
-    if (reading.kind == Reading::Kind::exact && workers_[reading.device].transfer_bound())
+    const Worker& worker = workers_[reading.device];
+    // A CPU may only have been waiting for the cores that copy.
+    const double seconds = reading.seconds_per_unit * static_cast<double>(reading.units.size());
+    const bool crowded = copying && worker.cpu() && seconds < stall_seconds / 2;
+    if (reading.kind == Reading::Kind::exact && (crowded || worker.transfer_bound()))
       reading.kind = Reading::Kind::at_most;
     any_dear = any_dear || reading.kind != Reading::Kind::at_most;
   }

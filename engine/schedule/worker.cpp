@@ -37,6 +37,8 @@ Worker::Worker(const Forecast& forecast, const Plan& plan, std::size_t device)
       divisible_(forecast.job().divisible),
       doubted_(!forecast.trusted(device) || plan.choice.probing.has(device)),
       predictable_(!doubted_ && forecast.predictable(device)),
+      first_time_alone_(cpu_ && plan.choice.trial && plan.choice.team == Team::of(device) &&
+                        !forecast.record().has_timed(plan.choice.team)),
       max_units_(std::max<std::uint64_t>(device_.max_units, 1)) {
   if (!doubted_) usual_kernel_ = pace_.kernel;
   if (forecast.job().watched)
@@ -211,7 +213,10 @@ void Worker::follow(const Tally& sample, double units, bool cold) {
     if (!cold || !pace_.known || seconds / amount < rate)
       rate += weight * (seconds / amount - rate);
   };
+  // Company may have slowed it a hundredfold, so good news counts even from a short piece.
+  const double uncrowded = std::max(sample.seconds_per_item() * items_per_unit_, pace_.kernel / 8);
   blend(pace_.kernel, sample.kernel_seconds, sample.items / items_per_unit_);
+  if (first_time_alone_) pace_.kernel = std::min(pace_.kernel, uncrowded);
   if (sample.bytes_in > 0) blend(pace_.upload, sample.upload_seconds, units);
   if (sample.bytes_out > 0) blend(pace_.download, sample.download_seconds, units);
   pace_.known = true;
@@ -231,7 +236,7 @@ std::optional<Reading> Worker::observe(Piece piece, const Timing& timing, double
                        timing.kernel_seconds > 8 * pace_.latency;
   follow(sample, units, timing.cold || (stalled_ && predictable_));
   (cold ? cold_ : telling ? warm_ : brief_) += sample;
-  ran_cold_ = ran_cold_ || timing.cold;
+  ran_cold_ = ran_cold_ || timing.cold || (stalled_ && first_time_alone_);
   overdue_ = {};
   finished_ += units;
   if (piece.probe && !pace_.pipelined && !timing.cold) copying_seconds_ += transfers;

@@ -19,6 +19,7 @@ class Worker {
 
   [[nodiscard]] Pace pace() const { return pace_; }
   [[nodiscard]] bool discrete() const { return discrete_; }
+  [[nodiscard]] bool cpu() const { return cpu_; }
   [[nodiscard]] double speed_guess() const { return speed_guess_; }
   [[nodiscard]] bool started() const { return handed_ > 0; }
   [[nodiscard]] std::size_t in_flight() const { return flights_.size(); }
@@ -31,6 +32,8 @@ class Worker {
   /// Earlier launches have not settled its speed.
   [[nodiscard]] bool doubted() const { return doubted_; }
   [[nodiscard]] bool predictable() const { return predictable_; }
+  /// A CPU on trial, which has so far been timed only in company.
+  [[nodiscard]] bool first_time_alone() const { return first_time_alone_; }
   /// Its speed is in doubt, and this launch has not yet given a warm timing.
   [[nodiscard]] bool unproven() const { return doubted_ && warm_.pieces == 0; }
   [[nodiscard]] unsigned finished_pieces() const {
@@ -108,6 +111,7 @@ class Worker {
   bool divisible_;
   bool doubted_;
   bool predictable_;
+  bool first_time_alone_;
   bool ran_cold_ = false;
   bool stalled_ = false;  ///< Its last piece looked like a recompilation.
   std::uint64_t max_units_;

@@ -54,6 +54,40 @@ TEST(Learning, FindsACpuThatWinsOnlyOnceItsCachesAreWarm) {
   EXPECT_LT(median(seconds), 0.8e-3);
 }
 
+TEST(Learning, FindsACpuThatTheOthersCopyingKeptFromItsCores) {
+  Machine machine = workstation();
+  machine.devices[gpu].guess = 300;
+  machine.crowding_seconds = 3e-3;
+  for (const std::uint64_t items : {1 << 23, 1 << 25, 1 << 27}) {
+    const Work add = streaming_work(items, 1);
+    for (std::uint64_t seed = 0; seed < 20; ++seed) {
+      Session session(machine, seed);
+      session.repeat(add, 12);
+
+      EXPECT_LE(median(session.repeat(add, 9)), promised_by_engines(machine, add))
+          << items << " items, seed " << seed;
+    }
+  }
+}
+
+TEST(Learning, GoesBackToAGpuWhoseOnlyLaunchesWereCold) {
+  // The GPU stalls in every stage until the CPU has taken the lead, and then takes half as long.
+  Machine machine = workstation();
+  machine.devices[gpu].latency = 1e-3;
+  machine.devices[gpu].link = 1e7;
+  machine.devices[gpu].compile_seconds = 4e-3;
+  Session session(machine);
+  const Work add = streaming_work(1000, 1);
+  session.repeat(add, 5);
+  session.machine = workstation();
+  session.machine.devices[gpu].latency = 5e-6;
+  session.machine.devices[gpu].compile_seconds = 4e-3;
+
+  session.repeat(add, 200);
+
+  EXPECT_EQ(session.run(add).devices[gpu].units, add.units);
+}
+
 TEST(Learning, DropsATeamThatCrowdsTheBusAndKeepsOneThatDoesNot) {
   const Work add = streaming_work(1 << 27, 1);
   Session staged(workstation());

@@ -99,6 +99,8 @@ class Launch {
     for (double& seconds : transit.left) seconds *= 1 + machine_.noise * random_.uniform(-1, 1);
     if (hardware.stall_chance > 0 && random_.chance(hardware.stall_chance))
       transit.left[kernel] += 0.06;
+    if (hardware.cpu && machine_.crowding_seconds > 0 && copies_are_running())
+      transit.left[kernel] += machine_.crowding_seconds * random_.log_uniform(0.1, 1);
 
     const double items = static_cast<double>(piece.units.size()) * work_.items_per_unit;
     transit.cold = hardware.compile_seconds > 0 && policy_.compiles(device, items > 65535);
@@ -115,6 +117,12 @@ class Launch {
     lanes_[device].transits.push_back(transit);
     start_stages(lanes_[device]);
     changed_ = true;
+  }
+
+  [[nodiscard]] bool copies_are_running() const {
+    for (std::size_t device = 0; device < lanes_.size(); ++device)
+      if (machine_.devices[device].link > 0 && !lanes_[device].transits.empty()) return true;
+    return false;
   }
 
   void drop(std::size_t device) {

@@ -53,6 +53,8 @@ struct Machine {
   double bus = never;
   /// How often a transferred byte crosses the bus: three times if it is staged, once if pinned.
   double crossings = 1;
+  /// While others' transfers occupy the cores, a CPU's piece waits up to this long for one.
+  double crowding_seconds = 0;
   double noise = 0;  ///< Each stage of each piece varies by up to this part of its time.
 
   [[nodiscard]] std::vector<schedule::Hardware> hardware() const;
