@@ -125,6 +125,8 @@ void run_command(const RunRequest& request) {
     if (name) files.plan_output(*name);
   }
 
+  // Or short runs would all be over before a sleeping GPU had been woken.
+  if (count > 1) kernel.wait_until_built();
   const std::vector<Report> reports = launch(engine, kernel, options, grid, bindings, count);
 
   for (Binding& binding : bindings) {
