@@ -98,7 +98,11 @@ TEST_P(Routines, TheHostTakesThePlaceOfCpuDevicesAndSeesArrays) {
       piece.data<int>(0)[i] = piece.data<int>(0)[i] * 3 + 1;
   };
 
-  const Report report = engine.run(step_on, {.host = on_host}, Grid{5000}, inout(a).per_item(), 1);
+  std::vector<double> on_cpus;
+  for (const Device& device : engine.devices()) on_cpus.push_back(device.kind == DeviceKind::cpu);
+
+  const Report report =
+      engine.run(step_on, {.split = on_cpus, .host = on_host}, Grid{5000}, inout(a).per_item(), 1);
   engine.run(step_on, halves, Grid{5000}, inout(a).per_item(), 0);
 
   EXPECT_TRUE(same(a.read(), tabulate(5000, [](int i) { return 27 * i + 3; })));
@@ -106,9 +110,11 @@ TEST_P(Routines, TheHostTakesThePlaceOfCpuDevicesAndSeesArrays) {
   EXPECT_EQ(report.devices.back().items, 5000U);
   EXPECT_THAT([&] { engine.run(step_on, {.host = on_host}, Grid{5000}, inout(a), 1); },
               ThrowsMessage<ArgumentError>(HasSubstr("needs a reach")));
-  EXPECT_THROW(engine.run(step_on, {.host = [](const Piece&) { throw std::range_error("mine"); }},
-                          Grid{5000}, inout(a).per_item(), 1),
-               std::range_error);
+  EXPECT_THROW(
+      engine.run(step_on,
+                 {.split = on_cpus, .host = [](const Piece&) { throw std::range_error("mine"); }},
+                 Grid{5000}, inout(a).per_item(), 1),
+      std::range_error);
 }
 
 TEST_P(Routines, ACallersBufferIsUsedWithNoTripThroughTheHost) {
