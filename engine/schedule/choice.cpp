@@ -203,14 +203,16 @@ class Chooser {
 
   /// What that launch may lose; infinite where no stall could explain the device's timings.
   [[nodiscard]] double cost_of_clearing(std::size_t device) const {
-    // The threads that copy for the others take a CPU's cores, and the others can come back.
-    const bool crowded = forecast_.profile().hardware(device).cpu && job_.divisible &&
-                         !job_.deferred && best_seconds_ > reserve_job_seconds &&
-                         !waiting_for_data(best_).empty();
-    if (crowded && forecast_.pace(device).piece_seconds(1) < stall_seconds)
-      return best_seconds_ / 2;
+    // The threads that copy for the others take a CPU's cores.
+    const bool crowded = forecast_.profile().hardware(device).cpu &&
+                         !waiting_for_data(best_).empty() &&
+                         forecast_.pace(device).piece_seconds(1) < stall_seconds;
+    const bool has_reserve =
+        job_.divisible && !job_.deferred && best_seconds_ > reserve_job_seconds;
+    if (crowded && has_reserve) return best_seconds_ / 2;
     const double seconds = forecast_.expected(Team::of(device));
-    return best_.single() && seconds < stall_seconds ? seconds - best_seconds_ : never;
+    const double most = crowded ? 4 * stall_seconds : best_.single() ? stall_seconds : 0;
+    return seconds < most ? seconds - best_seconds_ : never;
   }
 
   [[nodiscard]] Team waiting_for_data(Team team) const {
