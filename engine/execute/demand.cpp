@@ -16,6 +16,8 @@ constexpr double max_piece_bytes = 192.0 * memory::MiB;
 constexpr double max_piece_items = 1 << 30;
 /// A piece in each of three stages, and one ready to follow the first without a gap.
 constexpr unsigned pipeline_depth = 4;
+/// With nothing to copy, a piece is only enqueued.
+constexpr double pinned_handover_seconds = 140e-6;
 
 }  // namespace
 
@@ -70,8 +72,8 @@ bool Demand::can_keep(const DeviceState& device, double fraction) const {
   return total <= static_cast<double>(room(device)) * (streams ? 0.75 : 1);
 }
 
-void Demand::estimate(const DeviceState& device, bool in_place, double share,
-                      schedule::Candidate& candidate) const {
+void Demand::estimate(const DeviceState& device, const memory::Link* link, bool in_place,
+                      double share, schedule::Candidate& candidate) const {
   using Role = Binding::Role;
   const auto units = static_cast<double>(launch_.units.size());
   const bool keeps_all = can_keep(device, 1);
@@ -80,6 +82,7 @@ void Demand::estimate(const DeviceState& device, bool in_place, double share,
   double copied = 0;  // in all that may need buffers of their own,
   bool updates = false;
   bool any_stays = false;
+  bool staged = false;
   for (const Binding& binding : launch_.bindings) {
     const bool moves = binding.always_copied ||
                        (!in_place && !(binding.stays && (keeps || launch_.lasts(binding))));
@@ -98,6 +101,7 @@ void Demand::estimate(const DeviceState& device, bool in_place, double share,
     // An update in place has its old values kept, and an Array may turn out not to fit.
     if (moves || (in_place ? binding.role == Role::update : !keeps_all)) copied += per_unit;
     if (!moves) continue;
+    staged = staged || !link || !binding.array || !binding.array->pinned_for(*link);
     updates = updates || binding.role == Role::update;
     if (!binding.markable && !binding.filled) candidate.bytes_in_per_unit += per_unit;
     if (binding.written()) candidate.bytes_out_per_unit += per_unit;
@@ -105,6 +109,10 @@ void Demand::estimate(const DeviceState& device, bool in_place, double share,
 
   const bool streams = candidate.bytes_in_per_unit + candidate.bytes_out_per_unit > 0;
   candidate.depth = in_place ? 1 : streams ? pipeline_depth : 2;
+  if (!staged) {
+    candidate.handover_seconds = pinned_handover_seconds;
+    candidate.warm_up_seconds = 0;
+  }
   // Arrays that stay may take all but a quarter of the room.
   const double kept = keeps && (!keeps_all || any_stays) ? 0.25 : 1;
   const double piece_bytes = std::min(

@@ -17,8 +17,8 @@ class Demand {
   [[nodiscard]] std::string obstacle(const DeviceState& device, bool in_place) const;
 
   /// Fills in what the device would move, and how much it can take at once. `share` is the fraction
-  /// of the grid for which it is expected to keep Arrays.
-  void estimate(const DeviceState& device, bool in_place, double share,
+  /// of the grid for which it is expected to keep Arrays. `link` is null until it is open.
+  void estimate(const DeviceState& device, const memory::Link* link, bool in_place, double share,
                 schedule::Candidate& candidate) const;
 
   /// For each binding, the part of an Array that a device with this share should keep; or nothing

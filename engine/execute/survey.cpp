@@ -213,7 +213,8 @@ schedule::Job Survey::job() const {
     candidate.fill_units = static_cast<std::uint64_t>(
         std::ceil(std::max(1.0, filling_items(device.device(), shape) / job.items_per_unit)));
     const double held = static_cast<double>(candidate.held.size()) / static_cast<double>(job.units);
-    demand_.estimate(device, offer(d).in_place, held > 0 ? held : 1 / present, candidate);
+    const memory::Link* const link = offer(d).build ? offer(d).build->link.get() : nullptr;
+    demand_.estimate(device, link, offer(d).in_place, held > 0 ? held : 1 / present, candidate);
   }
   if (std::all_of(job.split.begin(), job.split.end(), std::logical_not())) job.split.clear();
   return job;

@@ -41,6 +41,10 @@ struct Candidate {
   /// Pieces it can have in flight. They pass in order through upload, kernel and download, one
   /// piece in each stage at a time. 1 for a device that works in place.
   unsigned depth = 1;
+  /// What it takes the host to pass a piece through those stages.
+  double handover_seconds = 200e-6;
+  /// What a piece adds to that in a stream which ends before its copying threads are up to speed.
+  double warm_up_seconds = 400e-6;
   double bytes_in_per_unit = 0;
   double bytes_out_per_unit = 0;
   double fixed_bytes_alone = 0;   ///< Moved once, whatever its share, if it is the only device.

@@ -12,8 +12,6 @@ constexpr double watched_piece_seconds = 0.08;
 constexpr double harmless_seconds = 2e-3;
 /// Transfers this long make a piece's overhead negligible.
 constexpr double streaming_piece_seconds = 2e-3;
-/// What it takes the host to pass a piece through upload, kernel and download.
-constexpr double handover_seconds = 200e-6;
 /// A shorter stream ends before the threads that it wakes have repaid their start.
 constexpr double short_stream_seconds = 8e-3;
 
@@ -150,7 +148,8 @@ double Worker::streaming_units(double left) const {
                                                  : pace.hidden_per_unit();
   const double after = pace.hidden_per_unit() - before;
   const bool is_short = !fixed_split_ && job_units_ * slowest < short_stream_seconds;
-  const double cut = std::max((is_short ? 3 : 1) * handover_seconds, pace.cut_seconds());
+  const double cut = std::max(device_.handover_seconds + (is_short ? device_.warm_up_seconds : 0),
+                              pace.cut_seconds());
   const auto ratio = [&](double stages) { return std::clamp(stages / slowest, 0.25, 1.0); };
   const auto edge = [&](double stages) {
     if (stages <= 0) return never;
