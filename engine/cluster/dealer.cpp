@@ -10,6 +10,9 @@ namespace {
 
 /// Bounds a rank's memory, and how long the first piece takes to reach it.
 constexpr double max_dealt_bytes = 128 << 20;
+/// A message may wait this long for a rank that naps, or whose cores are busy. Taken for a slow
+/// link, that wait would shrink the pieces, and each would then wait as long.
+constexpr double handover_seconds = 2e-3;
 
 std::vector<Knowledge> groups_of(std::span<const double> widths, std::size_t first_rank) {
   std::vector<Knowledge> groups;
@@ -110,6 +113,7 @@ schedule::Job Dealer::job() const {
     // One piece is then best, since the rank's engine keeps its data where the last launch left it.
     if (distributed) continue;
     candidate.depth = 3;
+    candidate.handover_seconds = handover_seconds;
     if (workload_.bytes_in_per_unit > 0) {
       candidate.max_units =
           schedule::whole_units(max_dealt_bytes / workload_.bytes_in_per_unit, job.units);

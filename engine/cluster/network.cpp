@@ -105,7 +105,7 @@ bool Transfer::done() {
 }
 
 void Transfer::finish() {
-  while (!done()) std::this_thread::yield();
+  while (!done()) Patience().pause();
 }
 
 const char* Network::obstacle() {

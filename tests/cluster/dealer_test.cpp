@@ -21,6 +21,12 @@ TEST(Dealer, KeepsUnequalRanksBusyToTheEndFromTheFirstLaunch) {
   EXPECT_GT(efficiency_after(campaign, 2), 0.95);
 }
 
+TEST(Dealer, DoesNotTakeARankThatAnswersLateForASlowLink) {
+  Campaign campaign({.speeds = {1e8, 2e8, 4e8, 8e8}, .oversleep_seconds = 4e-3}, heavy);
+
+  EXPECT_GT(efficiency_after(campaign, 4), 0.9);
+}
+
 TEST(Dealer, KeepsALightJobOnTheRootWhenTheNetworkIsSlow) {
   Campaign campaign({.speeds = {1e10, 1e10, 1e10}, .bytes_per_second = 1e8}, heavy);
 

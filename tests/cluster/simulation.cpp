@@ -107,7 +107,8 @@ double Campaign::deal_all(cluster::Dealer& dealer, bool cold) {
     double ready = thread.use(now, decision + (remote ? site.message_seconds : 0));
     if (remote && workload_.bytes_in_per_unit > 0) {
       arrival.timing.upload_seconds = wire_seconds(deal, workload_.bytes_in_per_unit);
-      ready = outward.use(ready, arrival.timing.upload_seconds);
+      ready = outward.use(ready, arrival.timing.upload_seconds) + site.oversleep_seconds;
+      arrival.timing.upload_seconds += site.oversleep_seconds;
     }
     const double items = std::max(work_.weight(deal.units) * work_.items_per_unit, rank_width);
     arrival.timing.kernel_seconds =

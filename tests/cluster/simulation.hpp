@@ -14,6 +14,7 @@ struct Site {
   /// Each rank's link, each way. The switch behind the links is never full.
   double bytes_per_second = 12.5e9;
   double latency = 2e-6;
+  double oversleep_seconds = 0;     ///< A transfer waits this long for a rank to look at it.
   double message_seconds = 2e-6;    ///< Of the root's thread, to send one or take one in.
   double decision_seconds = 25e-6;  ///< The same, to deal a piece and learn from it.
   double share_seconds = 5e-6;      ///< The same, where each rank has one share.
