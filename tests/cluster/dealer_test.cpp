@@ -22,7 +22,7 @@ TEST(Dealer, KeepsUnequalRanksBusyToTheEndFromTheFirstLaunch) {
 }
 
 TEST(Dealer, DoesNotTakeARankThatAnswersLateForASlowLink) {
-  Campaign campaign({.speeds = {1e8, 2e8, 4e8, 8e8}, .oversleep_seconds = 4e-3}, heavy);
+  Campaign campaign({.speeds = {4e8, 8e8, 16e8, 32e8}, .oversleep_seconds = 6e-3}, heavy);
 
   EXPECT_GT(efficiency_after(campaign, 4), 0.9);
 }
