@@ -26,10 +26,32 @@ INLINED float random_float(ulong seed, ulong position) {
   return (random_words(seed, position).y >> 8) * 0x1p-24f;
 }
 
+// PoCL does not vectorise its own log and cospi. These series are as good on the ranges needed.
+
+// For 0 < x <= 1, from log(m) = 2 atanh((m - 1) / (m + 1)) with m near 1.
+INLINED float random_log(float x) {
+  const int exponent = (as_int(x) - as_int(M_SQRT1_2_F)) >> 23;
+  const float m = as_float(as_int(x) - exponent * (1 << 23));
+  const float s = (m - 1) / (m + 1);
+  const float t = s * s;
+  return exponent * M_LN2_F +
+         2 * s * (1 + t * (1.0f / 3 + t * (1.0f / 5 + t * (1.0f / 7 + t * (1.0f / 9)))));
+}
+
+// For 0 <= x < 2, as the sine of an angle within a right one.
+INLINED float random_cospi(float x) {
+  const float angle = M_PI_F * (fabs(x - 1) - 0.5f);
+  float sum = 1;
+#pragma unroll
+  for (int n = 12; n > 0; n -= 2) sum = 1 - sum * (angle * angle) * (1.0f / (n * (n + 1)));
+  return angle * sum;
+}
+
 // By the Box-Muller transform.
 INLINED float random_normal_float(ulong seed, ulong position) {
   const uint4 words = random_words(seed, position);
-  return sqrt(-2 * log((words.y + 0.5f) * 0x1p-32f)) * cospi((words.w >> 8) * 0x1p-23f);
+  return sqrt(-2 * random_log((words.y + 0.5f) * 0x1p-32f)) *
+         random_cospi((words.w >> 8) * 0x1p-23f);
 }
 
 #ifdef cl_khr_fp64

@@ -96,6 +96,18 @@ TEST_F(Pipelines, DrawNormalNumbers) {
   EXPECT_NEAR(mean_of([](double x) { return x > 2 ? 1.0 : 0.0; }), 0.0228, 0.003);
 }
 
+TEST_F(Pipelines, DrawNormalNumbersAsTheBuiltInFunctionsWould) {
+  const Function error(R"(k => {
+    const uint4 words = random_words(5, k);
+    const float exact =
+        sqrt(-2 * log((words.y + 0.5f) * 0x1p-32f)) * cospi((words.w >> 8) * 0x1p-23f);
+    const float gap = fabs(random_normal_float(5, k) - exact);
+    return isnan(gap) ? 1 : gap;
+  })");
+
+  EXPECT_LT(reduce(engine, shared, indices(200000).map<float>(error), Reduction::max), 3e-6);
+}
+
 TEST_F(CopyIf, KeepsOrderAndTheRestOfTheOutput) {
   sweep([&](const RunOptions& options, std::size_t size) {
     const auto values = noise<std::uint32_t>(size);
