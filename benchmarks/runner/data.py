@@ -61,6 +61,10 @@ def fault_in(result: Result, expected: Result, case: Case) -> str:
         mean = result.output.mean()
         plausible = abs(mean - 0.5) < 1.5 / case.size**0.5 and 0 <= result.output.min() < 0.1
         return "" if plausible else f"the numbers are not uniform: their mean is {mean}"
+    if case.job.verb == "normal":
+        moments = result.output.mean(dtype=float), result.output.var(dtype=float)
+        plausible = np.allclose(moments, (0, 1), atol=7 / case.size**0.5)
+        return "" if plausible else f"the numbers are not normal: mean and variance are {moments}"
     tolerance = case.job.tolerance + case.job.drift * case.size**0.5
     if not abs(result.number - expected.number) <= tolerance:
         return f"it gave {result.number}, not {expected.number}"

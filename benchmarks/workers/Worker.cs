@@ -54,6 +54,7 @@ Work? OnReals(string job, Slot<float> a, Slot<float> b, Slot<float> c)
         "pipeline" => () => a.Query.Zip(b.Query, (x, y) => y > 0 ? x * y : 0).Sum(),
         "min_max" => () => a.Query.MinMax() is { } found ? found.Max - found.Min : float.NaN,
         "random" => () => engine.RandomUniform(c.Out, 1),
+        "normal" => () => engine.RandomNormal(c.Out, 1),
         _ => null,
     };
     return call is null ? null : new(call, () => { }, c.Clear, c.Save);
@@ -66,6 +67,8 @@ Work? OnIntegers(string job, Slot<int> a, Slot<int> b, Slot<int> c)
         "count_if" => () => a.Query.Count(x => x < 0),
         "copy_if" => () => a.Query.Where(x => x < 0).CopyTo(c.Out),
         "scan" => () => a.Query.InclusiveScan(c.Out),
+        "exclusive_scan" => () => a.Query.ExclusiveScan(c.Out, 0),
+        "collect" => () => a.Query.Where(x => x < 0).ToArray() is [.., var last] kept ? kept.Length + last : 0,
         "histogram" => () => a.Query.Histogram(c.Out, int.MinValue, int.MaxValue + 1.0),
         "sort" => () => engine.Sort(c.InOut),
         "sort_by_key" => () => engine.Sort(b.InOut, c.InOut),

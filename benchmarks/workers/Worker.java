@@ -61,9 +61,11 @@ public final class Worker {
         return found.max().floatValue() - found.min().floatValue();
       };
       case "random" -> () -> engine.randomUniform(c, 1);
+      case "normal" -> () -> engine.randomNormal(c, 1);
       case "count_if" -> () -> engine.count(Query.from(a).filter("x < 0"));
       case "copy_if" -> () -> engine.copy(Query.from(a).filter("x < 0"), c);
       case "scan" -> () -> engine.inclusiveScan(a, c, Reduction.SUM);
+      case "exclusive_scan" -> () -> engine.exclusiveScan(a, c, 0, Reduction.SUM);
       case "histogram" -> () -> engine.histogram(a, c, -0x1p31, 0x1p31);
       case "sort" -> () -> engine.sort(c);
       case "sort_by_key" -> () -> engine.sort(b, c, false);

@@ -64,6 +64,9 @@ Call on_integers(compute::command_queue& queue, const std::string& job, compute:
   }
   if (job == "sort") return with_no_number([&] { compute::sort(c.begin(), c.end(), queue); });
   if constexpr (sizeof(T) == 4) {
+    if (job == "exclusive_scan") {
+      return with_no_number([&] { compute::exclusive_scan(a.begin(), a.end(), c.begin(), queue); });
+    }
     if (job == "count_if") {
       return [&] { return compute::count_if(a.begin(), a.end(), _1 < 0, queue); };
     }

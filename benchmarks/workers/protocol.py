@@ -49,6 +49,11 @@ def source_of(kernel: str) -> str:
     return Path(f"kernels/{kernel}.cl").read_text()
 
 
+def size_plus_last(kept: Any) -> int:
+    """The number of `collect`, whose result is in no array of the task."""
+    return int(kept.size) + int(kept[-1])
+
+
 def read_task(job: str, type_name: str, place: str, a: str, b: str, out: str) -> Task:
     dtype = TYPES[type_name]
     inputs = np.fromfile("a", dtype, int(a)), np.fromfile("b", dtype, int(b))

@@ -50,6 +50,7 @@ Call on_reals(tandem::Engine& engine, const Task& task, const auto& a, const aut
     };
   }
   if (job == "random") return with_no_number([&] { tandem::random_uniform(engine, c, 1); });
+  if (job == "normal") return with_no_number([&] { tandem::random_normal(engine, c, 1); });
   if (job == "track_length") {
     return [&, leg = tandem::Function("great_circle_km(x, y, z, w)")
                          .define(tandem::cl_source::great_circle)] {
@@ -68,6 +69,10 @@ Call on_integers(tandem::Engine& engine, const std::string& job, const auto& a, 
   if (job == "count_if") return [&] { return tandem::count_if(engine, a, "x < 0"); };
   if (job == "copy_if") return [&] { return tandem::copy_if(engine, a, c, "x < 0"); };
   if (job == "scan") return with_no_number([&] { tandem::inclusive_scan(engine, a, c); });
+  if (job == "exclusive_scan") return with_no_number([&] { tandem::exclusive_scan(engine, a, c); });
+  if (job == "collect") {
+    return [&] { return size_plus_last(tandem::collect(engine, tandem::from(a).filter("x < 0"))); };
+  }
   if (job == "histogram") {
     return with_no_number([&] { tandem::histogram(engine, a, c, -0x1p31, 0x1p31); });
   }

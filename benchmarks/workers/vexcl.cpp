@@ -34,6 +34,9 @@ Call on_reals(const Queues& queues, const std::string& job, vex::vector<T>& a, v
     if (job == "random") {
       return with_no_number([&] { c = vex::Random<T>()(vex::element_index(), 1); });
     }
+    if (job == "normal") {
+      return with_no_number([&] { c = vex::RandomNormal<T>()(vex::element_index(), 1); });
+    }
   }
   return {};
 }
@@ -44,6 +47,7 @@ Call on_integers(const Queues& queues, const std::string& job, vex::vector<T>& a
   if (job == "scan") return with_no_number([&] { vex::inclusive_scan(a, c); });
   if (job == "sort") return with_no_number([&] { vex::sort(c); });
   if constexpr (sizeof(T) == 4) {
+    if (job == "exclusive_scan") return with_no_number([&] { vex::exclusive_scan(a, c); });
     if (job == "count_if") {
       return [&, sum = vex::Reductor<T, vex::SUM>(queues)] { return sum(a < 0); };
     }

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from protocol import KERNELS, Task, Work, serve, source_of
-from with_numpy import formulas, unsort
+from with_numpy import drawing, formulas, unsort
 
 cupy: Any = import_module("cupy")
 cupyx: Any = import_module("cupyx")
@@ -47,9 +47,8 @@ def on_device(task: Task, a: Any, b: Any, c: Any) -> Callable[[], object]:
         if task.job == "stencil":
             return lambda: launch(w, c.size // w, a, c)
         return lambda: launch(c.size, 1, a, b, c)
-    if task.job == "random":
-        generator = cupy.random.default_rng(1)
-        return lambda: generator.random(c.size, np.float32, out=c)
+    if draw := drawing(cupy, task.job, c):
+        return draw
     fused = {"transform": lambda: twice_plus(a, b, c), "iota": lambda: positions(c)}
     return (formulas(cupy, task, a, b, c) | fused)[task.job]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from protocol import Task, Work, serve
+from protocol import Task, Work, serve, size_plus_last
 
 
 def legs(xp: Any, latitude: Any, longitude: Any) -> Any:
@@ -27,8 +27,15 @@ def formulas(xp: Any, task: Task, a: Any, b: Any, c: Any) -> dict[str, Callable[
         total = row[:, 1:-1] + row[:, :-2] + row[:, 2:] + plate[:-2, 1:-1] + plate[2:, 1:-1]
         xp.multiply(total, 0.2, out=c.reshape(-1, w))
 
+    def negatives() -> Any:
+        return np.compress(a < 0, a) if xp is np else a[a < 0]  # The faster in each.
+
+    def exclusive_scan() -> None:
+        c[0] = 0
+        xp.cumsum(a[:-1], dtype=a.dtype, out=c[1:])
+
     def copy_if() -> int:
-        kept = np.compress(a < 0, a) if xp is np else a[a < 0]  # The faster in each.
+        kept = negatives()
         c[: kept.size] = kept
         return int(kept.size)
 
@@ -50,12 +57,22 @@ def formulas(xp: Any, task: Task, a: Any, b: Any, c: Any) -> dict[str, Callable[
         "count_if": lambda: int(xp.count_nonzero(a < 0)),
         "copy_if": copy_if,
         "scan": lambda: xp.cumsum(a, dtype=a.dtype, out=c),
+        "exclusive_scan": exclusive_scan,
+        "collect": lambda: size_plus_last(negatives() if xp is np else negatives().get()),
         "histogram": lambda: xp.copyto(c, xp.bincount((a >> 24) + 128, minlength=256), "unsafe"),
         "sort": c.sort,
         "sort_by_key": sort_by_key,
         "fill": lambda: c.fill(7),
         "iota": lambda: xp.copyto(c, xp.arange(c.size, dtype=c.dtype)),
     }
+
+
+def drawing(xp: Any, job: str, c: Any) -> Callable[[], object] | None:
+    method = {"random": "random", "normal": "standard_normal"}.get(job)
+    if not method:
+        return None
+    draw = getattr(xp.random.default_rng(1), method)
+    return lambda: draw(c.size, np.float32, out=c)
 
 
 def unsort(xp: Any, job: str, a: Any, b: Any, c: Any) -> None:
@@ -69,9 +86,8 @@ def prepare(task: Task) -> Work | None:
     if task.place != "host":
         return None
     arrays = task.a, task.b, task.out
-    if task.job == "random":
-        generator = np.random.default_rng(1)
-        return Work(lambda: generator.random(dtype=np.float32, out=task.out))
+    if draw := drawing(np, task.job, task.out):
+        return Work(draw)
     return Work(formulas(np, task, *arrays)[task.job], lambda: unsort(np, task.job, *arrays))
 
 

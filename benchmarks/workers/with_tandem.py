@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import tandem
-from protocol import KERNELS, Task, Work, serve, source_of
+from protocol import KERNELS, Task, Work, serve, size_plus_last, source_of
 from tandem import from_, in_, out
 
 engine = tandem.Engine()
@@ -41,10 +41,13 @@ def algorithm(job: str, a: Any, b: Any, c: Any) -> Callable[[], object] | None:
         "pipeline": lambda: tandem.reduce(engine, from_(a, b).filter("y > 0").map("x * y")),
         "min_max": lambda: spread(a),
         "random": lambda: tandem.random_uniform(engine, c, 1),
+        "normal": lambda: tandem.random_normal(engine, c, 1),
         "track_length": lambda: tandem.reduce(engine, from_(a, b).adjacent().map(LEG)),
         "count_if": lambda: tandem.count_if(engine, a, "x < 0"),
         "copy_if": lambda: tandem.copy_if(engine, a, c, "x < 0"),
         "scan": lambda: tandem.inclusive_scan(engine, a, c),
+        "exclusive_scan": lambda: tandem.exclusive_scan(engine, a, c),
+        "collect": lambda: size_plus_last(tandem.collect(engine, from_(a).filter("x < 0"))),
         "histogram": lambda: tandem.histogram(engine, a, c, -(2.0**31), 2.0**31),
         "sort": lambda: tandem.sort(engine, c),
         "sort_by_key": lambda: tandem.sort_by_key(engine, b, c),

@@ -126,8 +126,31 @@ static double copy_if(void) {
   return (double)count;
 }
 
+typedef struct Kept {
+  int32_t* values;
+  uint64_t count;
+} Kept;
+
+static void* make_room(void* context, uint64_t count) {
+  Kept* const kept = context;
+  *kept = (Kept){malloc(count * sizeof *kept->values), count};
+  return kept->values;
+}
+
+static double collect(void) {
+  Kept kept = {NULL};
+  check(tandem_collect(engine, NULL, &negatives, make_room, &kept));
+  require(kept.values, "Nothing was collected.");
+  const double number = (double)kept.count + kept.values[kept.count - 1];
+  free(kept.values);
+  return number;
+}
+
 static double scan(void) {
   return done(tandem_inclusive_scan(engine, NULL, &of_a, data[slot_out], NULL));
+}
+static double exclusive_scan(void) {
+  return done(tandem_exclusive_scan(engine, NULL, &of_a, data[slot_out], NULL, NULL));
 }
 static double histogram(void) {
   return done(tandem_histogram(engine, NULL, &of_a, data[slot_out], -0x1p31, 0x1p31));
@@ -139,6 +162,7 @@ static double sort_by_key(void) {
 static double fill(void) { return done(tandem_fill(engine, NULL, data[slot_out], integer(7))); }
 static double iota(void) { return done(tandem_iota(engine, NULL, data[slot_out], integer(0))); }
 static double uniform(void) { return done(tandem_random_uniform(engine, NULL, data[slot_out], 1)); }
+static double normal(void) { return done(tandem_random_normal(engine, NULL, data[slot_out], 1)); }
 
 typedef struct Job {
   const char* name;
@@ -155,10 +179,13 @@ static const Job jobs[] = {{"add", add, "vector_add"},
                            {"pipeline", pipeline},
                            {"min_max", min_max},
                            {"random", uniform},
+                           {"normal", normal},
                            {"track_length", track_length},
                            {"count_if", count_if},
                            {"copy_if", copy_if},
                            {"scan", scan},
+                           {"exclusive_scan", exclusive_scan},
+                           {"collect", collect},
                            {"histogram", histogram},
                            {"sort", sort},
                            {"sort_by_key", sort_by_key},

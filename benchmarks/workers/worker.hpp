@@ -71,6 +71,11 @@ inline Call with_no_number(std::function<void()> work) {
   };
 }
 
+/// The number of `collect`, whose result is in no array of the task.
+double size_plus_last(const auto& kept) {
+  return static_cast<double>(kept.size()) + static_cast<double>(kept.back());
+}
+
 Prepare tandem_worker();
 Prepare opencl_worker();
 Prepare boost_worker();
