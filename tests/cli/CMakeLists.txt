@@ -13,4 +13,5 @@ add_test(NAME cli_end_to_end
 set_property(TEST cli_end_to_end PROPERTY TIMEOUT 900)
 set_property(TEST cli_end_to_end PROPERTY ENVIRONMENT
   "TANDEM_PROGRAM=$<TARGET_FILE:tandem_cli>" "TANDEM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache/cli"
-  "POCL_DEVICES=pthread basic" "TANDEM_DEVICES=pocl")
+  "POCL_DEVICES=pthread basic" "TANDEM_DEVICES=pocl"
+  "EMULATED_VENDORS=${PROJECT_BINARY_DIR}/tests/driver/vendors")

@@ -1,6 +1,7 @@
 """`tandem run` on files that NumPy writes and reads."""
 
 import json
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -38,6 +39,23 @@ def test_bench_times_every_job_on_each_device_and_on_all(tandem: Tandem) -> None
 
 def test_version_is_printed(tandem: Tandem) -> None:
     assert tandem.call("--version").stdout.startswith("tandem 0.")
+
+
+def test_short_repeats_reach_a_gpu_that_was_asleep(
+    tandem: Tandem, monkeypatch: pytest.MonkeyPatch, tmp_path: Path
+) -> None:
+    monkeypatch.setenv("OCL_ICD_VENDORS", os.environ["EMULATED_VENDORS"])
+    monkeypatch.setenv("EMULATED_MACHINE", "hybrid_laptop")
+    monkeypatch.setenv("TANDEM_DEVICES", "gpu")
+    monkeypatch.setenv("TANDEM_CACHE_DIR", str(tmp_path / "cache"))
+    Path("twice.cl").write_text("kernel void twice(global float* y) { y[get_global_id(0)] *= 2; }")
+
+    tandem.run("run twice.cl --global 240 --repeat 2", "y", y=RAMP)
+
+    devices = tandem.reports()[0]["devices"]
+    assert [device["name"] for device in devices if device["items"]] == [
+        "NVIDIA GeForce RTX 4060 Laptop GPU"
+    ]
 
 
 def test_each_repeat_starts_from_the_same_inputs_and_is_reported(tandem: Tandem) -> None:
