@@ -1,5 +1,5 @@
 tandem_module(tandem_execute
-  advice.cpp binding.cpp build.cpp check.cpp check_types.cpp combine.cpp demand.cpp
+  advice.cpp binding.cpp build.cpp check.cpp check_types.cpp combine.cpp cut.cpp demand.cpp
   device_state.cpp dispatch.cpp dispatch_report.cpp engine_state.cpp enqueue.cpp execute.cpp
   footprint.cpp holdings.cpp host_device.cpp image.cpp infer.cpp kernel_state.cpp lanes.cpp
   launch.cpp launch_order.cpp logbook.cpp machine.cpp placement.cpp placer.cpp

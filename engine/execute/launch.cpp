@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "execute/check.hpp"
+#include "execute/cut.hpp"
 #include "execute/footprint.hpp"
 #include "execute/host_device.hpp"
 #include "execute/infer.hpp"
@@ -14,66 +15,12 @@
 namespace tandem::execute {
 namespace {
 
-/// With this many units a finer cut gains nothing.
-constexpr std::uint64_t ample_units = 256;
-/// With this many for each device, it gains less than slices do.
-constexpr std::uint64_t enough_units_each = 8;
-/// Each run is a transfer of its own, and thousands of short ones took 15 to 60 times as long.
-constexpr std::uint64_t max_runs = 16;
-/// A cut across rows gives each piece in flight a buffer that spans nearly the whole array.
-constexpr std::uint64_t pieces_in_flight = 4;
-
 std::size_t smallest_group_limit(const Machine& machine) {
   std::size_t limit = memory::unbounded;
   for (const DeviceState& state : machine.devices) {
     limit = std::min(limit, state.device().max_group_items);
   }
   return limit;
-}
-
-bool is_declared(const Binding& binding) {
-  return binding.sliced && !binding.memory().reach.inferred;
-}
-bool is_inferred(const Binding& binding) {
-  return binding.sliced && binding.memory().reach.inferred;
-}
-
-/// Whether some device could not hold these arrays whole, so many times over.
-bool crowd_a_device(std::span<const Binding> bindings, bool (*counts)(const Binding&),
-                    std::uint64_t times, const Machine& machine) {
-  std::uint64_t total = 0;
-  for (const Binding& binding : bindings) total += counts(binding) ? binding.bytes : 0;
-  return std::any_of(machine.devices.begin(), machine.devices.end(), [&](const DeviceState& state) {
-    return total > std::min(state.budget() / times, state.device().max_allocation_bytes);
-  });
-}
-
-/// Its reach tells pieces apart only by the rows of the last dimension.
-bool follows_rows(const Binding& binding) {
-  const Reach::Kind kind = binding.memory().reach.kind;
-  return binding.sliced && (kind == Reach::Kind::row || kind == Reach::Kind::custom);
-}
-
-bool tied_to_rows(const Binding& binding) { return follows_rows(binding) && binding.written(); }
-
-/// Engines cannot take back a sliced update, as they must if their copies of a result conflict. The
-/// cut may have made such a result of one that had a reach.
-void keep_updates_repeatable(std::span<Binding> bindings) {
-  const bool may_conflict = std::ranges::any_of(bindings, [](const Binding& binding) {
-    return binding.written() && !binding.sliced &&
-           binding.memory().reach.kind != Reach::Kind::reduced;
-  });
-  for (Binding& binding : bindings) {
-    if (may_conflict && is_inferred(binding) && binding.role == Binding::Role::update)
-      binding.sliced = false;
-  }
-}
-
-/// In how many runs of memory a piece's own elements lie.
-std::uint64_t runs_of_a_piece(const Shape& shape, unsigned cut) {
-  std::uint64_t runs = 1;
-  for (unsigned d = cut + 1; d < shape.dimensions; ++d) runs *= shape.size[d];
-  return runs;
 }
 
 /// What a kernel leaves unwritten in a list is found by a marker of one word.
@@ -159,9 +106,9 @@ Launch::Launch(std::shared_ptr<KernelState> of_kernel,
   }
   find_obstacle();
   if (shape.part) {
-    cut_along(shape.part->dimension);
+    cut_along(shape.part->dimension, *this);
   } else if (whole_because.empty()) {
-    choose_cut(engines != 0 ? engines : machine().devices.size());
+    choose_cut(engines != 0 ? engines : machine().devices.size(), *this);
   }
   if (engines != 0) keep_updates_repeatable(bindings);
   units = shape.units_to_run();
@@ -215,44 +162,6 @@ void Launch::keep_whole(std::string why) {
   whole_because = std::move(why);
   for (Binding& binding : bindings) {
     if (binding.combined()) binding.role = Binding::Role::update;
-  }
-}
-
-void Launch::choose_cut(std::uint64_t sharers) {
-  const std::uint64_t rows = shape.units();
-  if (rows >= ample_units) return;
-  const auto any = [&](auto test) { return std::ranges::any_of(bindings, test); };
-  // Cutting across rows makes their declarations useless, so it has to be the only way to share.
-  const auto holds_cut = [](const Binding& binding) {
-    return (is_declared(binding) && tied_to_rows(binding)) || binding.memory().remote;
-  };
-  if (rows >= sharers && any(holds_cut)) return;
-  if (rows > 1 && crowd_a_device(bindings, is_declared, pieces_in_flight, machine())) return;
-  const std::uint64_t enough = enough_units_each * sharers;
-  // Inferred reaches give way more readily, since the caller is not counting on them.
-  if (rows >= enough && any(is_inferred)) return;
-  if (rows > 1 && crowd_a_device(bindings, is_inferred, 1, machine())) return;
-
-  // The later the dimension, the longer the runs of memory that a piece touches.
-  for (unsigned d = shape.cut; d-- > 0 && shape.units() < ample_units;) {
-    if (shape.units() >= enough && runs_of_a_piece(shape, d) > max_runs && any(is_declared)) break;
-    if (shape.units(d) >= 4 * shape.units() || (shape.units() < sharers && shape.units(d) > rows)) {
-      shape.cut = d;
-    }
-  }
-  cut_along(shape.cut);
-}
-
-void Launch::cut_along(unsigned dimension) {
-  shape.cut = dimension;
-  if (dimension == shape.dimensions - 1) return;
-  const std::uint64_t runs = runs_of_a_piece(shape, dimension);
-  const bool better_whole =
-      runs > max_runs ||
-      (runs > 1 && crowd_a_device(bindings, is_inferred, pieces_in_flight, machine()));
-  for (Binding& binding : bindings) {
-    if (is_inferred(binding) ? better_whole || follows_rows(binding) : tied_to_rows(binding))
-      binding.sliced = false;
   }
 }
 

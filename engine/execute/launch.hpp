@@ -70,8 +70,6 @@ struct Launch {
 
  private:
   void find_obstacle();
-  void choose_cut(std::uint64_t sharers);
-  void cut_along(unsigned dimension);
 
   mutable std::mutex touches_mutex_;
 };

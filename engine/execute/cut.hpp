@@ -1,0 +1,18 @@
+#pragma once
+// Along which dimension a launch is cut, and which of its arrays can then still be sliced.
+#include <cstdint>
+#include <span>
+
+#include "execute/launch.hpp"
+
+namespace tandem::execute {
+
+/// Cuts along the last dimension, unless that leaves too few units for so many devices or engines.
+void choose_cut(std::uint64_t sharers, Launch& launch);
+/// An array whose reach is no use across that dimension is then held whole.
+void cut_along(unsigned dimension, Launch& launch);
+/// Engines cannot take back a sliced update, as they must if their copies of a result conflict. The
+/// cut may have made such a result of one that had a reach.
+void keep_updates_repeatable(std::span<Binding> bindings);
+
+}  // namespace tandem::execute
