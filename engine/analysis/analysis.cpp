@@ -8,23 +8,25 @@
 namespace tandem::analysis {
 namespace {
 
-Analysis analyse_text(Text text, const Guesses& guesses, const BuildOptions& options) {
+Analysis analyse_text(Text text, const Guesses& guesses, const BuildOptions& options,
+                      Target target) {
   const Unit unit = parse(text);
   Analysis result{kernel_facts(unit, text.words), guesses.guards(), options.for_compiler};
   const bool varies = guesses.concern_the_device();
   for (KernelFacts& kernel : result.kernels) kernel.varies_by_device = varies;
-  rewrite(text, unit, result.kernels, result.rewritten);
+  rewrite(text, unit, result.kernels, target, result.rewritten);
   return result;
 }
 
 }  // namespace
 
-Analysis analyse(std::string_view source, std::string_view options, const Predefined& predefined) {
+Analysis analyse(std::string_view source, std::string_view options, const Predefined& predefined,
+                 Target target) {
   try {
     const BuildOptions parsed = parse_build_options(options);
     Guesses guesses(predefined, parsed);
     try {
-      return analyse_text(preprocess(source, parsed, guesses), guesses, parsed);
+      return analyse_text(preprocess(source, parsed, guesses), guesses, parsed, target);
     } catch (const ErrorDirective&) {
       // A wrong guess may have led there, and only a build can tell.
       if (guesses.empty()) throw;

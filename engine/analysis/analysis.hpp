@@ -46,7 +46,7 @@ struct Analysis {
   /// Empty, with no `failure`, if guesses led to an `#error`: `rewritten` then only checks those.
   std::vector<KernelFacts> kernels;
   /// A self-contained source whose kernels can run any piece of a launch, and the options to build
-  /// it with. Each kernel takes its own parameters, then the members of `PieceIds` in order as six
+  /// it with. Each kernel takes its own parameters, then the members of `PieceIds` in order as
   /// `ulong4`s, then a `long` for each `global` or `constant` parameter: bytes to add to that
   /// pointer. Pieces are launched with no global offset, and in the grid's own dimensions.
   std::string rewritten;
@@ -66,6 +66,14 @@ struct PieceIds {
   Vector global_size;
   Vector group_count;
   Vector global_offset;
+  /// Spares most items the test against `items`: in each dimension, so many groups, fewer than
+  /// 2^32, have no surplus. If the last is not zero, none has any.
+  Vector whole_groups;
+
+  [[nodiscard]] std::array<Vector, 7> in_order() const {
+    return {first_item, items, first_group, global_size, group_count, global_offset, whole_groups};
+  }
+  friend bool operator==(const PieceIds&, const PieceIds&) = default;
 };
 
 /// The standard macros that follow from what a device reports about itself.
@@ -73,10 +81,13 @@ struct PieceIds {
                                            const std::vector<std::string>& extensions,
                                            bool has_images);
 
+/// The rewritten source runs right on either, and fastest on the one that it is for.
+enum class Target { cpu, gpu };
+
 /// Preprocesses, parses and rewrites `source`. Reads included files. Never throws on bad source:
 /// the device's compiler has the last word on that.
 [[nodiscard]] Analysis analyse(std::string_view source, std::string_view options,
-                               const Predefined& predefined);
+                               const Predefined& predefined, Target target = Target::gpu);
 
 /// Reads the log of a failed build of `Analysis::rewritten`. If it failed on a wrong guess,
 /// corrects `predefined` and returns true: analyse again.

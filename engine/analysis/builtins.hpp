@@ -7,7 +7,15 @@
 namespace tandem::analysis {
 
 /// The members of `PieceIds`, in order.
-enum class PieceVector { first_item, items, first_group, global_size, group_count, global_offset };
+enum class PieceVector {
+  first_item,
+  items,
+  first_group,
+  global_size,
+  group_count,
+  global_offset,
+  whole_groups
+};
 
 /// A set of `PieceVector`s, a bit for each.
 using PieceVectors = unsigned;

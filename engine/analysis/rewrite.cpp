@@ -11,7 +11,8 @@ namespace tandem::analysis {
 namespace {
 
 constexpr std::string_view vector_names[] = {"first_item",  "items",       "first_group",
-                                             "global_size", "group_count", "global_offset"};
+                                             "global_size", "group_count", "global_offset",
+                                             "whole_groups"};
 constexpr PieceVectors all_vectors = (1U << std::size(vector_names)) - 1;
 
 // Not `static`, which OpenCL C 1.1 lacks, nor `inline`, which would not link without optimisation.
@@ -23,11 +24,15 @@ constexpr std::string_view lane_function =
 // The outer test is the same for a whole work-group, so a CPU compiler lifts it out of its loop
 // over the items. The inner test alone masks every load and store, and triples the time of `a + b`.
 constexpr std::string_view surplus_guard =
-    "if (((get_group_id(0) + 1) * get_local_size(0) > tandem_items.x) | "
-    "((get_group_id(1) + 1) * get_local_size(1) > tandem_items.y) | "
-    "((get_group_id(2) + 1) * get_local_size(2) > tandem_items.z)) { "
+    "if (((uint)get_group_id(0) >= (uint)tandem_whole_groups.x) | "
+    "((uint)get_group_id(1) >= (uint)tandem_whole_groups.y) | "
+    "((uint)get_group_id(2) >= (uint)tandem_whole_groups.z)) { "
     "if ((get_global_id(0) >= tandem_items.x) | (get_global_id(1) >= tandem_items.y) | "
     "(get_global_id(2) >= tandem_items.z)) return; }";
+
+// On a GPU even the outer test delays the first load, and costs a light kernel up to a tenth. This
+// one spares most grids that, but would make a CPU's ragged groups take half as long again.
+constexpr std::string_view if_any_surplus = "if ((uint)tandem_whole_groups.w == 0) ";
 
 /// ", <type>tandem_first_item, <type>tandem_items", and so on.
 std::string vector_list(PieceVectors vectors, std::string_view type) {
@@ -45,7 +50,10 @@ bool has_standard_size(Qualified type) {
 
 class Rewriter {
  public:
-  Rewriter(const Text& text, const Unit& unit) : text_(text), unit_(unit) { find_needs(); }
+  Rewriter(const Text& text, const Unit& unit, Target target)
+      : text_(text), unit_(unit), target_(target) {
+    find_needs();
+  }
 
   void run(const std::vector<KernelFacts>& kernels, std::string& out) {
     out += lane_function;
@@ -170,12 +178,14 @@ class Rewriter {
                                 text_.words[parameter.name], type.size);
       }
     }
-    if (!facts.sees_groups) prologue += surplus_guard;
+    if (!facts.sees_groups)
+      prologue.append(target_ == Target::gpu ? if_any_surplus : "").append(surplus_guard);
     edit({kernel.body.begin + 1, 0, std::move(prologue)});
   }
 
   const Text& text_;
   const Unit& unit_;
+  const Target target_;
   std::unordered_map<const Function*, PieceVectors> needs_;  ///< Only of those that need any.
   std::vector<Edit> edits_;
   Budget edit_bytes_{64U << 20, "its hidden parameters come to more than 64 MiB"};
@@ -184,8 +194,8 @@ class Rewriter {
 }  // namespace
 
 void rewrite(const Text& text, const Unit& unit, const std::vector<KernelFacts>& kernels,
-             std::string& out) {
-  Rewriter(text, unit).run(kernels, out);
+             Target target, std::string& out) {
+  Rewriter(text, unit, target).run(kernels, out);
 }
 
 }  // namespace tandem::analysis

@@ -39,9 +39,11 @@ std::optional<std::vector<BuiltKernel>> build_rewritten(const memory::Link& link
   const platform::Device& device = link.device;
   analysis::Predefined predefined =
       analysis::predefined_macros(device.opencl_version, device.extensions, device.has_images);
+  const auto target =
+      device.info.kind == DeviceKind::cpu ? analysis::Target::cpu : analysis::Target::gpu;
   obstacle = "builds only in its original form";
   for (int round = 0; round < max_guess_rounds; ++round) {
-    analysis::Analysis analysis = analysis::analyse(source, options, predefined);
+    analysis::Analysis analysis = analysis::analyse(source, options, predefined, target);
     if (!analysis.failure.empty()) {
       obstacle = "could not be analysed (" + analysis.failure + ")";
       break;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "execute/check.hpp"
 
@@ -57,18 +56,14 @@ void KernelCall::add(const Local& local) {
 void KernelCall::add(const cl::Sampler& sampler) { kernel_.handle.setArg(next_++, sampler); }
 
 Enqueued KernelCall::enqueue(memory::Link& link, const Shape& shape, const Piece& piece) {
-  const analysis::PieceIds ids = shape.ids(piece);
-  if (kernel_.rewritten &&
-      !(kernel_.ids_set && std::memcmp(&*kernel_.ids_set, &ids, sizeof(ids)) == 0)) {
+  const Triple group = shape.group_on(link.device, kernel_.max_group_items);
+  const analysis::PieceIds ids = shape.ids(piece, group);
+  if (kernel_.rewritten && kernel_.ids_set != ids) {
     kernel_.ids_set.reset();
-    for (const auto* vector : {&ids.first_item, &ids.items, &ids.first_group, &ids.global_size,
-                               &ids.group_count, &ids.global_offset}) {
-      kernel_.handle.setArg(next_++, sizeof(*vector), vector);
-    }
+    for (const auto& vector : ids.in_order()) kernel_.handle.setArg(next_++, vector);
     kernel_.ids_set = ids;
   }
 
-  const Triple group = shape.group_on(link.device, kernel_.max_group_items);
   Triple size;
   for (unsigned d = 0; d < 3; ++d) size[d] = memory::round_up(ids.items[d], group[d]);
   const unsigned dimensions = shape.dimensions;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <span>
+#include <utility>
 
 #include "memory/arithmetic.hpp"
 
@@ -135,8 +136,9 @@ Piece Shape::box(schedule::Range range) const {
   return piece;
 }
 
-analysis::PieceIds Shape::ids(const Piece& piece) const {
+analysis::PieceIds Shape::ids(const Piece& piece, const Triple& launched_group) const {
   analysis::PieceIds ids{};
+  bool ragged = false;
   for (unsigned d = 0; d < 3; ++d) {
     ids.first_item[d] = piece.begin[d];
     ids.items[d] = piece.end[d] - piece.begin[d];
@@ -144,7 +146,11 @@ analysis::PieceIds Shape::ids(const Piece& piece) const {
     ids.global_size[d] = size[d];
     ids.group_count[d] = size[d] / group[d];
     ids.global_offset[d] = offset[d];
+    const std::uint64_t whole_groups = ids.items[d] / launched_group[d];
+    ids.whole_groups[d] = std::in_range<std::uint32_t>(whole_groups) ? whole_groups : 0;
+    ragged = ragged || ids.items[d] % launched_group[d] != 0;
   }
+  ids.whole_groups[3] = !ragged;
   ids.items[3] = ids.global_size[3] = ids.group_count[3] = 1;
   return ids;
 }

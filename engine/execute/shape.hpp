@@ -49,7 +49,7 @@ struct Shape {
     return {offset, {offset[0] + size[0], offset[1] + size[1], offset[2] + size[2]}};
   }
   [[nodiscard]] Piece box(schedule::Range range) const;
-  [[nodiscard]] analysis::PieceIds ids(const Piece& piece) const;
+  [[nodiscard]] analysis::PieceIds ids(const Piece& piece, const Triple& launched_group) const;
   /// The work-group size for this device; unused with `by_driver`.
   [[nodiscard]] Triple group_on(const platform::Device& device, std::size_t max_items) const;
 };

@@ -51,10 +51,7 @@ class Compiler : public testing::TestWithParam<const char*> {
                        .items = {3, 1, 1},
                        .global_size = {2000, 1, 1},
                        .global_offset = {1000}};
-    for (const auto& vector : {ids.first_item, ids.items, ids.first_group, ids.global_size,
-                               ids.group_count, ids.global_offset}) {
-      kernel.setArg(next++, vector);
-    }
+    for (const auto& vector : ids.in_order()) kernel.setArg(next++, vector);
     kernel.setArg(next, cl_long{-5 * 4});
     queue.enqueueNDRangeKernel(kernel, cl::NullRange, slice.size(), slice.size());
     cl::copy(queue, buffer, slice.begin(), slice.end());

@@ -89,10 +89,7 @@ class PlainDevice {
 
     cl::Kernel built(program_, kernel.name.c_str());
     cl_uint next = 3;
-    for (const auto& vector : {ids.first_item, ids.items, ids.first_group, ids.global_size,
-                               ids.group_count, ids.global_offset}) {
-      built.setArg(next++, vector);
-    }
+    for (const auto& vector : ids.in_order()) built.setArg(next++, vector);
     for (const cl_long shift : std::array<cl_long, 3>{0, 0, (launch.c.data() - c.data()) * 4})
       built.setArg(next++, shift);
     enqueue(built, {launch.a, launch.b, c}, {}, size, local);

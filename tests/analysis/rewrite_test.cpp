@@ -34,7 +34,7 @@ TEST(Rewrite, AppendsTheIdsAndAShiftForEachBuffer) {
       rewritten("kernel void k(global int* a, int b, local int* c, constant int* d) {}"));
   std::string types;
   for (const Parameter& parameter : facts.parameters) types += parameter.type.name + " ";
-  EXPECT_EQ(types, "int int int int ulong4 ulong4 ulong4 ulong4 ulong4 ulong4 long long ");
+  EXPECT_EQ(types, "int int int int ulong4 ulong4 ulong4 ulong4 ulong4 ulong4 ulong4 long long ");
 }
 
 TEST(Rewrite, GivesAHelperOnlyTheIdsThatItUses) {
