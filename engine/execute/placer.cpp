@@ -9,6 +9,8 @@ namespace {
 
 /// Marking costs three small launches and a wait, which is about what uploading this much does.
 constexpr std::uint64_t min_marked_bytes = 1 * memory::MiB;
+/// A marked output in pinned memory is also spared a copy on its way back.
+constexpr std::uint64_t min_marked_pinned_bytes = 256 * memory::KiB;
 
 /// Lost elements of an Array can be written again only where a marker shows that all of them were.
 bool rewrites_lost(const Binding& binding, const memory::ByteSet& bytes) {
@@ -37,7 +39,8 @@ Placement Placer::for_piece(const Binding& binding, memory::ByteSet bytes, bool 
   if (binding.filled) {
     placement.assume_filled();
   } else if (binding.markable && !placement.is_in_place() && (lost || may_mark)) {
-    placement.try_marker(lost ? 0 : min_marked_bytes);
+    const bool pinned = binding.array && binding.array->pinned_for(*link_);
+    placement.try_marker(lost ? 0 : pinned ? min_marked_pinned_bytes : min_marked_bytes);
   }
   return placement;
 }
