@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -45,14 +46,17 @@ class Contest {
 
   void run() {
     double rate = 0;
+    double own_rate = 0;
     for (int rank = 0; rank < cluster_.size(); ++rank) {
       const double seconds = alone(rank);
       rate += 1 / seconds;
+      if (rank == cluster_.rank()) own_rate = 1 / seconds;
       say(fmt::format("Rank {} alone: {:.3f} s", rank, seconds));
     }
     say(fmt::format("Ideal: {:.3f} s\n\n{:<28} {:>8} {:>11} {:>17}", 1 / rate, "", "seconds",
                     "efficiency", "over equal split"));
 
+    const double unconnected = median_of(3, [&] { return side_by_side(own_rate / rate); });
     const double first = from_root({});
     const double warm = median_of(7, [&] { return from_root({}); });
     tandem::mpi::Distributed<std::uint64_t> spread(cluster_, items_);
@@ -61,7 +65,8 @@ class Contest {
     const RunOptions evenly{.split = std::vector<double>(cluster_.size(), 1)};
     const double equal = median_of(3, [&] { return from_root(evenly); });
 
-    for (const auto& [name, seconds] : {std::pair{"Equal split", equal},
+    for (const auto& [name, seconds] : {std::pair{"Ideal shares, no messages", unconnected},
+                                        {"Equal split", equal},
                                         {"From rank 0, first launch", first},
                                         {"From rank 0, warm", warm},
                                         {"Distributed, launches 8-12", distributed}}) {
@@ -97,6 +102,18 @@ class Contest {
     });
     MPI_Bcast(&seconds, 1, MPI_DOUBLE, rank, MPI_COMM_WORLD);
     return seconds;
+  }
+
+  /// What the host allows when all ranks work at once, which their times alone do not show.
+  double side_by_side(double share) {
+    Results results(items_);
+    const auto groups = static_cast<std::size_t>(std::lround(share * items_ / 256));
+    return seconds_of([&] {
+      cluster_.together([&] {
+        const Grid part = Grid{items_}.only({0, 0, 256 * groups});
+        cluster_.engine().run(kernel_, part, out(results).per_item(), steps_);
+      });
+    });
   }
 
   double from_root(const RunOptions& options) {
