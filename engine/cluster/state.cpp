@@ -18,7 +18,8 @@ struct Introduction {
   friend auto fields(Introduction& i) { return std::tie(i.name, i.width); }
 };
 
-/// Roughly the work-items that keep a device busy. It only sizes a rank's first piece.
+/// Roughly the work-items that keep a device busy, which is a rank's smallest piece. Ranks that
+/// share a device take turns on it or have cores of their own, so each needs as many.
 double width_of(const Device& device) {
   const bool narrow = device.kind == DeviceKind::cpu || device.vendor == Vendor::intel;
   return std::max(device.compute_units, 1U) * (narrow ? 256.0 : 2048.0);
@@ -44,7 +45,7 @@ State::State(MPI_Comm ranks, const EngineOptions& options) : network(ranks) {
     for (const Device& device : engine->devices()) {
       if (std::ranges::count(own.devices, device.id) == 0) continue;
       device_names.push_back(device.name);
-      introduction.width += width_of(device) / static_cast<double>(own.users);
+      introduction.width += width_of(device);
       least_memory = std::min(least_memory, device.memory_bytes);
     }
     if (own.users > 1 && options.device_memory_budget == 0) {
