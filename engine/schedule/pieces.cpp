@@ -94,9 +94,14 @@ Step Balancer::hand_out(std::size_t device, std::size_t owner, double units, dou
   Worker& worker = workers_[device];
   std::uint64_t size = job_.units;
   if (job_.divisible) {
-    units = std::min(units, capped(worker.safe_units(), worker.pace().fill));
+    const Pace pace = worker.pace();
+    units = std::min(units, capped(worker.safe_units(), pace.fill));
     if (owner == Backlog::anyone && exposed(device))
-      units = std::min(units, capped(worker.cautious_units(), worker.pace().fill));
+      units = std::min(units, capped(worker.cautious_units(), pace.fill));
+    // A CPU's cores take whole work-groups, so a part of a load takes as long as a full one.
+    const bool long_loads = worker.cpu() && pace.fill * pace.kernel > telling_piece_seconds;
+    if (owner == Backlog::anyone && long_loads && units > pace.fill && units < never)
+      units -= std::fmod(units, pace.fill);
     // A sliver left over would cost a whole piece's time.
     if (static_cast<double>(backlog_.units(owner)) < 1.25 * units) units = never;
     size = whole_units(units, worker.max_units());

@@ -32,6 +32,19 @@ TEST(Pieces, ALoneCpuTakesEverythingAtOnce) {
   EXPECT_EQ(session.run(lasting(100)).devices[0].pieces, 1U);
 }
 
+TEST(Pieces, ACpuInCompanyTakesWholeLoadsWhereEachIsLong) {
+  const Device cores{.fill_units = 300, .cpu = true};
+  Session session({.devices = {cores, cores}});
+  const Work work = lasting(1);
+  session.repeat(work, 4);
+  Balancer balancer(work.job(session.machine), session.profile);
+
+  const std::uint64_t units = balancer.next(0, 0).piece.units.size();
+
+  EXPECT_GT(units, 300U);
+  EXPECT_EQ(units % 300, 0U);
+}
+
 TEST(Pieces, StayUnderTheWatchdogFromTheFirstCallAndAfterAScalarChangesTheCost) {
   for (const std::vector<double>& split : {std::vector<double>{}, {1, 1}, {1, 0}}) {
     Session session(cards({1, 3}));
