@@ -56,7 +56,6 @@ class Contest {
     say(fmt::format("Ideal: {:.3f} s\n\n{:<28} {:>8} {:>11} {:>17}", 1 / rate, "", "seconds",
                     "efficiency", "over equal split"));
 
-    const double unconnected = median_of(3, [&] { return side_by_side(own_rate / rate); });
     const double first = from_root({});
     const double warm = median_of(7, [&] { return from_root({}); });
     tandem::mpi::Distributed<std::uint64_t> spread(cluster_, items_);
@@ -64,6 +63,7 @@ class Contest {
     const double distributed = median_of(5, [&] { return in_place(spread); });
     const RunOptions evenly{.split = std::vector<double>(cluster_.size(), 1)};
     const double equal = median_of(3, [&] { return from_root(evenly); });
+    const double unconnected = median_of(3, [&] { return side_by_side(own_rate / rate); });
 
     for (const auto& [name, seconds] : {std::pair{"Ideal shares, no messages", unconnected},
                                         {"Equal split", equal},
