@@ -84,6 +84,8 @@ class PlainDevice {
       if (kernel.group[0] == 0) local.values[d] = 4;
       size.values[d] = (ids.items[d] + local[d] - 1) / local[d] * local[d];
     }
+    for (unsigned d = 0; d < 3; ++d) ids.whole_groups[d] = ids.items[d] / local[d];
+    ids.whole_groups[3] = std::ranges::equal(size.values, std::span(ids.items).first(3));
     const std::size_t per_group = launch.c.size() / ids.group_count[cut];
     const Slice c = Slice(launch.c).subspan(first * per_group, (last - first) * per_group);
 

@@ -104,6 +104,32 @@ TEST_F(Transfers, AreReportedAsTheDriverSawThem) {
   }
 }
 
+TEST_F(Transfers, LeaveOutASmallPinnedOutputButKeepWhatIsUnwritten) {
+  emulated::use_machine(machine_of({discrete("wide", R"("compute_units": 64)")}));
+  Rig rig;
+  constexpr std::size_t n = 100'003;
+  const Values from = some_values(n);
+  const Values old = some_values(n, 1);
+  Values scaled = old;
+  for (std::size_t i = 0; i < n; ++i) scaled[i] = i % 7 != 0 ? 3 * from[i] + 1 : old[i];
+  tandem::Array<std::uint32_t> to(rig.wake().engine, n);
+  const auto uploaded_by = [&](const char* kernel) {
+    std::ranges::copy(old, to.overwrite().begin());
+    return rig.engine
+        .run(rig.program.kernel(kernel), Grid{n}, tandem::in(from).per_item(),
+             tandem::out(to).per_item())
+        .devices.at(0)
+        .bytes_in;
+  };
+
+  for (int launch = 0; launch < 3; ++launch) {  // The output first stays, and then streams.
+    EXPECT_EQ(uploaded_by("job_copy"), 4 * n);
+    EXPECT_TRUE(same(to.read(), from));
+  }
+  uploaded_by("job_scale");
+  EXPECT_TRUE(same(to.read(), scaled));
+}
+
 using DeviceMemory = Emulated;
 
 constexpr std::uint64_t small_budget = 256 << 10;
