@@ -194,9 +194,11 @@ class Chooser {
       const Team alone = Team::of(device);
       const Outcome* outcome = record_.find(alone);
       if (alone == best_ || record_.has_timed(alone) || (outcome && outcome->tries >= 3)) continue;
-      const double idle = record_.clock - (outcome ? outcome->last_at : 0);
-      if (4 * cost_of_clearing(device) <= idle)
-        return Choice{alone, "This device is being measured.", {}, true};
+      if (cost_of_clearing(device) > record_.clock * record_.clearing_budget) continue;
+      return Choice{.team = alone,
+                    .reason = "This device is being measured.",
+                    .trial = true,
+                    .clearing = true};
     }
     return {};
   }
@@ -204,8 +206,8 @@ class Chooser {
   /// What that launch may lose; infinite where no stall could explain the device's timings.
   [[nodiscard]] double cost_of_clearing(std::size_t device) const {
     // The threads that copy for the others take a CPU's cores.
-    const bool crowded = forecast_.profile().hardware(device).cpu &&
-                         !waiting_for_data(best_).empty() &&
+    const Hardware& hardware = forecast_.profile().hardware(device);
+    const bool crowded = hardware.cpu && !hardware.discrete && !waiting_for_data(best_).empty() &&
                          forecast_.pace(device).piece_seconds(1) < stall_seconds;
     const bool has_reserve =
         job_.divisible && !job_.deferred && best_seconds_ > reserve_job_seconds;

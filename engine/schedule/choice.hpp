@@ -8,8 +8,9 @@ namespace tandem::schedule {
 struct Choice {
   Team team;
   std::string_view reason;
-  Team probing;        ///< Members that are there to be measured, whatever is believed of them.
-  bool trial = false;  ///< Another team is expected to be faster.
+  Team probing;           ///< Members that are there to be measured, whatever is believed of them.
+  bool trial = false;     ///< Another team is expected to be faster.
+  bool clearing = false;  ///< A trial of a device that may have been timed only while stalled.
   /// Devices of the best team so far that this one, never timed or on trial, does without. They
   /// come back if it falls behind `reserve_seconds`, that team's time.
   Team reserve;

@@ -84,7 +84,8 @@ Step Balancer::next_alone(std::size_t device, double now) {
   if (help(device, reserve_) >= worthwhile_gain || !(betters(device) & reserve_).empty()) {
     const double whole = std::min(plan_.choice.reserve_seconds, plan_.expected_seconds);
     last_at_most(std::max(whole / 8, worker.predictable() ? brief_launch_seconds : 0));
-    if (worker.first_time_alone()) units = std::min(units, static_cast<double>(job_.units) / 4);
+    if (worker.first_time_alone())
+      units = std::min(units, std::max(pace.fill, static_cast<double>(job_.units) / 4));
   }
   return hand_out(device, Backlog::anyone, units, now);
 }

@@ -47,6 +47,7 @@ Record& Profile::open(Key key, double items) {
     record.doubt(1);
     record.items = items;
     record.clock = record.regret = 0;
+    record.clearing_budget = Record::first_clearing_budget;
   }
   record.key = key;
   record.used = ++uses_;

@@ -31,10 +31,14 @@ struct Outcome {
 /// All that is known about launches with one key.
 struct Record {
   static constexpr std::size_t max_outcomes = 32;
+  static constexpr double first_clearing_budget = 0.25;
 
   Key key;
   double items = 0;  ///< Of the first launch.
   double clock = 0;  ///< The seconds that all launches have taken, which pay for trials.
+  /// The part of them that a stalled device's trial may lose. Each such trial halves it, so they
+  /// die out even if they fail or are forgotten.
+  double clearing_budget = first_clearing_budget;
   Team last_team;
   /// The last launch's time, if it was a trial: its team's first in a row, or a faster one.
   double gaining_trial_seconds = 0;

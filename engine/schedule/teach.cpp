@@ -31,6 +31,7 @@ void Balancer::teach(Profile& profile, double seconds) const {
   if (!plan_.familiar) notice_changed_scalars(profile, record);
   profile.note_launch(seconds);
   record.clock += seconds;
+  if (plan_.choice.clearing) record.clearing_budget /= 2;
 
   const Team team = plan_.choice.team;
   const double before =

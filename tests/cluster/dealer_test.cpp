@@ -34,6 +34,18 @@ TEST(Dealer, KeepsALightJobOnTheRootWhenTheNetworkIsSlow) {
   EXPECT_GT(campaign.units[0], 0.97 * heavy.units);
 }
 
+TEST(Dealer, DoesNotKeepTryingEachOfManyRanksAlone) {
+  Site site = mixed_site(48, 1e9);
+  site.bytes_per_second = 1.2e9;
+  Campaign campaign(site, {.units = 1 << 12, .bytes_in = 4, .bytes_out = 4});
+  efficiency_after(campaign, 700);
+  double seconds = 0;
+
+  for (int launch = 0; launch < 300; ++launch) seconds += campaign.run();
+
+  EXPECT_LT(seconds / 300, 1.5e-3);  // A remote rank alone takes 7 ms.
+}
+
 TEST(Dealer, ShiftsDistributedDataTowardsTheFasterRankAndThenLeavesIt) {
   Campaign campaign({.speeds = {1e8, 3e8}}, heavy, /*distributed=*/true);
 

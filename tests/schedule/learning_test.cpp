@@ -78,7 +78,7 @@ TEST(Learning, GoesBackToAGpuWhoseOnlyLaunchesWereCold) {
   machine.devices[gpu].compile_seconds = 4e-3;
   Session session(machine);
   const Work add = streaming_work(1000, 1);
-  session.repeat(add, 5);
+  session.repeat(add, 2);
   session.machine = workstation();
   session.machine.devices[gpu].latency = 5e-6;
   session.machine.devices[gpu].compile_seconds = 4e-3;
@@ -86,6 +86,25 @@ TEST(Learning, GoesBackToAGpuWhoseOnlyLaunchesWereCold) {
   session.repeat(add, 200);
 
   EXPECT_EQ(session.run(add).devices[gpu].units, add.units);
+}
+
+TEST(Learning, GivesUpTryingACpuAloneWhoseTrialsFailOrAreForgotten) {
+  for (const bool fails : {true, false}) {
+    Session session(workstation());
+    Work work = streaming_work(1 << 20, 20);
+    session.repeat(work, 3);
+    if (fails) session.machine.devices[cpu].lost_at = 1e-6;
+    int trials = 0;
+
+    for (int launch = 0; launch < 300; ++launch) {
+      work.variant = fails ? 0 : launch;
+      work.cost = fails || launch / 6 % 2 == 0 ? 20 : 60;
+      trials += Balancer(work.job(session.machine), session.profile).wants(gpu) ? 0 : 1;
+      session.run(work);
+    }
+
+    EXPECT_LT(trials, 10) << (fails ? "failing" : "forgotten");
+  }
 }
 
 TEST(Learning, DropsATeamThatCrowdsTheBusAndKeepsOneThatDoesNot) {

@@ -26,6 +26,18 @@ TEST(Pieces, ALoneDiscreteDeviceOverlapsItsTransfers) {
     EXPECT_LT(seconds, 1.03 * ideal_seconds(session.machine, work));
 }
 
+TEST(Pieces, AShortStreamIsCutOnlyIfItWakesNoCopyingThreads) {
+  Session session({.devices = {workstation().devices[gpu]}});
+  const Work work = streaming_work(1 << 21, 1);
+  session.repeat(work, 3);
+  Job pinned = work.job(session.machine);
+  pinned.devices[0].handover_seconds = 140e-6;
+  pinned.devices[0].warm_up_seconds = 0;
+
+  EXPECT_EQ(session.run(work).devices[0].pieces, 1U);
+  EXPECT_GT(session.run(work, pinned).devices[0].pieces, 1U);
+}
+
 TEST(Pieces, ALoneCpuTakesEverythingAtOnce) {
   Session session({.devices = {workstation().devices[cpu]}});
 
