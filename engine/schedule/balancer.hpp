@@ -109,6 +109,7 @@ class Balancer {
   [[nodiscard]] Team betters(std::size_t device) const;
   [[nodiscard]] bool exposed(std::size_t device) const;
   [[nodiscard]] bool insured(std::size_t device, double now) const;
+  [[nodiscard]] bool failed_to_clear(std::size_t device) const;
   [[nodiscard]] bool negligible(std::size_t device) const;
   [[nodiscard]] Step take_back_or_wait(std::size_t device, double now) const;
   [[nodiscard]] double handed_out() const;

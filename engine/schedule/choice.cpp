@@ -43,7 +43,7 @@ class Chooser {
     find_best();
     if (!usable_.where([&](std::size_t d) { return job_.devices[d].busy_seconds > 0; }).empty())
       return {best_, "Other launches are using some devices, and these should finish first."};
-    if (const auto choice = let_cpu_warm_up()) return *choice;
+    if (const auto choice = let_warm_up()) return *choice;
     if (const auto choice = probe_doubtful()) return *choice;
     if (const auto choice = try_doubtful_alone()) return *choice;
     if (const auto choice = try_rival()) return *choice;
@@ -105,14 +105,17 @@ class Chooser {
   /// After a rest, a CPU's first launches find its caches cold and its threads asleep. They take up
   /// to this many times as long as later ones.
   static constexpr double warm_up_ratio = 3;
+  /// Another device's take up to this much longer, while it and the thread that feeds it wake.
+  static constexpr double warm_up_seconds = 400e-6;
 
   [[nodiscard]] bool may_win_when_warm(Team team, double seconds) const {
-    return team.single() && forecast_.profile().hardware(team.first()).cpu &&
-           best_seconds_ < brief_launch_seconds && seconds < warm_up_ratio * best_seconds_;
+    if (!team.single() || best_seconds_ >= brief_launch_seconds) return false;
+    const bool cpu = forecast_.profile().hardware(team.first()).cpu;
+    return seconds < (cpu ? warm_up_ratio * best_seconds_ : best_seconds_ + warm_up_seconds);
   }
 
-  /// So its trial lasts for as long as it keeps gaining.
-  [[nodiscard]] std::optional<Choice> let_cpu_warm_up() const {
+  /// So a trial lasts for as long as it keeps gaining.
+  [[nodiscard]] std::optional<Choice> let_warm_up() const {
     const Team team = record_.last_team;
     const double seconds = record_.gaining_trial_seconds;
     if (seconds == 0 || team == best_ || !team.within(known_) || !may_win_when_warm(team, seconds))

@@ -84,8 +84,11 @@ Step Balancer::next_alone(std::size_t device, double now) {
   if (help(device, reserve_) >= worthwhile_gain || !(betters(device) & reserve_).empty()) {
     const double whole = std::min(plan_.choice.reserve_seconds, plan_.expected_seconds);
     last_at_most(std::max(whole / 8, worker.predictable() ? brief_launch_seconds : 0));
-    if (worker.first_time_alone())
-      units = std::min(units, std::max(pace.fill, static_cast<double>(job_.units) / 4));
+    if (worker.first_time_alone()) {
+      const auto all = static_cast<double>(job_.units);
+      const double telling = std::clamp(telling_piece_seconds / pace.per_unit(), all / 16, all / 4);
+      units = std::min(units, std::max(pace.fill, telling));
+    }
   }
   return hand_out(device, Backlog::anyone, units, now);
 }

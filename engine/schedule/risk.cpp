@@ -41,10 +41,22 @@ bool Balancer::insured(std::size_t device, double now) const {
   return workers_[device].copying_seconds() < premium;
 }
 
+/// It was tried alone in case it had only stalled, and is too slow for that. Short pieces are
+/// mostly overhead, so they have to be far too slow.
+bool Balancer::failed_to_clear(std::size_t device) const {
+  if (!plan_.choice.clearing || !plan_.choice.team.has(device) || given_up_ == 0) return false;
+  const Worker& worker = workers_[device];
+  const bool warm = worker.warm().pieces > 0;
+  const Tally& timed = warm ? worker.warm() : worker.bounding();
+  return timed.pieces > 0 &&
+         timed.seconds_per_item() * items() > (warm ? 1.5 : 8) * plan_.choice.reserve_seconds;
+}
+
 /// Whether a device that is still being measured should get no more for now. Beside one that far
 /// outclasses it, it waits until that one has seen a good part of the grid, and then must matter.
 bool Balancer::negligible(std::size_t device) const {
   const Worker& worker = workers_[device];
+  if (failed_to_clear(device) && !(active() - Team::of(device)).empty()) return true;
   if (!worker.doubted() || worker.finished_pieces() == 0) return false;
   const bool early = plan_.expected_seconds == 0 && finished_units_ < job_.units / 4;
   const bool measured = worker.finished_pieces() > 1 || steep();

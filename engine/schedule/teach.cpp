@@ -147,6 +147,9 @@ void Balancer::teach_device(Profile& profile, Record& record, std::size_t device
   }
   if (worker.shortest_piece() < never) profile.note_piece(device, worker.shortest_piece());
 
+  // Its pace in company is the one that matters. A better one would only tempt it into teams.
+  if (failed_to_clear(device)) return;
+
   const double met = density_met(record.terrain, device);
   const double correction = met / density_met(plan_.terrain, device);
   // A probe that never reported took at least this long, and likely twice as long.

@@ -54,6 +54,37 @@ TEST(Learning, FindsACpuThatWinsOnlyOnceItsCachesAreWarm) {
   EXPECT_LT(median(seconds), 0.8e-3);
 }
 
+TEST(Learning, FindsAGpuThatWinsOnlyOnceItIsAwake) {
+  // The CPU takes 90 us. The card takes 30, but 250 after a launch that it sat out.
+  Session session(workstation());
+  session.machine.devices[cpu].latency = 90e-6;
+  const Work work{.units = 4};
+  bool awake = false;
+  std::vector<double> seconds;
+
+  for (int launch = 0; launch < 200; ++launch) {
+    session.machine.devices[gpu].latency = awake && launch > 3 ? 30e-6 : 250e-6;
+    const Result result = session.run(work);
+    awake = result.devices[gpu].units > 0;
+    if (launch >= 190) seconds.push_back(result.seconds);
+  }
+
+  EXPECT_LT(median(seconds), 50e-6);
+}
+
+TEST(Learning, LosesLittleByTryingACpuThatProvesSlow) {
+  Machine machine = workstation();
+  machine.devices[gpu].guess = 300;
+  machine.crowding_seconds = 3e-3;
+  const Work work = streaming_work(1 << 27, 48);
+  Sample times;
+
+  for (std::uint64_t seed = 0; seed < 20; ++seed)
+    std::ranges::copy(Session(machine, seed).repeat(work, 16), std::back_inserter(times.values));
+
+  EXPECT_LT(times.mean(), 1.05 * times.quantile(0));
+}
+
 TEST(Learning, FindsACpuThatTheOthersCopyingKeptFromItsCores) {
   Machine machine = workstation();
   machine.devices[gpu].guess = 300;

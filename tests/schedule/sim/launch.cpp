@@ -152,10 +152,15 @@ class Launch {
   /// Moves the clock to the next event. An overloaded bus slows all its users alike.
   void advance() {
     double traffic = 0;
-    each_running([&](const Device&, const Transit& t) { traffic += t.traffic[t.stage]; });
+    bool crowded = false;
+    each_running([&](const Device& device, const Transit& t) {
+      traffic += t.traffic[t.stage];
+      crowded = crowded || (device.cpu && t.stage == kernel && machine_.crowding_seconds > 0);
+    });
     const double on_bus = traffic > machine_.bus ? machine_.bus / traffic : 1;
     const auto speed = [&](const Device& device, const Transit& t) {
-      return (t.traffic[t.stage] > 0 ? on_bus : 1) *
+      const bool copies = device.link > 0 && (t.stage == upload || t.stage == download);
+      return (t.traffic[t.stage] > 0 ? on_bus : 1) * (copies && crowded ? 0.5 : 1) *
              (t.stage == kernel && now_ >= device.slows_at ? 0.5 : 1);
     };
 

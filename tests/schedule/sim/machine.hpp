@@ -54,6 +54,7 @@ struct Machine {
   /// How often a transferred byte crosses the bus: three times if it is staged, once if pinned.
   double crossings = 1;
   /// While others' transfers occupy the cores, a CPU's piece waits up to this long for one.
+  /// If it is set, those transfers also go at half speed while the CPU computes.
   double crowding_seconds = 0;
   double noise = 0;  ///< Each stage of each piece varies by up to this part of its time.
 
