@@ -113,10 +113,11 @@ TEST_F(Transfers, LeaveOutASmallPinnedOutputButKeepWhatIsUnwritten) {
   Values scaled = old;
   for (std::size_t i = 0; i < n; ++i) scaled[i] = i % 7 != 0 ? 3 * from[i] + 1 : old[i];
   tandem::Array<std::uint32_t> to(rig.wake().engine, n);
+  // A fixed split keeps it one piece, whatever the timings.
   const auto uploaded_by = [&](const char* kernel) {
     std::ranges::copy(old, to.overwrite().begin());
     return rig.engine
-        .run(rig.program.kernel(kernel), Grid{n}, tandem::in(from).per_item(),
+        .run(rig.program.kernel(kernel), rig.evenly(), Grid{n}, tandem::in(from).per_item(),
              tandem::out(to).per_item())
         .devices.at(0)
         .bytes_in;
