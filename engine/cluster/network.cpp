@@ -5,7 +5,6 @@
 #include <limits>
 #include <memory>
 #include <numeric>
-#include <thread>
 #include <utility>
 
 #include "cluster/patience.hpp"
@@ -105,6 +104,7 @@ bool Transfer::done() {
 }
 
 void Transfer::finish() {
+  // MPI may move the data only while it is asked, so the pauses must not grow.
   while (!done()) Patience().pause();
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -70,6 +71,10 @@ struct Binding {
   /// An Array whose parts end up on the devices that work on them.
   [[nodiscard]] bool follows_shares() const {
     return stays && (sliced || (written() && !combined()));
+  }
+  /// Null unless it is an Array that the device can copy without staging.
+  [[nodiscard]] std::shared_ptr<const memory::Pinned> pinned_for(const memory::Link& link) const {
+    return array ? array->pinned_for(link) : nullptr;
   }
   /// Of an appended list, up to its capacity.
   [[nodiscard]] std::uint64_t bytes_of_slots(std::uint64_t slots) const {

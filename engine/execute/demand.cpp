@@ -101,7 +101,7 @@ void Demand::estimate(const DeviceState& device, const memory::Link* link, bool 
     // An update in place has its old values kept, and an Array may turn out not to fit.
     if (moves || (in_place ? binding.role == Role::update : !keeps_all)) copied += per_unit;
     if (!moves) continue;
-    staged = staged || !link || !binding.array || !binding.array->pinned_for(*link);
+    staged = staged || !link || !binding.pinned_for(*link);
     updates = updates || binding.role == Role::update;
     if (!binding.markable && !binding.filled) candidate.bytes_in_per_unit += per_unit;
     if (binding.written()) candidate.bytes_out_per_unit += per_unit;

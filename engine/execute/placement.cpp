@@ -125,13 +125,12 @@ void Placement::prepare(std::vector<memory::Transfer>& uploads, memory::Traffic&
     link_->host->team().copy(copies_to_snapshot());
   }
   if (marked_ || lacking_.empty()) return;
-  uploads.push_back(
-      {.buffer = &buffer(),
-       .origin = origin_,
-       .host = source,
-       .bytes = lacking_,
-       .direct = array && source == binding.host ? array->pinned_for(*link_) : nullptr,
-       .resident = is_resident()});
+  uploads.push_back({.buffer = &buffer(),
+                     .origin = origin_,
+                     .host = source,
+                     .bytes = lacking_,
+                     .direct = source == binding.host ? binding.pinned_for(*link_) : nullptr,
+                     .resident = is_resident()});
 }
 
 std::vector<memory::Copy> Placement::copies_to_snapshot() const {
@@ -163,12 +162,12 @@ void Placement::synchronise() const {
 void Placement::add_downloads(std::vector<memory::Transfer>& downloads) const {
   if (kind_ != Kind::staged || !binding_->written()) return;
   // Going direct risks rubbish after a failure, which matters unless every byte will be rewritten.
-  const bool direct = (marked_ || filled_) && binding_->array;
+  const bool direct = marked_ || filled_;
   downloads.push_back({.buffer = &buffer(),
                        .origin = origin_,
                        .host = private_copy_ ? private_copy_.get() : binding_->host,
                        .bytes = bytes_,
-                       .direct = direct ? binding_->array->pinned_for(*link_) : nullptr});
+                       .direct = direct ? binding_->pinned_for(*link_) : nullptr});
 }
 
 void Placement::commit() {

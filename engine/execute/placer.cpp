@@ -39,7 +39,7 @@ Placement Placer::for_piece(const Binding& binding, memory::ByteSet bytes, bool 
   if (binding.filled) {
     placement.assume_filled();
   } else if (binding.markable && !placement.is_in_place() && (lost || may_mark)) {
-    const bool pinned = binding.array && binding.array->pinned_for(*link_);
+    const bool pinned = binding.pinned_for(*link_) != nullptr;
     placement.try_marker(lost ? 0 : pinned ? min_marked_pinned_bytes : min_marked_bytes);
   }
   return placement;

@@ -12,6 +12,10 @@ constexpr double probing_job_seconds = 4 * piece_overhead_seconds;
 /// Shorter jobs are over before a team that was left out could come back.
 constexpr double reserve_job_seconds = 4 * probing_job_seconds;
 
+Choice trial_alone(std::size_t device) {
+  return {.team = Team::of(device), .reason = "This device is being measured.", .trial = true};
+}
+
 class Chooser {
  public:
   Chooser(const Forecast& forecast, Team usable)
@@ -106,12 +110,12 @@ class Chooser {
   /// to this many times as long as later ones.
   static constexpr double warm_up_ratio = 3;
   /// Another device's take up to this much longer, while it and the thread that feeds it wake.
-  static constexpr double warm_up_seconds = 400e-6;
+  static constexpr double waking_seconds = 400e-6;
 
   [[nodiscard]] bool may_win_when_warm(Team team, double seconds) const {
     if (!team.single() || best_seconds_ >= brief_launch_seconds) return false;
     const bool cpu = forecast_.profile().hardware(team.first()).cpu;
-    return seconds < (cpu ? warm_up_ratio * best_seconds_ : best_seconds_ + warm_up_seconds);
+    return seconds < (cpu ? warm_up_ratio * best_seconds_ : best_seconds_ + waking_seconds);
   }
 
   /// So a trial lasts for as long as it keeps gaining.
@@ -120,7 +124,7 @@ class Chooser {
     const double seconds = record_.gaining_trial_seconds;
     if (seconds == 0 || team == best_ || !team.within(known_) || !may_win_when_warm(team, seconds))
       return {};
-    return Choice{team, "This device is being measured.", {}, true};
+    return trial_alone(team.first());
   }
 
   /// On steep work even a probe has a price, since it may have to be redone. So a device that
@@ -160,8 +164,7 @@ class Chooser {
       // A first timing may be nearly all recompilation.
       const double one_off = record_.costs[device].evidence > 0 ? recompile_seconds : 0;
       const double loss = forecast_.modelled(Team::of(device)) - one_off - best_seconds_;
-      if (4 * loss <= record_.clock)
-        return Choice{Team::of(device), "This device is being measured.", {}, true};
+      if (4 * loss <= record_.clock) return trial_alone(device);
     }
     return {};
   }
@@ -198,10 +201,9 @@ class Chooser {
       const Outcome* outcome = record_.find(alone);
       if (alone == best_ || record_.has_timed(alone) || (outcome && outcome->tries >= 3)) continue;
       if (cost_of_clearing(device) > record_.clock * record_.clearing_budget) continue;
-      return Choice{.team = alone,
-                    .reason = "This device is being measured.",
-                    .trial = true,
-                    .clearing = true};
+      Choice choice = trial_alone(device);
+      choice.clearing = true;
+      return choice;
     }
     return {};
   }

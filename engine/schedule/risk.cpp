@@ -54,6 +54,7 @@ bool Balancer::failed_to_clear(std::size_t device) const {
 
 /// Whether a device that is still being measured should get no more for now. Beside one that far
 /// outclasses it, it waits until that one has seen a good part of the grid, and then must matter.
+/// One that failed to clear itself gives way to any other.
 bool Balancer::negligible(std::size_t device) const {
   const Worker& worker = workers_[device];
   if (failed_to_clear(device) && !(active() - Team::of(device)).empty()) return true;

@@ -212,16 +212,15 @@ void Worker::follow(const Tally& sample, double units, bool cold) {
     if (!cold || !pace_.known || seconds / amount < rate)
       rate += weight * (seconds / amount - rate);
   };
+  const double latest = sample.seconds_per_item() * items_per_unit_;
   // Company may have slowed it a hundredfold, so good news counts even from a short piece.
-  const double uncrowded = std::max(sample.seconds_per_item() * items_per_unit_, pace_.kernel / 8);
+  const double uncrowded = std::max(latest, pace_.kernel / 8);
   blend(pace_.kernel, sample.kernel_seconds, sample.items / items_per_unit_);
   if (first_time_alone_) pace_.kernel = std::min(pace_.kernel, uncrowded);
   if (sample.bytes_in > 0) blend(pace_.upload, sample.upload_seconds, units);
   if (sample.bytes_out > 0) blend(pace_.download, sample.download_seconds, units);
   pace_.known = true;
-
-  const double latest = cold ? 0 : sample.seconds_per_item() * items_per_unit_;
-  peak_kernel_ = std::max(least_peak, latest);
+  peak_kernel_ = std::max(least_peak, cold ? 0 : latest);
 }
 
 std::optional<Reading> Worker::observe(Piece piece, const Timing& timing, double density) {

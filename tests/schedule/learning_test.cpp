@@ -72,10 +72,16 @@ TEST(Learning, FindsAGpuThatWinsOnlyOnceItIsAwake) {
   EXPECT_LT(median(seconds), 50e-6);
 }
 
-TEST(Learning, LosesLittleByTryingACpuThatProvesSlow) {
+/// The GPU goes first, and its copying keeps the CPU waiting for a core.
+Machine crowded_workstation() {
   Machine machine = workstation();
   machine.devices[gpu].guess = 300;
   machine.crowding_seconds = 3e-3;
+  return machine;
+}
+
+TEST(Learning, LosesLittleByTryingACpuThatProvesSlow) {
+  const Machine machine = crowded_workstation();
   const Work work = streaming_work(1 << 27, 48);
   Sample times;
 
@@ -86,9 +92,7 @@ TEST(Learning, LosesLittleByTryingACpuThatProvesSlow) {
 }
 
 TEST(Learning, FindsACpuThatTheOthersCopyingKeptFromItsCores) {
-  Machine machine = workstation();
-  machine.devices[gpu].guess = 300;
-  machine.crowding_seconds = 3e-3;
+  const Machine machine = crowded_workstation();
   for (const std::uint64_t items : {1 << 23, 1 << 25, 1 << 27}) {
     const Work add = streaming_work(items, 1);
     for (std::uint64_t seed = 0; seed < 20; ++seed) {
