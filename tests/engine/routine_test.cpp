@@ -98,8 +98,10 @@ TEST_P(Routines, TheHostTakesThePlaceOfCpuDevicesAndSeesArrays) {
       piece.data<int>(0)[i] = piece.data<int>(0)[i] * 3 + 1;
   };
 
+  // A GPU could win the job, so it is kept out. Otherwise the balancer chooses.
   std::vector<double> on_cpus;
   for (const Device& device : engine.devices()) on_cpus.push_back(device.kind == DeviceKind::cpu);
+  if (std::ranges::count(on_cpus, 0) == 0) on_cpus.clear();
 
   const Report report =
       engine.run(step_on, {.split = on_cpus, .host = on_host}, Grid{5000}, inout(a).per_item(), 1);
