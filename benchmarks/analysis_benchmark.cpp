@@ -1,6 +1,6 @@
 // How long the analysis takes on a 5,000-line source. The target is 5 ms. Needs no device.
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 

@@ -2,6 +2,7 @@
 // Kernels are light and their time is modelled, so the ideal time of each run is known exactly.
 // It needs only the test driver's library and PoCL, wherever it is moved to.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>

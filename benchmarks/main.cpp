@@ -1,5 +1,5 @@
 // The benchmarks' C++ side. The runner starts one process of it for each role.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <functional>

@@ -1,6 +1,7 @@
 #include "cli/input.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "platform/text.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 // Small tools for reading what the user typed.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <optional>

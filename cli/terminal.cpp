@@ -1,6 +1,6 @@
 #include "cli/terminal.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>
@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 #include <mutex>
 
 #ifdef _WIN32
@@ -30,7 +31,7 @@ void note_interrupt(int /*signal*/) {
 }
 
 /// A signal handler may do no more than set a flag, so a thread passes the request on.
-void pass_on_interrupt(const std::stop_token& done, const std::stop_source& run) {
+void pass_on_interrupt(const std::stop_token& done, std::stop_source& run) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any timer;
@@ -59,7 +60,7 @@ CrashNotice::~CrashNotice() {
   for (const int crash : {SIGSEGV, SIGABRT}) std::signal(crash, SIG_DFL);
 }
 
-Interrupt::Interrupt() : watcher_(pass_on_interrupt, source_) {
+Interrupt::Interrupt() : watcher_(pass_on_interrupt, std::ref(source_)) {
   std::signal(SIGINT, note_interrupt);
 }
 

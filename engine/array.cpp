@@ -1,6 +1,6 @@
 #include "tandem/array.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <new>
 

@@ -1,6 +1,6 @@
 #include "tandem/engine.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

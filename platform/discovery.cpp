@@ -1,6 +1,6 @@
 #include "platform/discovery.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <mutex>

@@ -1,6 +1,6 @@
 #include "platform/program.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 

@@ -1,6 +1,6 @@
 #include "platform/query.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>
@@ -15,6 +15,15 @@ namespace {
 constexpr cl_device_info nvidia_pci_bus = 0x4008;
 constexpr cl_device_info nvidia_pci_slot = 0x4009;
 constexpr cl_device_info nvidia_pci_domain = 0x400A;
+
+/// What CL_DEVICE_TOPOLOGY_AMD returns. Khronos's headers have the query, but not its type.
+struct AmdTopology {
+  static constexpr cl_uint pcie = 1;
+  cl_uint type;
+  std::array<cl_uchar, 17> unused;
+  cl_uchar bus, device, function;
+};
+static_assert(sizeof(AmdTopology) == 24);
 
 template <class T>
 std::optional<T> optional_info(cl_device_id device, cl_device_info name) {
@@ -84,11 +93,9 @@ std::optional<PciAddress> query_pci_address(const Device& device) {
     }
   }
   if (supports(device, "cl_amd_device_attribute_query")) {
-    const auto topology = optional_info<cl_device_topology_amd>(handle, CL_DEVICE_TOPOLOGY_AMD);
-    if (topology && topology->raw.type == CL_DEVICE_TOPOLOGY_TYPE_PCIE_AMD) {
-      const auto& pcie = topology->pcie;  // Its fields are signed, and buses go up to 255.
-      return PciAddress{std::nullopt, static_cast<cl_uchar>(pcie.bus),
-                        static_cast<cl_uchar>(pcie.device), static_cast<cl_uchar>(pcie.function)};
+    const auto topology = optional_info<AmdTopology>(handle, CL_DEVICE_TOPOLOGY_AMD);
+    if (topology && topology->type == AmdTopology::pcie) {
+      return PciAddress{std::nullopt, topology->bus, topology->device, topology->function};
     }
   }
   return std::nullopt;

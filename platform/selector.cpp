@@ -1,6 +1,6 @@
 #include "platform/selector.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Counts 64-bit fixed-point operations per second, on each device alone and on all together.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <tandem/tandem.hpp>

@@ -1,6 +1,6 @@
 // Spreads heat through a plate. The plate stays on the devices: between steps, only the rows where
 // two devices meet are exchanged.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

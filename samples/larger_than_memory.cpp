@@ -1,6 +1,6 @@
 // Streams arrays through devices that can hold only a quarter of them. The call is the same as for
 // arrays that fit: the declared reaches tell Tandem what to bring in and what to write back.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

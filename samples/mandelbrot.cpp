@@ -1,5 +1,5 @@
 // Draws the Mandelbrot set, whose rows differ widely in cost, in one colour for each device.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 // Lets a cloud of stars fall together. Each device moves its own stars but feels the pull of all,
 // so after every step the devices exchange the positions that they lack.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 #include <tandem/tandem.hpp>

@@ -1,5 +1,5 @@
 // Prices a table of options by formula, then one of them by simulation, with no kernel written.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <cstdint>

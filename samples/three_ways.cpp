@@ -3,7 +3,7 @@
 // "MultiGPU computing using MPI or OpenMP". Start as many ranks as there are GPUs:
 //
 //     mpirun -n 2 --bind-to none three_ways
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

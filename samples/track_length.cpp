@@ -1,5 +1,5 @@
 // Measures a GPS track, short and long. Is a GPU worth the transfer? Tandem decides for each size.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <cmath>

@@ -1,7 +1,7 @@
 // Usage: cluster_benchmark ITEMS STEPS, under mpirun: see `run`.
 // How well a compute-bound job is shared between unequal ranks, against each rank alone and against
 // an equal split. Every result is checked.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

@@ -1,6 +1,6 @@
 // Projects 64 and 1,024 ranks, by running the real planning code in virtual time, and prints a
 // Markdown table. The first bottleneck is the cost whose removal would gain most.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <string>

@@ -1,5 +1,5 @@
 // How well the work is shared: against each device alone, the best fixed split, and declarations.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>

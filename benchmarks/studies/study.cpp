@@ -1,6 +1,6 @@
 #include "studies/study.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iostream>
 #include <map>

@@ -1,6 +1,6 @@
 #include "bindings/c/boundary.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <new>
 

@@ -1,5 +1,5 @@
 // Types, host ranges, arrays and their views.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>

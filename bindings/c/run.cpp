@@ -1,5 +1,5 @@
 // A launch: its options, grid, arguments and report.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <mutex>

@@ -1,5 +1,5 @@
 // The algorithms whose result is as long as a filter makes it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <mutex>

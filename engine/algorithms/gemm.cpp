@@ -1,7 +1,7 @@
 #include "tandem/gemm.hpp"
 
 #include <clblast.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

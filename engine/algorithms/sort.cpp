@@ -1,7 +1,7 @@
 // Devices sort runs of keys by radix, and the host merges them. A merge costs more than a second
 // device saves, so there is one run unless the keys outgrow the devices or the caller fixes a
 // split.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,5 +1,5 @@
 // The algorithms that write each element on its own.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "algorithms/pass.hpp"
 #include "algorithms/scalars.hpp"

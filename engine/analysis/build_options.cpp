@@ -1,6 +1,6 @@
 #include "analysis/build_options.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/token.hpp"
 

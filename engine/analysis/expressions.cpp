@@ -1,5 +1,5 @@
 // Expressions. A Value that names an object counts as read only once it goes through `load`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/parser.hpp"
 

@@ -1,6 +1,6 @@
 #include "analysis/preprocessor.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <fstream>

@@ -1,5 +1,5 @@
 // Structs, unions and enums, and the attributes that change their layout.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

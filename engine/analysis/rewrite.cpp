@@ -1,6 +1,6 @@
 #include "analysis/rewrite.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

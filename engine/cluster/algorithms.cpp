@@ -1,7 +1,7 @@
 // Each rank's engine works on its block, and the root combines their totals.
 #include "tandem/mpi/algorithms.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

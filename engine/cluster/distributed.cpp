@@ -1,6 +1,6 @@
 #include "tandem/mpi/distributed.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "cluster/plan.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "execute/check.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

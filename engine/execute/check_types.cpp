@@ -1,6 +1,6 @@
 #include "execute/check_types.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <string>

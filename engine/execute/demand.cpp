@@ -1,6 +1,6 @@
 #include "execute/demand.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "execute/dispatch.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <stop_token>

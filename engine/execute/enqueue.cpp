@@ -1,6 +1,6 @@
 #include "execute/enqueue.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "execute/kernel_state.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "execute/launch_order.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

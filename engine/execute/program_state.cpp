@@ -1,6 +1,7 @@
 #include "execute/program_state.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

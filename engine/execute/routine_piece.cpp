@@ -1,6 +1,6 @@
 #include "execute/routine_piece.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

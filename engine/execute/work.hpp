@@ -1,6 +1,7 @@
 #pragma once
 // How a launch's work is counted and weighted. Inline, since Tandem::mpi does the same with ranks.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

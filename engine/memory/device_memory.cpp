@@ -1,6 +1,6 @@
 #include "memory/device_memory.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,5 +1,5 @@
 // Draws a report: a band for each device, with a lane for each stage, over one time axis.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

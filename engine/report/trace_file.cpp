@@ -1,6 +1,6 @@
 #include "report/trace_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "platform/atomic_file.hpp"
 #include "platform/system.hpp"

@@ -6,7 +6,7 @@
 //   team SECONDS SAMPLES LAST_AT TRIES COUNT DEVICE...
 //   end
 // DEVICE counts the device lines from zero. A record owns the lines that follow it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iomanip>
 #include <locale>

@@ -1,6 +1,6 @@
 #include "platform/doctor/causes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "platform/doctor/checks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,5 +1,5 @@
 // What is inferred of random index arithmetic, against the indices that a real compiler computes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 

@@ -1,6 +1,6 @@
 #include "analysis/generator.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <vector>
 

@@ -32,12 +32,10 @@ void list_devices(cl_platform_id handle, cl_device_type type, cl_uint room, cl_d
 
 Info flag(bool value) { return info<cl_bool>(value ? CL_TRUE : CL_FALSE); }
 
+/// AMD's 24 bytes start with a little-endian 1 for PCIe, and end with bus, device and function.
 Info amd_topology(const DeviceSpec& spec) {
-  cl_device_topology_amd topology{};
-  topology.pcie.type = CL_DEVICE_TOPOLOGY_TYPE_PCIE_AMD;
-  topology.pcie.bus = static_cast<cl_char>(spec.pci[1]);
-  topology.pcie.device = static_cast<cl_char>(spec.pci[2]);
-  topology.pcie.function = static_cast<cl_char>(spec.pci[3]);
+  std::array<cl_uchar, 24> topology{1};
+  for (std::size_t i = 1; i < 4; ++i) topology[20 + i] = static_cast<cl_uchar>(spec.pci[i]);
   return info(topology);
 }
 

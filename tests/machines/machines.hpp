@@ -1,6 +1,7 @@
 #pragma once
 // Small emulated machines, described in code. A device's name is also its label.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <string>
 #include <string_view>

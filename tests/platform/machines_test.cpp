@@ -1,5 +1,5 @@
 // Discovery, opening and building on the machines that the test driver emulates.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

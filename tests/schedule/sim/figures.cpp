@@ -1,5 +1,5 @@
 // balancing_figures [CASES]: prints the simulated figures as JSON, for scripts/chart.py.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <exception>

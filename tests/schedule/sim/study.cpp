@@ -1,6 +1,6 @@
 #include "schedule/sim/study.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <numeric>
