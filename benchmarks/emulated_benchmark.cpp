@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
 #include <cstdint>
@@ -14,6 +15,7 @@
 #include <fstream>
 #include <functional>
 #include <numeric>
+#include <optional>
 #include <string>
 #include <tandem/tandem.hpp>
 #include <thread>
@@ -22,18 +24,19 @@
 #include "driver/control.hpp"
 #include "jobs.cl.hpp"
 #include "machines/machines.hpp"
+#include "machines/system_limits.hpp"
 
 namespace {
 
 using Seconds = std::chrono::duration<double>;
 
-constexpr std::size_t items = 1 << 20;
 constexpr int repeats = 3;
 
 struct Setup {
   std::string name;
   std::vector<double> speeds;  ///< Relative. The first device shares memory unless all are equal.
   bool ramp = false;           ///< The last items cost fifteen times as much as the first.
+  std::size_t items = 1 << 20;
 };
 
 /// A fresh engine, built but with no profile, whose job takes `ideal_seconds` at best.
@@ -41,17 +44,19 @@ class Trial {
  public:
   Trial(const Setup& setup, double ideal_seconds)
       : engine_(open(setup, ideal_seconds)),
-        kernel_(engine_.compile(tandem::cl_source::jobs, "job_bump")) {
+        kernel_(engine_.compile(tandem::cl_source::jobs, "job_bump")),
+        values_(setup.items) {
     kernel_.wait_until_built();
   }
 
   tandem::Report run(const tandem::RunOptions& options = {}) {
     std::ranges::fill(values_, 1);
     const auto begun = std::chrono::steady_clock::now();
-    tandem::Report report =
-        engine_.run(kernel_, options, tandem::Grid{items}, tandem::inout(values_).per_item());
+    tandem::Report report = engine_.run(kernel_, options, tandem::Grid{values_.size()},
+                                        tandem::inout(values_).per_item());
     report.seconds = Seconds(std::chrono::steady_clock::now() - begun).count();
-    if (std::ranges::count(values_, 4) != items) throw tandem::Error("The result is wrong.");
+    if (std::ranges::count(values_, 4) != std::ssize(values_))
+      throw tandem::Error("The result is wrong.");
     return report;
   }
 
@@ -68,15 +73,16 @@ class Trial {
     const std::string curve =
         fmt::format(R"("extent": {}, "offset_parameter": "tandem_first_item", )"
                     R"("curve": [0.125, 0.375, 0.625, 0.875, 1.125, 1.375, 1.625, 1.875])",
-                    items);
-    emulated::use_machine(machines::machine_of(devices, ideal_seconds * total_speed * 1e9 / items,
-                                               setup.ramp ? curve : ""));
+                    setup.items);
+    emulated::use_machine(machines::machine_of(
+        devices, ideal_seconds * total_speed * 1e9 / static_cast<double>(setup.items),
+        setup.ramp ? curve : ""));
     return tandem::Engine({.devices = "all", .disk_cache = false});
   }
 
   tandem::Engine engine_;
   tandem::Kernel kernel_;
-  std::vector<std::uint32_t> values_ = std::vector<std::uint32_t>(items);
+  std::vector<std::uint32_t> values_;
 };
 
 double median(std::vector<double> values) {
@@ -162,6 +168,27 @@ std::string lost_halfway(const Setup& equal_pair) {
                      equal_pair.name, ideal, seconds / ideal);
 }
 
+/// What Windows' timer costs a launch. Launches with and without it alternate.
+std::string coarse_timer(Setup setup, double ideal_seconds) {
+  setup.items = 1 << 15;
+  const auto seconds_of = [](Trial& trial, bool coarse) {
+    std::optional<machines::CoarseTimer> timer;
+    if (coarse) timer.emplace(machines::CoarseTimer::windows_tick_seconds);
+    return trial.run().seconds;
+  };
+  std::array<std::vector<double>, 2> first;
+  std::array<std::vector<double>, 2> warm;
+  for (int i = 0; i < 6 * repeats; ++i) {
+    Trial trial(setup, ideal_seconds);
+    first.at(i % 2).push_back(seconds_of(trial, i % 2 == 1));
+    for (int j = 0; j < 6; ++j) warm.at(j % 2).push_back(seconds_of(trial, j % 2 == 1));
+  }
+  return fmt::format(R"({{"machine": "{}", "seconds": {:.6f}, "warm_over_fine_timer": {:.3f}, )"
+                     R"("first_run_over_fine_timer": {:.3f}}})",
+                     setup.name, median(warm[0]), median(warm[1]) / median(warm[0]),
+                     median(first[1]) / median(first[0]));
+}
+
 /// Makes the loader list only the test driver, which it finds by name since this program links it.
 void load_test_driver() {
   const auto vendors =
@@ -190,12 +217,18 @@ int main() try {
   for (const Setup& setup : {pair, laptop, desktop, server, ramped(laptop), ramped(server)})
     balanced.push_back(balance(setup));
   const std::vector halved{halving(pair), halving(laptop)};
+  std::vector<std::string> coarse;
+  for (const Setup& setup : {Setup{"one GPU", {1}}, pair, laptop}) {
+    for (const double seconds : {1e-4, 1e-3, 8e-3, 50e-3})
+      coarse.push_back(coarse_timer(setup, seconds));
+  }
 
   fmt::print(
       "{{\n  \"kind\": \"emulated\",\n  \"host_threads\": {},\n  \"balance\": [\n    {}\n  ],\n"
-      "  \"speed_halves_mid_run\": [\n    {}\n  ],\n  \"lost_halfway\": {}\n}}\n",
+      "  \"speed_halves_mid_run\": [\n    {}\n  ],\n  \"lost_halfway\": {},\n"
+      "  \"timer_of_15_6_ms\": [\n    {}\n  ]\n}}\n",
       std::thread::hardware_concurrency(), fmt::join(balanced, ",\n    "),
-      fmt::join(halved, ",\n    "), lost_halfway(pair));
+      fmt::join(halved, ",\n    "), lost_halfway(pair), fmt::join(coarse, ",\n    "));
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());
   return 1;

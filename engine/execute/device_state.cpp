@@ -19,12 +19,13 @@ std::uint64_t budget_of(const platform::Device& device, std::uint64_t stated) {
 
 DeviceState::DeviceState(platform::Device device, const EngineOptions& options, bool may_sleep,
                          std::shared_ptr<memory::Host> host,
-                         std::shared_ptr<const platform::Cache> cache)
+                         std::shared_ptr<const platform::Cache> cache, memory::Signal& freed)
     : device_(std::move(device)),
       budget_(budget_of(device_, options.device_memory_budget)),
       may_sleep_(may_sleep),
       host_(std::move(host)),
-      cache_(std::move(cache)) {}
+      cache_(std::move(cache)),
+      turns_(freed) {}
 
 std::shared_ptr<memory::Link> DeviceState::link() {
   woken_ = true;

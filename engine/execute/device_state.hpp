@@ -16,7 +16,8 @@ namespace tandem::execute {
 class DeviceState {
  public:
   DeviceState(platform::Device device, const EngineOptions& options, bool may_sleep,
-              std::shared_ptr<memory::Host> host, std::shared_ptr<const platform::Cache> cache);
+              std::shared_ptr<memory::Host> host, std::shared_ptr<const platform::Cache> cache,
+              memory::Signal& freed);
 
   [[nodiscard]] const platform::Device& device() const { return device_; }
   [[nodiscard]] std::uint64_t budget() const { return budget_; }

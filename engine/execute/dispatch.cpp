@@ -12,9 +12,8 @@
 namespace tandem::execute {
 namespace {
 
-/// How often to look at what sends no word: a build, a busy device, a gate that is emptying.
-constexpr double build_poll_seconds = 2e-3;
-constexpr double short_poll_seconds = 200e-6;
+/// How often to try again to abandon an overdue device that is using the caller's memory.
+constexpr double overdue_check_seconds = 0.01;
 /// After a marker survives, outputs are uploaded for this many launches before it is tried again.
 constexpr int launches_without_marker = 100;
 /// Keeping this much costs less than a CPU device's launch varies.
@@ -73,10 +72,7 @@ schedule::Balancer Dispatch::plan() {
 }
 
 std::optional<Report> Dispatch::run() {
-  const std::stop_callback on_stop(launch_->options.stop, [this] {
-    const std::lock_guard lock(mutex_);
-    supervisor_wakes_.notify_one();
-  });
+  const std::stop_callback on_stop(launch_->options.stop, [this] { machine_.changes.raise(); });
   Lock lock(mutex_);
   bool concluded = false;
   try {
@@ -120,16 +116,21 @@ void Dispatch::begin(Lock& lock) {
   for (std::size_t d = 0; d < members_.size(); ++d) {
     if (d == *own || !members_[d].turn) continue;
     open_station(d);
-    start_lane(d);
+    (void)start_lane(d);  // Failing that, `tend` finds the device without one.
   }
-  Member& member = members_[*own];
   open_station(*own);
   const schedule::Step step = balancer_.next(*own, 0);
   if (step.action != schedule::Step::Action::run) return;
-  if (!is_all_for(*own, step.piece)) return start_lane(*own, step.piece);
-  if (has_company(*own)) member.gate.set_deadline(start_ + balancer_.deadline(*own));
+  if (is_all_for(*own, step.piece) || !start_lane(*own, step.piece))
+    perform_here(*own, step.piece, lock);
+}
+
+/// Nothing supervises the device meanwhile, so its gate has to keep the deadline.
+void Dispatch::perform_here(std::size_t device, schedule::Piece piece, Lock& lock) {
+  Member& member = members_[device];
+  if (has_company(device)) member.gate.set_deadline(start_ + balancer_.deadline(device));
   begin_task(member);
-  perform(*own, step.piece, lock);
+  perform(device, piece, lock);
   if (member.stage == Member::Stage::ready) member.gate.set_deadline(memory::never);
 }
 
@@ -155,6 +156,8 @@ bool Dispatch::is_all_for(std::size_t device, schedule::Piece piece) const {
 
 void Dispatch::supervise(Lock& lock) {
   while (true) {
+    // Any change from here on ends the wait below, even one that this thread makes.
+    const std::uint64_t seen = machine_.changes.count();
     double next_look = memory::never;
     try {
       tell_progress(lock);
@@ -179,12 +182,9 @@ void Dispatch::supervise(Lock& lock) {
       return member.stage == Member::Stage::gone && !member.benched;
     };
     if (!ending_ && std::all_of(members_.begin(), members_.end(), gone)) ending_ = total_failure();
-    if (std::none_of(members_.begin(), members_.end(), busy)) {
-      if (ending_ || (balancer_.done() && units_told_ == balancer_.finished_units())) return;
-      // Nothing is in flight, so a change made while tending may have no other herald.
-      next_look = std::min(next_look, elapsed() + (balancer_.done() ? 0 : build_poll_seconds));
-    }
-    wait_until(supervisor_wakes_, lock, next_look);
+    const bool over = ending_ || (balancer_.done() && units_told_ == balancer_.finished_units());
+    if (over && std::none_of(members_.begin(), members_.end(), busy)) return;
+    wait_for_change(seen, next_look, lock);
   }
 }
 
@@ -196,26 +196,25 @@ double Dispatch::tend(std::size_t device, Lock& lock) {
   if (member.benched && work_left && member.lanes == 0 && !has_ready_company(device))
     recall(device);
 
-  switch (member.stage) {
-    case Member::Stage::pending: {
-      const bool building = survey_.offer(device).state == schedule::Candidate::State::building;
-      return work_left && building ? elapsed() + build_poll_seconds : memory::never;
-    }
-    case Member::Stage::leaving:
-      return elapsed() + short_poll_seconds;
-    case Member::Stage::gone:
-      return memory::never;
-    case Member::Stage::ready:
-      break;
-  }
+  if (member.stage != Member::Stage::ready) return memory::never;
   if (work_left && member.lanes == 0 && balancer_.wants(device)) {
-    if (!take_turn(device, lock)) return elapsed() + short_poll_seconds;
+    if (!take_turn(device, lock)) return memory::never;
     open_station(device);
-    start_lane(device);
+    if (!start_lane(device)) return work_without_lane(device, lock);
   }
   if (!ending_ && balancer_.done() && member.tasks == 0 && member.has_uncollected())
-    start_collection(device);
+    start_collection(device, lock);
   return watch_for_hang(device);
+}
+
+double Dispatch::work_without_lane(std::size_t device, Lock& lock) {
+  if (launch_->options.isolate) {
+    fail(device, no_thread, memory::Link::Health::working);
+    return memory::never;
+  }
+  const schedule::Step step = balancer_.next(device, elapsed());
+  if (step.action == schedule::Step::Action::run) perform_here(device, step.piece, lock);
+  return step.until;
 }
 
 void Dispatch::admit(std::size_t device) {
@@ -233,7 +232,7 @@ void Dispatch::admit(std::size_t device) {
   } else {
     return;
   }
-  lanes_wake_.notify_all();
+  announce_change();
 }
 
 void Dispatch::recall(std::size_t device) {
@@ -242,6 +241,7 @@ void Dispatch::recall(std::size_t device) {
   member.station.reset();
   member.gate.reopen();
   join(device);
+  announce_change();
 }
 
 void Dispatch::join(std::size_t device) {
@@ -313,7 +313,7 @@ double Dispatch::watch_for_hang(std::size_t device) {
   if (elapsed() < deadline) return deadline;
   // A piece in the caller's memory has to be waited for, and may yet finish.
   if (member.gate.empty()) fail(device, memory::TimedOut().what(), memory::Link::Health::hung);
-  return elapsed() + build_poll_seconds;
+  return elapsed() + overdue_check_seconds;
 }
 
 void Dispatch::tell_progress(Lock& lock) {

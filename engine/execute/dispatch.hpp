@@ -74,9 +74,12 @@ class Dispatch : public std::enable_shared_from_this<Dispatch> {
   [[nodiscard]] schedule::Balancer plan();
   void begin(Lock& lock);
   [[nodiscard]] std::optional<std::size_t> callers_device() const;
+  void perform_here(std::size_t device, schedule::Piece piece, Lock& lock);
   void supervise(Lock& lock);
-  /// Returns when the member next needs looking at.
+  /// Returns the next deadline that concerns the member.
   [[nodiscard]] double tend(std::size_t device, Lock& lock);
+  /// Runs a piece for a device that could not get a thread. Returns as `tend` does.
+  [[nodiscard]] double work_without_lane(std::size_t device, Lock& lock);
   void admit(std::size_t device);
   void recall(std::size_t device);
   void join(std::size_t device);
@@ -96,21 +99,26 @@ class Dispatch : public std::enable_shared_from_this<Dispatch> {
   void trace_failure(const std::string& cause);
 
   // Any thread, with the lock held: lanes.cpp.
-  void start_lane(std::size_t device, std::optional<schedule::Piece> first = std::nullopt);
+  /// False if the system has no thread for it.
+  [[nodiscard]] bool start_lane(std::size_t device,
+                                std::optional<schedule::Piece> first = std::nullopt);
   void run_lane(std::size_t device, std::optional<schedule::Piece> first);
   void perform(std::size_t device, schedule::Piece piece, Lock& lock);
   /// The one call that is made without the lock.
   [[nodiscard]] Outcome try_piece(Member& member, schedule::Piece piece, Laps& timing);
   [[nodiscard]] bool wait_for_room(Member& member, unsigned ended_before, bool had_stragglers,
                                    Lock& lock);
-  void start_collection(std::size_t device);
+  void start_collection(std::size_t device, Lock& lock);
+  void collect(std::size_t device, Lock& lock);
   static void begin_task(Member& member);
   void end_task(Member& member);
   void handle_failure(std::size_t device, const std::exception_ptr& failure);
   void fail(std::size_t device, std::string cause, memory::Link::Health health);
   void dismiss(std::size_t device, Decision::Kind why, double grace_seconds);
   void drop_if_out(std::size_t device);
-  void wait_until(std::condition_variable& condition, Lock& lock, double time) const;
+  void announce_change();
+  /// Waits, without the lock, for the machine's `changes` to pass `seen`, or for the deadline.
+  void wait_for_change(std::uint64_t seen, double deadline, Lock& lock) const;
 
   [[nodiscard]] double elapsed() const { return memory::now() - start_; }
   [[nodiscard]] bool is_all_for(std::size_t device, schedule::Piece piece) const;
@@ -132,7 +140,6 @@ class Dispatch : public std::enable_shared_from_this<Dispatch> {
 
   std::mutex mutex_;
   std::condition_variable lanes_wake_;
-  std::condition_variable supervisor_wakes_;
   bool disturbed_ = false;  ///< A device has been dropped.
   bool over_ = false;
   bool taught_ = false;

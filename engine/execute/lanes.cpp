@@ -13,18 +13,18 @@ namespace {
 /// How long a device that has left is still waited for, so that its buffers can be reused.
 constexpr double probe_grace_seconds = 10;
 constexpr double failure_grace_seconds = 1;
-constexpr double straggler_poll_seconds = 2e-3;
 /// A collection that takes longer than these allow has hung.
 constexpr double collection_grace_seconds = 3;
 constexpr double hopeless_bytes_per_second = 50e6;
 
 }  // namespace
 
-void Dispatch::start_lane(std::size_t device, std::optional<schedule::Piece> first) {
-  machine_.threads.start(
-      [self = shared_from_this(), device, first] { self->run_lane(device, first); });
+bool Dispatch::start_lane(std::size_t device, std::optional<schedule::Piece> first) {
+  const auto lane = [self = shared_from_this(), device, first] { self->run_lane(device, first); };
+  if (!machine_.threads.start(lane)) return false;
   ++members_[device].lanes;
   if (first) begin_task(members_[device]);
+  return true;
 }
 
 void Dispatch::run_lane(std::size_t device, std::optional<schedule::Piece> first) {
@@ -34,7 +34,7 @@ void Dispatch::run_lane(std::size_t device, std::optional<schedule::Piece> first
   const auto take = [&](schedule::Piece piece) {
     if (member.tasks == member.lanes && member.lanes < member.depth && !is_all_for(device, piece) &&
         !over_) {
-      start_lane(device);
+      (void)start_lane(device);  // Fewer lanes only overlap less.
     }
     perform(device, piece, lock);
   };
@@ -47,7 +47,7 @@ void Dispatch::run_lane(std::size_t device, std::optional<schedule::Piece> first
     if (step.action == Action::run) {
       begin_task(member);
       // The supervisor has a new deadline to watch.
-      if (member.tasks == 1) supervisor_wakes_.notify_one();
+      if (member.tasks == 1) machine_.changes.raise();
       take(step.piece);
     } else if (step.action == Action::take_back) {
       Member& laggard = members_[step.other];
@@ -55,11 +55,11 @@ void Dispatch::run_lane(std::size_t device, std::optional<schedule::Piece> first
       dismiss(step.other, Decision::Kind::taken_back, probe_grace_seconds);
       if (laggard.stage != Member::Stage::gone) lanes_wake_.wait(lock);
     } else {
-      wait_until(lanes_wake_, lock, step.until);
+      lanes_wake_.wait_for(lock, memory::timeout(step.until - elapsed()));
     }
   }
   --member.lanes;
-  supervisor_wakes_.notify_one();
+  machine_.changes.raise();
 }
 
 /// A piece may lack memory only because other pieces on its device hold it. Waits for one of them
@@ -70,10 +70,11 @@ bool Dispatch::wait_for_room(Member& member, unsigned ended_before, bool had_str
     return member.tasks - member.starved > 1 || member.station->link().stragglers > 0;
   };
   bool waited = had_stragglers;
-  while (member.stage == Member::Stage::ready && member.tasks_ended == ended_before &&
-         in_the_way()) {
+  while (member.stage == Member::Stage::ready && member.tasks_ended == ended_before) {
+    const std::uint64_t seen = machine_.changes.count();
+    if (!in_the_way()) break;
     ++member.starved;
-    wait_until(lanes_wake_, lock, elapsed() + straggler_poll_seconds);
+    wait_for_change(seen, memory::never, lock);
     --member.starved;
     waited = true;
   }
@@ -131,31 +132,42 @@ void Dispatch::perform(std::size_t device, schedule::Piece piece, Lock& lock) {
   end_task(member);
 }
 
-void Dispatch::start_collection(std::size_t device) {
-  machine_.threads.start([self = shared_from_this(), device] {
-    Member& member = self->members_[device];
-    memory::Gate::Pass pass;
-    std::exception_ptr failure;
-    const double begin = memory::now();
-    try {
-      pass = member.station->holdings().collect();
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    const std::lock_guard lock(self->mutex_);
-    pass.reset();
-    member.collecting = false;
-    member.log.note_stage(Activity::Stage::download, begin, memory::now());
-    if (failure) self->handle_failure(device, failure);
-    self->end_task(member);
-  });
+void Dispatch::start_collection(std::size_t device, Lock& lock) {
   Member& member = members_[device];
-  begin_task(member);
-  member.collecting = true;
   std::uint64_t bytes = 0;
   for (const Binding& binding : launch_->bindings) bytes += binding.bytes;
   member.collect_deadline =
       elapsed() + collection_grace_seconds + static_cast<double>(bytes) / hopeless_bytes_per_second;
+  const bool started = machine_.threads.start([self = shared_from_this(), device] {
+    Lock own_lock(self->mutex_);
+    self->collect(device, own_lock);
+  });
+  begin_task(member);
+  member.collecting = true;
+  if (started) return;
+  if (has_company(device)) member.gate.set_deadline(start_ + member.collect_deadline);
+  collect(device, lock);
+  if (member.stage == Member::Stage::ready) member.gate.set_deadline(memory::never);
+}
+
+/// Ends the task that `start_collection` has begun.
+void Dispatch::collect(std::size_t device, Lock& lock) {
+  Member& member = members_[device];
+  memory::Gate::Pass pass;
+  std::exception_ptr failure;
+  const double begin = memory::now();
+  lock.unlock();
+  try {
+    pass = member.station->holdings().collect();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  lock.lock();
+  pass.reset();
+  member.collecting = false;
+  member.log.note_stage(Activity::Stage::download, begin, memory::now());
+  if (failure) handle_failure(device, failure);
+  end_task(member);
 }
 
 void Dispatch::begin_task(Member& member) {
@@ -172,8 +184,7 @@ void Dispatch::end_task(Member& member) {
       --link.stragglers;
     }
   }
-  lanes_wake_.notify_all();
-  supervisor_wakes_.notify_one();
+  announce_change();
 }
 
 void Dispatch::handle_failure(std::size_t device, const std::exception_ptr& failure) {
@@ -215,10 +226,10 @@ void Dispatch::dismiss(std::size_t device, Decision::Kind why, double grace_seco
   if (member.stage != Member::Stage::ready) return;
   member.log.note_decision(why, memory::now());
   member.stage = Member::Stage::leaving;
-  member.gate.shut();
+  member.gate.shut(&machine_.changes);
   member.gate.set_deadline(memory::now() + grace_seconds);
   drop_if_out(device);
-  supervisor_wakes_.notify_one();
+  machine_.changes.raise();
 }
 
 void Dispatch::drop_if_out(std::size_t device) {
@@ -237,15 +248,19 @@ void Dispatch::drop_if_out(std::size_t device) {
   }
   member.turn.reset();
   balancer_.dropped(device, elapsed());
-  lanes_wake_.notify_all();
+  announce_change();
 }
 
-void Dispatch::wait_until(std::condition_variable& condition, Lock& lock, double time) const {
-  if (time == memory::never) {
-    condition.wait(lock);
-  } else {
-    condition.wait_for(lock, memory::Seconds(std::min(time - elapsed(), 3600.0)));
-  }
+void Dispatch::announce_change() {
+  lanes_wake_.notify_all();
+  machine_.changes.raise();
+}
+
+void Dispatch::wait_for_change(std::uint64_t seen, double deadline, Lock& lock) const {
+  const double seconds = deadline - elapsed();
+  lock.unlock();
+  machine_.changes.wait(seen, seconds);
+  lock.lock();
 }
 
 }  // namespace tandem::execute

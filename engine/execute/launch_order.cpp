@@ -110,13 +110,20 @@ void LaunchOrder::start_submitted() {
     const auto promise = std::make_shared<std::promise<Report>>(std::move(*position->promise));
     position->promise.reset();
     ++running_submitted_;
-    machine_.threads.start([this, position, promise, spoiled = position->spoiled] {
-      try {
-        promise->set_value(carry_out(position, spoiled, /*submitted=*/true));
-      } catch (...) {
-        promise->set_exception(std::current_exception());
-      }
-    });
+    const bool started =
+        machine_.threads.start([this, position, promise, spoiled = position->spoiled] {
+          try {
+            promise->set_value(carry_out(position, spoiled, /*submitted=*/true));
+          } catch (...) {
+            promise->set_exception(std::current_exception());
+          }
+        });
+    if (started) continue;
+    const std::string message =
+        fmt::format("Kernel '{}' did not run: {}.", position->launch->kernel->name(), no_thread);
+    remove(position, /*failed=*/true, /*submitted=*/true);
+    promise->set_exception(std::make_exception_ptr(DeviceError(message)));
+    return;
   }
 }
 
@@ -144,8 +151,13 @@ Report LaunchOrder::carry_out(Position position, bool spoiled, bool submitted) {
 
 void LaunchOrder::leave(Position position, bool failed, bool submitted) {
   const std::shared_ptr<Launch> launch = position->launch;  // Freed after the lock is released.
-  end_loans(launch->bindings);
   const std::lock_guard lock(mutex_);
+  remove(position, failed, submitted);
+}
+
+void LaunchOrder::remove(Position position, bool failed, bool submitted) {
+  const Launch* const launch = position->launch.get();
+  end_loans(launch->bindings);
   for (auto later = std::next(position); failed && later != entries_.end(); ++later) {
     later->spoiled |= any_overlap(*launch, *later->launch, [](auto& a, auto& b) {
       return a.written() && b.role != Binding::Role::output;

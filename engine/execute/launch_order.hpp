@@ -35,6 +35,7 @@ class LaunchOrder {
   [[nodiscard]] bool is_clear(Position position);
   [[nodiscard]] Report carry_out(Position position, bool spoiled, bool submitted);
   void leave(Position position, bool failed, bool submitted);
+  void remove(Position position, bool failed, bool submitted);
   void start_submitted();
 
   Machine& machine_;

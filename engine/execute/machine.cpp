@@ -96,7 +96,7 @@ Machine::Machine(std::vector<platform::Device> chosen, EngineOptions engine_opti
     descriptions.push_back(device.info);
     hardware.push_back(hardware_of(device.info));
     devices.emplace_back(std::move(device), options, hybrid && hardware.back().discrete, host,
-                         cache);
+                         cache, changes);
   }
   host_device = {.index = devices.size(),
                  .id = "host",

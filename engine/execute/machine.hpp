@@ -35,6 +35,8 @@ struct Machine {
   const std::shared_ptr<memory::Host> host;
   const std::shared_ptr<const platform::Cache> cache;  ///< Null without `disk_cache`.
   const std::shared_ptr<reporting::TraceFile> trace;   ///< Null without TANDEM_TRACE.
+  /// Raised for whatever a launch may be waiting for, such as the end of a piece, build or turn.
+  memory::Signal changes;
   std::deque<DeviceState> devices;
   std::vector<Device> descriptions;
   Device host_device;
@@ -42,7 +44,7 @@ struct Machine {
   ThreadPool threads;
 
  private:
-  Turns host_turns_;
+  Turns host_turns_{changes};
   std::atomic<bool> on_battery_ = false;
   std::atomic<double> battery_checked_at_ = -memory::never;
 };

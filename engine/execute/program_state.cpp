@@ -51,11 +51,14 @@ std::string ProgramState::log(std::size_t device) {
 }
 
 void ProgramState::start(std::size_t device) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   Standing& standing = refreshed(device);
   if (standing.stage != Stage::unbuilt) return;
-  machine_->threads.start([self = shared_from_this(), device] { self->build(device); });
+  const auto task = [self = shared_from_this(), device] { self->build(device); };
+  const bool started = machine_->threads.start(task);
   standing.stage = Stage::building;
+  lock.unlock();
+  if (!started) task();
 }
 
 void ProgramState::build(std::size_t device) {
@@ -91,6 +94,7 @@ void ProgramState::build(std::size_t device) {
   std::swap(entries_[device], entry);
   ++version_;
   news_.notify_all();
+  machine_->changes.raise();
 }
 
 void ProgramState::wait(std::size_t device) {

@@ -47,7 +47,7 @@ class ProgramState : public std::enable_shared_from_this<ProgramState> {
   /// The compiler's log, if it refused.
   [[nodiscard]] std::string log(std::size_t device);
 
-  /// Opens the device and builds on it in the background, if it is unbuilt.
+  /// Opens the device and builds on it if it is unbuilt: in the background, given a thread.
   void start(std::size_t device);
   /// Returns once the device is not building.
   void wait(std::size_t device);

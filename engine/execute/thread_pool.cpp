@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -38,25 +39,28 @@ struct ThreadPool::Shared {
 
 ThreadPool::ThreadPool() : shared_(std::make_shared<Shared>()) {}
 
-void ThreadPool::start(std::function<void()> task) {
-  {
+bool ThreadPool::start(std::function<void()> task) {
+  try {
     const std::lock_guard lock(shared_->mutex);
     if (shared_->closing) {  // A kernel that outlives its engine can still be asked to build.
       std::thread(std::move(task)).detach();
-      return;
+      return true;
     }
     if (shared_->unfinished == shared_->threads.size()) {
       shared_->threads.emplace_back([shared = shared_] { shared->serve(); });
     }
     shared_->tasks.push_back(std::move(task));
     ++shared_->unfinished;
+  } catch (const std::system_error&) {
+    return false;
   }
   shared_->wake.notify_one();
+  return true;
 }
 
 void ThreadPool::close(double patience_seconds) {
   std::unique_lock lock(shared_->mutex);
-  const bool idle = shared_->task_ended.wait_for(lock, memory::Seconds(patience_seconds),
+  const bool idle = shared_->task_ended.wait_for(lock, memory::timeout(patience_seconds),
                                                  [&] { return shared_->unfinished == 0; });
   shared_->closing = true;
   std::vector<std::thread> threads = std::move(shared_->threads);

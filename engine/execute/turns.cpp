@@ -15,7 +15,7 @@ Turns::Turn Turns::wait(double expected_seconds, const std::stop_token& stop) {
         changed_.wait(lock, stop, [&] { return !taken_ && place == waiting_.begin(); });
     waiting_.erase(place);
     if (!served) {
-      changed_.notify_all();
+      announce();
       return nullptr;
     }
   }
@@ -44,7 +44,12 @@ void Turns::book(double expected_seconds) {
 void Turns::end() {
   const std::lock_guard lock(mutex_);
   taken_ = false;
+  announce();
+}
+
+void Turns::announce() {
   if (!waiting_.empty()) changed_.notify_all();
+  if (free()) freed_.raise();
 }
 
 }  // namespace tandem::execute

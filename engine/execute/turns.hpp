@@ -6,6 +6,8 @@
 #include <stop_token>
 #include <variant>
 
+#include "memory/signal.hpp"
+
 namespace tandem::execute {
 
 /// Lets launches take turns on a device, in the order in which they asked.
@@ -16,6 +18,9 @@ class Turns {
 
  public:
   using Turn = std::unique_ptr<Turns, End>;
+
+  /// Raises `freed` whenever `try_take` could succeed again.
+  explicit Turns(memory::Signal& freed) : freed_(freed) {}
 
   /// Empty if stopped first.
   [[nodiscard]] Turn wait(double expected_seconds, const std::stop_token& stop);
@@ -28,7 +33,9 @@ class Turns {
   [[nodiscard]] bool free() const { return !taken_ && waiting_.empty(); }
   void book(double expected_seconds);
   void end();
+  void announce();
 
+  memory::Signal& freed_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   bool taken_ = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <exception>
+#include <system_error>
 
 #if defined(__SSE2__) || defined(_M_X64)
 #include <emmintrin.h>
@@ -72,7 +73,11 @@ void CopyTeam::for_each(std::size_t count, const std::function<void(std::size_t)
   }
   Job job{task, count};
   std::unique_lock lock(mutex_);
-  while (helpers_.size() + 1 < threads_) helpers_.emplace_back([this] { serve(); });
+  try {
+    while (helpers_.size() + 1 < threads_) helpers_.emplace_back([this] { serve(); });
+  } catch (const std::system_error&) {
+    // The system has no more threads to give. Those that there are, or this one, do the job.
+  }
   open_jobs_.push_back(&job);
   has_open_jobs_ = true;
   wake_.notify_one();

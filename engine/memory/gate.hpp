@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "memory/clock.hpp"
+#include "memory/signal.hpp"
 #include "platform/opencl.hpp"
 
 namespace tandem::memory {
@@ -21,7 +22,7 @@ struct TimedOut : std::runtime_error {
 /// return, whatever the device does later.
 class Gate {
   struct Leave {
-    void operator()(Gate* gate) const { --gate->inside_; }
+    void operator()(Gate* gate) const { gate->leave(); }
   };
 
  public:
@@ -29,8 +30,13 @@ class Gate {
 
   /// Throws Dismissed if the gate is shut.
   [[nodiscard]] Pass enter();
-  void shut() { shut_ = true; }
+  /// Raises `emptied`, if there is one, when the last pass is given up.
+  void shut(Signal* emptied = nullptr) {
+    emptied_ = emptied;
+    shut_ = true;
+  }
   void reopen() {
+    emptied_ = nullptr;
     shut_ = false;
     deadline_ = never;
   }
@@ -43,13 +49,23 @@ class Gate {
   /// beside a busy thread that gives up a whole time slice, while a sleeper is soon woken.
   void spare_cores() { spin_seconds_ = short_spin_seconds; }
 
-  /// Waits for a flushed command. Throws cl::Error if it failed, or TimedOut. It polls, because a
-  /// blocking call cannot be interrupted, and on NVIDIA occupies a core for as long as it takes.
+  /// Waits for a flushed command. Throws cl::Error if it failed, or TimedOut. It polls briefly, and
+  /// then sleeps until the driver's callback. Where there are no callbacks, or none comes, it makes
+  /// a blocking wait, which is where Intel's driver notices that the GPU has been reset.
   void await(const cl::Event& event) const;
 
  private:
   static constexpr double short_spin_seconds = 50e-6;
 
+  void leave();
+  // The stages of `await`. Each returns false to hand over to the next.
+  [[nodiscard]] bool await_by_polling(const cl::Event& event) const;
+  [[nodiscard]] bool await_by_callback(const cl::Event& event) const;
+  void await_by_blocking(const cl::Event& event) const;
+  /// Returns true once `ended` is raised, or false after a while. Throws TimedOut.
+  [[nodiscard]] bool sleep_on(Signal& ended) const;
+
+  std::atomic<Signal*> emptied_ = nullptr;
   std::atomic<int> inside_ = 0;
   std::atomic<bool> shut_ = false;
   std::atomic<double> deadline_ = never;

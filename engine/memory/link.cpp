@@ -1,14 +1,15 @@
 #include "memory/link.hpp"
 
 #include <algorithm>
-#include <future>
+#include <system_error>
 #include <thread>
 #include <utility>
 
 namespace tandem::memory {
 namespace {
 
-constexpr Seconds closing_patience{5};
+constexpr double closing_seconds = 5;
+constexpr double hung_closing_seconds = 0.05;
 /// Keeps a link busy. Uploads also need one for each thread that copies, and downloads a second
 /// set, to be emptied meanwhile.
 constexpr std::size_t slots_in_flight = 8;
@@ -17,18 +18,20 @@ constexpr std::size_t slots_in_flight = 8;
 /// blocks. So another thread does it, and is left behind if it takes too long.
 void close_link(Link* link) {
   const bool hung = link->health() == Link::Health::hung;
-  std::packaged_task<void()> drain([link] {
-    const std::unique_ptr<Link> owner(link);
+  const auto closed = std::make_shared<Signal>();
+  const auto close = [link, closed] {
     for (const auto* queue : {&link->uploads, &link->kernels, &link->downloads}) {
       clFinish(queue->raw());  // A lost device fails this, and has nothing left to finish.
     }
-  });
-  const std::future<void> drained = drain.get_future();
-  std::thread closer(std::move(drain));
-  if (drained.wait_for(hung ? Seconds(0.05) : closing_patience) == std::future_status::ready) {
-    closer.join();
-  } else {
-    closer.detach();
+    delete link;
+    closed->raise();
+  };
+  try {
+    std::thread closer(close);
+    closed->wait(0, hung ? hung_closing_seconds : closing_seconds) ? closer.join()
+                                                                   : closer.detach();
+  } catch (const std::system_error&) {
+    if (!hung) close();  // There is no thread to leave behind, so a hung link stays open.
   }
 }
 

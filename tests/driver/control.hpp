@@ -22,7 +22,10 @@ enum class Effect {
   hang,          ///< The command, or other call, waits for `release_hangs` and then goes ahead.
   lose_context,  ///< The command stops halfway, and the device's contexts fail from then on.
   lose_device,   ///< The same, and no new context opens.
-  crash,         ///< The process aborts.
+  /// On a command: `lose_context`, which shows only once the program makes a blocking wait. Until
+  /// then the command seems to be running, as on Intel's driver after a reset of the GPU.
+  reset,
+  crash,  ///< The process aborts.
 };
 
 inline constexpr std::uint64_t forever = std::numeric_limits<std::uint64_t>::max();

@@ -166,6 +166,7 @@ Fault read_fault(Fields fields) {
                                         {"hang", Effect::hang},
                                         {"lose_context", Effect::lose_context},
                                         {"lose_device", Effect::lose_device},
+                                        {"reset", Effect::reset},
                                         {"crash", Effect::crash}});
   fields.finish();
   return fault;

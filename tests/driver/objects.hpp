@@ -115,6 +115,7 @@ struct Context : Object<Context, _cl_context, CL_INVALID_CONTEXT> {
 
   std::shared_ptr<Device> device;
   std::uint64_t life = 0;
+  unsigned blocking_waits = 0;
   std::vector<std::weak_ptr<Memory>> pinned;
 };
 
@@ -192,6 +193,7 @@ struct Event : Object<Event, _cl_event, CL_INVALID_EVENT> {
   cl_int status = CL_QUEUED;
   double end = 0;
   bool polled = false;
+  std::vector<std::function<void(cl_int)>> callbacks;
 };
 
 /// How much of its work a command does.

@@ -30,6 +30,10 @@ double await_turn(Lock& held, const Queue& queue, const Queue::Pending& pending)
         held, [&] { return hardware.hang_releases != pending.hang_releases || context.lost(); });
     ready = now();
   }
+  if (pending.fault && pending.fault->effect == Effect::reset) {
+    hardware.changed.wait(held, [&] { return context.blocking_waits > 0 || context.lost(); });
+    hardware.lose(Effect::lose_context, pending.fault->status);
+  }
   return ready;
 }
 
@@ -81,12 +85,36 @@ void serve(const std::shared_ptr<Queue>& queue) {
     pending.event->end = queue->free_at;
     --hardware.commands_pending;
     hardware.changed.notify_all();
+    for (const auto& callback : std::exchange(pending.event->callbacks, {})) {
+      held.unlock();
+      callback(status);
+      held.lock();
+    }
   }
 }
 
 void await_event(Lock& held, const Event& event) {
   event.queue->flush();
-  event.queue->context->hardware().changed.wait(held, [&] { return has_ended(event); });
+  Context& context = *event.queue->context;
+  ++context.blocking_waits;
+  context.hardware().changed.notify_all();
+  context.hardware().changed.wait(held, [&] { return has_ended(event); });
+  --context.blocking_waits;
+}
+
+void set_event_callback(cl_event handle, cl_int stage,
+                        void(CL_CALLBACK* callback)(cl_event, cl_int, void*), void* data) {
+  Event& event = Event::from(handle);
+  require(stage == CL_COMPLETE && callback != nullptr, CL_INVALID_VALUE);
+  Hardware& hardware = event.queue->context->hardware();
+  Lock held = lock();
+  if (const auto fault = hardware.note_call("clSetEventCallback", false))
+    suffer(held, hardware, *fault);
+  const cl_int status = event.status;
+  if (status > CL_COMPLETE)
+    event.callbacks.emplace_back([=](cl_int end) { callback(handle, end, data); });
+  held.unlock();
+  if (status <= CL_COMPLETE) callback(handle, status, data);
 }
 
 cl_command_queue create_queue(cl_context handle, cl_device_id device,
@@ -246,6 +274,7 @@ void add_queue_entries(cl_icd_dispatch& table) {
   table.clEnqueueBarrierWithWaitList = entry<enqueue_barrier>;
   table.clWaitForEvents = entry<wait_for_events>;
   table.clGetEventInfo = entry<event_info>;
+  table.clSetEventCallback = entry<set_event_callback>;
   table.clRetainEvent = entry<Event::retain>;
   table.clReleaseEvent = entry<Event::release>;
 }

@@ -11,8 +11,16 @@ tandem_emulate(machines_test)
 # Long enough for TANDEM_FAULT_SCHEDULES=10000.
 set_property(TEST machines_test PROPERTY TIMEOUT 3600)
 
-add_executable(emulated_benchmark ${PROJECT_SOURCE_DIR}/benchmarks/emulated_benchmark.cpp)
-target_link_libraries(emulated_benchmark PRIVATE tandem emulated_driver fmt::fmt)
+# A program of its own, because it replaces functions of the C library.
+tandem_test(system_limits_test
+  SOURCES rig.cpp system_limits.cpp thread_limit_test.cpp waiting_test.cpp
+  LIBRARIES tandem emulated_driver fmt::fmt ${CMAKE_DL_LIBS})
+tandem_embed(system_limits_test jobs.cl)
+tandem_emulate(system_limits_test)
+
+add_executable(emulated_benchmark ${PROJECT_SOURCE_DIR}/benchmarks/emulated_benchmark.cpp
+  system_limits.cpp)
+target_link_libraries(emulated_benchmark PRIVATE tandem emulated_driver fmt::fmt ${CMAKE_DL_LIBS})
 target_compile_definitions(emulated_benchmark PRIVATE
   EMULATED_DRIVER_FILE="$<TARGET_FILE_NAME:emulated_driver>")
 set_target_properties(emulated_benchmark PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
