@@ -8,7 +8,7 @@ include(GenerateExportHeader)
 # The loader and a test that links the driver for its controls share this one copy of it.
 add_library(emulated_driver SHARED
   control.cpp description.cpp devices.cpp icd.cpp launches.cpp machine.cpp memory.cpp pocl.cpp
-  programs.cpp queues.cpp transfers.cpp)
+  programs.cpp queues.cpp rules.cpp transfers.cpp)
 generate_export_header(emulated_driver)
 target_include_directories(emulated_driver
   PRIVATE ${OpenCL_INCLUDE_DIRS} INTERFACE ${PROJECT_SOURCE_DIR}/tests)

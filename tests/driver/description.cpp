@@ -99,6 +99,10 @@ void read_limits(Fields& fields, DeviceSpec& device) {
   device.max_allocation_bytes = fields.take("max_allocation_bytes", device.memory_bytes / 4);
   fields.read("in_place_alignment", device.in_place_alignment);
   device.claims_unified_memory = fields.take("claims_unified_memory", device.shares_memory());
+  fields.read("caches_writes", device.caches_writes);
+  fields.read("refuses_read_only_pages", device.refuses_read_only_pages);
+  fields.read("max_shared_bytes", device.max_shared_bytes);
+  fields.read("address_bits", device.address_bits);
 }
 
 void read_speeds(Fields& fields, DeviceSpec& device) {

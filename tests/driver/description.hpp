@@ -47,6 +47,10 @@ struct DeviceSpec {
   std::uint64_t max_allocation_bytes = 0;
   std::size_t in_place_alignment = 0;
   bool claims_unified_memory = false;
+  bool caches_writes = false;
+  bool refuses_read_only_pages = false;
+  std::uint64_t max_shared_bytes = std::numeric_limits<std::uint64_t>::max();
+  std::uint32_t address_bits = 64;
 
   double items_per_second = 1e9;
   double fill_items = 1;

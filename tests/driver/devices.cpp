@@ -113,6 +113,8 @@ Info device_info(cl_device_id handle, cl_device_info query) {
       return flag(true);
     case CL_DEVICE_MAX_COMPUTE_UNITS:
       return info(device.compute_units);
+    case CL_DEVICE_ADDRESS_BITS:
+      return info(spec.address_bits);
     case CL_DEVICE_MAX_CLOCK_FREQUENCY:
       return info(spec.clock_mhz);
     case CL_DEVICE_MAX_WORK_GROUP_SIZE:

@@ -1,8 +1,10 @@
 // The test driver through plain OpenCL, so that tests built on it can be believed.
 #include <gmock/gmock.h>
+#include <sys/mman.h>
 
 #include <chrono>
 #include <numeric>
+#include <span>
 #include <vector>
 
 #include "driver/control.hpp"
@@ -317,6 +319,114 @@ TEST_F(Driver, RunsKernelsOnImages) {
   device.queue.enqueueReadImage(to, CL_TRUE, {0, 0, 0}, {4, 1, 1}, 0, 0, pixels.data());
 
   EXPECT_THAT(pixels, ElementsAre(4, 3, 2, 1));
+}
+
+TEST_F(Driver, CopiesBetweenBuffersAndImagesAndEndsAMarkerAfterThem) {
+  const Opened device(discrete());
+  const cl::Image2D image(device.context, 0, cl::ImageFormat(CL_R, CL_SIGNED_INT32), 2, 2);
+  const cl::Buffer from = device.zeros();
+  const cl::Buffer to = device.zeros();
+  cl::Event marker;
+
+  device.queue.enqueueFillBuffer(from, 7, 8, 8);
+  device.queue.enqueueCopyBufferToImage(from, image, 4, {0, 0, 0}, {2, 2, 1});
+  device.queue.enqueueCopyImageToBuffer(image, to, {1, 0, 0}, {1, 2, 1}, 0);
+  device.queue.enqueueCopyBuffer(to, to, 0, 8, 8);
+  device.queue.enqueueMarkerWithWaitList(nullptr, &marker);
+  marker.wait();
+
+  std::array<int, 5> values{};
+  cl::CommandQueue(device.context).enqueueReadBuffer(to, CL_TRUE, 0, sizeof values, values.data());
+  EXPECT_THAT(values, ElementsAre(7, 0, 7, 0, 0));
+}
+
+/// A machine of one GPU that shares memory in blocks of 64 bytes.
+cl::Device integrated(const std::string& more) {
+  emulated::use_machine(R"({"platforms": [{"name": "Test", "devices": [{"name": "igpu", )" + more +
+                        R"(, "in_place_alignment": 64}]}]})");
+  return all_devices().at(0);
+}
+
+TEST_F(Driver, KeepsAKernelsWritesFromTheHostUntilAMapIfItCachesThem) {
+  const Opened device(integrated(R"("caches_writes": true)"));
+  Pages pages;
+  const cl::Buffer buffer(device.context, CL_MEM_USE_HOST_PTR, byte_count, pages.values);
+
+  device.bump(buffer).wait();
+  EXPECT_EQ(pages.values[0], 0);
+  device.queue.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ, 0, sizeof(int));
+
+  EXPECT_THAT(std::span(pages.values, 2), ElementsAre(1, 0));
+  EXPECT_EQ(emulated::counters().bytes_downloaded, 0);
+}
+
+TEST_F(Driver, WritesBackAllOfABufferThatItCouldNotShareOnAnyMap) {
+  const Opened device(integrated(R"("max_shared_bytes": 1024)"));
+  Pages pages;
+  const cl::Buffer buffer(device.context, CL_MEM_USE_HOST_PTR, byte_count, pages.values);
+
+  device.bump(buffer).wait();
+  EXPECT_EQ(pages.values[0], 0);
+  device.queue.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ, 0, sizeof(int));
+
+  EXPECT_EQ(pages.values[item_count - 1], 1);
+}
+
+TEST_F(Driver, RefusesReadOnlyPagesUnlessTheFlagsLetItCopyThem) {
+  const Opened device(integrated(R"("refuses_read_only_pages": true)"));
+  void* const page = mmap(nullptr, byte_count, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const auto wrap = [&](cl_mem_flags flags) {
+    return status_of(
+        [&] { cl::Buffer(device.context, CL_MEM_USE_HOST_PTR | flags, byte_count, page); });
+  };
+
+  EXPECT_EQ(wrap(CL_MEM_READ_ONLY), CL_OUT_OF_HOST_MEMORY);
+  EXPECT_EQ(wrap(CL_MEM_READ_ONLY | CL_MEM_HOST_READ_ONLY), CL_SUCCESS);
+  EXPECT_EQ(emulated::counters().bytes_uploaded, byte_count);
+  munmap(page, byte_count);
+}
+
+class UndefinedUseDeathTest : public Driver {
+ protected:
+  UndefinedUseDeathTest() { GTEST_FLAG_SET(death_test_style, "threadsafe"); }
+
+  const Opened device{shared()};
+  Pages pages;
+  const cl::Buffer buffer{device.context, CL_MEM_USE_HOST_PTR, byte_count, pages.values};
+};
+
+TEST_F(UndefinedUseDeathTest, OfOverlappingWritableHostBuffersEndsTheProcess) {
+  const cl::Buffer other(device.context, CL_MEM_USE_HOST_PTR, byte_count, pages.values + 1023);
+  device.bump(buffer).wait();
+
+  EXPECT_DEATH(device.bump(other), "buffers overlap");
+}
+
+TEST_F(UndefinedUseDeathTest, OfHostMemoryWithoutAMapEndsTheProcess) {
+  void* const mapped = device.queue.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_WRITE, 0, byte_count);
+  pages.values[5] = 1;
+  device.queue.enqueueUnmapMemObject(buffer, mapped);
+  device.bump(buffer).wait();
+
+  EXPECT_DEATH((pages.values[5] = 0, device.bump(buffer).wait()), "without a map");
+}
+
+TEST_F(UndefinedUseDeathTest, OfAMappedBufferEndsTheProcess) {
+  device.queue.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ, 0, byte_count);
+
+  EXPECT_DEATH(device.bump(buffer), "is mapped");
+}
+
+TEST_F(UndefinedUseDeathTest, OfABufferThatAnotherQueueChangesEndsTheProcessWhateverTheTiming) {
+  const cl::CommandQueue other(device.context);
+  const std::vector<cl::Event> bumped{device.bump(buffer)};
+  device.queue.flush();
+  emulated::wait_until_idle();
+  int value = 0;
+
+  EXPECT_DEATH(other.enqueueReadBuffer(buffer, CL_TRUE, 0, sizeof value, &value), "two queues");
+  other.enqueueReadBuffer(buffer, CL_TRUE, 0, sizeof value, &value, &bumped);
+  EXPECT_EQ(value, 1);
 }
 
 TEST(DriverDeathTest, CrashesOnCue) {

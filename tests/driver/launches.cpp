@@ -49,9 +49,11 @@ std::vector<PoclArgument> bind_arguments(const Kernel& kernel, Command& command)
     require(parameter.space != CL_KERNEL_ARG_ADDRESS_CONSTANT ||
                 memory->size <= spec.max_constant_bytes,
             CL_OUT_OF_RESOURCES);
+    const bool writes = !parameter.read_only && !memory->read_only();
+    if (writes) memory->cache_writes();
     argument.memory = {memory->data, memory->size};
     argument.image = memory->image;
-    command.memory.push_back(memory);
+    command.accesses.push_back({memory, writes});
   }
   require(value_of<cl_ulong>(ask_pocl_group(kernel.real, CL_KERNEL_LOCAL_MEM_SIZE)) <=
               spec.local_memory_bytes,

@@ -93,6 +93,7 @@ std::optional<Fault> Hardware::note_call(const char* name, bool counted) {
   }
   if (!fired) return fired;
   ++counters.faults_fired;
+  has_hung = has_hung || fired->effect == Effect::hang;
   if (fired->effect == Effect::crash) std::abort();
   return fired;
 }

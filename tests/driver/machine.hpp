@@ -68,6 +68,7 @@ struct Hardware {
   std::uint64_t life = 0;
   int lost_status = 0;
   bool gone = false;
+  bool has_hung = false;
   std::uint64_t hang_releases = 0;
   int commands_pending = 0;  ///< Flushed and not yet ended.
   int commands_working = 0;  ///< Touching memory at this moment.

@@ -1,8 +1,10 @@
 // Buffers, images and samplers.
 #include <algorithm>
+#include <fstream>
 #include <new>
+#include <sstream>
 
-#include "objects.hpp"
+#include "rules.hpp"
 
 namespace emulated {
 namespace {
@@ -17,28 +19,71 @@ bool works_in_place(const DeviceSpec& spec, const void* host, std::size_t size) 
          size % std::min<std::size_t>(alignment, 64) == 0;
 }
 
+bool is_read_only_page(const void* host) {
+  const auto address = reinterpret_cast<std::uintptr_t>(host);
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    std::uintptr_t begin = 0;
+    std::uintptr_t end = 0;
+    char dash = 0;
+    std::string rights;
+    std::istringstream(line) >> std::hex >> begin >> dash >> end >> rights;
+    if (begin <= address && address < end) return rights[1] != 'w';
+  }
+  return false;
+}
+
+/// A buffer that was widened to whole blocks starts and ends outside the program's allocation.
+/// Real drivers are not instrumented, so the sanitizers must not see this read either.
+__attribute__((no_sanitize("address", "thread"))) void copy_from_host(std::byte* to,
+                                                                      const std::byte* from,
+                                                                      std::size_t size) {
+  const std::size_t odd = std::min(size, static_cast<std::size_t>(page_alignment));
+  const volatile std::byte* const unchecked = from;
+  for (std::size_t i = 0; i < odd; ++i) {
+    to[i] = unchecked[i];
+    to[size - 1 - i] = unchecked[size - 1 - i];
+  }
+  if (size > 2 * odd) std::memcpy(to + odd, from + odd, size - 2 * odd);
+}
+
 std::shared_ptr<Memory> make_memory(Context& context, cl_mem_flags flags, std::size_t size,
                                     void* host) {
   const bool uses_host = (flags & CL_MEM_USE_HOST_PTR) != 0;
   const bool copies_host = (flags & CL_MEM_COPY_HOST_PTR) != 0;
-  const bool pinned = (flags & CL_MEM_ALLOC_HOST_PTR) != 0;
-  require(!uses_host || !(copies_host || pinned), CL_INVALID_VALUE);
+  const bool allocates_host = (flags & CL_MEM_ALLOC_HOST_PTR) != 0;
+  const DeviceSpec& spec = context.spec();
+  require(!uses_host || !(copies_host || allocates_host), CL_INVALID_VALUE);
   require((uses_host || copies_host) == (host != nullptr), CL_INVALID_HOST_PTR);
-  require(size > 0 && size <= context.spec().max_allocation_bytes, CL_INVALID_BUFFER_SIZE);
+  require(size > 0 && size <= spec.max_allocation_bytes, CL_INVALID_BUFFER_SIZE);
+  // A card of Intel's gives video memory, and a host copy for maps, unless it is told otherwise.
+  const bool is_intel = spec.has("cl_intel_mem_force_host_memory");
+  const bool forces_host = (flags & CL_MEM_FORCE_HOST_MEMORY_INTEL) != 0;
+  require(is_intel || !forces_host, CL_INVALID_VALUE);
+  const bool pinned = forces_host || (allocates_host && (!is_intel || spec.shares_memory()));
 
   auto memory = std::make_shared<Memory>();
   memory->context = context.shared_from_this();
   memory->flags = flags;
   memory->size = size;
-  if (uses_host) memory->host = static_cast<std::byte*>(host);
-  if (uses_host && works_in_place(context.spec(), host, size)) {
-    memory->data = memory->host;
-    return memory;
+  memory->pinned = pinned;
+  if (uses_host) {
+    memory->host = static_cast<std::byte*>(host);
+    memory->maps_whole = size > spec.max_shared_bytes;
+    const bool refused = spec.refuses_read_only_pages && is_read_only_page(host);
+    const bool may_copy =
+        memory->read_only() && (flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_READ_ONLY)) != 0;
+    require(!refused || may_copy, CL_OUT_OF_HOST_MEMORY);
+    note_host_contents(*memory);
+    if (!refused && !memory->maps_whole && works_in_place(spec, host, size)) {
+      memory->data = memory->host;
+      return memory;
+    }
   }
   memory->own_data = allocate(size, pinned ? std::min(size, pinned_garbage_bytes) : size);
   memory->data = memory->own_data.get();
-  if (host != nullptr) std::memcpy(memory->data, host, size);
-  if (pinned || (!uses_host && context.spec().shares_memory())) memory->host = memory->data;
+  if (host != nullptr) copy_from_host(memory->data, static_cast<std::byte*>(host), size);
+  if (pinned || (!uses_host && spec.shares_memory())) memory->host = memory->data;
 
   const Lock held = lock();
   if (host != nullptr && !pinned) context.hardware().counters.bytes_uploaded += size;
@@ -69,6 +114,8 @@ cl_mem create_sub_buffer(cl_mem handle, cl_mem_flags flags, cl_buffer_create_typ
   memory->context = parent.context;
   memory->flags = flags | parent.flags;
   memory->size = region.size;
+  memory->origin = region.origin;
+  memory->pinned = parent.pinned;
   memory->data = parent.data + region.origin;
   if (parent.host != nullptr) memory->host = parent.host + region.origin;
   memory->parent = parent.shared_from_this();
@@ -152,18 +199,25 @@ Storage allocate(std::size_t size, std::size_t garbage_bytes) {
 }
 
 Memory::~Memory() {
+  check_release(*this);
   if (resident) context->hardware().memory_used -= size;
 }
 
 void Memory::make_resident() {
   if (parent) return parent->make_resident();
-  if (resident || !own_data || (flags & CL_MEM_ALLOC_HOST_PTR) != 0) return;
+  if (resident || !own_data || pinned) return;
   Hardware& hardware = context->hardware();
   require(hardware.memory_used + size <= hardware.spec.free_memory_bytes,
           CL_MEM_OBJECT_ALLOCATION_FAILURE);
   resident = true;
   std::uint64_t& peak = hardware.counters.peak_memory_bytes;
   peak = std::max(peak, hardware.memory_used += size);
+}
+
+void Memory::cache_writes() {
+  if (!context->spec().caches_writes || (flags & CL_MEM_USE_HOST_PTR) == 0 || data != host) return;
+  cache = allocate(size, 0);
+  data = static_cast<std::byte*>(std::memcpy(cache.get(), host, size));
 }
 
 void add_memory_entries(cl_icd_dispatch& table) {

@@ -100,6 +100,9 @@ inline bool loses(Effect effect) {
 
 struct Memory;
 
+/// For each queue, by its id, how many of its commands come before some point.
+using Clock = std::map<std::uint64_t, std::uint64_t>;
+
 struct Context : Object<Context, _cl_context, CL_INVALID_CONTEXT> {
   [[nodiscard]] Hardware& hardware() const { return *device->hardware; }
   [[nodiscard]] const DeviceSpec& spec() const { return hardware().spec; }
@@ -117,6 +120,7 @@ struct Context : Object<Context, _cl_context, CL_INVALID_CONTEXT> {
   std::uint64_t life = 0;
   unsigned blocking_waits = 0;
   std::vector<std::weak_ptr<Memory>> pinned;
+  Clock seen;  ///< What the host knows to have ended.
 };
 
 /// What the origin of a sub-buffer must be a multiple of.
@@ -133,6 +137,9 @@ struct Memory : Object<Memory, _cl_mem, CL_INVALID_MEM_OBJECT> {
 
   /// Takes device memory for it, as drivers do at first use. Throws if there is too little.
   void make_resident();
+  /// Ahead of a kernel that writes it: on a device that `caches_writes`, moves it to that cache.
+  void cache_writes();
+  [[nodiscard]] bool read_only() const { return (flags & CL_MEM_READ_ONLY) != 0; }
 
   std::shared_ptr<Context> context;
   cl_mem_flags flags = 0;
@@ -141,6 +148,7 @@ struct Memory : Object<Memory, _cl_mem, CL_INVALID_MEM_OBJECT> {
   std::byte* host = nullptr;  ///< What a map gives; null until the first, if the driver picks it.
   std::optional<ImageShape> image;
   std::shared_ptr<Memory> parent;
+  std::size_t origin = 0;  ///< In the parent.
 
   struct Mapping {
     std::size_t size;
@@ -149,7 +157,25 @@ struct Memory : Object<Memory, _cl_mem, CL_INVALID_MEM_OBJECT> {
   std::multimap<std::byte*, Mapping> mappings;
   Storage own_data;
   Storage own_host;
+  Storage cache;
+  bool pinned = false;  ///< It is in host memory that the driver allocated.
   bool resident = false;
+  bool maps_whole = false;  ///< Any map brings all of it to the host.
+
+  // What rules.cpp remembers.
+
+  struct Use {
+    const char* call;
+    std::uint64_t queue;
+    std::uint64_t position;
+    std::size_t begin;
+    std::size_t end;
+    bool writes;
+  };
+  std::vector<Use> uses;  ///< By commands that the host has not seen end.
+  std::string host_sample;
+  bool used = false;
+  bool written_by_kernel = false;
 };
 
 /// Memory that holds garbage in its first `garbage_bytes`.
@@ -174,6 +200,7 @@ struct Kernel : Object<Kernel, _cl_kernel, CL_INVALID_KERNEL> {
     std::string name;
     cl_kernel_arg_address_qualifier space = 0;
     bool is_sampler = false;
+    bool read_only = false;
     bool is_set = false;
     PoclArgument value;
     /// A kernel does not keep its buffers alive.
@@ -194,20 +221,30 @@ struct Event : Object<Event, _cl_event, CL_INVALID_EVENT> {
   double end = 0;
   bool polled = false;
   std::vector<std::function<void(cl_int)>> callbacks;
+  Clock clock;  ///< Its command, and all that must end before it.
 };
 
 /// How much of its work a command does.
 enum class Extent { all, half, garbage };
 
+/// What a command does to part of a memory object.
+struct Access {
+  std::shared_ptr<Memory> memory;
+  bool writes = false;
+  std::size_t offset = 0;
+  std::size_t size = memory->size;
+};
+
 struct Command {
   const char* call = nullptr;
-  /// Kept alive, and made resident, for the command.
-  std::vector<std::shared_ptr<Memory>> memory;
+  /// Their memory is kept alive, and made resident, for the command.
+  std::vector<Access> accesses;
   /// Books the device from the time given, with the lock held. Empty if it takes no time.
   std::function<Span(double)> book;
   /// Does the real work, without the lock.
   std::function<void(Extent)> work;
   bool blocking = false;
+  bool maps = false;  ///< Or unmaps.
 };
 
 /// The last three parameters of every enqueue.
@@ -233,6 +270,9 @@ struct Queue : Object<Queue, _cl_command_queue, CL_INVALID_COMMAND_QUEUE> {
   void flush();
 
   std::shared_ptr<Context> context;
+  static inline std::atomic<std::uint64_t> made = 0;
+  const std::uint64_t id = ++made;
+  Clock clock;  ///< That of its last command.
   cl_command_queue_properties properties = 0;
   std::deque<Pending> unflushed;
   std::deque<Pending> flushed;

@@ -136,9 +136,15 @@ cl_kernel make_kernel(Program& program, const std::string& name) {
     const Info space = ask_pocl(api.clGetKernelArgInfo, real, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
     const Info type = ask_pocl(api.clGetKernelArgInfo, real, i, CL_KERNEL_ARG_TYPE_NAME);
     const Info own_name = ask_pocl(api.clGetKernelArgInfo, real, i, CL_KERNEL_ARG_NAME);
+    const auto qualifiers = value_of<cl_kernel_arg_type_qualifier>(
+        ask_pocl(api.clGetKernelArgInfo, real, i, CL_KERNEL_ARG_TYPE_QUALIFIER));
+    const auto access = value_of<cl_kernel_arg_access_qualifier>(
+        ask_pocl(api.clGetKernelArgInfo, real, i, CL_KERNEL_ARG_ACCESS_QUALIFIER));
     kernel->parameters.push_back({.name = own_name.data(),
                                   .space = value_of<cl_kernel_arg_address_qualifier>(space),
-                                  .is_sampler = std::string_view(type.data()) == "sampler_t"});
+                                  .is_sampler = std::string_view(type.data()) == "sampler_t",
+                                  .read_only = (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0 ||
+                                               access == CL_KERNEL_ARG_ACCESS_READ_ONLY});
   }
   return kernel->hand_out();
 }

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <thread>
 
-#include "objects.hpp"
+#include "rules.hpp"
 
 namespace emulated {
 namespace {
@@ -52,6 +52,7 @@ double execute(Lock& held, Queue& queue, const Queue::Pending& pending) {
   context.wait_until(held, span.start);
   context.require_alive(held);
   pending.event->status = CL_RUNNING;
+  check_start(command);
   if (command.work) {
     ++hardware.commands_working;
     held.unlock();
@@ -60,6 +61,7 @@ double execute(Lock& held, Queue& queue, const Queue::Pending& pending) {
     if (status != CL_SUCCESS) die("PoCL refused a launch with status " + std::to_string(status));
     span.end = std::max(span.end, now());
     held.lock();
+    for (const Access& access : command.accesses) note_host_contents(*access.memory);
     --hardware.commands_working;
     if (context.lost()) hardware.changed.notify_all();
   }
@@ -83,6 +85,7 @@ void serve(const std::shared_ptr<Queue>& queue) {
     pending.command = {};  // Its buffers are free by the time the host sees it end.
     pending.event->status = status;
     pending.event->end = queue->free_at;
+    if (!pending.event->callbacks.empty()) note_seen(*pending.event);
     --hardware.commands_pending;
     hardware.changed.notify_all();
     for (const auto& callback : std::exchange(pending.event->callbacks, {})) {
@@ -100,6 +103,7 @@ void await_event(Lock& held, const Event& event) {
   context.hardware().changed.notify_all();
   context.hardware().changed.wait(held, [&] { return has_ended(event); });
   --context.blocking_waits;
+  note_seen(event);
 }
 
 void set_event_callback(cl_event handle, cl_int stage,
@@ -111,8 +115,11 @@ void set_event_callback(cl_event handle, cl_int stage,
   if (const auto fault = hardware.note_call("clSetEventCallback", false))
     suffer(held, hardware, *fault);
   const cl_int status = event.status;
-  if (status > CL_COMPLETE)
+  if (status > CL_COMPLETE) {
     event.callbacks.emplace_back([=](cl_int end) { callback(handle, end, data); });
+  } else {
+    note_seen(event);
+  }
   held.unlock();
   if (status <= CL_COMPLETE) callback(handle, status, data);
 }
@@ -203,6 +210,7 @@ Info event_info(cl_event handle, cl_event_info query) {
   if (context->lost()) event.queue->flush();
   switch (query) {
     case CL_EVENT_COMMAND_EXECUTION_STATUS:
+      if (has_ended(event)) note_seen(event);
       return info(event.status);
     case CL_EVENT_COMMAND_QUEUE:
       return info(event.queue->handle());
@@ -237,10 +245,11 @@ void Queue::enqueue(Command command, Events events) {
       pending.fault->effect = Effect::fail_unrun;  // It never returns before the queue is empty.
     }
     context->require_alive(held);
-    for (const auto& memory : pending.command.memory) {
-      require(memory->context == context, CL_INVALID_CONTEXT);
-      memory->make_resident();
+    for (const Access& access : pending.command.accesses) {
+      require(access.memory->context == context, CL_INVALID_CONTEXT);
+      access.memory->make_resident();
     }
+    check_enqueue(pending);
     unflushed.push_back(std::move(pending));
     if (blocking) {
       await_event(held, *event);

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "objects.hpp"
+#include "rules.hpp"
 
 namespace emulated {
 namespace {
@@ -20,6 +20,12 @@ struct Rows {
   };
   std::size_t length = 0;
   std::vector<Row> rows;
+
+  [[nodiscard]] Rows reversed() const {
+    Rows back = *this;
+    for (Row& row : back.rows) row = {const_cast<std::byte*>(row.from), row.to};
+    return back;
+  }
 
   void move(Extent extent) const {
     for (const auto& [to, from] : rows) {
@@ -71,8 +77,21 @@ void enqueue_move(cl_command_queue handle, Command command, Direction direction,
   queue.enqueue(std::move(command), events);
 }
 
-Command command_on(const char* call, cl_mem memory, cl_bool blocking = CL_FALSE) {
-  return {.call = call, .memory = {Memory::share(memory)}, .blocking = blocking != CL_FALSE};
+Access reading(cl_mem memory) { return {Memory::share(memory)}; }
+Access writing(cl_mem memory) { return {Memory::share(memory), true}; }
+Access reading(cl_mem buffer, std::size_t offset, std::size_t size) {
+  return {Memory::share(buffer), false, offset, size};
+}
+Access writing(cl_mem buffer, std::size_t offset, std::size_t size) {
+  return {Memory::share(buffer), true, offset, size};
+}
+
+/// A command by which the host reads or writes a memory object, if its flags allow that.
+Command host_command(const char* call, Access access, cl_bool blocking) {
+  const cl_mem_flags forbidding =
+      CL_MEM_HOST_NO_ACCESS | (access.writes ? CL_MEM_HOST_READ_ONLY : CL_MEM_HOST_WRITE_ONLY);
+  require((access.memory->flags & forbidding) == 0, CL_INVALID_OPERATION);
+  return {.call = call, .accesses = {std::move(access)}, .blocking = blocking != CL_FALSE};
 }
 
 std::byte* bytes_of(cl_mem handle, std::size_t offset, std::size_t size) {
@@ -85,7 +104,8 @@ std::byte* bytes_of(cl_mem handle, std::size_t offset, std::size_t size) {
 void read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, std::size_t offset,
                  std::size_t size, void* host, cl_uint count, const cl_event* wait, cl_event* out) {
   require(host != nullptr, CL_INVALID_VALUE);
-  enqueue_move(queue, command_on("clEnqueueReadBuffer", buffer, blocking), Direction::down,
+  enqueue_move(queue, host_command("clEnqueueReadBuffer", reading(buffer, offset, size), blocking),
+               Direction::down,
                {size, {{static_cast<std::byte*>(host), bytes_of(buffer, offset, size)}}},
                {count, wait, out});
 }
@@ -94,7 +114,8 @@ void write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, std::
                   std::size_t size, const void* host, cl_uint count, const cl_event* wait,
                   cl_event* out) {
   require(host != nullptr, CL_INVALID_VALUE);
-  enqueue_move(queue, command_on("clEnqueueWriteBuffer", buffer, blocking), Direction::up,
+  enqueue_move(queue, host_command("clEnqueueWriteBuffer", writing(buffer, offset, size), blocking),
+               Direction::up,
                {size, {{bytes_of(buffer, offset, size), static_cast<const std::byte*>(host)}}},
                {count, wait, out});
 }
@@ -105,14 +126,12 @@ void copy_buffer(cl_command_queue queue, cl_mem source, cl_mem target, std::size
   const std::byte* from = bytes_of(source, source_offset, size);
   std::byte* to = bytes_of(target, target_offset, size);
   require(source != target || from + size <= to || to + size <= from, CL_MEM_COPY_OVERLAP);
-  const auto on_host = [](cl_mem buffer) {
-    return (Memory::from(buffer).flags & CL_MEM_ALLOC_HOST_PTR) != 0;
-  };
+  const auto on_host = [](cl_mem buffer) { return Memory::from(buffer).pinned; };
   Direction direction = Direction::within;
   if (on_host(source) != on_host(target))
     direction = on_host(source) ? Direction::up : Direction::down;
-  Command command = command_on("clEnqueueCopyBuffer", source);
-  command.memory.push_back(Memory::share(target));
+  Command command{"clEnqueueCopyBuffer",
+                  {reading(source, source_offset, size), writing(target, target_offset, size)}};
   enqueue_move(queue, std::move(command), direction, {size, {{to, from}}}, {count, wait, out});
 }
 
@@ -125,7 +144,7 @@ void fill_buffer(cl_command_queue handle, cl_mem buffer, const void* pattern,
               offset % pattern_size == 0 && size % pattern_size == 0,
           CL_INVALID_VALUE);
   const auto* first = static_cast<const std::byte*>(pattern);
-  Command command = command_on("clEnqueueFillBuffer", buffer);
+  Command command{"clEnqueueFillBuffer", {writing(buffer, offset, size)}};
   command.book = book_within(*queue.context->device, size);
   command.work = [to, size, unit = std::vector(first, first + pattern_size)](Extent extent) {
     if (extent == Extent::garbage) return fill_with_garbage(to, size);
@@ -162,7 +181,7 @@ void read_image(cl_command_queue queue, cl_mem image, cl_bool blocking, const st
                 const std::size_t* region, std::size_t row_pitch, std::size_t slice_pitch,
                 void* host, cl_uint count, const cl_event* wait, cl_event* out) {
   enqueue_move(
-      queue, command_on("clEnqueueReadImage", image, blocking), Direction::down,
+      queue, host_command("clEnqueueReadImage", reading(image), blocking), Direction::down,
       image_rows(image, origin, region, row_pitch, slice_pitch, static_cast<std::byte*>(host)),
       {count, wait, out});
 }
@@ -170,10 +189,36 @@ void read_image(cl_command_queue queue, cl_mem image, cl_bool blocking, const st
 void write_image(cl_command_queue queue, cl_mem image, cl_bool blocking, const std::size_t* origin,
                  const std::size_t* region, std::size_t row_pitch, std::size_t slice_pitch,
                  const void* host, cl_uint count, const cl_event* wait, cl_event* out) {
-  Rows rows = image_rows(image, origin, region, row_pitch, slice_pitch,
-                         static_cast<std::byte*>(const_cast<void*>(host)));
-  for (Rows::Row& row : rows.rows) row = {const_cast<std::byte*>(row.from), row.to};
-  enqueue_move(queue, command_on("clEnqueueWriteImage", image, blocking), Direction::up, rows,
+  const Rows rows = image_rows(image, origin, region, row_pitch, slice_pitch,
+                               static_cast<std::byte*>(const_cast<void*>(host)));
+  enqueue_move(queue, host_command("clEnqueueWriteImage", writing(image), blocking), Direction::up,
+               rows.reversed(), {count, wait, out});
+}
+
+std::size_t region_bytes(cl_mem image, const std::size_t* region) {
+  const Memory& memory = Memory::from(image);
+  require(memory.image.has_value(), CL_INVALID_MEM_OBJECT);
+  return region[0] * region[1] * region[2] * memory.image.value_or(ImageShape{}).pixel_bytes;
+}
+
+void copy_image_to_buffer(cl_command_queue queue, cl_mem image, cl_mem buffer,
+                          const std::size_t* origin, const std::size_t* region, std::size_t offset,
+                          cl_uint count, const cl_event* wait, cl_event* out) {
+  const std::size_t size = region_bytes(image, region);
+  enqueue_move(
+      queue, {"clEnqueueCopyImageToBuffer", {reading(image), writing(buffer, offset, size)}},
+      Direction::within, image_rows(image, origin, region, 0, 0, bytes_of(buffer, offset, size)),
+      {count, wait, out});
+}
+
+void copy_buffer_to_image(cl_command_queue queue, cl_mem buffer, cl_mem image, std::size_t offset,
+                          const std::size_t* origin, const std::size_t* region, cl_uint count,
+                          const cl_event* wait, cl_event* out) {
+  const std::size_t size = region_bytes(image, region);
+  enqueue_move(queue,
+               {"clEnqueueCopyBufferToImage", {reading(buffer, offset, size), writing(image)}},
+               Direction::within,
+               image_rows(image, origin, region, 0, 0, bytes_of(buffer, offset, size)).reversed(),
                {count, wait, out});
 }
 
@@ -191,9 +236,15 @@ void* map_buffer(cl_command_queue handle, cl_mem buffer, cl_bool blocking, cl_ma
   std::byte* mapped = memory.host + offset;
   held.unlock();
 
-  Command command = command_on("clEnqueueMapBuffer", buffer, blocking);
-  if ((flags & CL_MAP_WRITE_INVALIDATE_REGION) == 0)
-    add_move(command, *queue.context, Direction::down, {size, {{mapped, from}}});
+  Command command = host_command(
+      "clEnqueueMapBuffer", {Memory::share(buffer), flags != CL_MAP_READ, offset, size}, blocking);
+  command.maps = true;
+  if (memory.maps_whole) {
+    add_move(command, *queue.context, Direction::down, {memory.size, {{memory.host, memory.data}}});
+  } else if ((flags & CL_MAP_WRITE_INVALIDATE_REGION) == 0) {
+    add_move(command, *queue.context, memory.cache ? Direction::within : Direction::down,
+             {size, {{mapped, from}}});
+  }
   queue.enqueue(std::move(command), {count, wait, out});
   held.lock();
   memory.mappings.insert({mapped, {size, flags != CL_MAP_READ}});
@@ -204,14 +255,19 @@ void unmap(cl_command_queue handle, cl_mem buffer, void* address, cl_uint count,
            const cl_event* wait, cl_event* out) {
   Queue& queue = Queue::from(handle);
   Memory& memory = Memory::from(buffer);
-  Command command = command_on("clEnqueueUnmapMemObject", buffer);
   Lock held = lock();
   const auto found = memory.mappings.find(static_cast<std::byte*>(address));
   require(found != memory.mappings.end(), CL_INVALID_VALUE);
   const auto [mapped, mapping] = *found;
-  if (mapping.written)
-    add_move(command, *queue.context, Direction::up,
-             {mapping.size, {{memory.data + (mapped - memory.host), mapped}}});
+  const auto offset = static_cast<std::size_t>(mapped - memory.host);
+  Command command{.call = "clEnqueueUnmapMemObject",
+                  .accesses = {{Memory::share(buffer), mapping.written, offset, mapping.size}},
+                  .maps = true};
+  if (mapping.written) {
+    add_move(command, *queue.context, memory.cache ? Direction::within : Direction::up,
+             {mapping.size, {{memory.data + offset, mapped}}});
+    note_host_contents(memory);
+  }
   held.unlock();
   queue.enqueue(std::move(command), {count, wait, out});
   held.lock();
@@ -227,6 +283,8 @@ void add_transfer_entries(cl_icd_dispatch& table) {
   table.clEnqueueFillBuffer = entry<fill_buffer>;
   table.clEnqueueReadImage = entry<read_image>;
   table.clEnqueueWriteImage = entry<write_image>;
+  table.clEnqueueCopyImageToBuffer = entry<copy_image_to_buffer>;
+  table.clEnqueueCopyBufferToImage = entry<copy_buffer_to_image>;
   table.clEnqueueMapBuffer = entry<map_buffer>;
   table.clEnqueueUnmapMemObject = entry<unmap>;
 }
