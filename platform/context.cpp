@@ -62,6 +62,9 @@ Context open(const Device& device) {
   // No CL_CONTEXT_PLATFORM: Debian's loader refuses a platform that it did not load itself.
   Context context{.handle = device.context() ? device.context : cl::Context(device.handle)};
   if (is_pocl(device.claims)) context.build_options = distinct_option();
+  // Otherwise Intel's cards allocate video memory, and a second copy on the host for maps.
+  if (std::ranges::count(device.extensions, "cl_intel_mem_force_host_memory") != 0)
+    context.pinned_flags |= CL_MEM_FORCE_HOST_MEMORY_INTEL;
   // A card may reach host memory over its bus, but far too slowly to work there.
   if (device.info.kind == DeviceKind::dgpu) return context;
 
@@ -72,6 +75,7 @@ Context open(const Device& device) {
       break;
     }
   }
+  context.coherent = device.info.kind == DeviceKind::cpu && context.in_place_alignment == 1;
   return context;
 }
 

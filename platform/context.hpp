@@ -14,6 +14,11 @@ struct Context {
   /// memory itself, not a copy. Zero if the device does not share the host's memory. Measured,
   /// since the driver's flag is unreliable.
   std::size_t in_place_alignment = 0;
+  /// The device is a CPU that shares memory at any address. Such a buffer is only a pointer, so it
+  /// needs no map, and may span bytes that others are changing.
+  bool coherent = false;
+  /// What makes a buffer lie in host memory that the driver has pinned.
+  cl_mem_flags pinned_flags = CL_MEM_ALLOC_HOST_PTR;
   /// What `build` adds to every program's options, or null.
   std::shared_ptr<const std::string> build_options;
 };

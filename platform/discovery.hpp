@@ -21,6 +21,7 @@ struct Device {  // NOLINT(bugprone-exception-escape): CLHPP reports a failed re
   bool has_images = false;
   bool has_denormals = false;  ///< In `float`. False too if the driver does not say.
   bool claims_gpu = false;     ///< Perhaps among other types, as a simulator does.
+  unsigned address_bits = 64;  ///< The width of `size_t` in its kernels.
   std::uint64_t max_allocation_bytes = 0;
   std::uint64_t max_constant_bytes = 0;
   std::uint64_t local_memory_bytes = 0;

@@ -159,6 +159,7 @@ void query_limits(Device& device) {
   device.has_denormals = (floats.value_or(0) & CL_FP_DENORM) != 0;
   device.claims_gpu =
       (required_info<cl_device_type>(handle, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
+  device.address_bits = required_info<cl_uint>(handle, CL_DEVICE_ADDRESS_BITS);
   device.max_allocation_bytes = required_info<cl_ulong>(handle, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   device.max_constant_bytes = required_info<cl_ulong>(handle, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
   device.local_memory_bytes = required_info<cl_ulong>(handle, CL_DEVICE_LOCAL_MEM_SIZE);

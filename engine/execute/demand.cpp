@@ -25,12 +25,16 @@ bool Demand::held_whole(const Binding& binding) const {
   return launch_.lasts(binding) || !launch_.whole_because.empty();
 }
 
-std::string Demand::obstacle(const DeviceState& device, bool in_place) const {
+std::string Demand::obstacle(const DeviceState& device, const memory::Link& link,
+                             bool in_place) const {
+  const PlacementPolicy alone(launch_, device.device(), &link,
+                              {.in_place = in_place, .exclusive = true});
   std::uint64_t total = 0;
   for (const Binding& binding : launch_.bindings) {
     if (!held_whole(binding)) continue;
     const std::uint64_t bytes = binding.touched.hull().size();
-    if (!in_place) total += bytes;
+    if (alone.for_launch(binding, /*probe=*/false).kind != Placement::Kind::in_place)
+      total += bytes;
     const auto name = [&] { return name_argument(launch_.parameters(), binding.uses[0].index); };
     if (binding.constant && bytes > device.device().max_constant_bytes) {
       return fmt::format(
@@ -72,38 +76,68 @@ bool Demand::can_keep(const DeviceState& device, double fraction) const {
   return total <= static_cast<double>(room(device)) * (streams ? 0.75 : 1);
 }
 
-void Demand::estimate(const DeviceState& device, const memory::Link* link, bool in_place,
-                      double share, schedule::Candidate& candidate) const {
-  using Role = Binding::Role;
+void Demand::estimate_lasting(const PlacementPolicy& alone, schedule::Candidate& candidate) const {
+  for (const Binding& binding : launch_.bindings) {
+    if (!launch_.lasts(binding)) continue;
+    const auto bytes = static_cast<double>(binding.bytes);
+    const bool moves = alone.for_launch(binding, /*probe=*/false).kind == Placement::Kind::staged;
+    if (moves) candidate.fixed_bytes_alone += binding.written() ? 2 * bytes : bytes;
+    // Beside others, a private copy goes up, comes down, and is compared with the original.
+    if (moves || binding.written())
+      candidate.fixed_bytes_shared += binding.written() ? 3 * bytes : bytes;
+  }
+}
+
+void Demand::estimate(const DeviceState& device, const Prospect& prospect,
+                      schedule::Candidate& candidate) const {
+  const bool in_place = prospect.in_place;
+  const memory::Link* const link = prospect.link;
+  const PlacementPolicy policy(
+      launch_, device.device(), link,
+      {.in_place = in_place, .exclusive = true, .windows = windows(device, link, prospect.share)});
+  const bool entire = !launch_.whole_because.empty();
+  if (!entire) estimate_lasting(policy, candidate);
+
+  const auto uploads = [&](const Binding& binding, const memory::ByteSet& bytes) {
+    return !binding.filled && !(prospect.may_mark && policy.marks(binding, bytes, /*lost=*/false));
+  };
+  const auto add_fixed = [&](const PlacementPolicy::Choice& choice) {
+    const int trips = uploads(*choice.binding, choice.bytes) + choice.binding->written();
+    const double bytes = trips * static_cast<double>(choice.bytes.total());
+    candidate.fixed_bytes_alone += bytes;
+    candidate.fixed_bytes_shared += bytes;
+  };
+  // All the units are the cheapest to ask about, since their footprints are known.
+  const PlacementPolicy::PiecePlan plan = policy.for_piece(
+      policy.depends_on_piece() ? prospect.share : schedule::Range{0, launch_.units.size()}, entire,
+      /*probe=*/false);
+  for (const PlacementPolicy::Section& end : plan.ends)
+    std::ranges::for_each(end.choices, add_fixed);
+
   const auto units = static_cast<double>(launch_.units.size());
   const bool keeps_all = can_keep(device, 1);
-  const bool keeps = keeps_all || can_keep(device, share);
   double widest = 0;  // Bytes for each unit: in the largest binding,
   double copied = 0;  // in all that may need buffers of their own,
   bool updates = false;
-  bool any_stays = false;
+  bool any_resident = false;
   bool staged = false;
-  for (const Binding& binding : launch_.bindings) {
-    const bool moves = binding.always_copied ||
-                       (!in_place && !(binding.stays && (keeps || launch_.lasts(binding))));
+  for (const PlacementPolicy::Choice& choice : plan.body.choices) {
+    const Binding& binding = *choice.binding;
+    const bool moves = choice.kind == Placement::Kind::staged;
     if (launch_.lasts(binding)) {
-      const auto bytes = static_cast<double>(binding.bytes);
-      if (moves || binding.combined())
-        candidate.fixed_bytes_alone += binding.written() ? 2 * bytes : bytes;
-      // A private copy goes up, comes down, and is compared with the original.
-      if (moves || binding.written())
-        candidate.fixed_bytes_shared += binding.written() ? 3 * bytes : bytes;
+      if (moves) add_fixed(choice);
       continue;
     }
     const double per_unit = static_cast<double>(binding.touched.total()) / units;
+    const bool updated = binding.role == Binding::Role::update;
     widest = std::max(widest, per_unit);
-    any_stays = any_stays || binding.stays;
+    any_resident = any_resident || choice.kind == Placement::Kind::resident;
     // An update in place has its old values kept, and an Array may turn out not to fit.
-    if (moves || (in_place ? binding.role == Role::update : !keeps_all)) copied += per_unit;
+    if (moves || (in_place ? updated : !keeps_all)) copied += per_unit;
     if (!moves) continue;
     staged = staged || !link || !binding.pinned_for(*link);
-    updates = updates || binding.role == Role::update;
-    if (!binding.markable && !binding.filled) candidate.bytes_in_per_unit += per_unit;
+    updates = updates || updated;
+    if (uploads(binding, binding.touched)) candidate.bytes_in_per_unit += per_unit;
     if (binding.written()) candidate.bytes_out_per_unit += per_unit;
   }
 
@@ -114,10 +148,11 @@ void Demand::estimate(const DeviceState& device, const memory::Link* link, bool 
     candidate.warm_up_seconds = 0;
   }
   // Arrays that stay may take all but a quarter of the room.
-  const double kept = keeps && (!keeps_all || any_stays) ? 0.25 : 1;
+  const double kept = any_resident ? 0.25 : 1;
   const double piece_bytes = std::min(
-      max_piece_bytes,
-      in_place ? max_piece_bytes : static_cast<double>(room(device)) * kept / (pipeline_depth + 1));
+      max_piece_bytes, in_place && !streams
+                           ? max_piece_bytes
+                           : static_cast<double>(room(device)) * kept / (pipeline_depth + 1));
   const double items_per_unit =
       static_cast<double>(launch_.shape.items()) / static_cast<double>(launch_.shape.units());
   double most = max_piece_items / items_per_unit;
@@ -129,7 +164,11 @@ void Demand::estimate(const DeviceState& device, const memory::Link* link, bool 
   candidate.max_units = std::max<std::uint64_t>(1, static_cast<std::uint64_t>(most));
 }
 
-std::vector<memory::Bytes> Demand::windows(const DeviceState& device, schedule::Range share) const {
+std::vector<memory::Bytes> Demand::windows(const DeviceState& device, const memory::Link* link,
+                                           schedule::Range share) const {
+  const bool shares_memory =
+      link ? link->context.in_place_alignment != 0 : device.device().info.kind != DeviceKind::dgpu;
+  if (shares_memory && launch_.machine().options.in_place) return {};
   const auto& bindings = launch_.bindings;
   if (std::none_of(bindings.begin(), bindings.end(),
                    [](const Binding& one) { return one.stays; })) {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "execute/launch.hpp"
+#include "execute/placement_policy.hpp"
 #include "schedule/job.hpp"
 
 namespace tandem::execute {
@@ -14,19 +14,29 @@ class Demand {
   explicit Demand(const Launch& launch) : launch_(launch) {}
 
   /// Why the launch cannot fit on the device however it is cut, or empty.
-  [[nodiscard]] std::string obstacle(const DeviceState& device, bool in_place) const;
+  [[nodiscard]] std::string obstacle(const DeviceState& device, const memory::Link& link,
+                                     bool in_place) const;
 
-  /// Fills in what the device would move, and how much it can take at once. `share` is the fraction
-  /// of the grid for which it is expected to keep Arrays. `link` is null until it is open.
-  void estimate(const DeviceState& device, const memory::Link* link, bool in_place, double share,
+  /// What is known of a device's part before the launch is planned.
+  struct Prospect {
+    const memory::Link* link = nullptr;  ///< Null until it is open.
+    bool in_place = false;
+    bool may_mark = false;  ///< Outputs are expected to be written in full.
+    schedule::Range share;  ///< Not empty.
+  };
+
+  /// Fills in what the device would move, and how much it can take at once.
+  void estimate(const DeviceState& device, const Prospect& prospect,
                 schedule::Candidate& candidate) const;
 
   /// For each binding, the part of an Array that a device with this share should keep; or nothing
   /// at all.
   [[nodiscard]] std::vector<memory::Bytes> windows(const DeviceState& device,
+                                                   const memory::Link* link,
                                                    schedule::Range share) const;
 
  private:
+  void estimate_lasting(const PlacementPolicy& alone, schedule::Candidate& candidate) const;
   /// The device's budget, less the arrays that it must hold whole.
   [[nodiscard]] std::uint64_t room(const DeviceState& device) const;
   /// Whether this fraction of the sliced Arrays can stay on the device.

@@ -49,16 +49,16 @@ Dispatch::Dispatch(std::shared_ptr<const Launch> launch, Experience& experience,
       balancer_(plan()) {
   for (std::size_t d = 0; d < members_.size(); ++d)
     members_[d].log.open(origin, machine_.hardware[d].cpu);
+}
+
+schedule::Balancer Dispatch::plan() {
+  using State = schedule::Candidate::State;
   if (experience_.unmarked_launches > 0) {
     --experience_.unmarked_launches;
   } else {
     may_mark_ = can_run_twice(*launch_);
   }
-}
-
-schedule::Balancer Dispatch::plan() {
-  using State = schedule::Candidate::State;
-  schedule::Job job = survey_.job();
+  schedule::Job job = survey_.job(may_mark_);
   resident_ = job.resident;
   for (std::size_t d = 0; d < members_.size(); ++d) {
     const State state = job.devices[d].state;
@@ -293,13 +293,13 @@ void Dispatch::open_station(std::size_t device) {
   const bool trusted =
       alone && machine_.hardware[device].cpu && updated_bytes > free_snapshot_bytes;
 
-  const bool shares_memory =
-      machine_.options.in_place && offer.build->link->context.in_place_alignment != 0;
-  Placer::Terms placing{.in_place = offer.in_place,
-                        .exclusive = alone && !launch_->always_combine,
-                        .recoverable = has_company(device) && !trusted};
-  if (!shares_memory)
-    placing.windows = survey_.demand().windows(machine_.devices[device], balancer_.share(device));
+  Placer::Terms placing{
+      .in_place = offer.in_place,
+      .exclusive = alone && !launch_->always_combine,
+      .only_device = !has_company(device),
+      .recoverable = has_company(device) && !trusted,
+      .windows = survey_.demand().windows(machine_.devices[device], offer.build->link.get(),
+                                          balancer_.share(device))};
   member.station.emplace(*launch_, offer.build,
                          Station::Terms{device, may_mark_, std::move(placing)}, member.gate,
                          traffic_);

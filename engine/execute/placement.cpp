@@ -12,56 +12,34 @@ using memory::Bytes;
 using memory::ByteSet;
 using Role = Binding::Role;
 
-/// Each range takes two launches to mark and check.
-constexpr std::size_t max_marked_ranges = 16;
-
 }  // namespace
 
 Placement::Placement(Kind kind, memory::Link& link, const Binding& binding, ByteSet bytes)
     : kind_(kind), link_(&link), binding_(&binding), bytes_(std::move(bytes)) {}
 
-std::optional<Placement> Placement::in_place(memory::Link& link, const Binding& binding,
-                                             const ByteSet& bytes) {
-  const auto address = reinterpret_cast<std::uintptr_t>(binding.host);
-  if ((address + binding.uses.front().base) % binding.alignment != 0) return std::nullopt;
-
-  // The buffer is widened to the device's alignment, but never past the caller's range.
-  const std::uint64_t step = link.context.in_place_alignment;
-  const std::uint64_t lead = (address + bytes.hull().begin) % step;
-  const std::uint64_t size = memory::round_up(lead + bytes.hull().size(), step);
-  const std::uint64_t owned =
-      binding.array ? memory::round_up(binding.bytes, memory::page_bytes) : binding.bytes;
-  if (lead > bytes.hull().begin || bytes.hull().begin - lead + size > owned) return std::nullopt;
-
-  Placement placement(Kind::in_place, link, binding, bytes);
-  placement.origin_ = static_cast<std::int64_t>(bytes.hull().begin - lead);
-  const cl_mem_flags access = binding.written() ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY;
-  placement.wrapper_ = cl::Buffer(link.context.handle, access | CL_MEM_USE_HOST_PTR, size,
-                                  binding.host + placement.origin_);
-  return placement;
-}
-
-Placement Placement::in_private_place(memory::Link& link, const Binding& binding) {
-  Placement placement(Kind::in_place, link, binding, ByteSet(binding.whole()));
-  placement.make_private();  // Whole pages, which suit any device.
-  placement.wrapper_ =
-      cl::Buffer(link.context.handle, cl_mem_flags{CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR},
-                 memory::round_up(binding.bytes, link.context.in_place_alignment),
-                 placement.private_copy_.get());
+Placement Placement::in_place(memory::Link& link, const Binding& binding, ByteSet bytes,
+                              Extent extent) {
+  Placement placement(Kind::in_place, link, binding, std::move(bytes));
+  placement.origin_ = extent.origin;
+  placement.wrapper_bytes_ = extent.bytes;
   return placement;
 }
 
 Placement Placement::staged(memory::Link& link, const Binding& binding, ByteSet bytes) {
   Placement placement(Kind::staged, link, binding, std::move(bytes));
-  placement.lacking_ = placement.bytes_;
+  placement.allocate_copy();
+  return placement;
+}
+
+void Placement::allocate_copy() {
+  kind_ = Kind::staged;
+  lacking_ = bytes_;
   // The origin keeps the first argument aligned as it would be in a buffer of its own.
   constexpr std::int64_t alignment = 128;
-  const Bytes hull = placement.bytes_.hull();
-  const auto begin = static_cast<std::int64_t>(hull.begin);
-  const auto past_base = begin - binding.uses.front().zero();
-  placement.origin_ = begin - (past_base % alignment + alignment) % alignment;
-  placement.allocation_ = link.memory.allocate(hull.end - placement.origin_);
-  return placement;
+  const auto begin = static_cast<std::int64_t>(bytes_.hull().begin);
+  const auto past_base = begin - binding_->uses.front().zero();
+  origin_ = begin - (past_base % alignment + alignment) % alignment;
+  allocation_ = link_->memory.allocate(bytes_.hull().end - origin_);
 }
 
 Placement Placement::resident(memory::Link& link, const Binding& binding, ByteSet bytes,
@@ -79,15 +57,6 @@ void Placement::add_image(const Parameter& parameter) {
 
 void Placement::make_private() { private_copy_ = link_->host->scratch(binding_->bytes); }
 
-void Placement::try_marker(std::uint64_t min_bytes) {
-  const std::span<const Bytes> ranges = lacking_.ranges();
-  marked_ = !ranges.empty() && ranges.size() <= max_marked_ranges &&
-            lacking_.total() >= min_bytes &&
-            std::all_of(ranges.begin(), ranges.end(),
-                        [](Bytes range) { return (range.begin | range.end) % 4 == 0; }) &&
-            link_->marker.prepare();
-}
-
 std::vector<Bytes> Placement::marked_ranges() const {
   if (!marked_) return {};
   std::vector<Bytes> ranges(lacking_.ranges().begin(), lacking_.ranges().end());
@@ -97,40 +66,62 @@ std::vector<Bytes> Placement::marked_ranges() const {
 
 void Placement::prepare(std::vector<memory::Transfer>& uploads, memory::Traffic& traffic) {
   const Binding& binding = *binding_;
-  memory::ArrayState* const array = binding.array;
-  if (filled_) {
-    if (array && !is_resident()) array->discard(bytes_);
-    return;
-  }
   std::byte* source = binding.host;
-  // Floats are often compared as integers, by which infinity is no identity. Starting from the
-  // caller's value does no harm to a minimum or a maximum.
-  const bool keeps_start = binding.role == Role::reduced && is_floating(binding.scalar) &&
-                           binding.memory().reach.reduction != Reduction::sum;
-  if (private_copy_ && binding.combined() && !keeps_start) {
-    if (binding.role == Role::appended) return;
+  if (!starts_from_identity()) {
+    make_host_current(traffic);
+  } else if (binding.role == Role::appended) {
+    return;
+  } else {
     source = private_copy_.get();
     memory::fill_identity({source, binding.bytes}, binding.scalar,
                           binding.memory().reach.reduction);
-  } else if (array && binding.written() && !is_resident() && !private_copy_) {
-    array->reclaim(bytes_, /*replaced=*/marked_, &traffic);
-  } else if (array && !marked_ && (is_in_place() || !lacking_.empty())) {
-    array->fetch(is_in_place() ? bytes_ : lacking_, &traffic);
   }
-
-  if (is_in_place() && private_copy_)
-    link_->host->team().copy({private_copy_.get(), binding.host, binding.bytes});
-  if (keeps_old_values_) {
-    snapshot_ = link_->host->scratch(bytes_.total());
-    link_->host->team().copy(copies_to_snapshot());
-  }
-  if (marked_ || lacking_.empty()) return;
+  // Only now, since a driver may copy the host's memory when the buffer is made.
+  if (is_in_place()) wrap();
+  if (filled_ || marked_ || lacking_.empty()) return;
   uploads.push_back({.buffer = &buffer(),
                      .origin = origin_,
                      .host = source,
                      .bytes = lacking_,
                      .direct = source == binding.host ? binding.pinned_for(*link_) : nullptr,
                      .resident = is_resident()});
+}
+
+bool Placement::starts_from_identity() const {
+  // Floats are often compared as integers, by which infinity is no identity. Starting from the
+  // caller's value does no harm to a minimum or a maximum.
+  const bool keeps_start = binding_->role == Role::reduced && is_floating(binding_->scalar) &&
+                           binding_->memory().reach.reduction != Reduction::sum;
+  return private_copy_ && binding_->combined() && !keeps_start;
+}
+
+void Placement::make_host_current(memory::Traffic& traffic) {
+  memory::ArrayState* const array = binding_->array;
+  if (!array) return;
+  if (filled_) {
+    if (!is_resident()) array->discard(bytes_);
+  } else if (binding_->written() && !is_resident() && !private_copy_) {
+    array->reclaim(bytes_, /*replaced=*/marked_, &traffic);
+  } else if (!marked_ && (is_in_place() || !lacking_.empty())) {
+    array->fetch(is_in_place() ? bytes_ : lacking_, &traffic);
+  }
+}
+
+void Placement::wrap() {
+  const Binding& binding = *binding_;
+  if (private_copy_) link_->host->team().copy({private_copy_.get(), binding.host, binding.bytes});
+  // With both of the flags for an input, Intel's driver copies pages that it cannot pin, such as a
+  // read-only map's, rather than refuse them.
+  const cl_mem_flags access =
+      binding.written() ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY | CL_MEM_HOST_READ_ONLY;
+  std::byte* const host = private_copy_ ? private_copy_.get() : binding.host;
+  wrapper_ = cl::Buffer(clCreateBuffer(link_->context.handle(), access | CL_MEM_USE_HOST_PTR,
+                                       wrapper_bytes_, host + origin_, nullptr));
+  if (wrapper_() == nullptr) return allocate_copy();
+  if (keeps_old_values_) {
+    snapshot_ = link_->host->scratch(bytes_.total());
+    link_->host->team().copy(copies_to_snapshot());
+  }
 }
 
 std::vector<memory::Copy> Placement::copies_to_snapshot() const {
@@ -150,9 +141,7 @@ bool Placement::started() {
 }
 
 void Placement::synchronise() const {
-  // A CPU's caches are the host's own.
-  if (!is_in_place() || !binding_->written() || link_->device.info.kind == DeviceKind::cpu) return;
-  // Mapping a buffer that is the host's memory copies nothing, so gaps in it are safe.
+  if (!is_in_place() || !binding_->written() || link_->context.coherent) return;
   const memory::Queue& queue = link_->kernels;
   void* const mapped =
       queue.map(wrapper_, CL_MAP_READ, bytes_.hull().begin - origin_, bytes_.hull().size());
@@ -188,6 +177,7 @@ void Placement::commit_unmarked() {
 }
 
 bool Placement::roll_back() {
+  unwrap();
   if (!is_in_place() || private_copy_ || !binding_->updated() || !std::exchange(started_, false)) {
     return true;
   }

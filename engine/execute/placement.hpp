@@ -1,7 +1,6 @@
 #pragma once
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "execute/binding.hpp"
@@ -13,11 +12,17 @@ namespace tandem::execute {
 /// Where a device finds part of a binding. All but the accessors need a pass from its gate.
 class Placement {
  public:
-  /// The device works on the host's memory. Empty if the address does not allow that.
-  [[nodiscard]] static std::optional<Placement> in_place(memory::Link& link, const Binding& binding,
-                                                         const memory::ByteSet& bytes);
-  /// The device works on a private copy in the host's memory, which is then its `result()`.
-  [[nodiscard]] static Placement in_private_place(memory::Link& link, const Binding& binding);
+  enum class Kind { in_place, staged, resident };
+
+  /// What a buffer over the host's memory covers, counted from the binding's first byte.
+  struct Extent {
+    std::int64_t origin = 0;
+    std::uint64_t bytes = 0;
+  };
+
+  /// The device works on the host's memory. If its driver refuses, `prepare` stages it instead.
+  [[nodiscard]] static Placement in_place(memory::Link& link, const Binding& binding,
+                                          memory::ByteSet bytes, Extent extent);
   /// The device gets a copy. Throws OutOfMemory.
   [[nodiscard]] static Placement staged(memory::Link& link, const Binding& binding,
                                         memory::ByteSet bytes);
@@ -33,6 +38,9 @@ class Placement {
     return is_resident() && lacking_.total() > bytes_.total() / 4;
   }
   [[nodiscard]] const memory::ByteSet& bytes() const { return bytes_; }
+  /// Those of them that the device does not have before the piece.
+  [[nodiscard]] const memory::ByteSet& lacking() const { return lacking_; }
+  /// Only after `prepare`, if it is in place.
   [[nodiscard]] const cl::Buffer& buffer() const {
     return allocation_ ? allocation_->buffer : wrapper_;
   }
@@ -45,8 +53,8 @@ class Placement {
 
   /// Results go to `result()`, to be combined with other devices'.
   void make_private();
-  /// Plants a marker rather than upload an output, if it lacks at least `min_bytes`.
-  void try_marker(std::uint64_t min_bytes);
+  /// Plants a marker rather than upload an output, if the device can build its kernels.
+  void try_marker() { marked_ = link_->marker.prepare(); }
   /// The old values of an output are not needed at all.
   void assume_filled() { filled_ = true; }
   /// Keeps the old values of an update in place, for `roll_back`.
@@ -64,8 +72,10 @@ class Placement {
   /// A kernel has been enqueued on it. Returns whether the device now has the only copy of data
   /// that the kernel is changing.
   bool started();
-  /// Brings a shared-memory device's caches up to date, after its kernel.
+  /// Brings the results of a kernel in place to the host's memory.
   void synchronise() const;
+  /// Releases a buffer over the host's memory, which the host may not change until then.
+  void unwrap() { wrapper_ = {}; }
   void add_downloads(std::vector<memory::Transfer>& downloads) const;
   /// Records that the data is where the piece has put it.
   void commit();
@@ -76,22 +86,25 @@ class Placement {
   [[nodiscard]] bool roll_back();
 
  private:
-  enum class Kind { in_place, staged, resident };
-
   Placement(Kind kind, memory::Link& link, const Binding& binding, memory::ByteSet bytes);
+  void allocate_copy();
+  void make_host_current(memory::Traffic& traffic);
+  void wrap();
+  [[nodiscard]] bool starts_from_identity() const;
   [[nodiscard]] std::vector<memory::Copy> copies_to_snapshot() const;
 
   Kind kind_;
   memory::Link* link_;
   const Binding* binding_;
   memory::ByteSet bytes_;
-  memory::ByteSet lacking_;  ///< On the device, before the piece.
+  memory::ByteSet lacking_;
   std::int64_t origin_ = 0;
   std::shared_ptr<const memory::Allocation> allocation_;
-  cl::Buffer wrapper_;
   std::unique_ptr<DeviceImage> image_;
   memory::Host::Scratch private_copy_;
   memory::Host::Scratch snapshot_;
+  std::uint64_t wrapper_bytes_ = 0;
+  cl::Buffer wrapper_;  ///< After `private_copy_`, which must outlive it.
   bool keeps_old_values_ = false;
   bool marked_ = false;
   bool filled_ = false;

@@ -22,7 +22,13 @@ constexpr double only_copy_patience_seconds = 20;
 
 /// One try at one piece.
 struct Station::Attempt {
-  Piece box;
+  /// Units that run on copies, ahead of the rest. See `PlacementPolicy::PiecePlan`.
+  struct End {
+    Piece box;
+    std::vector<Placement*> placements;  ///< Its own first, since an array's first one counts.
+  };
+
+  schedule::Range units;
   bool probe = false;
   bool entire = false;  ///< The whole launch, so nothing has to last beyond it.
   bool may_mark = false;
@@ -36,7 +42,9 @@ struct Station::Attempt {
   std::unique_lock<std::mutex> turn_to_upload;
   Gate::Pass pass;  ///< Held throughout if the kernel touches the caller's memory.
   std::vector<Placement> own;
-  std::vector<Placement*> all;  ///< Its own, and those that last.
+  std::vector<Placement*> all;  ///< Its own, those that last, and then those of its ends.
+  Piece body;
+  std::vector<End> ends;
   std::vector<memory::Transfer> downloads;
   std::shared_ptr<const memory::Allocation> marker_found;  ///< If anything is marked.
   std::optional<RoutinePiece> routine;
@@ -68,7 +76,7 @@ Station::Station(const Launch& launch, std::shared_ptr<Build> build, Terms terms
 Gate::Pass Station::run(schedule::Piece piece, Laps& timing) {
   const std::size_t slots_before = link().outbound.slots() + link().inbound.slots();
   while (true) {
-    Attempt attempt{.box = launch_.box(piece.units),
+    Attempt attempt{.units = piece.units,
                     .probe = piece.probe,
                     .entire = piece.units.size() == launch_.units.size() && !piece.probe &&
                               !launch_.always_combine,
@@ -107,12 +115,45 @@ Gate::Pass Station::run(schedule::Piece piece, Laps& timing) {
       const Binding& binding = placement.binding();
       // Throws if they are lost, which is the one case in which the marker would be tried again.
       if (placement.marked() && binding.array) {
-        binding.array->fetch(launch_.footprint(binding, attempt.box), &traffic_);
+        binding.array->fetch(placement.bytes(), &traffic_);
       }
     }
     marker_survived_ = true;
     timing.cold = true;
   }
+}
+
+/// Returns whether the piece streams data, apart from the few bytes of its ends.
+bool Station::place(Attempt& attempt, std::vector<memory::Transfer>& uploads) {
+  PlacementPolicy::PiecePlan plan =
+      placer_.policy().for_piece(attempt.units, attempt.entire, attempt.probe);
+  const std::size_t most = launch_.bindings.size() * (1 + plan.ends.size());
+  attempt.own.reserve(most);
+  attempt.all.reserve(most);
+  const auto place_section = [&](PlacementPolicy::Section& section, std::vector<Placement*>& list) {
+    for (PlacementPolicy::Choice& choice : section.choices) {
+      Placement& placement =
+          attempt.own.emplace_back(placer_.for_piece(std::move(choice), attempt.may_mark));
+      placement.prepare(uploads, traffic_);
+      placement.add_downloads(attempt.downloads);
+      list.push_back(&placement);
+    }
+    return launch_.box(section.units);
+  };
+  // The ends first, since preparing them may change host memory that the body's buffers cover.
+  for (PlacementPolicy::Section& section : plan.ends) {
+    Attempt::End& end = attempt.ends.emplace_back();
+    end.box = place_section(section, end.placements);
+  }
+  const std::span of_ends(attempt.own);
+  const std::size_t end_uploads = uploads.size();
+  attempt.body = place_section(plan.body, attempt.all);
+  for (Placement& placement : holdings_.placements()) attempt.all.push_back(&placement);
+  for (Attempt::End& end : attempt.ends)
+    end.placements.insert(end.placements.end(), attempt.all.begin(), attempt.all.end());
+  for (Placement& placement : of_ends) attempt.all.push_back(&placement);
+  return attempt.downloads.size() > of_ends.size() ||
+         !std::ranges::all_of(std::span(uploads).subspan(end_uploads), &memory::Transfer::resident);
 }
 
 void Station::stage(Attempt& attempt, Laps& timing) {
@@ -128,29 +169,13 @@ void Station::stage(Attempt& attempt, Laps& timing) {
 
   std::vector<memory::Transfer> uploads;
   attempt.pass = gate_.enter();
-  attempt.own.reserve(launch_.bindings.size());
-  attempt.all.reserve(launch_.bindings.size());
-  for (const Binding& binding : launch_.bindings) {
-    if (!attempt.entire && launch_.lasts(binding)) continue;
-    memory::ByteSet part =
-        attempt.entire ? binding.touched : launch_.footprint(binding, attempt.box);
-    if (part.empty()) continue;
-    Placement& placement = attempt.own.emplace_back(
-        placer_.for_piece(binding, std::move(part), attempt.probe, attempt.may_mark));
-    placement.prepare(uploads, traffic_);
-    placement.add_downloads(attempt.downloads);
-    attempt.all.push_back(&placement);
-  }
-  for (Placement& placement : holdings_.placements()) attempt.all.push_back(&placement);
+  const bool streams = place(attempt, uploads);
   if (attempt.any([](const Placement& one) { return one.marked(); })) {
     attempt.marker_found = link().memory.allocate(sizeof(cl_uint));
   }
   const bool in_place = attempt.any([](const Placement& one) { return one.is_in_place(); });
   if (!in_place) attempt.pass.reset();
 
-  const bool streams =
-      !attempt.downloads.empty() ||
-      std::any_of(uploads.begin(), uploads.end(), [](auto& one) { return !one.resident; });
   timing.cold |=
       std::any_of(attempt.own.begin(), attempt.own.end(), std::mem_fn(&Placement::is_moving_in));
   const std::uint64_t bytes = memory::total_bytes(uploads) + memory::total_bytes(attempt.downloads);
@@ -201,16 +226,26 @@ std::vector<cl::Event> Station::enqueue_work(Attempt& attempt, Laps& timing) {
   std::vector<cl::Event> commands;
   if (kernel_) {
     if (!attempt.any([](const Placement& one) { return one.is_resident(); })) pass.reset();
-    Enqueued kernel = enqueue_piece(launch_, link(), *kernel_, attempt.box, attempt.all);
-    note_start(attempt);
-    timing.cold |= kernel.first_of_its_form;
-    timing.may_have_compiled =
-        kernel.first_of_its_form && link().device.info.kind == DeviceKind::cpu;
-    commands.push_back(std::move(kernel.event));
+    const auto enqueue = [&](const Piece& box, std::span<Placement* const> placements) {
+      Enqueued kernel = enqueue_piece(launch_, link(), *kernel_, box, placements);
+      note_start(attempt);
+      timing.cold |= kernel.first_of_its_form;
+      timing.may_have_compiled |=
+          kernel.first_of_its_form && link().device.info.kind == DeviceKind::cpu;
+      commands.push_back(std::move(kernel.event));
+    };
+    try {
+      for (const Attempt::End& end : attempt.ends) enqueue(end.box, end.placements);
+      enqueue(attempt.body, attempt.all);
+    } catch (...) {
+      if (!commands.empty()) link().kernels.outlast(commands.back());  // It may be in place.
+      throw;
+    }
     return commands;
   }
-  attempt.routine.emplace(RoutinePiece::Setting{launch_, *build_, device_, attempt.box, attempt.all,
-                                                gate_, traffic_, [&] { note_start(attempt); }});
+  attempt.routine.emplace(RoutinePiece::Setting{launch_, *build_, device_, attempt.body,
+                                                attempt.all, gate_, traffic_,
+                                                [&] { note_start(attempt); }});
   const double start = memory::now();
   commands = attempt.routine->call();
   excuse(memory::now() - start);
@@ -243,6 +278,7 @@ bool Station::compute(Attempt& attempt, Laps& timing) {
     if (!commands.empty()) memory::require_success(queue.outlast(commands.back()));
     for (std::size_t i = 0; i + 1 < commands.size(); ++i) (void)memory::completed(commands[i]);
     for (const Placement* placement : attempt.all) placement->synchronise();
+    for (Placement& placement : attempt.own) placement.unwrap();
   } else {
     for (cl::Event& command : commands) courier.track(std::move(command));
   }

@@ -61,6 +61,7 @@ class Station {
     std::atomic<double> last_end_ = 0;
   };
 
+  [[nodiscard]] bool place(Attempt& attempt, std::vector<memory::Transfer>& uploads);
   void stage(Attempt& attempt, Laps& timing);
   [[nodiscard]] std::vector<cl::Event> enqueue_work(Attempt& attempt, Laps& timing);
   void excuse(double seconds);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <string_view>
 #include <utility>
 
@@ -95,7 +96,8 @@ const Offer& Survey::update(std::size_t device, Need need) {
   } else {
     offer.in_place = may_be_in_place && standing.build->link->context.in_place_alignment != 0;
     offer.note = obstacle(*standing.build);
-    if (offer.note.empty()) offer.note = demand_.obstacle(state, offer.in_place);
+    if (offer.note.empty())
+      offer.note = demand_.obstacle(state, *standing.build->link, offer.in_place);
     if (offer.note.empty()) offer.state = Readiness::ready;
     offer.build = std::move(standing.build);
   }
@@ -118,6 +120,11 @@ std::vector<double> Survey::weights() const {
 }
 
 std::string Survey::obstacle(Build& build) const {
+  for (unsigned d = 0; d < launch_.shape.dimensions; ++d) {
+    const std::uint64_t end = launch_.shape.offset[d] + launch_.shape.size[d];
+    if (build.link->device.address_bits < 64 && end > std::numeric_limits<cl_uint>::max())
+      return fmt::format("it has 32-bit ids, and the grid ends at {}; use a smaller grid", end);
+  }
   if (const auto& routine = launch_.routine)
     return routine->objection ? routine->objection(build.link->device.info) : "";
   const BuiltKernel* const kernel = build.find(launch_.kernel->name());
@@ -180,7 +187,7 @@ void Survey::give_up() const {
                                 launch_.kernel->name(), causes));
 }
 
-schedule::Job Survey::job() const {
+schedule::Job Survey::job(bool may_mark) const {
   const Shape& shape = launch_.shape;
   const RunOptions& options = launch_.options;
   schedule::Job job{
@@ -195,10 +202,9 @@ schedule::Job Survey::job() const {
       .devices = std::vector<schedule::Candidate>(offers_.size())};
   describe_residence(job);
 
-  const auto present =
-      static_cast<double>(std::count_if(offers_.begin(), offers_.end(), [](auto& entry) {
-        return entry.offer.state != Readiness::absent;
-      }));
+  const auto present = static_cast<std::uint64_t>(std::ranges::count_if(
+      offers_, [](auto& entry) { return entry.offer.state != Readiness::absent; }));
+  const schedule::Range even_share{0, memory::divide_up(job.units, job.divisible ? present : 1)};
   for (std::size_t d = 0; d < offers_.size(); ++d) {
     schedule::Candidate& candidate = job.devices[d];
     candidate.state = offer(d).state;
@@ -212,9 +218,13 @@ schedule::Job Survey::job() const {
     const DeviceState& device = machine_.devices[d];
     candidate.fill_units = static_cast<std::uint64_t>(
         std::ceil(std::max(1.0, filling_items(device.device(), shape) / job.items_per_unit)));
-    const double held = static_cast<double>(candidate.held.size()) / static_cast<double>(job.units);
-    const memory::Link* const link = offer(d).build ? offer(d).build->link.get() : nullptr;
-    demand_.estimate(device, link, offer(d).in_place, held > 0 ? held : 1 / present, candidate);
+    demand_.estimate(
+        device,
+        {.link = offer(d).build ? offer(d).build->link.get() : nullptr,
+         .in_place = offer(d).in_place,
+         .may_mark = may_mark,
+         .share = candidate.held.empty() || !job.divisible ? even_share : candidate.held},
+        candidate);
   }
   if (std::all_of(job.split.begin(), job.split.end(), std::logical_not())) job.split.clear();
   return job;

@@ -43,7 +43,8 @@ class Survey {
   /// Looks again, without waiting.
   const Offer& update(std::size_t device, Need need);
 
-  [[nodiscard]] schedule::Job job() const;
+  /// With `may_mark`, outputs are expected to be written in full.
+  [[nodiscard]] schedule::Job job(bool may_mark) const;
   [[nodiscard]] const Demand& demand() const { return demand_; }
 
  private:

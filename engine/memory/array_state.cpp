@@ -30,7 +30,7 @@ ArrayState::ArrayState(std::shared_ptr<Host> host, const Link* pin_with, std::ui
       on_host_(Bytes{0, bytes}) {
   if (pin_with && bytes <= pin_with->device.max_allocation_bytes && host_->reserve_pinned(bytes)) {
     try {
-      pinned_ = std::make_shared<Pinned>(pin_with->context.handle, pin_with->pinning, bytes);
+      pinned_ = std::make_shared<Pinned>(pin_with->context, pin_with->pinning, bytes);
     } catch (const cl::Error&) {
       host_->release_pinned(bytes);
     }

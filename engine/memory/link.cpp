@@ -54,8 +54,8 @@ Link::Link(const platform::Device& description, std::shared_ptr<Host> host_side,
       downloads(context.handle, device.handle, serialiser),
       pinning(context.handle, device.handle, serialiser),
       memory(device, context.handle, budget),
-      outbound(context.handle, pinning, host->team().threads() + slots_in_flight),
-      inbound(context.handle, pinning, 2 * slots_in_flight),
+      outbound(context, pinning, host->team().threads() + slots_in_flight),
+      inbound(context, pinning, 2 * slots_in_flight),
       marker(device, context, std::move(cache)) {}
 
 void Link::retire(Health cause, std::span<const std::shared_ptr<const Pinned>> in_reach) {

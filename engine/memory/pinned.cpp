@@ -4,10 +4,10 @@
 
 namespace tandem::memory {
 
-Pinned::Pinned(const cl::Context& context, Queue queue, std::size_t bytes)
-    : context_(context),
+Pinned::Pinned(const platform::Context& context, Queue queue, std::size_t bytes)
+    : context_(context.handle),
       queue_(std::move(queue)),
-      buffer_(context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes),
+      buffer_(context_, CL_MEM_READ_WRITE | context.pinned_flags, bytes),
       data_(static_cast<std::byte*>(queue_.map(buffer_, CL_MAP_READ | CL_MAP_WRITE, 0, bytes))) {}
 
 Pinned::~Pinned() {
@@ -18,8 +18,8 @@ Pinned::~Pinned() {
   }
 }
 
-StagingPool::StagingPool(cl::Context context, Queue queue, std::size_t patience)
-    : context_(std::move(context)), queue_(std::move(queue)), patience_(patience) {}
+StagingPool::StagingPool(const platform::Context& context, Queue queue, std::size_t patience)
+    : context_(context), queue_(std::move(queue)), patience_(patience) {}
 
 StagingPool::Loan StagingPool::borrow(const Gate& gate) {
   std::unique_lock lock(mutex_);

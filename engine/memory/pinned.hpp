@@ -8,6 +8,7 @@
 #include "memory/arithmetic.hpp"
 #include "memory/gate.hpp"
 #include "memory/queue.hpp"
+#include "platform/context.hpp"
 
 namespace tandem::memory {
 
@@ -16,7 +17,7 @@ namespace tandem::memory {
 class Pinned {
  public:
   /// Slow: about a second for each 1.5 GB. Throws cl::Error.
-  Pinned(const cl::Context& context, Queue queue, std::size_t bytes);
+  Pinned(const platform::Context& context, Queue queue, std::size_t bytes);
   Pinned(const Pinned&) = delete;
   Pinned& operator=(const Pinned&) = delete;
   ~Pinned();
@@ -52,14 +53,15 @@ class StagingPool {
   };
   using Loan = std::unique_ptr<Slot, Return>;
 
-  /// Past `patience` slots it waits for one in flight rather than make another.
-  StagingPool(cl::Context context, Queue queue, std::size_t patience);
+  /// Past `patience` slots it waits for one in flight rather than make another. `context` must
+  /// outlive it.
+  StagingPool(const platform::Context& context, Queue queue, std::size_t patience);
 
   [[nodiscard]] Loan borrow(const Gate& gate);
   [[nodiscard]] std::size_t slots() const { return slots_; }
 
  private:
-  const cl::Context context_;
+  const platform::Context& context_;
   const Queue queue_;
   const std::size_t patience_;
   std::atomic<std::size_t> slots_ = 0;

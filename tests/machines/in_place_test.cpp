@@ -101,6 +101,8 @@ TEST_F(InPlace, ReadsAReadOnlyMapWhetherOrNotTheDriverCanShareIt) {
     emulated::use_machine(
         machine_of({igpu("igpu", fmt::format(R"("refuses_read_only_pages": {})", refuses))}));
     Rig rig;
+    rig.wake();
+    emulated::reset_counters();
     Values to(odd_items);
 
     rig.engine.run(rig.program.kernel("job_copy"), tandem::Grid{odd_items}, in(from).per_item(),
