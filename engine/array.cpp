@@ -5,6 +5,7 @@
 #include <new>
 
 #include "execute/engine_state.hpp"
+#include "platform/fork.hpp"
 #include "tandem/engine.hpp"
 
 namespace tandem {
@@ -18,7 +19,9 @@ constexpr std::uint64_t max_array_bytes = std::uint64_t{1} << 48;
 std::shared_ptr<void> lend(const std::shared_ptr<memory::ArrayState>& array, bool writes,
                            void* address) {
   array->loans().begin_view(writes);
-  return {address, [array, writes](void*) { array->loans().end_view(writes); }};
+  return {address, [array, writes](void*) {
+            if (!platform::is_forked_child()) array->loans().end_view(writes);
+          }};
 }
 
 }  // namespace
@@ -30,7 +33,8 @@ UntypedArray::UntypedArray(Engine& engine, std::size_t count, std::size_t elemen
   try {
     if (bytes > max_array_bytes) throw std::bad_alloc();
     const auto link = bytes >= min_pinned_bytes ? machine.link_for_pinning() : nullptr;
-    state_ = std::make_shared<memory::ArrayState>(machine.host, link.get(), bytes, element_size);
+    state_ = platform::leaked_after_fork(
+        std::make_shared<memory::ArrayState>(machine.host, link.get(), bytes, element_size));
   } catch (const std::bad_alloc&) {
     throw ArgumentError(
         fmt::format("An Array of {} elements of {} bytes does not fit in the host's memory. Check "
@@ -53,8 +57,8 @@ UntypedArray::UntypedArray(Engine& engine, cl_mem buffer, std::size_t count,
           "engine was made from. Make the engine from the buffer's context.",
           bytes));
     }
-    state_ =
-        std::make_shared<memory::ArrayState>(machine.devices[0].link(), home, bytes, element_size);
+    state_ = platform::leaked_after_fork(
+        std::make_shared<memory::ArrayState>(machine.devices[0].link(), home, bytes, element_size));
   } catch (const cl::Error& error) {
     throw ArgumentError(fmt::format("The buffer cannot be adopted: {}. Pass a valid cl_mem.",
                                     platform::describe(error)));
@@ -78,6 +82,7 @@ void UntypedArray::settle() const {
 }
 
 const std::shared_ptr<memory::ArrayState>& UntypedArray::state() const {
+  platform::refuse_forked_child();
   if (!state_) throw ArgumentError("This Array was moved from. Use the one that it was moved to.");
   return state_;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "execute/engine_state.hpp"
+#include "platform/fork.hpp"
 #include "platform/selector.hpp"
 
 namespace tandem {
@@ -22,6 +23,7 @@ std::shared_ptr<execute::KernelState> checked(const execute::EngineState& engine
 }
 
 std::vector<platform::Device> devices_of(cl_context handle) {
+  platform::watch_for_fork();
   try {
     const cl::Context context(handle, /*retainObject=*/true);
     std::vector<cl_device_id> handles;
@@ -36,33 +38,32 @@ std::vector<platform::Device> devices_of(cl_context handle) {
   }
 }
 
+std::shared_ptr<execute::EngineState> start_engine(std::vector<platform::Device> devices,
+                                                   const EngineOptions& options) {
+  return platform::leaked_after_fork(
+      std::make_shared<execute::EngineState>(std::move(devices), options));
+}
+
 }  // namespace
 
 Engine::Engine() : Engine(EngineOptions{}) {}
 
-Engine::Engine(std::string_view selector)
-    : Engine(EngineOptions{.devices = std::string(selector)}) {}
-
 Engine::Engine(const EngineOptions& options)
-    : state_(std::make_unique<execute::EngineState>(
-          platform::select(platform::discover(), options.devices), options)) {}
+    : state_(start_engine(platform::select(platform::discover(), options.devices), options)) {}
 
 Engine::Engine(std::span<_cl_device_id* const> devices, const EngineOptions& options)
-    : state_(std::make_unique<execute::EngineState>(platform::adopt(devices), options)) {}
+    : state_(start_engine(platform::adopt(devices), options)) {}
 
 Engine::Engine(std::initializer_list<_cl_device_id*> devices) : Engine(std::span(devices)) {}
 
-Engine::Engine(cl_device_id device, const EngineOptions& options)
-    : Engine(std::span(&device, 1), options) {}
+Engine::Engine(const EngineOptions& options, cl_context context)
+    : state_(start_engine(devices_of(context), options)) {}
 
-Engine::Engine(cl_context context, const EngineOptions& options)
-    : state_(std::make_unique<execute::EngineState>(devices_of(context), options)) {}
-
-Engine::Engine(Engine&& other) noexcept = default;
 Engine& Engine::operator=(Engine&& other) noexcept = default;
 Engine::~Engine() = default;
 
 execute::EngineState& Engine::state() const {
+  platform::refuse_forked_child();
   if (!state_) throw ArgumentError("This Engine was moved from. Use the one that it was moved to.");
   return *state_;
 }

@@ -3,21 +3,36 @@
 #include <utility>
 
 #include "execute/kernel_state.hpp"
+#include "platform/fork.hpp"
 
 namespace tandem {
 
-Kernel::Kernel(std::shared_ptr<execute::KernelState> state) : state_(std::move(state)) {}
+Kernel::Kernel(std::shared_ptr<execute::KernelState> state)
+    : state_(platform::leaked_after_fork(std::move(state))) {}
 
 const std::string& Kernel::name() const { return state_->name(); }
 
-const std::vector<Parameter>& Kernel::parameters() const { return state_->parameters(); }
+const std::vector<Parameter>& Kernel::parameters() const {
+  platform::refuse_forked_child();
+  return state_->parameters();
+}
 
-void Kernel::wait_until_built() const { state_->program().build_everywhere(); }
+void Kernel::wait_until_built() const {
+  platform::refuse_forked_child();
+  state_->program().build_everywhere();
+}
 
-Program::Program(std::shared_ptr<execute::ProgramState> state) : state_(std::move(state)) {}
+Program::Program(std::shared_ptr<execute::ProgramState> state)
+    : state_(platform::leaked_after_fork(std::move(state))) {}
 
-std::vector<std::string> Program::kernel_names() const { return state_->kernel_names(); }
+std::vector<std::string> Program::kernel_names() const {
+  platform::refuse_forked_child();
+  return state_->kernel_names();
+}
 
-Kernel Program::kernel(std::string_view name) const { return Kernel(state_->kernel(name)); }
+Kernel Program::kernel(std::string_view name) const {
+  platform::refuse_forked_child();
+  return Kernel(state_->kernel(name));
+}
 
 }  // namespace tandem

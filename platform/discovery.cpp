@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "platform/drivers.hpp"
+#include "platform/fork.hpp"
 #include "platform/query.hpp"
 #include "platform/signals.hpp"
 #include "platform/system.hpp"
@@ -147,6 +148,7 @@ Inventory discover(const LoadedDriver& driver) {
 }
 
 Inventory discover(std::span<const KnownDriver> unregistered) {
+  watch_for_fork();
   // Drivers set themselves up when first asked, and PoCL tells a thread that asks meanwhile that
   // it has no devices. The lock guards their state; Tandem keeps none.
   static std::mutex drivers_starting;
@@ -164,6 +166,7 @@ Inventory discover() {
 }
 
 std::vector<Device> adopt(std::span<const cl_device_id> handles) {
+  watch_for_fork();
   if (handles.empty()) {
     throw ArgumentError("the list of devices is empty. Pass at least one cl_device_id.");
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "platform/atomic_file.hpp"
+#include "platform/fork.hpp"
 #include "platform/system.hpp"
 #include "platform/text.hpp"
 #include "tandem/error.hpp"
@@ -39,7 +40,8 @@ std::shared_ptr<TraceFile> TraceFile::of_process() {
   static const std::shared_ptr<TraceFile> file = [] {
     const std::string name = platform::environment("TANDEM_TRACE").value_or("");
     return name.empty() ? nullptr
-                        : std::make_shared<TraceFile>(for_this_rank(platform::from_utf8(name)));
+                        : platform::leaked_after_fork(std::make_shared<TraceFile>(
+                              for_this_rank(platform::from_utf8(name))));
   }();
   return file;
 }

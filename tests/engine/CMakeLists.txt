@@ -9,3 +9,9 @@ tandem_test(engine_tests
 tandem_test(compiler_tests SOURCES compilers_test.cpp LIBRARIES Tandem::tandem
   ENVIRONMENT POCL_DEVICES=pthread RUSTICL_ENABLE=llvmpipe)
 set_property(TEST compiler_tests PROPERTY LABELS mesa)
+
+# A child frees nothing that it inherited, on purpose.
+if(NOT WIN32)
+  tandem_test(fork_test SOURCES fork_test.cpp LIBRARIES Tandem::tandem
+    ENVIRONMENT "POCL_DEVICES=pthread basic" OCL_ICD_VENDORS=pocl.icd ASAN_OPTIONS=detect_leaks=0)
+endif()

@@ -20,6 +20,17 @@ TEST(Api, MakesAnEngineFromOneDeviceId) {
   EXPECT_THAT(with_options.devices(), that_device);
 }
 
+TEST(Api, TakesOptionsInBraces) {
+  const std::string first = "0";
+
+  EXPECT_EQ(Engine({.devices = "0"}).devices().size(), 1);
+  EXPECT_EQ(Engine({.devices = first}).devices().size(), 1);
+  EXPECT_EQ((Engine{{.devices = "0", .disk_cache = false}}).devices().size(), 1);
+  EXPECT_EQ(Engine({.max_cpu_threads = 0}).devices().size(), Engine({}).devices().size());
+  static_assert(std::is_nothrow_move_constructible_v<Engine> &&
+                !std::is_copy_constructible_v<Engine>);
+}
+
 TEST(Api, TakesAGridsNumbersFromAPlainEnum) {
   enum { width = 64, tile = 8, negative = -1 };
 

@@ -41,20 +41,33 @@ concept Runnable = std::same_as<T, Kernel> || std::same_as<T, Routine>;
 /// A set of devices that run kernels together. Every method may be called from many threads.
 class TANDEM_API Engine {
  public:
+  // GCC 12 ignores the name in `Engine e({.devices = "0"})`, and tries every constructor that takes
+  // one value. So those are templates, which cannot be deduced from braces.
+
   /// The devices that `TANDEM_DEVICES` selects, or else every usable one.
   Engine();
   /// A comma-separated list of indices, ids, kinds or name parts; `-` before a term excludes.
-  explicit Engine(std::string_view selector);
+  template <std::convertible_to<std::string_view> Text>
+  explicit Engine(const Text& selector)
+      : Engine(EngineOptions{.devices = std::string(std::string_view(selector))}) {}
   explicit Engine(const EngineOptions& options);
   /// The caller's own `cl_device_id`s, sub-devices included.
   explicit Engine(std::span<_cl_device_id* const> devices, const EngineOptions& options = {});
   explicit Engine(std::initializer_list<_cl_device_id*> devices);
-  explicit Engine(_cl_device_id* device, const EngineOptions& options = {});
+  template <std::convertible_to<_cl_device_id*> Handle>
+  explicit Engine(const Handle& device, const EngineOptions& options = {})
+      : Engine(std::vector<_cl_device_id*>(1, device), options) {}
 
   /// The devices of the caller's own `cl_context`, whose buffers can then become Arrays.
-  explicit Engine(_cl_context* context, const EngineOptions& options = {});
+  template <std::convertible_to<_cl_context*> Handle>
+  explicit Engine(const Handle& context, const EngineOptions& options = {})
+      : Engine(options, context) {}
 
-  Engine(Engine&& other) noexcept;
+  /// Moves.
+  template <std::same_as<Engine> Other>
+  Engine(Other&& other) noexcept
+      : state_(std::move(other.state_)) {}  // NOLINT(bugprone-move-forwarding-reference)
+  Engine(Engine&) = delete;
   Engine& operator=(Engine&& other) noexcept;
   /// Waits for submitted launches, and up to 30 s for a driver call that has not returned.
   ~Engine();
@@ -116,6 +129,8 @@ class TANDEM_API Engine {
  private:
   friend execute::EngineState& detail::state_of(const Engine& engine);
 
+  Engine(const EngineOptions& options, _cl_context* context);
+
   template <class... Args>
   static std::vector<Argument> list(Args&&... args) {
     std::vector<Argument> result;
@@ -127,7 +142,7 @@ class TANDEM_API Engine {
   [[nodiscard]] execute::EngineState& state() const;
   [[nodiscard]] std::shared_ptr<execute::KernelState> state_for(const Routine& routine) const;
 
-  std::unique_ptr<execute::EngineState> state_;
+  std::shared_ptr<execute::EngineState> state_;
 };
 
 }  // namespace tandem
