@@ -44,7 +44,7 @@ Operator to_operator(const tandem_operator* op) {
 Query followed_by(const Query& query, const tandem_step& step) {
   switch (enumerator<tandem_step_kind>(step.kind, TANDEM_ADJACENT, "tandem_step_kind")) {
     case TANDEM_MAP:
-      return query.map(to_function(step.function), to_scalar(step.type));
+      return query.map(to_function(step.function), to_host_type(step.type, 0));
     case TANDEM_FILTER:
       return query.filter(to_function(step.function));
     case TANDEM_SKIP:

@@ -74,7 +74,6 @@ To enumerator(const Enum& given, Enum last, std::string_view type) {
   return static_cast<To>(value);
 }
 
-[[nodiscard]] Scalar to_scalar(const tandem_type& type);
 [[nodiscard]] Reduction to_reduction(const tandem_reduction& reduction);
 [[nodiscard]] HostType to_host_type(const tandem_type& type, std::size_t element_size);
 [[nodiscard]] Memory to_memory(const tandem_data& data, Direction direction);

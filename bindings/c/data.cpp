@@ -12,23 +12,21 @@ static_assert(TANDEM_F64 == static_cast<int>(Scalar::f64));
 static_assert(TANDEM_AND == static_cast<int>(Reduction::bit_and));
 static_assert(TANDEM_OVERWRITE == static_cast<int>(UntypedArray::Access::overwrite));
 
-Scalar to_scalar(const tandem_type& type) {
-  return enumerator<Scalar>(type, TANDEM_F64, "tandem_type");
-}
-
 Reduction to_reduction(const tandem_reduction& reduction) {
   return enumerator<Reduction>(reduction, TANDEM_AND, "tandem_reduction");
 }
 
 HostType to_host_type(const tandem_type& type, std::size_t element_size) {
-  const Scalar scalar = to_scalar(type);
+  const int code = enumerator<int>(type, TANDEM_BOOL, "tandem_type");
+  const bool boolean = code == TANDEM_BOOL;
+  const Scalar scalar = boolean ? Scalar::u8 : static_cast<Scalar>(code);
   const std::size_t own_size = std::max<std::size_t>(size_of(scalar), 1);
   if (element_size % own_size != 0) {
     throw ArgumentError(fmt::format(
         "An element of {} bytes cannot be made of numbers of {}. Use TANDEM_BYTES for a struct.",
         element_size, own_size));
   }
-  return {scalar, std::max(element_size, own_size)};
+  return {scalar, std::max(element_size, own_size), boolean};
 }
 
 Memory to_memory(const tandem_data& data, Direction direction) {

@@ -118,18 +118,20 @@ void require_room(const Memory& output, std::uint64_t needed) {
 }  // namespace
 
 Result<std::uint64_t> count(Engine& engine, const RunOptions& options, const Query& query) {
-  auto [counts, report] = count_blocks(Pass(engine, query, nullptr, {cl_source::compact}), options);
+  auto [counts, report] =
+      count_blocks(Pass(engine, options, query, nullptr, {cl_source::compact}), options);
   return {std::reduce(counts.begin(), counts.end(), std::uint64_t{}), std::move(report)};
 }
 
 Report collect(Engine& engine, const RunOptions& options, const Query& query,
                const std::function<void*(std::uint64_t)>& allocate) {
-  const Query values = query.as(query.type());
+  const Query& values = query.single();
   if (!query.filtered()) {
-    return store(engine, options, values,
-                 as_elements(allocate(query.size()), query.size(), query.type(), Direction::out));
+    Memory output = as_elements(allocate(query.size()), query.size(), query.type(), Direction::out);
+    output.type = query.element();
+    return store(engine, options, values, output);
   }
-  const Pass pass(engine, values, nullptr, {cl_source::compact});
+  const Pass pass(engine, options, values, nullptr, {cl_source::compact});
   return collect_survivors(engine, options, pass, query.type(), allocate);
 }
 
@@ -141,7 +143,8 @@ Result<std::uint64_t> copy(Engine& engine, const RunOptions& options, const Quer
   if (!query.filtered() && query.size() == count_of(output) && !overwrites(output, query)) {
     return {query.size(), store(engine, options, query, output)};
   }
-  const Pass pass(engine, query.as(type), nullptr, {cl_source::compact});
+  const Pass pass(engine, options, query.as(output.type, Conversion::checked), nullptr,
+                  {cl_source::compact});
 
   // Counting first lets every device write straight to its part of the output.
   Report so_far;

@@ -53,7 +53,7 @@ Report histogram(Engine& engine, const RunOptions& options, const Query& query,
                     low, high));
   }
   const Scalar type = working_type(query.type());
-  const Pass pass(engine, query.as(query.type()), nullptr, {cl_source::histogram});
+  const Pass pass(engine, options, query.single(), nullptr, {cl_source::histogram});
 
   // Bins beyond the type's range stay empty, and are left out.
   std::vector<std::uint64_t> edges;
@@ -75,9 +75,14 @@ Report histogram(Engine& engine, const RunOptions& options, const Query& query,
                            {in(edges), inout(totals).reduced(Reduction::sum),
                             value_of(static_cast<std::uint32_t>(edges.size())),
                             value_of(end.value_or(0) - 1), guess(low), guess(1 / width)});
+  if (const auto fullest = std::ranges::max_element(totals);
+      !WideInteger(*fullest).fits(counts.type)) {
+    throw ArgumentError(fmt::format(
+        "histogram: bin {} has {} elements, which does not fit in {}. Use wider counts.",
+        fullest - totals.begin(), *fullest, a_type(counts.type)));
+  }
   const auto here = edit_on_host(counts, counts.bytes);
   for (std::size_t bin = 0; bin < bins; ++bin) {
-    // The low bytes, so that a count wraps in a narrow type.
     std::memcpy(here.get() + bin * counts.type.size, &totals[bin], counts.type.size);
   }
   return report;

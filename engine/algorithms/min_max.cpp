@@ -12,7 +12,7 @@ using namespace algorithms;
 Result<std::optional<Extremes<Value>>> min_max(Engine& engine, const RunOptions& options,
                                                const Query& query) {
   const Scalar type = working_type(query.type());
-  const Pass pass(engine, query.as(query.type()), nullptr, {cl_source::min_max});
+  const Pass pass(engine, options, query.single(), nullptr, {cl_source::min_max});
   std::vector<Extremes<std::uint64_t>> blocks(pass.blocks());
   Report report = pass.run(options, "min_max_blocks", {out(blocks).per_group()});
 
@@ -32,8 +32,7 @@ Result<std::optional<Extremes<Value>>> min_max(Engine& engine, const RunOptions&
   }
   if (!best) return {std::nullopt, std::move(report)};
   const auto from_bits = [&](std::uint64_t bits) {
-    return Value{convert(value_of(bits), unsigned_type(size_of(type)), "").bytes,
-                 host_type_of(type)};
+    return Value{WideInteger(bits).as(unsigned_type(size_of(type))).bytes, host_type_of(type)};
   };
   return {Extremes<Value>{from_bits(best->min), from_bits(best->max), best->min_position,
                           best->max_position},

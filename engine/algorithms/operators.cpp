@@ -34,10 +34,13 @@ void with_combiner(Reduction reduction, Use use) {
 
 }  // namespace
 
-Operator operator_for(const Operator& op, Scalar type) {
+Operator operator_for(const Operator& op, HostType element) {
+  const Scalar type = element.scalar;
   Operator result = op;
   if (op.function) {
-    result.identity = convert(op.identity, type, "the operator's identity");
+    result.identity =
+        convert(op.identity, is_floating(type) ? host_type_of(working_type(type)) : element,
+                "the operator's identity");
   } else if (is_floating(type) && op.reduction >= Reduction::bit_or) {
     throw ArgumentError(fmt::format(
         "bit_or and bit_and combine integers, not {} elements. Map them to an integer type first.",
@@ -47,6 +50,7 @@ Operator operator_for(const Operator& op, Scalar type) {
     result.identity = {std::string(working.size, '\0'), working};
     memory::fill_identity(std::as_writable_bytes(std::span(result.identity.bytes)), working.scalar,
                           op.reduction);
+    if (element.boolean && result.identity.bytes[0] != 0) result.identity.bytes[0] = 1;
   }
   return result;
 }

@@ -7,7 +7,7 @@
 namespace tandem::algorithms {
 
 /// `op`, with its identity in the working type. Throws ArgumentError if it does not suit the type.
-[[nodiscard]] Operator operator_for(const Operator& op, Scalar type);
+[[nodiscard]] Operator operator_for(const Operator& op, HostType element);
 
 /// Continues reduce.cl's tree over packed `totals` of the identity's type. A sum of nothing, or of
 /// zeros, is +0, and every NaN becomes the same one.

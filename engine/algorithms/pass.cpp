@@ -6,6 +6,7 @@
 #include <bit>
 #include <utility>
 
+#include "algorithms/conversions.hpp"
 #include "algorithms/rounded_run.hpp"
 #include "algorithms/scalars.hpp"
 #include "algorithms/source.hpp"
@@ -55,9 +56,11 @@ void Pass::Blocks::enqueue(std::string_view kernel, std::vector<DevicePiece::Arg
   piece.enqueue(kernel, tuning.groups(memory::divide_up(end - begin, group_elements)), own);
 }
 
-Pass::Pass(Engine& engine, const untyped::Query& query, const Operator* op,
-           std::initializer_list<std::string_view> files)
+Pass::Pass(Engine& engine, const RunOptions& options, const untyped::Query& given,
+           const Operator* op, std::initializer_list<std::string_view> files)
     : engine_(engine) {
+  const std::optional<untyped::Query> retyped = check_conversions(engine, options, given);
+  const untyped::Query& query = retyped ? *retyped : given;
   Source source = generate(query, op, files);
   Shared shared{.size = query.size(),
                 .block_items = std::clamp(std::bit_floor(query.size() / ample_blocks),
@@ -74,11 +77,11 @@ Pass::Pass(Engine& engine, const untyped::Query& query, const Operator* op,
     shared.skipped_bytes.push_back(static_cast<std::int64_t>(step.first * input.type.size));
   }
 
-  std::vector<std::string> options;
-  options.reserve(shared.tunings.size());
-  for (const Tuning& tuning : shared.tunings) options.push_back(tuning.build_options());
+  std::vector<std::string> flags;
+  flags.reserve(shared.tunings.size());
+  for (const Tuning& tuning : shared.tunings) flags.push_back(tuning.build_options());
   try {
-    program_ = build_each(engine, source.text, options);
+    program_ = build_each(engine, source.text, flags);
   } catch (const BuildError& error) {
     std::string functions;
     for (std::size_t k = 0; k < source.functions.size(); ++k) {
@@ -143,7 +146,7 @@ bool overwrites(const Memory& output, const untyped::Query& query) {
 
 untyped::Query fitted_to(const untyped::Query& query, const Memory& output,
                          std::string_view algorithm) {
-  const Scalar type = require_scalar(output.type, "the output");
+  require_scalar(output.type, "the output");
   if (query.filtered()) {
     throw ArgumentError(fmt::format(
         "{} writes one value for each element, so its input cannot have a filter. Use copy or "
@@ -161,7 +164,7 @@ untyped::Query fitted_to(const untyped::Query& query, const Memory& output,
         "before they are read. Write to a separate array.",
         algorithm));
   }
-  return query.as(type);
+  return query.as(output.type, untyped::Conversion::checked);
 }
 
 RunOptions stage_of(const RunOptions& options, double from, double to) {

@@ -40,8 +40,9 @@ class Pass {
     const std::size_t first_input_;
   };
 
-  /// Builds the kernels in `files`; see `generate`. Throws ArgumentError or BuildError.
-  Pass(Engine& engine, const untyped::Query& query, const Operator* op,
+  /// Checks the query's conversions, and builds the kernels in `files`; see `generate`. Throws
+  /// ArgumentError or BuildError.
+  Pass(Engine& engine, const RunOptions& options, const untyped::Query& query, const Operator* op,
        std::initializer_list<std::string_view> files);
 
   [[nodiscard]] std::uint64_t block_items() const;

@@ -23,12 +23,12 @@ void require_no_filter_before(const Query& query, std::string_view step) {
 
 }  // namespace
 
-Query::Query(Step source, std::uint64_t size)
-    : steps_{std::move(source)}, values_{0}, size_(size) {}
+Query::Query(std::vector<Step> steps, std::vector<std::size_t> values, std::uint64_t size)
+    : steps_(std::move(steps)), values_(std::move(values)), size_(size) {}
 
 Query Query::from(const Memory& values) {
-  const Scalar type = algorithms::require_scalar(values.type, "an input");
-  return {{.type = type, .memory = values}, algorithms::count_of(values)};
+  algorithms::require_scalar(values.type, "an input");
+  return {{{.type = values.type, .memory = values}}, {0}, algorithms::count_of(values)};
 }
 
 Query Query::indices(std::uint64_t count) {
@@ -38,7 +38,7 @@ Query Query::indices(std::uint64_t count) {
                     "type, or work in parts.",
                     count));
   }
-  return {{.kind = Step::Kind::position, .type = Scalar::u64}, count};
+  return {{{.kind = Step::Kind::position, .type = host_type<std::uint64_t>}}, {0}, count};
 }
 
 Query Query::zip(const Query& other) const {
@@ -58,14 +58,14 @@ Query Query::zip(const Query& other) const {
   return result;
 }
 
-Query Query::map(const Function& function, Scalar result) const {
-  if (result == Scalar::none) {
-    throw ArgumentError(
-        "A function must give an integer or a floating-point number, not a struct.");
-  }
+Query Query::map(const Function& function, HostType result, Conversion conversion) const {
+  algorithms::require_scalar(result, "a result");
   Query mapped = *this;
-  mapped.steps_.push_back(
-      {.kind = Step::Kind::map, .type = result, .function = function, .inputs = values_});
+  mapped.steps_.push_back({.kind = Step::Kind::map,
+                           .type = result,
+                           .conversion = conversion,
+                           .function = function,
+                           .inputs = values_});
   mapped.values_ = {steps_.size()};
   return mapped;
 }
@@ -98,12 +98,21 @@ Query Query::adjacent() const {
   return take(successors.size_).zip(successors);
 }
 
-Query Query::as(Scalar type) const {
+Query Query::as(HostType type, Conversion conversion) const {
+  const Step& last = single().steps_[values_.front()];
+  const bool same = type.scalar == last.type.scalar && type.size == last.type.size &&
+                    type.boolean == last.type.boolean;
+  // A cast that follows a checked map states that map's type.
+  const bool states = conversion == Conversion::cast && last.conversion == Conversion::checked;
+  return same && !states ? *this : map("x", type, conversion);
+}
+
+const Query& Query::single() const {
   if (values_.size() != 1) {
     throw ArgumentError(fmt::format(
         "Each element has {} values, where one is needed. Map them to one first.", values_.size()));
   }
-  return type == this->type() ? *this : map("x", type);
+  return *this;
 }
 
 bool Query::filtered() const {

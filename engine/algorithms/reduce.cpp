@@ -2,12 +2,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "algorithms/exact_sum.hpp"
 #include "algorithms/operators.hpp"
 #include "algorithms/pass.hpp"
 #include "algorithms/scalars.hpp"
 #include "execute/engine_state.hpp"
 #include "reduce.cl.hpp"
 #include "scan.cl.hpp"
+#include "sum.cl.hpp"
 
 namespace tandem::algorithms {
 namespace {
@@ -33,7 +35,7 @@ Result<std::string> block_totals(const Pass& pass, const RunOptions& options, co
 
 Result<std::string> block_totals(Engine& engine, const RunOptions& options, const Query& query,
                                  const Operator& op) {
-  return block_totals(Pass(engine, query, &op, {cl_source::reduce}), options, op);
+  return block_totals(Pass(engine, options, query, &op, {cl_source::reduce}), options, op);
 }
 
 /// Floats must be grouped as they are under a split, which only the host's carries do. And one
@@ -73,9 +75,15 @@ namespace tandem::untyped {
 using namespace algorithms;
 
 Result<Value> reduce(Engine& engine, const RunOptions& options, const Query& query,
-                     const Operator& op) {
-  const Operator typed = operator_for(op, query.type());
-  auto [totals, report] = block_totals(engine, options, query.as(query.type()), typed);
+                     const Operator& op, Conversion total) {
+  const Operator typed = operator_for(op, query.element());
+  // A bool cannot wrap.
+  if ((total == Conversion::checked || query.element().boolean) &&
+      may_wrap(op, query, typed.identity)) {
+    return exact_sum(Pass(engine, options, query.single(), &typed, {cl_source::sum}), options,
+                     query);
+  }
+  auto [totals, report] = block_totals(engine, options, query.single(), typed);
   if (!op.function) return {fold_totals(typed, std::move(totals)), std::move(report)};
 
   // Only a device can run the caller's operator.
@@ -92,22 +100,27 @@ Report scan(Engine& engine, const RunOptions& options, const Query& query, const
             Scan kind, const Operator& op, const std::optional<Value>& initial) {
   const bool exclusive = kind == Scan::exclusive;
   const Query terms = fitted_to(query, output, exclusive ? "exclusive_scan" : "inclusive_scan");
-  const Operator typed = operator_for(op, terms.type());
+  const Operator typed = operator_for(op, terms.element());
   // What a reduction of nothing gives is the natural first value: +0, where the identity is -0.
-  const Value start = initial ? convert(*initial, terms.type(), "the initial value")
+  const Value start = initial ? convert(*initial, terms.element(), "the initial value")
                       : exclusive && !op.function ? fold_totals(typed, {})
                                                   : typed.identity;
-  const Pass pass(engine, terms, &typed, {cl_source::reduce, cl_source::scan});
-  if (pass.blocks() <= 1 || (options.split.empty() && suits_one_launch(engine, pass, terms))) {
+  const bool checked = may_wrap(op, terms, start);
+  const Pass pass(engine, options, terms, &typed,
+                  {checked ? cl_source::sum : cl_source::reduce, cl_source::scan});
+  if (!checked &&
+      (pass.blocks() <= 1 || (options.split.empty() && suits_one_launch(engine, pass, terms)))) {
     return scan_in_one_launch(pass, options, output, start, exclusive);
   }
 
-  auto [carries, so_far] = block_totals(pass, stage_of(options, 0, 1.0 / 3), typed);
+  const RunOptions first_stage = stage_of(options, 0, 1.0 / 3);
+  auto [carries, so_far] = checked ? exact_carries(engine, pass, first_stage, terms, start, kind)
+                                   : block_totals(pass, first_stage, typed);
   if (op.function) {
     const Memory totals = as_totals(carries, typed, Direction::inout);
     so_far = after(so_far, scan(engine, stage_of(options, 0, 0), Query::from(totals), totals,
                                 Scan::exclusive, op, start));
-  } else {
+  } else if (!checked) {
     totals_to_carries(op.reduction, start, carries);
   }
   return after(so_far, pass.run(stage_of(options, 1.0 / 3, 1), "scan_blocks",

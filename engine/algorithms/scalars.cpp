@@ -31,21 +31,39 @@ void require_number(const Value& value, std::string_view what) {
   }
 }
 
-Value convert(const Value& value, Scalar type, std::string_view what) {
-  require_number(value, what);
-  return visit_type(value.type.scalar, [&]<class From>(From) {
-    const auto given = read_as<From>(value.bytes.data());
-    return visit_type(type, [&]<class To>(To) {
-      if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
-        using Limits = std::numeric_limits<To>;
-        if (!(given >= static_cast<From>(Limits::min()) && given < std::ldexp(1, Limits::digits))) {
-          throw ArgumentError(fmt::format("{} does not fit in a {}. Pass {} in that type.", given,
-                                          to_string(type), what));
-        }
-      }
-      return value_of(static_cast<To>(given));
-    });
+WideInteger WideInteger::read(const void* bytes, Scalar type) {
+  return visit_type(type, [&]<class T>(T) {
+    using Integer = std::conditional_t<std::is_integral_v<T>, T, std::int32_t>;
+    return WideInteger(read_as<Integer>(bytes));
   });
+}
+
+Value WideInteger::as(Scalar type) const {
+  return visit_type(type, [&]<class T>(T) { return value_of(static_cast<T>(low)); });
+}
+
+bool WideInteger::fits(HostType type) const {
+  const auto [least, greatest] = range_of(type);
+  return least <= *this && *this <= greatest;
+}
+
+std::string WideInteger::text() const {
+  if (high == 0) return std::to_string(low);
+  if (fits(host_type<std::int64_t>)) return std::to_string(static_cast<std::int64_t>(low));
+  return fmt::format("{:.6g}",
+                     std::ldexp(static_cast<double>(high), 64) + static_cast<double>(low));
+}
+
+std::pair<WideInteger, WideInteger> range_of(HostType type) {
+  if (type.boolean) return {0, 1};
+  const std::uint64_t ones = ~std::uint64_t{} >> (64 - 8 * type.size);
+  if (type.scalar == unsigned_type(type.size)) return {0, ones};
+  return {static_cast<std::int64_t>(~(ones / 2)), ones / 2};
+}
+
+std::string a_type(HostType type) {
+  return concatenate(type.scalar == Scalar::i32 ? "an " : "a ",
+                     type.boolean ? "bool" : to_string(type.scalar));
 }
 
 Ranking::Ranking(Scalar type) : bytes_(size_of(type)) {

@@ -1,11 +1,15 @@
 #pragma once
+#include <compare>
+#include <concepts>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "memory/scalar.hpp"
 #include "tandem/argument.hpp"
 #include "tandem/parameter.hpp"
+#include "tandem/untyped.hpp"
 
 namespace tandem::algorithms {
 
@@ -36,8 +40,45 @@ template <class T>
 /// Throws ArgumentError, about `what`, unless this is one scalar that kernels compute with.
 void require_number(const Value& value, std::string_view what);
 
-/// To the working type, as by a cast. Throws ArgumentError if it is a float beyond an integer type.
-[[nodiscard]] Value convert(const Value& value, Scalar type, std::string_view what);
+using untyped::convert;
+
+/// Bits in the significand of a floating-point type.
+[[nodiscard]] constexpr int precision_of(Scalar type) {
+  return type == Scalar::f16 ? 11 : type == Scalar::f32 ? 24 : 53;
+}
+
+/// An integer of 128 bits, which holds any sum of a query's elements.
+struct WideInteger {
+  constexpr WideInteger() = default;
+
+  template <std::integral T>
+  constexpr WideInteger(T value)
+      : high(std::cmp_less(value, 0) ? -1 : 0), low(static_cast<std::uint64_t>(value)) {}
+
+  /// From the bytes of an integer.
+  [[nodiscard]] static WideInteger read(const void* bytes, Scalar type);
+  /// The low bytes, so it wraps unless the type holds it.
+  [[nodiscard]] Value as(Scalar type) const;
+  [[nodiscard]] bool fits(HostType type) const;
+  /// Exact up to 64 bits.
+  [[nodiscard]] std::string text() const;
+
+  friend WideInteger operator+(WideInteger a, WideInteger b) {
+    a.low += b.low;
+    a.high += b.high + (a.low < b.low ? 1 : 0);
+    return a;
+  }
+  friend auto operator<=>(const WideInteger&, const WideInteger&) = default;
+
+  std::int64_t high = 0;
+  std::uint64_t low = 0;
+};
+
+/// The least and greatest value of an integer type.
+[[nodiscard]] std::pair<WideInteger, WideInteger> range_of(HostType type);
+
+/// With its article, for a message: "an int", "a bool".
+[[nodiscard]] std::string a_type(HostType type);
 
 /// Orders a type by its bits, as rank.cl does.
 class Ranking {

@@ -9,6 +9,7 @@
 #include "algorithms/scalars.hpp"
 #include "combine.cl.hpp"
 #include "group.cl.hpp"
+#include "misfit.cl.hpp"
 #include "platform/text.hpp"
 #include "query.cl.hpp"
 #include "random.cl.hpp"
@@ -24,11 +25,12 @@ using Step = untyped::Query::Step;
 /// Every device takes 1024 bytes of arguments, and the engine needs some.
 constexpr std::size_t max_pipeline_parameters = 40;
 
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+bool is_in_word(char c) { return is_digit(c) || c == '_' || ((c | 32) >= 'a' && (c | 32) <= 'z'); }
+
 bool is_identifier(std::string_view name) {
-  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
-  return !name.empty() && !is_digit(name[0]) && std::all_of(name.begin(), name.end(), [&](char c) {
-    return is_digit(c) || c == '_' || ((c | 32) >= 'a' && (c | 32) <= 'z');
-  });
+  return !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, is_in_word);
 }
 
 /// A function's text, taken apart.
@@ -76,6 +78,29 @@ std::string_view built_in_macro(Reduction reduction) {
   return macros[static_cast<int>(reduction)];
 }
 
+/// Whether a step keeps a value, from its function's result as `v`, of the step's type, and as `w`,
+/// of the widest.
+std::string test_of_fit(const Step& step, const std::vector<Step>& steps) {
+  const Scalar type = step.type.scalar;
+  if (!is_floating(type)) {
+    const auto [least, greatest] = range_of(step.type);
+    // Arithmetic with `i` is unsigned, and a negative result of it is still right.
+    const bool wraps_back = least.high < 0 && !is_conversion(step);
+    return fmt::format(
+        "(w >= (WidestReal)(long){}UL && w <= (WidestReal){}UL && (WidestReal)v == w){}", least.low,
+        greatest.low, wraps_back ? " || (w >= 0x1p63f && (WidestReal)(ulong)v == w && v < 0)" : "");
+  }
+  const bool half =
+      type == Scalar::f16;  // It is computed as a float, and 65520 is stored as infinity.
+  const Scalar from = steps[step.inputs.front()].type.scalar;
+  if (is_conversion(step) && !is_floating(from)) {
+    // An integer is exact if its bits span no more than the significand.
+    return fmt::format("fits_significand(abs(v{}), {}){}", step.inputs.front(), precision_of(type),
+                       half ? " && fabs(v) < 65520" : "");
+  }
+  return half ? "!isfinite(w) || fabs(v) < 65520" : "!isfinite(w) || isfinite(v)";
+}
+
 class Generator {
  public:
   Generator(const untyped::Query& query, const Operator* op)
@@ -88,7 +113,7 @@ class Generator {
     for (std::size_t s = 0; s < query.steps().size(); ++s) {
       const Step& step = query.steps()[s];
       if (step.kind != Step::Kind::load) continue;
-      add_member(concatenate("__global const ", to_string(step.type), "*"),
+      add_member(concatenate("__global const ", to_string(step.type.scalar), "*"),
                  concatenate("array", s));
     }
     if (members_ > max_pipeline_parameters) {
@@ -111,6 +136,8 @@ class Generator {
     append(text, cl_source::rank, cl_source::query);
     if (combines_) text += cl_source::combine;
     if (draws(functions_) || std::ranges::any_of(definitions_, draws)) text += cl_source::random;
+    if (std::ranges::count(query_.steps(), Step::Kind::misfit, &Step::kind) != 0)
+      text += cl_source::misfit;
     for (const std::string_view file : files) text += file;
     append(text, prototypes_, glue_);
     for (const std::string_view one : definitions_)
@@ -193,9 +220,13 @@ class Generator {
     glue_ += "INLINED bool element_at(const Pipeline* pipeline, ulong i, Item* value) {\n";
     for (std::size_t s = 0; s < steps.size(); ++s) {
       if (steps[s].kind != Step::Kind::load) continue;
-      const bool half = steps[s].type == Scalar::f16;
-      append(glue_, "  const ", to_string(working_type(steps[s].type)), " v", s, " = ",
-             half ? "vload_half(i, " : "", "pipeline->array", s, half ? ");\n" : "[i];\n");
+      const HostType type = steps[s].type;
+      const bool half = type.scalar == Scalar::f16;
+      append(glue_, "  const ", to_string(working_type(type.scalar)), " v", s, " = ",
+             half ? "vload_half(i, " : "", "pipeline->array", s,
+             half           ? ");\n"
+             : type.boolean ? "[i] != 0;\n"
+                            : "[i];\n");
     }
     for (std::size_t s = 0; s < steps.size(); ++s) {
       if (steps[s].kind != Step::Kind::load) add_step(s);
@@ -213,7 +244,7 @@ class Generator {
     std::vector<Input> inputs;
     inputs.reserve(step.inputs.size() + 2);
     for (const std::size_t input : step.inputs) {
-      inputs.push_back({query_.steps()[input].type, concatenate("v", input)});
+      inputs.push_back({query_.steps()[input].type.scalar, concatenate("v", input)});
     }
     if (step.kind == Step::Kind::filter) {
       glue_ += "  if (!";
@@ -221,10 +252,19 @@ class Generator {
       glue_ += ") return false;\n";
       return;
     }
-    const std::string_view type = to_string(working_type(step.type));
+    const std::string_view type = to_string(working_type(step.type.scalar));
+    if (step.kind == Step::Kind::misfit) {
+      append(glue_, "  const ", type, " v = ");
+      add_call(*step.function, type, inputs, position);
+      glue_ += ";\n  const WidestReal w = ";
+      add_call(*step.function, "WidestReal", std::move(inputs), std::move(position));
+      append(glue_, ";\n  if (", test_of_fit(step, query_.steps()), ") return false;\n");
+      return;
+    }
     append(glue_, "  const ", type, " v", s, " = ");
     if (step.function) {
-      add_call(*step.function, type, std::move(inputs), std::move(position));
+      add_call(*step.function, step.type.boolean ? "bool" : type, std::move(inputs),
+               std::move(position));
     } else {
       glue_ += position;
     }
@@ -235,7 +275,8 @@ class Generator {
     add_value("identity", op.identity);
     glue_ += "INLINED Item combine_items(const Pipeline* pipeline, Item x, Item y) { return ";
     if (op.function) {
-      add_call(*op.function, to_string(item_), {{item_, "x"}, {item_, "y"}}, "");
+      add_call(*op.function, query_.element().boolean ? "bool" : to_string(item_),
+               {{item_, "x"}, {item_, "y"}}, "");
     } else {
       append(glue_, built_in_macro(op.reduction), "(x, y)");
     }
@@ -276,6 +317,26 @@ class Generator {
 Source generate(const untyped::Query& query, const Operator* op,
                 std::initializer_list<std::string_view> files) {
   return Generator(query, op).finish(files);
+}
+
+bool is_conversion(const Step& step) {
+  return step.function && step.kind != Step::Kind::filter && step.inputs.size() == 1 &&
+         step.function->text == "x";
+}
+
+bool is_plain_arithmetic(const Function& function, std::size_t inputs, bool with_position) {
+  auto [known, body] = parse_lambda(function.text, inputs);
+  if (!function.definitions.empty() || body.find('.') != std::string_view::npos) return false;
+  known.insert(known.end(), {"min", "max", "clamp"});
+  if (with_position) known.emplace_back("i");
+  for (const Function::Capture& capture : function.captures) known.emplace_back(capture.name);
+  for (auto at = body.begin(); (at = std::find_if(at, body.end(), is_in_word)) != body.end();) {
+    const std::string_view word(at, std::find_if_not(at, body.end(), is_in_word));
+    const bool is_int = word.size() <= 9 && std::ranges::all_of(word, is_digit);
+    if (!is_int && std::ranges::count(known, word) == 0) return false;
+    at += std::ssize(word);
+  }
+  return true;
 }
 
 }  // namespace tandem::algorithms

@@ -22,4 +22,13 @@ struct Source {
 [[nodiscard]] Source generate(const untyped::Query& query, const Operator* op,
                               std::initializer_list<std::string_view> files);
 
+/// Whether the step only converts its one input.
+[[nodiscard]] bool is_conversion(const untyped::Query::Step& step);
+
+/// True only if the function of so many inputs uses nothing but them, its captures, `int`
+/// constants, operators, `min`, `max` and `clamp`; and `i`, if `with_position`. Its result is then
+/// of one of their types.
+[[nodiscard]] bool is_plain_arithmetic(const Function& function, std::size_t inputs,
+                                       bool with_position);
+
 }  // namespace tandem::algorithms

@@ -1,6 +1,9 @@
 // The algorithms that write each element on its own.
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <tuple>
+
 #include "algorithms/pass.hpp"
 #include "algorithms/scalars.hpp"
 #include "store.cl.hpp"
@@ -14,16 +17,18 @@ namespace {
 /// Stores a function of the position `i` and of `given`.
 Report store_formula(Engine& engine, const RunOptions& options, const Memory& output,
                      std::string_view formula, const Value& given) {
-  const Scalar type = require_scalar(output.type, "the output");
+  require_scalar(output.type, "the output");
   Function function(formula);
   function.captures.push_back({"given", given});
-  return store(engine, options, Query::indices(count_of(output)).map(function, type), output);
+  return store(engine, options, Query::indices(count_of(output)).map(function, output.type),
+               output);
 }
 
 }  // namespace
 
 Report store(Engine& engine, const RunOptions& options, const Query& query, const Memory& output) {
-  const Pass pass(engine, fitted_to(query, output, "transform"), nullptr, {cl_source::store});
+  const Pass pass(engine, options, fitted_to(query, output, "transform"), nullptr,
+                  {cl_source::store});
   return pass.run(options, "store_blocks", {as_argument(output, Direction::out).per_item()},
                   [](const Pass::Blocks& blocks) {
                     blocks.enqueue("store_blocks", {blocks.piece.array(0)},
@@ -33,10 +38,10 @@ Report store(Engine& engine, const RunOptions& options, const Query& query, cons
 
 Report fill(Engine& engine, const RunOptions& options, const Memory& output, const Value& value) {
   const Scalar type = require_scalar(output.type, "the output");
-  const bool same = value.type.scalar == type;
-  if (!same && type == Scalar::f16) return store_formula(engine, options, output, "given", value);
+  const bool same = value.type.scalar == type && !output.type.boolean;
+  Value bits = same ? value : convert(value, output.type, "the value");
+  if (bits.type.scalar != type) return store_formula(engine, options, output, "given", bits);
   // As bits, which every device can store, and none will flush.
-  Value bits = same ? value : convert(value, type, "the value");
   Memory words = output;
   words.type.scalar = bits.type.scalar = unsigned_type(size_of(type));
   return store_formula(engine, options, words, "given", bits);
@@ -44,8 +49,20 @@ Report fill(Engine& engine, const RunOptions& options, const Memory& output, con
 
 Report iota(Engine& engine, const RunOptions& options, const Memory& output, const Value& first) {
   const Scalar type = require_scalar(output.type, "the output");
-  return store_formula(engine, options, output, "given + i",
-                       convert(first, type, "the first value"));
+  const Value start = convert(first, output.type, "the first value");
+  const std::uint64_t steps = std::max<std::uint64_t>(count_of(output), 1) - 1;
+  if (type == Scalar::f16) {  // The wider floating-point types cannot overflow here.
+    const float last = read_as<float>(start.bytes.data()) + static_cast<float>(steps);
+    std::ignore = convert(value_of(last), output.type, "the last value");
+  } else if (!is_floating(type)) {
+    const WideInteger last = WideInteger::read(start.bytes.data(), type) + steps;
+    if (!last.fits(output.type)) {
+      throw ArgumentError(
+          fmt::format("iota: the last value is {}, which does not fit in {}. Use a wider output.",
+                      last.text(), a_type(output.type)));
+    }
+  }
+  return store_formula(engine, options, output, "given + i", start);
 }
 
 Report random(Engine& engine, const RunOptions& options, const Memory& output,
@@ -58,6 +75,7 @@ Report random(Engine& engine, const RunOptions& options, const Memory& output,
   }
   std::string formula = fmt::format("random_{}{}(given, i)", normal ? "normal_" : "",
                                     is_floating(type) ? to_string(working_type(type)) : "bits");
+  if (output.type.boolean) formula += " & 1";
   // A float might round up to a half of 1.
   if (!normal && type == Scalar::f16) formula = "(random_bits(given, i) >> 53) * 0x1p-11f";
   return store_formula(engine, options, output, formula, value_of(seed));

@@ -16,6 +16,7 @@
 namespace tandem::cluster {
 namespace {
 
+using untyped::Conversion;
 using untyped::Query;
 using Access = UntypedArray::Access;
 
@@ -34,22 +35,35 @@ std::string describe_operator(const Operator& op) {
 }
 
 /// This rank's block. Throws ArgumentError unless its elements are scalars.
-Query query_of(const Spread& array, Scalar type) {
+Query query_of(const Spread& array, HostType type, Conversion conversion) {
   const auto [first, end] = array.elements();
   const std::uint64_t skipped = first == end ? 0 : first - array.window().begin / array.type.size;
-  return Query::from(array.storage()).skip(skipped).take(end - first).as(type);
+  return Query::from(array.storage()).skip(skipped).take(end - first).as(type, conversion);
 }
 
 Memory packed(void* data, std::size_t bytes, HostType type) {
   return {.data = static_cast<std::byte*>(data), .bytes = bytes, .type = type};
 }
 
+/// The type for the ranks' totals. One of those may pass the result's type though their sum does
+/// not.
+HostType type_of_totals(HostType result, Conversion conversion, const Operator& op) {
+  const bool integer_sum =
+      !op.function && op.reduction == Reduction::sum && !is_floating(result.scalar);
+  const bool widens =
+      integer_sum && conversion == Conversion::checked && result.scalar != Scalar::u64;
+  return widens ? host_type<std::int64_t> : result;
+}
+
 /// Each rank's total, packed in rank order on the root.
-Value totals_of(State& state, const Spread& input, Scalar type, const Operator& op) {
+Value totals_of(State& state, const Spread& input, HostType type, Conversion conversion,
+                const Operator& op) {
   Value total;
   attempt(state.network, [&] {
     state.require_usable(input, /*only_read=*/true);
-    total = untyped::reduce(*state.engine, {}, query_of(input, type), op).value;
+    const Query terms =
+        query_of(input, type, conversion).as(type_of_totals(type, conversion, op), conversion);
+    total = untyped::reduce(*state.engine, {}, terms, op, conversion).value;
   });
   Value totals{.type = total.type};
   for (const std::string& one : state.network.gather(total.bytes)) totals.bytes += one;
@@ -60,7 +74,7 @@ Value totals_of(State& state, const Spread& input, Scalar type, const Operator& 
 template <class T>
 PairwiseSum<T> sum_block(Engine& engine, const Spread& input) {
   PairwiseSum<T> sum;
-  const Query block = query_of(input, host_type<T>.scalar);
+  const Query block = query_of(input, host_type<T>, Conversion::cast);
   const auto [begin, end] = input.elements();
   for (std::uint64_t first = begin, count = 0; first < end; first += count) {
     count = std::bit_floor(end - first);
@@ -112,21 +126,23 @@ void align(State& state, const Spread& input, Spread& output) {
 
 }  // namespace
 
-Value reduce(State& state, Spread& input, Scalar total, const Operator& op) {
+Value reduce(State& state, Spread& input, HostType total, Conversion conversion,
+             const Operator& op) {
   meet(state.network,
-       fmt::format("reduces {} to {}\n{}", state.name_of(input),
-                   describe(HostType{total, size_of(total)}), describe_operator(op)));
+       fmt::format("reduces {} to {}{}\n{}", state.name_of(input), describe(total),
+                   conversion == Conversion::cast ? ", as stated" : "", describe_operator(op)));
   if (!op.function && op.reduction == Reduction::sum) {
-    if (total == Scalar::f32) return pairwise_sum<float>(state, input);
-    if (total == Scalar::f64) return pairwise_sum<double>(state, input);
+    if (total.scalar == Scalar::f32) return pairwise_sum<float>(state, input);
+    if (total.scalar == Scalar::f64) return pairwise_sum<double>(state, input);
   }
-  Value result = totals_of(state, input, total, op);
+  Value result = totals_of(state, input, total, conversion, op);
   attempt(state.network, [&] {
     if (!state.network.is_root()) return;
     const Memory totals = packed(result.bytes.data(), result.bytes.size(), result.type);
-    result = untyped::reduce(*state.engine, {}, Query::from(totals), op).value;
+    result = untyped::reduce(*state.engine, {}, Query::from(totals), op, conversion).value;
+    result = untyped::convert(result, total, "the sum");
   });
-  return {state.network.broadcast(result.bytes), result.type};
+  return {state.network.broadcast(result.bytes), total};
 }
 
 void scan(State& state, Spread& input, Spread& output, untyped::Scan kind, const Operator& op,
@@ -138,7 +154,7 @@ void scan(State& state, Spread& input, Spread& output, untyped::Scan kind, const
                             initial ? describe(*initial) : "the identity", describe_operator(op)));
   align(state, input, output);
 
-  Value carries = totals_of(state, input, output.type.scalar, op);
+  Value carries = totals_of(state, input, output.type, Conversion::checked, op);
   attempt(network, [&] {
     if (!network.is_root()) return;
     const Memory totals = packed(carries.bytes.data(), carries.bytes.size(), carries.type);
@@ -151,6 +167,7 @@ void scan(State& state, Spread& input, Spread& output, untyped::Scan kind, const
 
   // An Array cannot be an output in part, so the blocks pass through the host.
   attempt(network, [&] {
+    if (input.block().size() == 0) return;
     const auto from = input.lend(Access::read);
     const auto to = output.lend(Access::overwrite);
     untyped::scan(*state.engine, {},

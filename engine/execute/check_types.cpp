@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <string>
 
@@ -31,10 +32,19 @@ bool alike(Scalar host, Scalar kernel) {
           (is_floating(host) == is_floating(kernel) || kernel == Scalar::f16));
 }
 
+/// Numbers pass for a struct only if it is made of their like. Bytes pass for any, and a union's
+/// field is listed as bytes.
+bool alike(HostType host, const Type& kernel) {
+  return alike(host.scalar, kernel.scalar) &&
+         (size_of(host.scalar) <= 1 || std::ranges::all_of(kernel.fields, [&](const Field& field) {
+            return field.scalar == Scalar::u8 || alike(host.scalar, field.scalar);
+          }));
+}
+
 void check_value(const Parameter& parameter, const Value& value) {
   const Scalar host = value.type.scalar;
   const Scalar kernel = parameter.type.scalar;
-  if (!alike(host, kernel) ||
+  if (!alike(value.type, parameter.type) ||
       (parameter.type.size != 0 && parameter.type.size != value.bytes.size())) {
     refuse_type(parameter, value.type);
   }
@@ -58,7 +68,7 @@ void check_elements(const Parameter& parameter, HostType host, std::size_t bytes
   const bool both_structs = host.scalar == Scalar::none && kernel.scalar == Scalar::none;
   const bool tiles = both_structs ? host.size == kernel.size || host.size == 1
                                   : host.size % kernel.size == 0 || kernel.size % host.size == 0;
-  if (!(alike(host.scalar, kernel.scalar) || swapped_as_integers) || !tiles) {
+  if (!(alike(host, kernel) || swapped_as_integers) || !tiles) {
     refuse_type(parameter, host);
   }
   if (bytes % kernel.size != 0) {

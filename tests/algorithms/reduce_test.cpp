@@ -125,9 +125,10 @@ TEST_F(Reduce, CountsAHistogramExactlyAtItsEdges) {
   }
 }
 
-TEST_F(Scan, WrapsIntegersAndMayOverwriteItsInput) {
+TEST_F(Scan, AddsIntegersAndMayOverwriteItsInput) {
   sweep([&](const RunOptions& options, std::size_t size) {
     std::vector<std::uint32_t> values = noise<std::uint32_t>(size);
+    for (std::uint32_t& value : values) value %= 60000;
     std::vector<std::uint32_t> inclusive(size);
     std::vector<std::uint32_t> expected(size);
 
@@ -174,7 +175,7 @@ TEST_F(Scan, OfFewIntegersStreamsThroughDevicesTooSmallForThem) {
   std::inclusive_scan(values.begin(), values.end(), expected.begin());
   std::vector<std::uint32_t> totals(values.size());
 
-  inclusive_scan(cramped, values, totals);
+  inclusive_scan(cramped, values, totals, Operator("x + y", 0));
 
   EXPECT_TRUE(identical(totals, expected));
 }

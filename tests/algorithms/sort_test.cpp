@@ -64,6 +64,7 @@ TEST(OutOfCore, AlgorithmsStreamThroughDevicesTooSmallForTheirData) {
   EXPECT_TRUE(identical(collect(small, from(values).filter(low)),
                         kept(values, [](auto x) { return x < 1U << 31; })));
 
+  for (std::uint32_t& value : values) value %= 10000;
   std::vector<std::uint32_t> sums(values.size());
   inclusive_scan(small, values, sums);
   std::partial_sum(values.begin(), values.end(), values.begin());

@@ -25,7 +25,8 @@ TYPED_TEST(EveryType, IsReducedAndScanned) {
   } else {
     std::uint64_t wrapped = 0;
     for (const T value : values) wrapped += static_cast<std::uint64_t>(value);
-    EXPECT_EQ(reduce(this->engine, this->shared, values), static_cast<T>(wrapped));
+    EXPECT_EQ(reduce<T>(this->engine, this->shared, values), static_cast<T>(wrapped));
+    EXPECT_THROW((void)reduce(this->engine, this->shared, values), ArgumentError);
   }
   std::vector<T> least(values.size());
   std::vector<T> expected(values.size());

@@ -149,6 +149,18 @@ TEST_F(DistributedArrays, AreScannedAcrossRanks) {
   }
 }
 
+TEST_F(DistributedArrays, HaveExactSumsThoughARanksOwnPassesTheType) {
+  const auto sign = [](int i) { return i < 50 ? 1 << 30 : -(1 << 30); };
+  const mpi::Distributed<int> even = scatter(cluster, on_root(tabulate(100, sign)));
+  const mpi::Distributed<int> uneven = scatter(cluster, on_root(tabulate(96, sign)));
+  mpi::Distributed<int> totals(cluster, 100);
+
+  EXPECT_EQ(reduce(cluster, even), 0);
+  EXPECT_EQ(mpi::reduce<int>(cluster, uneven), 0);
+  EXPECT_THROW((void)reduce(cluster, uneven), ArgumentError);
+  EXPECT_THROW(inclusive_scan(cluster, even, totals), ArgumentError);
+}
+
 TEST_F(DistributedArrays, AreReducedInOrderByAnOperatorThatDoesNotCommute) {
   const mpi::Distributed<int> a = scatter(cluster, on_root(counting(100)));
 

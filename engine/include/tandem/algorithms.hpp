@@ -31,34 +31,60 @@ T unpack(const Value& value) {
   return result;
 }
 
+inline double exact_bound(const Value& bound) {
+  return unpack<double>(untyped::convert(bound, host_type<double>, "the bound"));
+}
+
+/// A parameter that is to become a `T`. It keeps the caller's number in its own type, so that the
+/// library can refuse one that a `T` does not hold, where C++ would change it.
+template <class T>
+struct Number {
+  Number() : value(pack(T{})) {}
+
+  template <std::convertible_to<T> Given>
+  Number(const Given& given) {
+    if constexpr (std::is_same_v<Given, long double>) {
+      value = pack(static_cast<double>(given));
+    } else if constexpr (std::is_scalar_v<Given>) {
+      value = pack(given);
+    } else {
+      value = pack<T>(given);
+    }
+  }
+
+  Value value;
+};
+
 }  // namespace detail
 
-/// `output[i] = function(input[i])`. For several inputs, `zip` them. The output may be an input.
+/// `output[i] = function(input[i])`, cast to the output's type. For several inputs, `zip` them. The
+/// output may be an input.
 template <detail::Sequence In, detail::Stored Out>
 Report transform(Engine& engine, const RunOptions& options, const In& input, Out&& output,
                  const Function& function) {
   const Memory to = out(output);
-  return untyped::store(engine, options, detail::query_of(input).map(function, to.type.scalar), to);
+  return untyped::store(engine, options, detail::query_of(input).map(function, to.type), to);
 }
 
 /// Combines neighbours pairwise, in a tree that depends only on positions, so a floating-point sum
-/// has the same bits under any split. Integers wrap; `reduce<std::int64_t>` widens them first.
-/// No elements give the operator's identity.
+/// has the same bits under any split. An integer sum that does not fit the input's type is an
+/// ArgumentError. `reduce<T>` casts each element to `T`, in which integers wrap. No elements give
+/// the operator's identity.
 template <class T = void, detail::Sequence In>
 [[nodiscard]] detail::ChosenOr<T, In> reduce(Engine& engine, const RunOptions& options,
                                              const In& input, const Operator& op = {}) {
   using Total = detail::ChosenOr<T, In>;
-  const untyped::Query query = detail::query_of(input).as(host_type<Total>.scalar);
-  return detail::unpack<Total>(untyped::reduce(engine, options, query, op).value);
+  constexpr untyped::Conversion conversion = detail::conversion_to<T>;
+  const untyped::Query query = detail::query_of(input).as(host_type<Total>, conversion);
+  return detail::unpack<Total>(untyped::reduce(engine, options, query, op, conversion).value);
 }
 
-/// Reduces `function(input[i])`, which has the type `T`, or else the input's.
+/// Reduces `function(input[i])`, which is cast to `T`, or else must fit the input's type.
 template <class T = void, detail::Sequence In>
 [[nodiscard]] detail::ChosenOr<T, In> transform_reduce(Engine& engine, const RunOptions& options,
                                                        const In& input, const Function& function,
                                                        const Operator& op = {}) {
-  using Total = detail::ChosenOr<T, In>;
-  return tandem::reduce(engine, options, from(input).template map<Total>(function), op);
+  return tandem::reduce<T>(engine, options, from(input).template map<T>(function), op);
 }
 
 /// The least and greatest element, and where each first occurs, counted before any filter. NaNs are
@@ -80,8 +106,8 @@ template <detail::Sequence In>
   return untyped::count(engine, options, detail::query_of(input).filter(predicate)).value;
 }
 
-/// `output[i]` combines `input[0]` to `input[i]`, in the output's type. The output may be the
-/// input.
+/// `output[i]` combines `input[0]` to `input[i]`, in the output's type, which must hold each
+/// element and each integer sum. The output may be the input.
 template <detail::Sequence In, detail::Stored Out>
 Report inclusive_scan(Engine& engine, const RunOptions& options, const In& input, Out&& output,
                       const Operator& op = {}) {
@@ -92,10 +118,11 @@ Report inclusive_scan(Engine& engine, const RunOptions& options, const In& input
 /// `output[i]` combines `initial` and `input[0]` to `input[i - 1]`. The default is the identity.
 template <detail::Sequence In, detail::Stored Out>
 Report exclusive_scan(Engine& engine, const RunOptions& options, const In& input, Out&& output,
-                      std::optional<detail::ValueOf<Out>> initial = {}, const Operator& op = {}) {
+                      const std::optional<detail::Number<detail::ValueOf<Out>>>& initial = {},
+                      const Operator& op = {}) {
   return untyped::scan(engine, options, detail::query_of(input), out(output),
                        untyped::Scan::exclusive, op,
-                       initial ? std::optional(detail::pack(*initial)) : std::nullopt);
+                       initial ? std::optional(initial->value) : std::nullopt);
 }
 
 /// Copies the elements, in order, to the front of `output`, and returns how many. The rest of the
@@ -128,8 +155,9 @@ template <detail::Sequence In>
 /// the number of elements in its bin. Other elements, NaNs included, are not counted.
 template <detail::Sequence In, detail::Stored Out>
 Report histogram(Engine& engine, const RunOptions& options, const In& input, Out&& counts,
-                 double low, double high) {
-  return untyped::histogram(engine, options, detail::query_of(input), out(counts), low, high);
+                 const detail::Number<double>& low, const detail::Number<double>& high) {
+  return untyped::histogram(engine, options, detail::query_of(input), out(counts),
+                            detail::exact_bound(low.value), detail::exact_bound(high.value));
 }
 
 /// Stable. The two zeros are equal, and NaNs are greater than every number.
@@ -147,15 +175,16 @@ Report sort_by_key(Engine& engine, const RunOptions& options, Keys&& keys, Value
 }
 
 template <detail::Stored Out>
-Report fill(Engine& engine, const RunOptions& options, Out&& output, detail::ValueOf<Out> value) {
-  return untyped::fill(engine, options, out(output), detail::pack(value));
+Report fill(Engine& engine, const RunOptions& options, Out&& output,
+            const detail::Number<detail::ValueOf<Out>>& value) {
+  return untyped::fill(engine, options, out(output), value.value);
 }
 
 /// `output[i] = first + i`.
 template <detail::Stored Out>
 Report iota(Engine& engine, const RunOptions& options, Out&& output,
-            detail::ValueOf<Out> first = {}) {
-  return untyped::iota(engine, options, out(output), detail::pack(first));
+            const detail::Number<detail::ValueOf<Out>>& first = {}) {
+  return untyped::iota(engine, options, out(output), first.value);
 }
 
 /// Any value of an integer type, or one in `[0, 1)`. Each depends only on the seed and its

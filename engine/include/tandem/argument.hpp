@@ -27,6 +27,7 @@ class ArrayState;
 struct HostType {
   Scalar scalar = Scalar::none;
   std::size_t size = 1;
+  bool boolean = false;  ///< A `u8` that holds only 0 or 1.
 };
 
 namespace detail {
@@ -67,7 +68,8 @@ concept ResidentArray =
 }  // namespace detail
 
 template <class T>
-inline constexpr HostType host_type{detail::scalar_of<std::remove_cv_t<T>>(), sizeof(T)};
+inline constexpr HostType host_type{detail::scalar_of<std::remove_cv_t<T>>(), sizeof(T),
+                                    std::is_same_v<std::remove_cv_t<T>, bool>};
 
 enum class Direction { in, out, inout };
 

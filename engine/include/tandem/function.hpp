@@ -67,7 +67,7 @@ struct Operator {
 
   Reduction reduction = Reduction::sum;  ///< Unless there is a function.
   std::optional<Function> function;
-  Value identity;  ///< Converted to the elements' type.
+  Value identity;  ///< It must fit the elements' type.
 };
 
 }  // namespace tandem

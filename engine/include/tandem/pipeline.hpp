@@ -6,6 +6,14 @@
 #include "tandem/untyped.hpp"
 
 namespace tandem {
+namespace detail {
+
+/// For a template argument that is `void` unless the caller stated a type.
+template <class Chosen>
+inline constexpr untyped::Conversion conversion_to =
+    std::is_void_v<Chosen> ? untyped::Conversion::checked : untyped::Conversion::cast;
+
+}  // namespace detail
 
 /// A lazy sequence, which any algorithm takes in place of an input. Its steps are fused into that
 /// algorithm's kernels, so nothing between them is stored. It borrows its ranges.
@@ -20,9 +28,11 @@ class Pipeline {
 
   explicit Pipeline(untyped::Query query) : query_(std::move(query)) {}
 
-  template <class Result = T>
-  [[nodiscard]] Pipeline<Result> map(const Function& function) const {
-    return Pipeline<Result>(query_.map(function, host_type<Result>.scalar));
+  /// The function's result is cast to `Chosen`. With no such type it is a `T`, and must fit one.
+  template <class Chosen = void>
+  [[nodiscard]] auto map(const Function& function) const {
+    using Result = std::conditional_t<std::is_void_v<Chosen>, T, Chosen>;
+    return Pipeline<Result>(query_.map(function, host_type<Result>, detail::conversion_to<Chosen>));
   }
   [[nodiscard]] Pipeline filter(const Function& predicate) const {
     return Pipeline(query_.filter(predicate));

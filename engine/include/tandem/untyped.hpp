@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "tandem/argument.hpp"
@@ -30,21 +31,36 @@ struct Extremes {
 
 namespace untyped {
 
+/// How a value becomes one of another type.
+enum class Conversion {
+  cast,    ///< As in C, for a type that the caller stated.
+  checked  ///< An algorithm throws ArgumentError, before it writes, if a value would not be kept.
+};
+
+/// One number in another type, `f32` for `f16`. Throws ArgumentError, about `what`, unless it is
+/// kept. A floating-point number may be rounded, but not to zero or infinity.
+[[nodiscard]] TANDEM_API Value convert(const Value& value, HostType type, std::string_view what);
+
 /// A lazy sequence, each element of which has one or more values. It borrows its ranges. Methods
 /// return a changed copy, and throw ArgumentError.
 class TANDEM_API Query {
  public:
   /// One step, which all but a filter gives a value. Steps see only those before them.
   struct Step {
-    enum class Kind { load, position, map, filter };
+    /// `misfit` is a filter that passes the elements which this step, as a map, would not keep.
+    enum class Kind { load, position, map, filter, misfit };
 
     Kind kind = Kind::load;
-    Scalar type = Scalar::none;
+    HostType type;
+    Conversion conversion = Conversion::cast;  ///< Of the function's result to `type`.
     std::uint64_t first = 0;  ///< Added to the position: what `skip` has dropped since.
     Memory memory;
     std::optional<Function> function;
     std::vector<std::size_t> inputs;  ///< Steps.
   };
+
+  /// From what `steps`, `values` and `size` give.
+  Query(std::vector<Step> steps, std::vector<std::size_t> values, std::uint64_t size);
 
   [[nodiscard]] static Query from(const Memory& values);
   /// 0, 1, 2 and so on, as `u64`, from no memory.
@@ -52,28 +68,34 @@ class TANDEM_API Query {
 
   /// This one's values, then the other's. Both must have one length, and no filter.
   [[nodiscard]] Query zip(const Query& other) const;
-  [[nodiscard]] Query map(const Function& function, Scalar result) const;
+  [[nodiscard]] Query map(const Function& function, HostType result,
+                          Conversion conversion = Conversion::cast) const;
+  [[nodiscard]] Query map(const Function& function, Scalar result) const {
+    return map(function, {result, size_of(result)});
+  }
   [[nodiscard]] Query filter(const Function& predicate) const;
   /// Both stop at the end, and must come before any filter.
   [[nodiscard]] Query skip(std::uint64_t count) const;
   [[nodiscard]] Query take(std::uint64_t count) const;
   /// Each element's values, then its successor's.
   [[nodiscard]] Query adjacent() const;
-  /// Its one value, converted as by a cast.
-  [[nodiscard]] Query as(Scalar type) const;
+  /// Its one value, converted.
+  [[nodiscard]] Query as(HostType type, Conversion conversion = Conversion::cast) const;
+  [[nodiscard]] Query as(Scalar type) const { return as({type, size_of(type)}); }
+  /// Itself, if an element has one value.
+  [[nodiscard]] const Query& single() const;
 
   /// Before filters.
   [[nodiscard]] std::uint64_t size() const { return size_; }
   /// Of the first value.
-  [[nodiscard]] Scalar type() const { return steps_[values_.front()].type; }
+  [[nodiscard]] HostType element() const { return steps_[values_.front()].type; }
+  [[nodiscard]] Scalar type() const { return element().scalar; }
   [[nodiscard]] bool filtered() const;
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
   /// The steps whose values an element has.
   [[nodiscard]] const std::vector<std::size_t>& values() const { return values_; }
 
  private:
-  Query(Step source, std::uint64_t size);
-
   std::vector<Step> steps_;
   std::vector<std::size_t> values_;
   std::uint64_t size_;
@@ -90,11 +112,11 @@ struct Result {
 enum class Scan { inclusive, exclusive };
 enum class Distribution { uniform, normal };
 
-// Except for `count`, an element must have one value. It is converted to the type of an output.
+// Except for `count`, an element must have one value. It must fit the type of an output.
 
-/// Of the query's type; `f32` for `f16`.
+/// Of the query's type; `f32` for `f16`. An integer sum that passes it wraps only under `cast`.
 TANDEM_API Result<Value> reduce(Engine& engine, const RunOptions& options, const Query& query,
-                                const Operator& op = {});
+                                const Operator& op = {}, Conversion total = Conversion::checked);
 TANDEM_API Result<std::uint64_t> count(Engine& engine, const RunOptions& options,
                                        const Query& query);
 TANDEM_API Result<std::optional<Extremes<Value>>> min_max(Engine& engine, const RunOptions& options,

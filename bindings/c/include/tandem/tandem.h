@@ -91,7 +91,8 @@ typedef enum tandem_type {
   TANDEM_U64,
   TANDEM_F16,
   TANDEM_F32,
-  TANDEM_F64
+  TANDEM_F64,
+  TANDEM_BOOL /* A TANDEM_U8 that holds only 0 or 1. */
 } tandem_type;
 
 /* An array that stays on the devices between launches. */
@@ -298,7 +299,7 @@ typedef struct tandem_function {
 } tandem_function;
 
 typedef enum tandem_step_kind {
-  TANDEM_MAP, /* To `function`'s result, which has `type`. */
+  TANDEM_MAP, /* To `function`'s result, which is cast to `type`. */
   TANDEM_FILTER,
   TANDEM_SKIP, /* `count` elements. This and those below come before any filter. */
   TANDEM_TAKE,
@@ -336,7 +337,9 @@ typedef struct tandem_extremes {
   uint64_t max_position;
 } tandem_extremes;
 
-/* A floating-point sum has the same bits under any split. Integers wrap. */
+/* A floating-point sum has the same bits under any split. An integer sum that does not fit the
+ * elements' type is a TANDEM_ARGUMENT_ERROR: map them to a wider one. The function "x + y" wraps.
+ */
 TANDEM_API tandem_status tandem_reduce(tandem_engine* engine, const tandem_run_options* options,
                                        const tandem_query* query, const tandem_operator* op,
                                        tandem_number* total);

@@ -10,7 +10,8 @@
 
 namespace tandem::cluster {
 
-[[nodiscard]] Value reduce(State& state, Spread& input, Scalar total, const Operator& op);
+[[nodiscard]] Value reduce(State& state, Spread& input, HostType total,
+                           untyped::Conversion conversion, const Operator& op);
 void scan(State& state, Spread& input, Spread& output, untyped::Scan kind, const Operator& op,
           const std::optional<Value>& initial);
 
@@ -22,8 +23,9 @@ namespace tandem::mpi {
 template <class Chosen = void, class T>
 [[nodiscard]] auto reduce(Cluster& cluster, const Distributed<T>& input, const Operator& op = {}) {
   using Total = std::conditional_t<std::is_void_v<Chosen>, T, Chosen>;
-  return detail::unpack<Total>(
-      cluster::reduce(cluster.state(), input.untyped().spread(), host_type<Total>.scalar, op));
+  return detail::unpack<Total>(cluster::reduce(cluster.state(), input.untyped().spread(),
+                                               host_type<Total>, detail::conversion_to<Chosen>,
+                                               op));
 }
 
 /// The output takes the input's boundaries, and may be the input.
@@ -36,11 +38,11 @@ void inclusive_scan(Cluster& cluster, const Distributed<T>& input, Distributed<T
 
 template <class T, class Total>
 void exclusive_scan(Cluster& cluster, const Distributed<T>& input, Distributed<Total>& output,
-                    std::optional<std::type_identity_t<Total>> initial = {},
+                    const std::optional<detail::Number<std::type_identity_t<Total>>>& initial = {},
                     const Operator& op = {}) {
   cluster::scan(cluster.state(), input.untyped().spread(), output.untyped().spread(),
                 untyped::Scan::exclusive, op,
-                initial ? std::optional(detail::pack(*initial)) : std::nullopt);
+                initial ? std::optional(initial->value) : std::nullopt);
 }
 
 }  // namespace tandem::mpi
