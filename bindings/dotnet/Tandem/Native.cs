@@ -11,7 +11,7 @@ internal static unsafe class Native
     private const string Library = "tandem";
 
     public enum Status { Ok, Argument, Build, Device, Verify, Cancelled, OutOfMemory }
-    public enum Type { Bytes, I8, U8, I16, U16, I32, U32, I64, U64, F16, F32, F64 }
+    public enum Type { Bytes, I8, U8, I16, U16, I32, U32, I64, U64, F16, F32, F64, Bool }
     public enum Access { Read, Write, Overwrite }
     public enum ReachKind { Anywhere, PerItem, PerRow, PerGroup, Touches, Reduced, Appended }
     public enum Role { NullBuffer, In, Out, InOut, Value, Local }

@@ -81,7 +81,7 @@ public sealed unsafe class Query<T>
             : null;
     }
 
-    /// <summary>Integers wrap. The result has the same bits under any split.</summary>
+    /// <summary>The same bits under any split. An integer sum that does not fit is refused.</summary>
     public T Reduce(Reduction reduction) => Plan.Compute(Plan.Reducer(reduction)).As<T>();
 
     /// <summary>The function must be associative, and the identity leave any value as it is.</summary>

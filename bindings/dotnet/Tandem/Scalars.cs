@@ -7,7 +7,7 @@ internal static class Scalars
 {
     private static readonly Dictionary<Type, (Native.Type Code, string Name)> Known = new()
     {
-        [typeof(bool)] = (Native.Type.U8, "uchar"),
+        [typeof(bool)] = (Native.Type.Bool, "uchar"),
         [typeof(sbyte)] = (Native.Type.I8, "char"),
         [typeof(byte)] = (Native.Type.U8, "uchar"),
         [typeof(short)] = (Native.Type.I16, "short"),

@@ -1,4 +1,5 @@
 using System.Numerics;
+using System.Runtime.InteropServices;
 using Tandem;
 using static Fixture;
 using static Tandem.Argument;
@@ -105,6 +106,17 @@ internal static class RunTests
         Equal(0.5, Math.Round(random.AsTandem(Both).Average(), 1));
         Both.RandomNormal(Out(random), 1);
         Equal(0, Math.Round(random.Average(), 1));
+    }
+
+    public static void AValueIsKeptOrRefused()
+    {
+        var (bytes, flags) = (new byte[N], new bool[N]);
+
+        Fails<ArgumentException>("300 does not fit", () => Both.Fill(Out(bytes), 300));
+        Fails<ArgumentException>("a bool", () => Both.Fill(Out(flags), 2));
+        Fails<ArgumentException>("The sum", () => Ints(N, _ => 1 << 30).AsTandem(Both).Reduce(Reduction.Sum));
+        Both.RandomUniform(Out(flags), 1);
+        Same([0, 1], MemoryMarshal.AsBytes(flags.AsSpan()).ToArray().Select(b => (int)b).Distinct().Order().ToArray());
     }
 
     public static void MistakesNameTheirCause()

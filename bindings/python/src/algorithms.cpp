@@ -5,17 +5,16 @@
 #include <vector>
 
 #include "call.hpp"
+#include "tandem/algorithms.hpp"
 #include "tandem/engine.hpp"
-#include "tandem/untyped.hpp"
 
 namespace tandem::python {
 namespace {
 
 using untyped::Query;
 
-Scalar to_scalar(const py::dtype& dtype) {
-  const HostType type = to_host_type(dtype);
-  return type.size == size_of(type.scalar) ? type.scalar : Scalar::none;
+untyped::Conversion to_conversion(py::handle stated) {
+  return stated.cast<bool>() ? untyped::Conversion::cast : untyped::Conversion::checked;
 }
 
 /// From a text, or a `tandem.Function`.
@@ -53,7 +52,9 @@ Query to_query(Call& call, const py::tuple& steps) {
       first = first.zip(top);
       stack.pop_back();
     } else {
-      top = name == "map"      ? top.map(to_function(step[1]), to_scalar(step[2].cast<py::dtype>()))
+      top = name == "map"  ? top.map(to_function(step[1]), to_host_type(step[2].cast<py::dtype>()),
+                                     to_conversion(step[3]))
+            : name == "as" ? top.as(to_host_type(step[1].cast<py::dtype>()), to_conversion(step[2]))
             : name == "filter" ? top.filter(to_function(step[1]))
             : name == "skip"   ? top.skip(step[1].cast<std::uint64_t>())
             : name == "take"   ? top.take(step[1].cast<std::uint64_t>())
@@ -63,10 +64,13 @@ Query to_query(Call& call, const py::tuple& steps) {
   return std::move(stack.at(0));
 }
 
-py::object reduce_query(Call& call, Engine& engine, const Query& query, py::handle op) {
+py::object reduce_query(Call& call, Engine& engine, const Query& query, py::handle op,
+                        py::handle stated) {
   const Operator combine = to_operator(op);
+  const untyped::Conversion total = to_conversion(stated);
   return to_number(
-      call.run([&](auto& how) { return untyped::reduce(engine, how, query, combine); }).value);
+      call.run([&](auto& how) { return untyped::reduce(engine, how, query, combine, total); })
+          .value);
 }
 
 std::uint64_t count_query(Call& call, Engine& engine, const Query& query) {
@@ -95,6 +99,7 @@ py::array collect_query(Call& call, Engine& engine, const Query& query) {
   py::array result;
   call.run([&](auto& how) {
     return untyped::collect(engine, how, query, [&](std::uint64_t count) {
+      cancel_at_exit(PyThread_get_thread_ident());
       const py::gil_scoped_acquire held;
       result = py::array(to_dtype(query.type()), py::array::ShapeContainer{count});
       return result.mutable_data();
@@ -113,10 +118,18 @@ Report scan_query(Call& call, Engine& engine, const Query& query, py::handle out
       [&](auto& how) { return untyped::scan(engine, how, query, to, kind, combine, first); });
 }
 
-Report count_bins(Call& call, Engine& engine, const Query& query, py::handle counts, double low,
-                  double high) {
+double to_bound(py::handle number) {
+  const auto given = number.cast<py::object>();
+  return PyIndex_Check(given.ptr()) ? detail::exact_bound(to_value(given))
+                                    : static_cast<double>(py::float_(given));
+}
+
+Report count_bins(Call& call, Engine& engine, const Query& query, py::handle counts, py::handle low,
+                  py::handle high) {
   const Memory to = call.lend(counts, Direction::out);
-  return call.run([&](auto& how) { return untyped::histogram(engine, how, query, to, low, high); });
+  const double bounds[] = {to_bound(low), to_bound(high)};
+  return call.run(
+      [&](auto& how) { return untyped::histogram(engine, how, query, to, bounds[0], bounds[1]); });
 }
 
 Report sort_keys(Call& call, Engine& engine, py::handle keys, py::handle values, bool descending) {

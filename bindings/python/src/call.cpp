@@ -4,6 +4,9 @@
 #include <bit>
 #include <string>
 
+#include "fields.hpp"
+#include "resident.hpp"
+#include "tandem/algorithms.hpp"
 #include "tandem/error.hpp"
 
 namespace tandem::python {
@@ -17,18 +20,27 @@ constexpr int plain_layout = int{py::array::c_style} | py::detail::npy_api::NPY_
 py::object numpy(const char* name) { return py::module_::import("numpy").attr(name); }
 
 py::array to_ndarray(py::handle data, bool written) {
-  if (py::isinstance<py::array>(data)) {
-    if (Py_TYPE(data.ptr()) != py::detail::npy_api::get().PyArray_Type_ &&
-        py::isinstance(data, py::module_::import("numpy.ma").attr("MaskedArray"))) {
-      throw ArgumentError("A kernel cannot see a mask. Pass a.filled() or a.compressed().");
-    }
+  if (Py_TYPE(data.ptr()) == py::detail::npy_api::get().PyArray_Type_)
     return py::reinterpret_borrow<py::array>(data);
-  }
-  if (PyObject_CheckBuffer(data.ptr()))
+  const bool is_array = py::isinstance<py::array>(data);
+  if (!is_array && PyObject_CheckBuffer(data.ptr()))
     return numpy("asarray")(py::memoryview(data.cast<py::object>()));
-  if (!written) return numpy("asarray")(data);
+  if (is_array || !written) return py::module_::import("tandem.values").attr("as_ndarray")(data);
   throw ArgumentError("A " + type_name(data) +
                       " cannot be an output. Pass a NumPy array or a tandem.Array.");
+}
+
+/// In the first of `long`, `ulong` and `double` that holds it.
+Value from_python_int(py::handle number) {
+  if (py::detail::make_caster<std::int64_t> caster; caster.load(number, /*convert=*/false))
+    return detail::pack<std::int64_t>(caster);
+  if (py::detail::make_caster<std::uint64_t> caster; caster.load(number, /*convert=*/false))
+    return detail::pack<std::uint64_t>(caster);
+  if (py::detail::make_caster<double> caster; caster.load(number, /*convert=*/true) &&
+                                              number.equal(py::float_(static_cast<double>(caster))))
+    return detail::pack<double>(caster);
+  throw ArgumentError(
+      "OpenCL C cannot hold this integer, which passes 64 bits. Pass it as a float.");
 }
 
 bool same_elements(const py::array& a, const py::array& b) {
@@ -61,7 +73,7 @@ HostType to_host_type(const py::dtype& dtype) {
       static_cast<char>('0' + std::min<std::size_t>(kind == 'c' ? size / 2 : size, 9))};
   const auto* found = std::ranges::find(scalar_codes, std::string_view(code, 2));
   if (found == std::end(scalar_codes)) throw refuse("has no match in OpenCL C");
-  return {static_cast<Scalar>(found - scalar_codes), size};
+  return {static_cast<Scalar>(found - scalar_codes), size, kind == 'b'};
 }
 
 py::dtype to_dtype(Scalar scalar) {
@@ -76,7 +88,12 @@ py::dtype to_dtype(Scalar scalar) {
 }
 
 Value to_value(py::handle number) {
-  const py::array array = py::array::ensure(number, py::array::c_style);
+  if (PyFloat_Check(number.ptr())) return detail::pack(number.cast<double>());
+  if (PyLong_Check(number.ptr()) && !PyBool_Check(number.ptr())) return from_python_int(number);
+  const auto given = py::isinstance<py::array>(number)
+                         ? py::object(to_ndarray(number, /*written=*/false))
+                         : py::reinterpret_borrow<py::object>(number);
+  const py::array array = py::array::ensure(given, py::array::c_style);
   if (!array) throw ArgumentError("A " + type_name(number) + " is not a value. Pass a number.");
   const auto bytes = static_cast<std::size_t>(array.nbytes());
   return {{static_cast<const char*>(array.data()), bytes},
@@ -129,18 +146,18 @@ Call::Call(const py::dict& options) {
   loans_.reserve(4);
 }
 
-Memory Call::lend(py::handle data, Direction direction) {
-  Memory memory{.direction = direction};
+Memory Call::lend(py::handle data, Direction direction, const Type* parameter) {
   if (!py::isinstance<py::array>(data) && py::isinstance<Resident>(data)) {
-    const auto& resident = data.cast<const Resident&>();
-    memory.array = resident.elements.state();
-    memory.type = resident.type;
-    memory.bytes = resident.elements.size() * resident.type.size;
-    return memory;
+    auto& resident = data.cast<Resident&>();
+    if (parameter && resident.type.scalar == Scalar::none)
+      check_fields(data.attr("dtype"), *parameter);
+    return resident.lend(direction);
   }
+  Memory memory{.direction = direction};
   const bool written = direction != Direction::in;
   const py::array given = to_ndarray(data, written);
   memory.type = to_host_type(given.dtype());
+  if (parameter) check_fields(given.dtype(), *parameter);
   if (written && !given.writeable()) {
     throw ArgumentError("A read-only array cannot be an output. Pass a copy of it.");
   }
@@ -170,6 +187,7 @@ py::array Call::contiguous(const py::array& given, bool written) {
 }
 
 void Call::on_progress(double fraction) {
+  cancel_at_exit(thread_);
   // Taking the GIL can cost 5 ms while another thread runs, so Ctrl-C alone does not ask often.
   if (!progress_ && Clock::now() - signals_checked_ < std::chrono::milliseconds(50)) return;
   const py::gil_scoped_acquire held;

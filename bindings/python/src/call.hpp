@@ -9,7 +9,8 @@
 #include <type_traits>
 #include <vector>
 
-#include "tandem/array.hpp"
+#include "gil.hpp"
+#include "tandem/argument.hpp"
 #include "tandem/options.hpp"
 #include "tandem/report.hpp"
 
@@ -17,18 +18,12 @@ namespace tandem::python {
 
 namespace py = pybind11;
 
-/// The compiled part of `tandem.Array`.
-struct Resident {
-  UntypedArray elements;
-  HostType type;
-};
-
 struct Stop : std::stop_source {};
 
 /// Throws ArgumentError for a dtype that no kernel could read.
 [[nodiscard]] HostType to_host_type(const py::dtype& dtype);
 [[nodiscard]] py::dtype to_dtype(Scalar scalar);
-/// A NumPy scalar or array, as one value.
+/// A Python number, or a NumPy scalar or array, as one value.
 [[nodiscard]] Value to_value(py::handle number);
 [[nodiscard]] py::object to_number(const Value& value);
 [[nodiscard]] Reduction to_reduction(std::string_view name);
@@ -43,15 +38,16 @@ class Call {
   Call& operator=(const Call&) = delete;
 
   /// Lends an Array, or what NumPy can see as an array: in place if it is C-contiguous, and
-  /// otherwise through a copy that `finish` writes back.
-  [[nodiscard]] Memory lend(py::handle data, Direction direction);
+  /// otherwise through a copy that `finish` writes back. A record must match a kernel's
+  /// `parameter`.
+  [[nodiscard]] Memory lend(py::handle data, Direction direction, const Type* parameter = nullptr);
 
   /// Calls `work` with the options and without the GIL. It returns a Report or an untyped::Result.
   template <class Work>
   auto run(Work work) {
     try {
       auto result = [&] {
-        const py::gil_scoped_release released;
+        const WithoutGil released;
         return work(options_);
       }();
       if constexpr (std::is_same_v<decltype(result), Report>) {
@@ -81,6 +77,8 @@ class Call {
   void on_progress(double fraction);
   void finish(const Report& report);
 
+  ActiveCall active_;
+  const unsigned long thread_ = PyThread_get_thread_ident();
   RunOptions options_;
   py::object progress_;
   py::object report_;

@@ -1,8 +1,6 @@
-// Errors, devices, reports and resident arrays.
-#include <memory>
-#include <utility>
-
+// Errors, devices and reports.
 #include "call.hpp"
+#include "resident.hpp"
 #include "tandem/engine.hpp"
 
 namespace tandem::python {
@@ -35,7 +33,7 @@ void define_devices(py::module_& module) {
       .def("__repr__", [](const Device& d) {
         return py::str("<Device {}: {} ({})>").format(d.index, d.name, to_string(d.kind));
       });
-  module.def("list_devices", &list_devices, py::call_guard<py::gil_scoped_release>());
+  module.def("list_devices", &list_devices, py::call_guard<WithoutGil>());
 }
 
 void define_reports(py::module_& module) {
@@ -59,47 +57,12 @@ void define_reports(py::module_& module) {
       .def("__repr__", [](const Report& report) { return to_string(report); });
 }
 
-/// A view's memory. The loan may end first, so that an ndarray kept too long is stale, not freed.
-struct ViewOwner {
-  UntypedArray elements;
-  std::shared_ptr<void> loan;
-};
-
-py::tuple view_of(const Resident& resident, const py::dtype& dtype, UntypedArray::Access access) {
-  const std::size_t count = resident.elements.size();
-  if (std::cmp_not_equal(dtype.itemsize(), resident.type.size)) {
-    throw ArgumentError("An Array's dtype cannot change. Make a new Array.");
-  }
-  ViewOwner owner{resident.elements};
-  {
-    const py::gil_scoped_release released;
-    owner.loan = resident.elements.borrow(access, 0, count);
-  }
-  const void* const data = owner.loan.get();
-  const py::object base = py::cast(std::move(owner));
-  return py::make_tuple(py::array(dtype, {count}, {}, data, base), base);
-}
-
-void define_arrays(py::module_& module) {
-  py::class_<ViewOwner>(module, "Loan").def("end", [](ViewOwner& owner) { owner.loan.reset(); });
-  py::enum_<UntypedArray::Access>(module, "Access")
-      .value("read", UntypedArray::Access::read)
-      .value("write", UntypedArray::Access::write)
-      .value("overwrite", UntypedArray::Access::overwrite);
-  py::class_<Resident>(module, "Resident")
-      .def(py::init([](Engine& engine, std::size_t count, const py::dtype& dtype) {
-        const HostType type = to_host_type(dtype);
-        const py::gil_scoped_release released;
-        return Resident{{engine, count, type.size}, type};
-      }))
-      .def("_view", &view_of);
-}
-
 }  // namespace
 }  // namespace tandem::python
 
 PYBIND11_MODULE(_core, module) {
   using namespace tandem::python;
+  watch_for_exit();
   define_errors(module);
   define_devices(module);
   define_reports(module);

@@ -1,10 +1,13 @@
 // Engines, kernels, grids and arguments.
 #include <algorithm>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "call.hpp"
+#include "fields.hpp"
 #include "tandem/engine.hpp"
+#include "tandem/untyped.hpp"
 
 namespace tandem::python {
 namespace {
@@ -45,7 +48,8 @@ Grid grid_of(const py::args& size) { return {to_extent(size, 1), {{1, 1, 1}, 0},
 
 /// The function is only borrowed, since the engine's threads could not free it without the GIL.
 Touches to_touches(py::handle function, unsigned dimensions) {
-  return [=](const Piece& piece) {
+  return [=, caller = PyThread_get_thread_ident()](const Piece& piece) {
+    cancel_at_exit(caller);
     const py::gil_scoped_acquire held;
     try {
       py::tuple ids(dimensions);
@@ -67,48 +71,37 @@ Touches to_touches(py::handle function, unsigned dimensions) {
   };
 }
 
-template <class T>
-std::string bytes_of(py::handle number) {
-  T value;
-  if constexpr (std::is_floating_point_v<T>) {
-    value = static_cast<T>(number.cast<double>());
-  } else {
-    value = to_index(number).cast<T>();
-  }
-  return {reinterpret_cast<const char*>(&value), sizeof value};
-}
-
 /// Python's own numbers have no width, so they take the parameter's, where they fit.
 std::string bytes_as(py::handle number, const Type& type) {
-  using Convert = std::string (*)(py::handle);
-  constexpr Convert converters[] = {nullptr,
-                                    bytes_of<std::int8_t>,
-                                    bytes_of<std::uint8_t>,
-                                    bytes_of<std::int16_t>,
-                                    bytes_of<std::uint16_t>,
-                                    bytes_of<std::int32_t>,
-                                    bytes_of<std::uint32_t>,
-                                    bytes_of<std::int64_t>,
-                                    bytes_of<std::uint64_t>,
-                                    nullptr,
-                                    bytes_of<float>,
-                                    bytes_of<double>};
-  const Convert convert = converters[static_cast<int>(type.scalar)];
-  const auto refusal = [&] {
-    return ArgumentError("the kernel takes " + type.name + ", which cannot hold " +
-                         std::string(py::repr(number)) + ". Pass a NumPy value of that type.");
-  };
-  if (!convert || (!is_floating(type.scalar) && !PyIndex_Check(number.ptr()))) throw refusal();
-  try {
-    return convert(number);
-  } catch (const py::cast_error&) {
-    throw refusal();
+  if (type.scalar == Scalar::none || type.scalar == Scalar::f16 ||
+      (!is_floating(type.scalar) && !PyIndex_Check(number.ptr()))) {
+    throw ArgumentError("the kernel takes " + type.name + ", which cannot hold " +
+                        std::string(py::repr(number)) + ". Pass a NumPy value of that type.");
   }
+  return untyped::convert(to_value(number), {type.scalar, size_of(type.scalar)}, "the value").bytes;
+}
+
+/// The engine lets bytes and vectors differ in signedness, for languages that lack unsigned types.
+Value to_numpy_value(py::handle given, const Type& type) {
+  Value value = to_value(given);
+  const Scalar scalar = value.type.scalar;
+  const std::size_t size = size_of(scalar);
+  if (scalar == Scalar::none) {
+    check_fields(py::array::ensure(given).dtype(), type);
+  } else if (scalar != type.scalar && size == size_of(type.scalar) && !is_floating(scalar) &&
+             !is_floating(type.scalar)) {
+    for (std::size_t at = 0; at < std::min(value.bytes.size(), type.lanes * size); at += size) {
+      std::ignore = untyped::convert({value.bytes.substr(at, size), {scalar, size}},
+                                     {type.scalar, size}, "the value");
+    }
+  }
+  return value;
 }
 
 Value to_parameter_value(py::handle given, const Type& type) {
   const bool number = PyFloat_CheckExact(given.ptr()) || PyLong_Check(given.ptr());
-  if (!number && !PyTuple_Check(given.ptr()) && !PyList_Check(given.ptr())) return to_value(given);
+  if (!number && !PyTuple_Check(given.ptr()) && !PyList_Check(given.ptr()))
+    return to_numpy_value(given, type);
   if ((number ? 1 : py::len(given)) != type.lanes) {
     throw ArgumentError("the kernel takes " + type.name + ". Pass " + std::to_string(type.lanes) +
                         " numbers.");
@@ -144,7 +137,7 @@ Argument to_launch_argument(Call& call, py::handle given, const Parameter& param
   }
   if (py::detail::make_caster<Declared> caster; caster.load(given, /*convert=*/false)) {
     const Declared& declared = caster;
-    Memory memory = call.lend(declared.data, declared.promise.direction);
+    Memory memory = call.lend(declared.data, declared.promise.direction, &parameter.type);
     memory.reach = declared.promise.reach;
     if (memory.reach.kind == Reach::Kind::custom) {
       memory.reach.touches = to_touches(declared.partner, grid.size().dimensions);
@@ -156,6 +149,26 @@ Argument to_launch_argument(Call& call, py::handle given, const Parameter& param
   if (py::isinstance<Local>(given)) return given.cast<Local>();
   throw ArgumentError("the kernel takes an array here, not a bare " + type_name(given) +
                       ". Pass in_(a), out(a), inout(a) or local(dtype, count).");
+}
+
+std::vector<Memory> boolean_outputs(const std::vector<Argument>& arguments) {
+  std::vector<Memory> outputs;
+  for (const Argument& argument : arguments) {
+    const auto* memory = std::get_if<Memory>(&argument);
+    if (memory && memory->type.boolean && memory->direction != Direction::in)
+      outputs.push_back(*memory);
+  }
+  return outputs;
+}
+
+/// A kernel sees bools as bytes, and may have left any value in them. NumPy needs 0 or 1.
+void make_boolean(Engine& engine, const Memory& output) {
+  if (output.array) {
+    untyped::store(engine, {}, untyped::Query::from(output), output);
+  } else {
+    for (std::byte& one : std::span(output.data, output.bytes))
+      one = one == std::byte{0} ? std::byte{0} : std::byte{1};
+  }
 }
 
 Report run_kernel(Engine& engine, const Kernel& kernel, py::handle items, const py::args& given,
@@ -176,8 +189,11 @@ Report run_kernel(Engine& engine, const Kernel& kernel, py::handle items, const 
                           " ('" + parameters[i].name + "'): " + error.what());
     }
   }
+  const std::vector<Memory> booleans = boolean_outputs(arguments);
   return call.run([&](const RunOptions& how) {
-    return engine.run_list(kernel, how, grid, std::move(arguments));
+    Report report = engine.run_list(kernel, how, grid, std::move(arguments));
+    for (const Memory& output : booleans) make_boolean(engine, output);
+    return report;
   });
 }
 
@@ -244,22 +260,22 @@ void define_arguments(py::module_& module) {
 }  // namespace
 
 void define_run(py::module_& module) {
-  using WithoutGil = py::call_guard<py::gil_scoped_release>;
+  using Released = py::call_guard<WithoutGil>;
   define_arguments(module);
 
   py::class_<Stop>(module, "Stop")
       .def(py::init())
       .def(
-          "request", [](Stop& stop) { stop.request_stop(); }, WithoutGil());
+          "request", [](Stop& stop) { stop.request_stop(); }, Released());
 
   py::class_<Kernel>(module, "Kernel")
       .def_property_readonly("name", &Kernel::name)
-      .def("wait_until_built", &Kernel::wait_until_built, WithoutGil());
+      .def("wait_until_built", &Kernel::wait_until_built, Released());
 
   py::class_<Engine>(module, "Engine")
       .def(py::init([](const std::string& devices, unsigned threads, bool spare_battery,
                        std::uint64_t budget, bool in_place, bool disk_cache, bool infer_reaches) {
-             const py::gil_scoped_release released;
+             const WithoutGil released;
              return Engine(EngineOptions{.devices = devices,
                                          .max_cpu_threads = threads,
                                          .spare_battery = spare_battery,
@@ -275,7 +291,7 @@ void define_run(py::module_& module) {
       .def(
           "compile",
           py::overload_cast<std::string_view, std::string_view, std::string_view>(&Engine::compile),
-          "source"_a, "name"_a, "options"_a = "", WithoutGil())
+          "source"_a, "name"_a, "options"_a = "", Released())
       .def("run", &run_kernel, "kernel"_a, "grid"_a);
 }
 

@@ -11,7 +11,7 @@ from . import _core
 from ._core import ArgumentError, Engine, Report
 from .array import Array
 from .options import RunOptions
-from .pipeline import BOOL, Combiner, Function, Number, Operator, Source, from_, typed_function
+from .pipeline import Combiner, Function, Number, Operator, Source, from_, typed_function
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -60,12 +60,16 @@ def reduce(
 ) -> Any:
     """A NumPy scalar, with the same bits under any split.
 
-    Integers wrap in their own type unless `dtype` widens them. Booleans are counted.
+    Integers are added in 64 bits, as by NumPy, and a sum that passes those is an error. With a
+    `dtype`, each element is cast to that, and integers wrap in it.
     """
     values = from_(source)
-    if dtype is not None or values.dtype == BOOL:
-        values = values.astype(np.int64 if dtype is None else dtype)
-    return _core.reduce(options, engine, values._steps, _typed(op, values.dtype))
+    kind = values.dtype.kind
+    if dtype is not None:
+        values = values.astype(dtype)
+    elif kind == "b" or (op == "sum" and kind in "iu"):
+        values = values._as(np.dtype(np.uint64 if kind == "u" else np.int64), stated=False)
+    return _core.reduce(options, engine, values._steps, _typed(op, values.dtype), dtype is not None)
 
 
 def transform_reduce(
@@ -76,8 +80,8 @@ def transform_reduce(
     dtype: DTypeLike | None = None,
     **options: Unpack[RunOptions],
 ) -> Any:
-    """Reduces `function(source[i])`, which has `dtype`, or else the source's."""
-    return reduce(engine, from_(source).map(function, dtype), op, **options)
+    """Reduces `function(source[i])`, which is cast to `dtype`, or else must fit the result."""
+    return reduce(engine, from_(source).map(function, dtype), op, dtype, **options)
 
 
 def min_max(engine: Engine, source: Source, **options: Unpack[RunOptions]) -> Extremes | None:

@@ -2,14 +2,14 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._core import Access, ArgumentError, Engine, Resident
+from ._core import Access, ArgumentError, Engine, Resident, ViewBlock
+from .values import as_ndarray
 
 
 class Array(Resident):
@@ -28,7 +28,7 @@ class Array(Resident):
             self._shape = tuple(map(operator.index, sides))
             self._dtype: np.dtype[Any] = np.dtype(np.float32 if dtype is None else dtype)
         else:
-            source = np.asarray(values, dtype)
+            source = as_ndarray(values, dtype)
             self._shape, self._dtype = source.shape, source.dtype
         if min(self._shape, default=0) < 0 or self.size >= 2**63:
             raise ArgumentError(f"An Array cannot have the shape {self._shape}. Check its sizes.")
@@ -57,32 +57,20 @@ class Array(Resident):
 
     def read(self) -> AbstractContextManager[NDArray[Any]]:
         """A read-only view for a `with` block, in which runs may only read the array."""
-        return self._scoped(Access.read)
+        return ViewBlock(self, Access.read)
 
     def write(self) -> AbstractContextManager[NDArray[Any]]:
-        """A view for a `with` block, in which no run may use the array."""
-        return self._scoped(Access.write)
+        """A view for a `with` block, in which no run may use the array.
+
+        Afterwards it is read-only. A slice of it still works, but holds the array on the host.
+        """
+        return ViewBlock(self, Access.write)
 
     def overwrite(self) -> AbstractContextManager[NDArray[Any]]:
         """`write` without fetching the old values, for a caller who will set every element."""
-        return self._scoped(Access.overwrite)
+        return ViewBlock(self, Access.overwrite)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         """`np.asarray` gives a read-only view, which lasts while it has a reference."""
-        flat, _ = self._view(self._dtype, Access.read)
-        flat.flags.writeable = False
-        view = flat.reshape(self._shape)
+        view = self._view(self._dtype, Access.read).reshape(self._shape)
         return view.astype(self._dtype if dtype is None else dtype, copy=bool(copy))
-
-    @contextmanager
-    def _scoped(self, access: Access) -> Iterator[NDArray[Any]]:
-        flat, loan = self._view(self._dtype, access)
-        if access == Access.read:
-            flat.flags.writeable = False
-        view = flat.reshape(self._shape)
-        try:
-            yield view
-        finally:
-            # A later write would never reach the devices.
-            view.flags.writeable = flat.flags.writeable = False
-            loan.end()

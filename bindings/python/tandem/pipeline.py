@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from typing import Any, Literal, TypeAlias
 
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._core import ArgumentError
 from .array import Array
+from .values import as_ndarray
 
 Number: TypeAlias = "int | float | np.number[Any]"
 
@@ -18,8 +20,9 @@ class Function:
     """A function of one element: "a * x + y", "p, r => p * exp(-r)" or "v => { return v * v; }".
 
     `definitions` holds helper functions and macros. Other keywords become values that the text can
-    use, and can change without a new build. A NumPy scalar keeps its type; a Python float is a
-    `double` if the elements are, and otherwise a `float`; a Python int is a `long`.
+    use, and can change without a new build. A NumPy scalar keeps its type; a Python int is a
+    `long`; a Python float is a `float` if that holds the elements or is the stated result, and
+    otherwise a `double`.
     """
 
     def __init__(self, text: str, /, definitions: str = "", **captures: Number) -> None:
@@ -41,7 +44,8 @@ Combiner: TypeAlias = Literal["sum", "min", "max", "or", "and"] | Operator
 
 # The name of a step, and its arguments. They work on a stack of sequences: see algorithms.cpp.
 Step: TypeAlias = tuple[Any, ...]
-BOOL, FLOAT, DOUBLE = np.dtype(np.bool_), np.dtype(np.float32), np.dtype(np.float64)
+FLOAT, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
+FLOAT_MAX = float(np.finfo(FLOAT).max)
 
 
 class Pipeline:
@@ -65,17 +69,17 @@ class Pipeline:
         return Pipeline((*self._steps, *second._steps, ("zip",)), self._dtypes + second._dtypes)
 
     def map(self, function: str | Function, dtype: DTypeLike | None = None) -> Pipeline:
-        """The function's result, as `dtype`, or else as this sequence's."""
+        """The function's result, cast to `dtype`. With none, it must fit this sequence's."""
         own = self.dtype
         result = own if dtype is None else np.dtype(dtype)
-        typed = typed_function(function, result if result == DOUBLE else own)
-        if result == BOOL:  # A cast to uchar would lose 0.5 and 256, and keep 2.
-            wide = DOUBLE if own == DOUBLE else FLOAT
-            return Pipeline((*self._steps, ("map", typed, wide), ("map", "x != 0", BOOL)), (BOOL,))
-        return Pipeline((*self._steps, ("map", typed, result)), (result,))
+        typed = typed_function(function, DOUBLE if result == DOUBLE else own, result)
+        return Pipeline((*self._steps, ("map", typed, result, dtype is not None)), (result,))
 
     def astype(self, dtype: DTypeLike) -> Pipeline:
-        return self if self._dtypes == (np.dtype(dtype),) else self.map("x", dtype)
+        return self._as(np.dtype(dtype), stated=True)
+
+    def _as(self, dtype: np.dtype[Any], stated: bool) -> Pipeline:
+        return Pipeline((*self._steps, ("as", dtype, stated)), (dtype,))
 
     def filter(self, predicate: str | Function) -> Pipeline:
         typed = typed_function(predicate, self.dtype)
@@ -98,7 +102,7 @@ Source: TypeAlias = "Pipeline | Array | ArrayLike"
 def from_(source: Source, *others: Source) -> Pipeline:
     """The elements of an array in C order, zipped with those of any others."""
     if not isinstance(source, Pipeline):
-        data = source if isinstance(source, (np.ndarray, Array)) else np.asanyarray(source)
+        data = source if isinstance(source, (np.ndarray, Array)) else as_ndarray(source)
         source = Pipeline((("load", data),), (data.dtype,))
     for other in others:
         source = source.zip(other)
@@ -116,16 +120,25 @@ def _not_negative(count: int) -> int:
     return count
 
 
-def typed_function(function: str | Function, elements: np.dtype[Any]) -> str | Function:
-    """Narrows Python's floats, since a double would be slow on most GPUs and bar some."""
+def typed_function(
+    function: str | Function, elements: np.dtype[Any], result: np.dtype[Any] | None = None
+) -> str | Function:
+    """Narrows Python's floats where it can, since a double is slow on most GPUs and bars some."""
     if isinstance(function, str):
         return function
     if not isinstance(function, Function):
         raise ArgumentError(
             f"A {type(function).__name__} cannot run on a device. Pass OpenCL C, such as '2 * x'."
         )
-    real = np.float64 if elements == DOUBLE else np.float32
+    narrow = elements != DOUBLE and (
+        np.can_cast(elements, FLOAT) or (result is not None and result == FLOAT)
+    )
     typed = Function(function.text, function.definitions)
     for name, value in function.captures.items():
-        typed.captures[name] = real(value) if type(value) is float else value
+        fits = type(value) is float and _is_in_range_of_float(value)
+        typed.captures[name] = np.float32(value) if narrow and fits else value
     return typed
+
+
+def _is_in_range_of_float(value: float) -> bool:
+    return value == 0 or not math.isfinite(value) or 2.0**-126 <= abs(value) <= FLOAT_MAX

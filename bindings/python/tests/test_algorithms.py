@@ -27,7 +27,7 @@ def test_reductions_give_numpy_scalars_and_a_report(engine: Engine) -> None:
 
     total = tandem.reduce(engine, VALUES, split=HALVES, report=reports.append)
 
-    assert (total, total.dtype) == (VALUES.sum(), np.int32)
+    assert (total, total.dtype) == (VALUES.sum(), np.int64)
     assert all(device.items > 0 for device in reports[0].devices)
     assert tandem.reduce(engine, VALUES[:0]) == 0
     assert tandem.reduce(engine, VALUES > 0) == (VALUES > 0).sum()

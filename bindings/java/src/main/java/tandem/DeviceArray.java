@@ -16,19 +16,33 @@ public final class DeviceArray implements AutoCloseable {
   public static final class View implements AutoCloseable {
     private final Handle handle;
     private final ByteBuffer bytes;
+    /** Where {@code close} stores what was written; null if there is nothing to store. */
+    private ByteBuffer target;
 
-    private View(long address, ByteBuffer bytes) {
+    // Java cannot revoke a buffer, and a late write to the array itself would never reach the devices.
+    private View(long address, ByteBuffer memory, boolean writes) {
       handle = new Handle(this, address, Call.Operation.FREE_VIEW);
-      this.bytes = bytes.order(ByteOrder.nativeOrder());
+      target = writes ? memory : null;
+      int size = memory.capacity();
+      bytes = writes ? ByteBuffer.allocateDirect(size).put(0, memory, 0, size) : memory.asReadOnlyBuffer();
+      bytes.order(ByteOrder.nativeOrder());
     }
 
-    /** The memory itself. After the view is closed it is safe to touch, but stale. */
+    /**
+     * For reading, the memory itself, which is safe to touch but stale once the view is closed. For
+     * writing, a copy, which closing stores in the array and then empties.
+     */
     public ByteBuffer bytes() {
       return bytes;
     }
 
     @Override
-    public void close() {
+    public synchronized void close() {
+      if (target != null) {
+        target.put(0, bytes.clear(), 0, bytes.capacity());
+        bytes.limit(0);
+        target = null;
+      }
       handle.close();
     }
   }
@@ -98,7 +112,7 @@ public final class DeviceArray implements AutoCloseable {
       long address = reply.integer();
       ByteBuffer bytes = Call.wrap(reply.integer(), (int) count * type.size);
       handle.keepFor(bytes);
-      return new View(address, access == Access.READ ? bytes.asReadOnlyBuffer() : bytes);
+      return new View(address, bytes, access != Access.READ);
     }
   }
 

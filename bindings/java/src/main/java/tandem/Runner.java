@@ -67,7 +67,7 @@ public abstract class Runner {
     return reduce(source, Reduction.SUM);
   }
 
-  /** Has the same bits under any split. Integers wrap, unless a map has widened them. */
+  /** Has the same bits under any split. An integer sum that does not fit the elements' type is refused. */
   public Number reduce(Object source, Operator operator) {
     Reply reply = send(Operation.REDUCE, call -> write(operator, Query.write(source, call)));
     return finish(reply.number(), reply);

@@ -1,5 +1,7 @@
 package tandem;
 
+import java.math.BigInteger;
+
 /** OpenCL C's arithmetic types, in the order of {@code tandem_type}. */
 public enum Type {
   /** Structs, or anything else that the kernel's own type gives a meaning. */
@@ -59,7 +61,7 @@ public enum Type {
     };
   }
 
-  /** An unsigned value comes in the next larger box, where there is one. */
+  /** An unsigned value comes in the next larger box, and a ulong that passes a Long as a BigInteger. */
   Number box(long bits) {
     return switch (this) {
       case CHAR -> (Number) (byte) bits;
@@ -67,6 +69,7 @@ public enum Type {
       case INT, USHORT -> (Number) (int) bits;
       case FLOAT -> (Number) Float.intBitsToFloat((int) bits);
       case DOUBLE -> (Number) Double.longBitsToDouble(bits);
+      case ULONG -> bits >= 0 ? (Number) bits : new BigInteger(Long.toUnsignedString(bits));
       default -> (Number) bits;
     };
   }

@@ -214,6 +214,29 @@ public class TandemTest {
   }
 
   @Test
+  public void aBufferKeptPastItsViewCannotChangeTheArray() {
+    DeviceArray array = new DeviceArray(engine, Type.INT, 2);
+    int[] result = new int[2];
+    DeviceArray.View view = array.write(0, 2);
+    IntBuffer kept = view.bytes().asIntBuffer().put(0, 5);
+    view.close();
+
+    kept.put(1, 7);
+    array.copyTo(result);
+
+    assertThrows(IndexOutOfBoundsException.class, () -> view.bytes().putInt(0, 7));
+    assertArrayEquals(new int[] {5, 0}, result);
+    assertEquals(5, engine.sum(array));
+  }
+
+  @Test
+  public void aValueIsKeptOrRefused() {
+    fails(ArgumentException.class, "300 does not fit", () -> engine.fill(new byte[1], 300));
+    fails(ArgumentException.class, "The sum", () -> engine.sum(ints(N, i -> 1 << 30)));
+    assertEquals("18446744073709551615", engine.sum(Query.indices(1).map(Type.ULONG, "~x")).toString());
+  }
+
+  @Test
   public void mistakesNameTheirCause() {
     Kernel saxpy = kernel("saxpy");
     Argument y = inout(new float[N]);
