@@ -54,7 +54,9 @@ Engine::Engine(const EngineOptions& options)
 Engine::Engine(std::span<_cl_device_id* const> devices, const EngineOptions& options)
     : state_(start_engine(platform::adopt(devices), options)) {}
 
-Engine::Engine(std::initializer_list<_cl_device_id*> devices) : Engine(std::span(devices)) {}
+// `Engine e({})` comes here, and means the default options.
+Engine::Engine(std::initializer_list<_cl_device_id*> devices)
+    : Engine(devices.size() == 0 ? Engine() : Engine(std::span(devices))) {}
 
 Engine::Engine(const EngineOptions& options, cl_context context)
     : state_(start_engine(devices_of(context), options)) {}

@@ -5,7 +5,7 @@ import pytest
 import tandem
 from tandem import ArgumentError, Array, Engine, Function, from_, in_, inout, out
 
-MASKED = np.ma.array([1, 2, 3], mask=[0, 1, 0])
+MASKED = np.ma.array([1, 2, 3], mask=[False, True, False])
 ODD = np.array([1, 3, 5])
 KERNELS = """
 typedef struct { float x, y; int tag[2]; } Point;
@@ -17,7 +17,7 @@ POINT = [("x", "f4"), ("y", "f4"), ("tag", "i4", 2)]
 REFUSED = {
     "masked Array": lambda e: Array(e, MASKED),
     "masked rows": lambda e: tandem.reduce(e, [MASKED, MASKED]),
-    "masked value": lambda e: tandem.fill(e, np.zeros(2), np.ma.masked),
+    "masked value": lambda e: tandem.fill(e, np.zeros(2), MASKED[1]),
     "mixed list": lambda e: tandem.reduce(e, [2**63 + 1, -1]),
     "fill past the type": lambda e: tandem.fill(e, np.zeros(2, "u1"), 300),
     "fill with a fraction": lambda e: tandem.fill(e, np.zeros(2, "i4"), 2.5),

@@ -65,8 +65,9 @@ class TANDEM_API Engine {
 
   /// Moves.
   template <std::same_as<Engine> Other>
-  Engine(Other&& other) noexcept
-      : state_(std::move(other.state_)) {}  // NOLINT(bugprone-move-forwarding-reference)
+  Engine(Other&& other) noexcept {
+    *this = std::forward<Other>(other);
+  }
   Engine(Engine&) = delete;
   Engine& operator=(Engine&& other) noexcept;
   /// Waits for submitted launches, and up to 30 s for a driver call that has not returned.
