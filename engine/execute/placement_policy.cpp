@@ -12,6 +12,8 @@ constexpr std::uint64_t min_marked_bytes = 1 * memory::MiB;
 constexpr std::uint64_t min_marked_pinned_bytes = 256 * memory::KiB;
 /// Each range takes two launches to mark and check.
 constexpr std::size_t max_marked_ranges = 16;
+/// A routine's call may enqueue many kernels, so two more calls must spare a copy this large.
+constexpr std::uint64_t min_routine_split_bytes = 1 * memory::MiB;
 /// Intel's GPUs share memory in cache lines.
 constexpr std::uint64_t usual_block_bytes = 64;
 
@@ -76,9 +78,7 @@ PlacementPolicy::PiecePlan PlacementPolicy::for_piece(schedule::Range units, boo
     const memory::Bytes owned = owned_with(binding, bytes);
     plan.body.choices.push_back(choose(binding, std::move(bytes), owned, probe));
   }
-  // A routine's call may cost far more than a copy, and a sort would have more runs to merge.
-  if (depends_on_piece() && !probe && launch_.whole_because.empty() && !launch_.routine)
-    split_off_ends(plan);
+  if (depends_on_piece() && !probe && launch_.whole_because.empty()) split_off_ends(plan);
   return plan;
 }
 
@@ -88,14 +88,17 @@ void PlacementPolicy::split_off_ends(PiecePlan& plan) const {
     memory::Bytes owned;
   };
   std::vector<Unaligned> unaligned;
+  std::uint64_t unaligned_bytes = 0;
   for (Choice& choice : plan.body.choices) {
     const Binding& binding = *choice.binding;
     const memory::Bytes owned = owned_with(binding, choice.bytes);
-    if (choice.kind == Placement::Kind::staged && can_share(binding) && !launch_.lasts(binding) &&
-        owned.size() != 0)
-      unaligned.push_back({&choice, owned});
+    if (choice.kind != Placement::Kind::staged || !can_share(binding) || launch_.lasts(binding) ||
+        owned.size() == 0)
+      continue;
+    unaligned.push_back({&choice, owned});
+    unaligned_bytes += choice.bytes.total();
   }
-  if (unaligned.empty()) return;
+  if (unaligned.empty() || (launch_.routine && unaligned_bytes < min_routine_split_bytes)) return;
 
   const auto bytes_of = [&](const Unaligned& one, schedule::Range units) {
     return launch_.footprint(*one.choice->binding, launch_.box(units));

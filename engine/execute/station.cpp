@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <functional>
+#include <list>
+#include <optional>
 #include <utility>
 
 #include "execute/routine_piece.hpp"
@@ -22,7 +24,7 @@ constexpr double only_copy_patience_seconds = 20;
 
 /// One try at one piece.
 struct Station::Attempt {
-  /// Units that run on copies, ahead of the rest. See `PlacementPolicy::PiecePlan`.
+  /// Units that run on copies. See `PlacementPolicy::PiecePlan`.
   struct End {
     Piece box;
     std::vector<Placement*> placements;  ///< Its own first, since an array's first one counts.
@@ -47,8 +49,8 @@ struct Station::Attempt {
   std::vector<End> ends;
   std::vector<memory::Transfer> downloads;
   std::shared_ptr<const memory::Allocation> marker_found;  ///< If anything is marked.
-  std::optional<RoutinePiece> routine;
-  std::optional<Courier> courier;  ///< Last, so that it drains before the buffers go.
+  std::list<RoutinePiece> routines;  ///< One for the body, and one for each end.
+  std::optional<Courier> courier;    ///< Last, so that it drains before the buffers go.
 
   template <class Test>
   [[nodiscard]] bool any(Test test) const {
@@ -224,34 +226,38 @@ std::vector<cl::Event> Station::enqueue_work(Attempt& attempt, Laps& timing) {
   // any other device can take over from this one.
   Gate::Pass pass = gate_.enter();
   std::vector<cl::Event> commands;
-  if (kernel_) {
-    if (!attempt.any([](const Placement& one) { return one.is_resident(); })) pass.reset();
-    const auto enqueue = [&](const Piece& box, std::span<Placement* const> placements) {
-      Enqueued kernel = enqueue_piece(launch_, link(), *kernel_, box, placements);
-      note_start(attempt);
-      timing.cold |= kernel.first_of_its_form;
-      timing.may_have_compiled |=
-          kernel.first_of_its_form && link().device.info.kind == DeviceKind::cpu;
-      commands.push_back(std::move(kernel.event));
-    };
-    try {
-      for (const Attempt::End& end : attempt.ends) enqueue(end.box, end.placements);
-      enqueue(attempt.body, attempt.all);
-    } catch (...) {
-      if (!commands.empty()) link().kernels.outlast(commands.back());  // It may be in place.
-      throw;
-    }
-    return commands;
+  if (kernel_ && !attempt.any([](const Placement& one) { return one.is_resident(); })) pass.reset();
+  try {
+    // The body first: it is the one that may not fit, and then nothing must have begun.
+    enqueue_section(attempt, attempt.body, attempt.all, commands, timing);
+    for (const Attempt::End& end : attempt.ends)
+      enqueue_section(attempt, end.box, end.placements, commands, timing);
+  } catch (...) {
+    if (!commands.empty()) link().kernels.outlast(commands.back());  // The body is in place.
+    throw;
   }
-  attempt.routine.emplace(RoutinePiece::Setting{launch_, *build_, device_, attempt.body,
-                                                attempt.all, gate_, traffic_,
-                                                [&] { note_start(attempt); }});
-  const double start = memory::now();
-  commands = attempt.routine->call();
-  excuse(memory::now() - start);
-  timing.may_have_compiled = attempt.routine->cold();
-  timing.cold |= timing.may_have_compiled;
   return commands;
+}
+
+void Station::enqueue_section(Attempt& attempt, const Piece& box,
+                              std::span<Placement* const> placements,
+                              std::vector<cl::Event>& commands, Laps& timing) {
+  if (kernel_) {
+    Enqueued kernel = enqueue_piece(launch_, link(), *kernel_, box, placements);
+    note_start(attempt);
+    timing.cold |= kernel.first_of_its_form;
+    timing.may_have_compiled |=
+        kernel.first_of_its_form && link().device.info.kind == DeviceKind::cpu;
+    commands.push_back(std::move(kernel.event));
+    return;
+  }
+  RoutinePiece& routine = attempt.routines.emplace_back(RoutinePiece::Setting{
+      launch_, *build_, device_, box, placements, gate_, traffic_, [&] { note_start(attempt); }});
+  const double start = memory::now();
+  for (cl::Event& command : routine.call()) commands.push_back(std::move(command));
+  excuse(memory::now() - start);
+  timing.may_have_compiled |= routine.cold();
+  timing.cold |= routine.cold();
 }
 
 /// False if a marker survived.

@@ -2,6 +2,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include "execute/holdings.hpp"
@@ -64,6 +65,8 @@ class Station {
   [[nodiscard]] bool place(Attempt& attempt, std::vector<memory::Transfer>& uploads);
   void stage(Attempt& attempt, Laps& timing);
   [[nodiscard]] std::vector<cl::Event> enqueue_work(Attempt& attempt, Laps& timing);
+  void enqueue_section(Attempt& attempt, const Piece& box, std::span<Placement* const> placements,
+                       std::vector<cl::Event>& commands, Laps& timing);
   void excuse(double seconds);
   void note_start(Attempt& attempt);
   [[nodiscard]] bool compute(Attempt& attempt, Laps& timing);

@@ -72,6 +72,21 @@ TEST_F(InPlace, CopiesOnlyTheEndsOfAnUnalignedArrayInOnePieceOrMany) {
   EXPECT_THAT(pieces, testing::AllOf(testing::Contains(1), testing::Contains(testing::Gt(1))));
 }
 
+TEST_F(InPlace, CopiesOnlyTheEndsOfAnAlgorithmsOutput) {
+  emulated::use_machine(machine_of({igpu("igpu")}));
+  Rig rig;
+  constexpr std::size_t items = 1'000'003;
+  Unaligned from(some_values(items));
+  Unaligned to{Values(items)};
+  const auto bump = [&] {
+    return tandem::transform(rig.engine, from.span(), to.span(), "3 * x + 1");
+  };
+
+  // Until the speed is known, a run has pieces that are too small to split.
+  EXPECT_TRUE(eventually([&] { return copied_bytes(bump().devices.at(0)) < 4 * items / 50; }));
+  EXPECT_TRUE(same(to.span(), bumped(some_values(items))));
+}
+
 TEST_F(InPlace, CopiesNothingOfAnUnalignedInputWithOrWithoutAReach) {
   emulated::use_machine(machine_of({igpu("igpu")}));
   Rig rig({.disk_cache = false, .infer_reaches = false});

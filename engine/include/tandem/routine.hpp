@@ -70,7 +70,8 @@ struct Routine {
   std::string name;
   /// Called once for each piece, from several threads, one at a time for each device. A piece whose
   /// device fails is given to another. An OpenCL failure should be thrown as DeviceError, which
-  /// counts against the device; any other exception ends the run.
+  /// counts against the device; any other exception ends the run. On an integrated GPU, the
+  /// unaligned ends of a piece may get calls of their own.
   std::function<void(DevicePiece&)> enqueue;
   /// If set, only devices that have built it take part.
   std::optional<Program> program;
