@@ -26,10 +26,11 @@ bool may_be_cached(const Memory& memory) {
 
 Memory& root_of(Memory& memory) { return memory.parent ? *memory.parent : memory; }
 
-/// The host's bytes that a buffer depends on. A read-only buffer may be widened to whole blocks, so
+/// The host's bytes that a buffer depends on. A read-only buffer may be widened to whole pages, so
 /// its first and last can hold other data, which kernels do not read.
 std::span<const std::byte> own_host_bytes(const Memory& memory) {
-  const std::size_t odd = memory.read_only() ? memory.context->spec().in_place_alignment : 0;
+  constexpr std::size_t page_bytes = 4096;
+  const std::size_t odd = memory.read_only() ? page_bytes : 0;
   if (memory.size <= 2 * odd) return {};
   return {memory.host + odd, memory.size - 2 * odd};
 }
