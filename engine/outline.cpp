@@ -27,6 +27,7 @@ Outline::Outline(std::shared_ptr<const execute::Launch> launch, const Grid& grid
   for (const execute::Binding& binding : launch_->bindings) {
     Operand& operand = operands_.emplace_back(
         Operand{outline_role(binding), binding.sliced, binding.bytes, binding.scalar});
+    operand.store_unit = binding.store_unit;
     for (const execute::Binding::Use& use : binding.uses) {
       operand.uses.push_back({use.index, use.base, use.element_bytes});
     }
@@ -34,6 +35,8 @@ Outline::Outline(std::shared_ptr<const execute::Launch> launch, const Grid& grid
 }
 
 const std::string& Outline::whole_because() const { return launch_->whole_because; }
+
+bool Outline::prints() const { return launch_->signature->facts.prints; }
 
 std::uint64_t Outline::units() const { return launch_->units.size(); }
 

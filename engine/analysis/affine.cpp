@@ -31,7 +31,10 @@ void Affine::require_not_negative(Items& items) const {
   const Interval range = over(items);
   items.is_empty |= range.high < 0;
   if (items.is_empty || range.low >= 0) return;
-  items.is_exact &= is_plain() && std::ranges::count(slopes, 0) == id_count - 1;
+  int varying = 0;
+  for (std::size_t k = 0; k < id_count; ++k)
+    varying += slopes[k] != 0 && items.ids[k].low != items.ids[k].high;
+  items.is_exact &= is_exact() && varying == 1;
   // Each id may stray from its best end by as much as the others, at theirs, leave to spare.
   for (std::size_t k = 0; k < id_count; ++k) {
     if (slopes[k] == 0) continue;

@@ -19,6 +19,21 @@ struct Usage {
   bool only_stored = false;
   /// Touched by atomics or through a `volatile` pointer: work-groups may communicate through it.
   bool synchronises = false;
+  bool never_read = false;
+  /// A scalar whose value decides where, or whether, a buffer is touched. How a launch is checked
+  /// and cut depends on the value of no other.
+  bool shapes_access = false;
+  bool indexed_by_data = false;  ///< Some index comes from memory alone, as a table's does.
+  bool indexed_by_slot = false;  ///< Some index comes from the result of an atomic update.
+  /// It could be a list's counter: it is only added to, atomically, and no result is stored.
+  bool may_count = false;
+  /// The reductions that it could be the result of, with a bit for each `Reduction`.
+  unsigned reductions = 0;
+  bool uses_results = false;  ///< Of its atomic updates, other than to build another update.
+  /// Every store starts and ends at a multiple of this many bytes: 1, 2, 4 or 8.
+  std::size_t store_unit = 1;
+
+  bool operator==(const Usage&) const = default;
 };
 
 struct KernelFacts {
@@ -33,7 +48,9 @@ struct KernelFacts {
   /// Why it cannot be split whatever the caller declares, worded to follow "the kernel": "uses
   /// inline assembly". Empty if only `Usage::synchronises` could stand in the way.
   std::string obstacle;
-  Indexing indexing;              ///< For each `global` buffer it lists every access, or none.
+  /// By dimension: the highest global id that fits each variable to which one is assigned.
+  std::array<std::uint64_t, 3> max_id{UINT64_MAX, UINT64_MAX, UINT64_MAX};
+  Indexing indexing;  ///< An access at `unknown_term` stands for those that cannot be placed.
   bool varies_by_device = false;  ///< Its source asks about the compiler's macros.
 };
 

@@ -58,15 +58,22 @@ void Parser::declare_variable(const Specifiers& specifiers, const Declarator& de
   if (type.space == Space::local) current_->sees_groups = true;
   const Holder holder = holder_for(type);
   const TermId term = lasts ? unknown_term : body_.terms.variable(type);
+  const auto variable = static_cast<std::uint32_t>(lasts ? 0 : body_.variables.size());
+  if (!lasts) body_.variables.push_back({.loops = body_.loops});
   redeclare(declarator.name).binding = {
       .kind = is_shared ? Binding::Kind::shared_variable : Binding::Kind::variable,
       .holder = holder,
       .type = type,
-      .term = term};
+      .term = term,
+      .variable = variable};
   if (!accept("="_w)) return;
   // A table that outlives the call is made of constants, which cannot point into an argument.
   if (lasts && peek() == "{"_w) return skip_brackets();
-  initialiser({.type = type, .is_object = true, .holder = holder, .term = term});
+  const Value object{
+      .type = type, .is_object = true, .holder = holder, .term = term, .variable = variable};
+  const std::size_t from = mark();
+  initialiser(object);
+  keep_sources(object, from, /*replaces=*/true);
 }
 
 void Parser::initialiser(const Value& object) {

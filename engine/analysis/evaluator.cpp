@@ -35,13 +35,6 @@ Affine aligned(const Affine& a, const Items& for_a, const Affine& b, const Items
   return like_a.rest.high - like_a.rest.low <= like_b.rest.high - like_b.rest.low ? like_a : like_b;
 }
 
-template <class T>
-double read_as(const Value& scalar) {
-  T number;
-  std::memcpy(&number, scalar.bytes.data(), sizeof(T));
-  return static_cast<double>(number);
-}
-
 }  // namespace
 
 Evaluator::Evaluator(std::span<const Term> terms, const Geometry& grid,
@@ -144,37 +137,49 @@ Evaluator::Result Evaluator::variable(TermId assigned, const Items& items, bool 
 
 Evaluator::Result Evaluator::leaf(const Term& term) const {
   const auto at = static_cast<std::size_t>(term.value);
-  const auto of = [](std::uint64_t number) { return Affine::of(static_cast<double>(number)); };
   const auto id = [](std::size_t k) {
     Affine result;
     result.slopes[k] = 1;
     return result;
   };
   switch (term.kind) {
-    case Term::Kind::constant:
-      return Affine::of(static_cast<double>(term.value));
-    case Term::Kind::scalar: {
-      const auto& scalar = std::get<Value>(arguments_[at]);
-      return Affine::of(term.type == Scalar::i32   ? read_as<std::int32_t>(scalar)
-                        : term.type == Scalar::u32 ? read_as<std::uint32_t>(scalar)
-                                                   : read_as<std::int64_t>(scalar));
-    }
-    case Term::Kind::buffer:
-      return Affine{};
     case Term::Kind::global_id:
       return id(at);
     case Term::Kind::local_id:
       return id(local_ids + at);
     case Term::Kind::group_id:
       return id(group_ids + at);
+    default: {
+      const std::optional<std::int64_t> number = uniform(term);
+      return number ? Affine::of(static_cast<double>(*number)) : Result{};
+    }
+  }
+}
+
+std::optional<std::int64_t> Evaluator::uniform(const Term& term) const {
+  const auto at = static_cast<std::size_t>(term.value);
+  switch (term.kind) {
+    case Term::Kind::constant:
+      return term.value;
+    case Term::Kind::scalar: {
+      const auto read = [&](auto number) -> std::int64_t {
+        std::memcpy(&number, std::get<Value>(arguments_[at]).bytes.data(), sizeof(number));
+        return number;
+      };
+      return term.type == Scalar::i32   ? read(std::int32_t{})
+             : term.type == Scalar::u32 ? read(std::uint32_t{})
+                                        : read(std::int64_t{});
+    }
+    case Term::Kind::buffer:
+      return 0;
     case Term::Kind::global_size:
-      return of(grid_.size[at]);
+      return static_cast<std::int64_t>(grid_.size[at]);
     case Term::Kind::local_size:
-      return of(grid_.group[at]);
+      return static_cast<std::int64_t>(grid_.group[at]);
     case Term::Kind::group_count:
-      return of(grid_.size[at] / grid_.group[at]);
+      return static_cast<std::int64_t>(grid_.size[at] / grid_.group[at]);
     case Term::Kind::global_offset:
-      return of(grid_.offset[at]);
+      return static_cast<std::int64_t>(grid_.offset[at]);
     default:
       return {};
   }
@@ -212,19 +217,25 @@ Evaluator::Result Evaluator::extreme(const Term& term, const Items& items) {
 }
 
 Evaluator::Result Evaluator::counter(const Term& term, const Items& items) {
-  const Term& condition = terms_[term.operands[1]];
-  const bool inclusive = condition.kind == Term::Kind::negation;
-  const Term& less = inclusive ? terms_[condition.operands[0]] : condition;
+  const LoopTest test(term, terms_);
+  const auto sign = static_cast<double>(term.value);
   const Result first = value_as(term.type, term.operands[0], items);
-  const Result limit = value_as(less.type, less.operands[!inclusive], items);
-  if (!first || !limit) return {};
-  const Affine last = *limit - Affine::of(!inclusive);
-  // A last step that overflowed would start the loop again from below.
-  const Affine after = last + Affine::of(static_cast<double>(term.value));
+  const Result limit = value_as(test.less.type, test.limit(), items);
+  const Result step = value(term.operands[2], items, /*wraps=*/false);
+  if (!first || !limit || !step || step->over(items).low < 1) return {};
+  const Affine last = *limit - Affine::of(test.inclusive ? 0 : sign);
+  // A last step that overflowed would start the loop again from the other end.
+  const Affine after = last + Affine::of(sign * step->over(items).high);
   if (!fits(after, items, term.type, /*wraps=*/false)) return {};
-  return aligned(*first, items, last, items, [](Interval from, Interval to) {
+  const auto from_to = [](Interval from, Interval to) {
     return Interval{from.low, std::max(from.low, to.high)};
-  });
+  };
+  if (sign > 0) return aligned(*first, items, last, items, from_to);
+  if (!fits(*first, items, test.less.type, /*wraps=*/false) ||
+      !fits(after, items, test.less.type, /*wraps=*/false)) {
+    return {};
+  }
+  return aligned(*first * -1, items, last * -1, items, from_to) * -1;
 }
 
 Evaluator::Result Evaluator::choice(const Term& term, const Items& items, bool wraps) {

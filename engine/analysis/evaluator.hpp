@@ -32,6 +32,12 @@ class Evaluator {
   [[nodiscard]] std::optional<Affine> offset(TermId place, const Items& items) {
     return value(place, items, /*wraps=*/true);
   }
+  /// The value of a term that has no operands and is the same for all items.
+  [[nodiscard]] std::optional<std::int64_t> uniform(const Term& term) const;
+
+  [[nodiscard]] std::span<const Term> terms() const { return terms_; }
+  [[nodiscard]] const Geometry& grid() const { return grid_; }
+  [[nodiscard]] const Items& all() const { return all_; }
 
  private:
   using Result = std::optional<Affine>;
@@ -52,7 +58,7 @@ class Evaluator {
   [[nodiscard]] Affine simplified(Affine sum) const;
 
   std::span<const Term> terms_;
-  const Geometry& grid_;
+  Geometry grid_;
   std::span<const Argument> arguments_;
   Items all_;
   /// What each variable met so far is over the whole grid. Most indices share a few.

@@ -6,22 +6,26 @@
 namespace tandem::analysis {
 
 Parser::Value Parser::expression() {
+  const std::size_t from = mark();
   Value value = assignment();
   while (accept(","_w)) {
     load(value);
     value = load(assignment());
     value.constant.reset();
     value.term = unknown_term;
+    drop_reads(from);
   }
   return value;
 }
 
 Parser::Value Parser::assignment() {
   const Nesting nesting(depth_);
+  const std::size_t start = mark();
   const Value left = choice();
   const Word operation = peek();
   if (operation < "="_w || operation > "|="_w) return left;
   ++at_;
+  const std::size_t from = mark();
   const Value right = load(assignment());
   if (operation == "="_w) {
     store(left, right);
@@ -30,15 +34,27 @@ Parser::Value Parser::assignment() {
     body_.terms.forget(left.term);
     convert(right, int_);
   }
+  if ((operation == "*="_w || operation == "&="_w) && has_source(from, Source::Kind::test)) {
+    drop_reads(from);
+    stop_following(left.variable);
+  }
+  if (left.type.space == Space::global) {
+    use_reads(start);
+    note_results(from, effect::result_used | effect::result_stored);
+  } else {
+    keep_sources(left, from, /*replaces=*/operation == "="_w);
+  }
   return {.type = left.type, .holder = left.holder};
 }
 
 Parser::Value Parser::choice() {
+  const std::size_t from = mark();
   const Value first = binary(1);
   if (!accept("?"_w)) return first;
   const Nesting nesting(depth_);
   const Value condition = load(first);
   const TermId test = body_.terms.test(number_term(condition));
+  note_results(from, effect::result_used);
   const auto read_side = [&](TermId holds, Value (Parser::*read)()) {
     const Proviso proviso(*this, holds);
     return load((this->*read)());
@@ -68,6 +84,7 @@ Parser::Value Parser::choice() {
 }
 
 Parser::Value Parser::binary(int lowest) {
+  const std::size_t from = mark();
   Value left = unary();
   while (precedence(peek()) >= lowest) {
     const Word operation = tokens_[at_++].word;
@@ -75,7 +92,7 @@ Parser::Value Parser::binary(int lowest) {
     // The right side may be skipped. But not if it is a vector, so the left is no guard for it.
     std::optional<Proviso> short_circuit;
     if (operation == "&&"_w || operation == "||"_w) short_circuit.emplace(*this, unknown_term);
-    left = combine(operation, left, load(binary(precedence(operation) + 1)));
+    left = operate(operation, left, load(binary(precedence(operation) + 1)), from);
   }
   return left;
 }
@@ -171,7 +188,9 @@ Parser::Value Parser::measure() {
   } else {
     at_ = start;
     const Proviso unevaluated(*this, unknown_term);
+    const std::size_t from = mark();
     const Value operand = unary();
+    body_.sources.resize(from);
     // An object may be aligned beyond its type, by an attribute.
     if (operation != "sizeof"_w || !operand.is_object || operand.type.shape == int_.shape)
       return number();
@@ -201,14 +220,19 @@ Parser::Value Parser::primary() {
   if (meaning.kind == Binding::Kind::shared_variable) {
     obstruct(fmt::format("uses '{}', a variable that all work-items share", words_[token.word]));
   }
-  return {.type = meaning.type, .is_object = true, .holder = meaning.holder, .term = meaning.term};
+  return {.type = meaning.type,
+          .is_object = true,
+          .holder = meaning.holder,
+          .term = meaning.term,
+          .variable = meaning.variable};
 }
 
 Parser::Value Parser::postfix(Value value) {
   for (;;) {
     if (accept("["_w)) {
       const Value base = load(value);
-      const Value element = combine("+"_w, base, load(expression()));
+      const std::size_t from = mark();
+      const Value element = operate("+"_w, base, load(expression()), from);
       expect("]"_w);
       if (element.type->is_pointer()) {
         value = dereference(element);
@@ -236,7 +260,9 @@ Parser::Value Parser::member(const Value& object) {
                .is_part = true,
                .through = object.through,
                .place = object.place,
-               .bytes = object.bytes};
+               .bytes = object.bytes,
+               .variable = object.variable};
+  if (!object.is_object) drop_reads(0);  // The rest of a computed vector is thrown away.
   if (object.type->kind == Shape::Kind::record) {
     bool overlaps_pointer = false;
     const std::optional<Qualified> found = find_member(object.type, peek(), overlaps_pointer);
@@ -256,15 +282,20 @@ Parser::Value Parser::call(Function& callee) {
   std::optional<Proviso> unevaluated;
   if (words_[callee.name] == "__builtin_assume") unevaluated.emplace(*this, unknown_term);
   const std::size_t first = arguments_.size();
+  const std::size_t from = mark();
   expect("("_w);
   while (!accept(")"_w)) {
     if (arguments_.size() > first) expect(","_w);
-    const Value argument = load(assignment());
+    const std::size_t own = mark();
+    const Value argument = as_index(load(assignment()), own);
     arguments_.push_back(argument);
   }
   const std::span<const Value> arguments = std::span(arguments_).subspan(first);
-  Value result = callee.builtin ? call_builtin(*callee.builtin, arguments) : number();
+  Value result = callee.builtin ? call_builtin(callee, arguments, from) : number();
   if (callee.is_defined) {
+    drop_reads(from);
+    note_results(from, effect::result_used);
+    if (!has_source(from, Source::Kind::memory)) body_.sources.push_back({Source::Kind::id});
     result = call_defined(callee, arguments);
     result.term = follow_call(callee, arguments);
   } else if (callee.builtin && callee.builtin->returns != Term::Kind::unknown) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <unordered_set>
 
 namespace tandem::analysis {
@@ -113,6 +114,78 @@ std::string_view address_obstacle(const PointerGraph::Trace& trace) {
   return {};
 }
 
+/// Whether a place depends on what is read from memory, and surely on no id.
+bool comes_from_data(TermId place, const std::vector<Term>& terms, Budget& steps) {
+  std::vector<TermId> found{place};
+  std::unordered_set<TermId> seen{unknown_term, place};
+  bool has_data = false;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    steps.spend(1);
+    const Term& term = terms[found[i]];
+    if ((term.kind >= Term::Kind::global_id && term.kind <= Term::Kind::group_id) ||
+        (term.kind == Term::Kind::variable && term.operands[0] == unknown_term)) {
+      return false;
+    }
+    has_data |= term.kind == Term::Kind::data;
+    for (const TermId operand : term.operands) {
+      if (seen.insert(operand).second) found.push_back(operand);
+    }
+  }
+  return has_data;
+}
+
+/// Whether all that is done to a buffer could be this reduction, on a copy for each device.
+bool could_reduce(Effects done, Reduction operation) {
+  using namespace effect;
+  const Effects updates = done & ~(update(Reduction::sum) - 1);
+  if ((done & plain_store) != 0) return false;
+  if ((done & exchange) != 0) return true;
+  if (updates == 0) return (done & (read | store)) == 0 || (done & result_used) != 0;
+  // A float's extreme is kept by one operation for each sign.
+  const Effects extremes = update(Reduction::min) | update(Reduction::max);
+  const bool matches =
+      updates == update(operation) ||
+      (updates == extremes && (extremes & update(operation)) != 0 && (done & retype) != 0);
+  // An extreme may be read first, to spare the update.
+  return matches && ((done & plain_read) == 0 || operation != Reduction::sum);
+}
+
+Usage usage_of(Effects done, const Type& type) {
+  using namespace effect;
+  const Effects kinds = done & (read | store | synchronise | retype);
+  Usage usage{
+      .only_stored = kinds == store && type.scalar != Scalar::none,
+      .synchronises = (done & synchronise) != 0,
+      .never_read = (done & read) == 0,
+      .indexed_by_slot = (done & index_by_slot) != 0,
+      .may_count = (done & result_stored) == 0 && could_reduce(done & ~plain_read, Reduction::sum),
+      .uses_results =
+          (done & (result_used | exchange)) == result_used && done >= update(Reduction::sum)};
+  for (unsigned r = 0; r <= static_cast<unsigned>(Reduction::bit_and); ++r)
+    usage.reductions |= could_reduce(done, static_cast<Reduction>(r)) ? 1U << r : 0;
+
+  std::size_t sizes = 8 | size_of(type.scalar) | type.size | (done / narrow(1) & 7);
+  if (type.scalar == Scalar::none && type.fields.empty()) sizes |= 1;
+  for (const Field& field : type.fields) sizes |= field.offset | size_of(field.scalar);
+  usage.store_unit = std::size_t{1} << std::countr_zero(sizes);
+  return usage;
+}
+
+/// Adds what the places of the accesses show.
+void note_indexing(KernelFacts& facts, Budget& steps) {
+  const std::vector<Term>& terms = facts.indexing.terms;
+  bool has_data = false;
+  for (const Term& term : terms) {
+    has_data |= term.kind == Term::Kind::data;
+    if (term.kind == Term::Kind::scalar)
+      facts.usage[static_cast<std::size_t>(term.value)].shapes_access = true;
+  }
+  for (const Access& access : facts.indexing.accesses) {
+    bool& by_data = facts.usage[access.parameter].indexed_by_data;
+    by_data = by_data || (has_data && comes_from_data(access.place, terms, steps));
+  }
+}
+
 KernelFacts facts_of(const Function& kernel, const Words& words, Budget& steps) {
   KernelFacts facts{.name = std::string(words[kernel.name]),
                     .required_group = kernel.required_group,
@@ -124,6 +197,8 @@ KernelFacts facts_of(const Function& kernel, const Words& words, Budget& steps) 
     facts.sees_groups |=
         function->sees_groups ||
         (function->builtin ? function->builtin->sees_groups : !function->is_defined);
+    for (std::size_t d = 0; d < 3; ++d)
+      facts.max_id[d] = std::min(facts.max_id[d], function->max_id[d]);
     facts.prints |= words[function->name] == "printf";
   }
 
@@ -150,23 +225,23 @@ KernelFacts facts_of(const Function& kernel, const Words& words, Budget& steps) 
   }
 
   if (facts.obstacle.empty() && kernel.indexing) facts.indexing = *kernel.indexing;
-  std::erase_if(facts.indexing.accesses, [&](const Access& access) {
-    return facts.parameters[access.parameter].kind != Parameter::Kind::global ||
-           (effects[access.parameter] & effect::stray) != 0;
-  });
+  std::vector<Access>& accesses = facts.indexing.accesses;
 
   // Past an obstacle, pointers may have gone where they could not be followed.
   const Effects unseen = facts.obstacle.empty() ? 0 : effect::read | effect::store;
-  facts.usage.resize(effects.size());
-  for (std::size_t i = 0; i < effects.size(); ++i) {
+  facts.usage.resize(effects.size(), {.never_read = true});
+  for (std::uint32_t i = 0; i < effects.size(); ++i) {
     Parameter& parameter = facts.parameters[i];
     if (parameter.kind == Parameter::Kind::local) parameter.read_only = false;
     if (parameter.kind != Parameter::Kind::global) continue;
-    const Effects done = (effects[i] & ~effect::stray) | unseen;
-    parameter.read_only = (done & effect::store) == 0;
-    facts.usage[i] = {.only_stored = done == effect::store && parameter.type.scalar != Scalar::none,
-                      .synchronises = (done & effect::synchronise) != 0};
+    parameter.read_only = ((effects[i] | unseen) & effect::store) == 0;
+    facts.usage[i] = usage_of(effects[i] | unseen, parameter.type);
+    if (!accesses.empty() && (effects[i] & effect::stray) != 0) {
+      accesses.insert(std::ranges::upper_bound(accesses, i, {}, &Access::parameter),
+                      {.parameter = i, .stores = !parameter.read_only});
+    }
   }
+  note_indexing(facts, steps);
   return facts;
 }
 

@@ -23,6 +23,7 @@ class Parser {
     Qualified type;
     std::uint64_t value = 0;  ///< Of an enumerator.
     TermId term = unknown_term;
+    std::uint32_t variable = 0;  ///< Its position in `Body::variables`, or zero.
   };
 
   struct Name {
@@ -100,6 +101,33 @@ class Parser {
     std::uint32_t bytes = 0;      ///< and at how much.
     TermId term = unknown_term;   ///< Its own value, unless that is `constant`.
     Constant constant;
+    std::uint32_t variable = 0;  ///< Of which it is all, or with `is_part` some.
+  };
+
+  /// Something that a value is computed from.
+  struct Source {
+    enum class Kind : std::uint8_t {
+      read,    ///< The access at position `origin`, which counts where `when` holds.
+      memory,  ///< A read that the value may not depend on.
+      id,
+      test,    ///< A comparison, which can make a mask.
+      atomic,  ///< The result of an update through the holder `origin`.
+    };
+
+    Kind kind = Kind::memory;
+    std::uint32_t origin = 0;
+    TermId when = always;
+
+    bool operator==(const Source&) const = default;
+  };
+
+  /// A variable that is declared in the function being read.
+  struct Variable {
+    int loops = 0;                ///< How many lie around its declaration.
+    std::vector<Source> sources;  ///< Of its value, at the point reached in the text.
+    bool is_followed = true;      ///< The text's order tells which assignment a use sees.
+    bool has_address = false;
+    std::vector<TermId> counters;  ///< What stands for it in each loop that counts with it.
   };
 
   /// What is known of the indices in the function being read.
@@ -108,9 +136,16 @@ class Parser {
     std::vector<std::pair<Holder, Access>>
         accesses;  ///< Each with the pointer that it goes through.
     TermId result = unknown_term;
-    TermId guard = always;    ///< Holds for each work-item that gets this far.
-    std::size_t returns = 0;  ///< How many `return` statements have been read.
+    TermId guard = always;    ///< Holds for just the work-items that get this far.
+    std::size_t returns = 0;  ///< How many `return` statements have been read,
+    std::size_t skips = 0;    ///< and how many of `break` and `continue` in the current loop.
     bool jumps = false;       ///< Work-items can get past a guard without meeting it.
+    int loops = 0;            ///< How many lie around this point.
+    int case_depth = 0;       ///< The nesting at which the current `switch` has its labels,
+    TermId case_guard = unknown_term;  ///< and the guard there.
+    std::vector<Variable> variables = std::vector<Variable>(1);
+    /// Of the expressions being read, outermost first. A mark is a position in it.
+    std::vector<Source> sources;
   };
 
   // parser.cpp: tokens, names and functions.
@@ -166,8 +201,24 @@ class Parser {
   Value statement_chain(bool& rejoins);
   Value simple_statement();
   TermId condition();
-  void for_header();
-  std::int64_t take_step(Word counter);
+  bool case_label();
+  void switch_body();
+  bool loop_body(TermId entered);
+  void for_loop();
+  void rename_counter();
+  TermId take_step(Word name, TermId counter, TermId test);
+
+  // sources.cpp
+  [[nodiscard]] std::size_t mark() const { return body_.sources.size(); }
+  [[nodiscard]] bool has_source(std::size_t from, Source::Kind kind) const;
+  void recall_sources(const Value& object);
+  void keep_sources(const Value& object, std::size_t from, bool replaces);
+  void stop_following(std::uint32_t variable);
+  void use_reads(std::size_t from);
+  void drop_reads(std::size_t from);
+  void note_results(std::size_t from, Effects effects);
+  Value as_index(Value value, std::size_t from);
+  Value operate(Word operation, Value left, Value right, std::size_t from);
 
   // expressions.cpp
   Value expression();
@@ -206,7 +257,7 @@ class Parser {
   Value dereference(const Value& pointer);
   Value convert(const Value& value, Qualified type);
   void store(const Value& object, const Value& value);
-  Value call_builtin(const Builtin& builtin, std::span<const Value> arguments);
+  Value call_builtin(const Function& callee, std::span<const Value> arguments, std::size_t from);
   Value call_defined(const Function& callee, std::span<const Value> arguments);
 
   Text& text_;

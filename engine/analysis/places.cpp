@@ -60,6 +60,10 @@ TermId Parser::follow_call(const Function& callee, std::span<const Value> argume
 /// Only at the end of a body is it known which of its pointers are assigned just once.
 void Parser::sum_up(Function& owner) {
   const bool followed = !body_.jumps && !owner.is_overloadable;
+  for (const Variable& variable : body_.variables) {
+    if (!variable.has_address) continue;
+    for (const TermId counter : variable.counters) body_.terms.forget(counter);
+  }
   Indexing uses{.result = body_.result};
   for (auto& [holder, access] : body_.accesses) {
     if (const auto parameter = body_.terms.buffer_of(access.place); parameter && followed) {

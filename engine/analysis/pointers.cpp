@@ -13,6 +13,30 @@ bool same_scalars(const Shape& a, const Shape& b) {
   return &a == &b || (a.scalar != Scalar::none && a.scalar == b.scalar);
 }
 
+/// What `atomic_inc`, `atom_max`, `atomic_fetch_or_explicit` or the like does to its object.
+Effects atomic_effects(std::string_view name) {
+  using namespace effect;
+  constexpr std::pair<std::string_view, Effects> operations[] = {
+      {"_add", update(Reduction::sum)},
+      {"_sub", update(Reduction::sum)},
+      {"_inc", update(Reduction::sum)},
+      {"_dec", update(Reduction::sum)},
+      {"_min", update(Reduction::min)},
+      {"_max", update(Reduction::max)},
+      {"_or", update(Reduction::bit_or)},
+      {"_and", update(Reduction::bit_and)},
+      {"cmpxchg", exchange},
+      {"_compare_exchange", exchange},
+      {"_load", plain_read},
+      // A swap stores, unless what it returns is put back. Only the whole kernel shows which.
+      {"_xchg", plain_read},
+      {"_exchange", plain_read}};
+  for (const auto& [part, effects] : operations) {
+    if (name.find(part) != std::string_view::npos) return effects;
+  }
+  return plain_store;
+}
+
 }  // namespace
 
 void Parser::note(Holder holder, Effects effects) {
@@ -26,19 +50,29 @@ void Parser::flow(Holder from, Holder to) {
 }
 
 void Parser::access(const Value& object, Effects effects) {
-  if (object.through == no_holder || object.type.space == Space::local) return;
+  if (object.through == no_holder) return;
+  if ((effects & effect::synchronise) == 0) {
+    if ((effects & effect::read) != 0) effects |= effect::plain_read;
+    if ((effects & effect::store) != 0) effects |= effect::plain_store;
+  }
   if (object.type.is_volatile) effects |= effect::synchronise;
   if (object.type->holds_pointer) effects |= effect::carry_pointers;
   if (object.place == unknown_term || object.bytes == 0) {
     effects |= effect::stray;
   } else {
-    body_.accesses.emplace_back(object.through, Access{.place = object.place,
-                                                       .bytes = object.bytes,
-                                                       .guard = body_.guard,
-                                                       .stores = (effects & effect::store) != 0,
-                                                       .is_part = object.is_part});
+    if (effects == (effect::read | effect::plain_read)) {
+      body_.sources.push_back(
+          {Source::Kind::read, static_cast<std::uint32_t>(body_.accesses.size())});
+    }
+    const bool is_local = object.type.space == Space::local;
+    body_.accesses.emplace_back(is_local ? no_holder : object.through,
+                                Access{.place = object.place,
+                                       .bytes = object.bytes,
+                                       .guard = body_.guard,
+                                       .stores = (effects & effect::store) != 0,
+                                       .is_part = object.is_part || object.type->lanes == 3});
   }
-  note(object.through, effects);
+  if (object.type.space != Space::local) note(object.through, effects);
 }
 
 Parser::Value Parser::load(const Value& value) {
@@ -48,6 +82,7 @@ Parser::Value Parser::load(const Value& value) {
             .holder = value.through};
   }
   access(value, effect::read);
+  recall_sources(value);
   return {.type = value.type, .holder = value.holder, .term = value.term};
 }
 
@@ -55,6 +90,8 @@ Parser::Value Parser::address_of(const Value& object) {
   flow(object.holder, any_memory);
   flow(any_memory, object.holder);
   body_.terms.forget(object.term);
+  stop_following(object.variable);
+  body_.variables[object.variable].has_address = true;
   return {.type = make(pointer_shape(object.type)),
           .holder = object.through,
           .term = object.is_part ? unknown_term : object.place};
@@ -90,7 +127,8 @@ Parser::Value Parser::convert(const Value& value, Qualified type) {
     if (!is_null && type->target.space != Space::local) obstruct("makes a pointer from a number");
   } else if (const Shape& from = *value.type->target.shape, &to = *type->target.shape;
              !is_null && !same_scalars(from, to)) {
-    note(value.holder, effect::retype);
+    const std::size_t part = std::max<std::size_t>(size_of(to.scalar), 1);
+    note(value.holder, effect::retype | (part < 8 ? effect::narrow(part) : 0));
     // The pointers kept behind this one can now be read and written as numbers.
     if (from.holds_pointer || to.holds_pointer) note(any_memory, effect::expose);
   }
@@ -108,34 +146,62 @@ void Parser::store(const Value& object, const Value& value) {
   access(object, effect::store);
   const Value stored = convert(value, object.type);
   flow(stored.holder, object.holder);
-  if (object.term != unknown_term) body_.terms.assign(object.term, term_of(stored));
+  if (object.term == unknown_term) return;
+  body_.terms.assign(object.term, term_of(stored));
+  if (body_.variables[object.variable].loops < body_.loops) body_.terms.doubt(object.term);
+  if (const Term& id = body_.terms[value.term];
+      id.kind == Term::Kind::global_id && object.type->size == 4) {
+    std::uint64_t& limit = current_->max_id[static_cast<std::size_t>(id.value)];
+    limit =
+        std::min<std::uint64_t>(limit, object.type->scalar == Scalar::i32 ? INT32_MAX : UINT32_MAX);
+  }
 }
 
-Parser::Value Parser::call_builtin(const Builtin& builtin, std::span<const Value> arguments) {
+/// The arguments' sources start at `from`.
+Parser::Value Parser::call_builtin(const Function& callee, std::span<const Value> arguments,
+                                   std::size_t from) {
+  const Builtin& builtin = *callee.builtin;
+  const std::string_view name = words_[callee.name];
+  if (name.ends_with("select") || name.starts_with("shuffle") ||
+      has_source(from, Source::Kind::test))
+    drop_reads(from);
+  if (name.starts_with("get_") && name.ends_with("_id"))
+    body_.sources.push_back({Source::Kind::id});
+  if (name == "printf" || name.starts_with("write_image"))
+    note_results(from, effect::result_used | effect::result_stored);
   for (const Value& argument : arguments) {
     if (!argument.type->is_pointer()) continue;
     const bool is_first = &argument == arguments.data();
     Value object = dereference(argument);
     if (builtin.lanes != 0 && !is_first) {
       locate_vector(object, (&argument)[-1], builtin.lanes);
-    } else {
+      if (has_source(from, Source::Kind::atomic)) note(argument.holder, effect::index_by_slot);
+    } else if (builtin.pointers != Builtin::Pointers::atomic) {
       object.place = unknown_term;  // It may go on to other elements.
     }
+    const bool is_global = object.type.space == Space::global;
+    if (is_global) note_results(from, effect::result_used);
     switch (builtin.pointers) {
       case Builtin::Pointers::unknown:
         note(argument.holder, effect::expose);
         break;
       case Builtin::Pointers::reads:
         access(object, effect::read);
+        recall_sources(object);
         break;
       case Builtin::Pointers::stores:
+        if (is_global) use_reads(from);
         access(object, effect::store);
         break;
       case Builtin::Pointers::copies:
         access(object, is_first ? effect::store : effect::read);
         break;
       case Builtin::Pointers::atomic:
-        access(object, effect::read | effect::store | (is_first ? effect::synchronise : 0));
+        if (is_global) use_reads(from);
+        access(object, effect::read | effect::store |
+                           (is_first ? effect::synchronise | atomic_effects(name) : 0));
+        if (is_first && object.type.space != Space::local)
+          body_.sources.push_back({Source::Kind::atomic, argument.holder});
         break;
       case Builtin::Pointers::returns:
         return argument;

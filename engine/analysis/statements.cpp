@@ -1,5 +1,6 @@
 // Statements. Their order does not matter to where pointers go. It shapes only the guard.
 #include <algorithm>
+#include <utility>
 
 #include "analysis/parser.hpp"
 
@@ -16,28 +17,43 @@ Parser::Value Parser::block() {
 
 TermId Parser::condition() {
   expect("("_w);
+  const std::size_t from = mark();
   const TermId test = body_.terms.test(number_term(load(expression())));
+  use_reads(from);
+  note_results(from, effect::result_used);
   expect(")"_w);
   return test;
 }
 
 Parser::Value Parser::statement() {
   const Nesting nesting(depth_);
+  while (depth_ == body_.case_depth && case_label()) body_.guard = body_.case_guard;
   const TermId guard = body_.guard;
-  const std::size_t returns = body_.returns;
+  const std::size_t exits = body_.returns + body_.skips;
+  const std::size_t from = mark();
   bool rejoins = false;
   const Value value = statement_chain(rejoins);
-  if (rejoins)
-    body_.guard = body_.returns == returns ? guard : body_.terms.both(guard, unknown_term);
+  body_.sources.resize(from);
+  if (rejoins) {
+    body_.guard =
+        body_.returns + body_.skips == exits ? guard : body_.terms.both(guard, unknown_term);
+  }
   return value;
+}
+
+bool Parser::case_label() {
+  if (accept("case"_w)) {
+    choice();
+    if (accept("..."_w)) choice();
+  } else if (!accept("default"_w)) {
+    return false;
+  }
+  expect(":"_w);
+  return true;
 }
 
 /// Sets `rejoins` if work-items can get past it by another way than through its last part.
 Parser::Value Parser::statement_chain(bool& rejoins) {
-  const auto enter_loop = [&] {
-    body_.guard = body_.terms.both(body_.guard, unknown_term);
-    rejoins = true;
-  };
   // Whatever ends in another statement goes round again, so long `else if` chains need no stack.
   for (;;) {
     if (peek() == "{"_w) return block();
@@ -50,23 +66,23 @@ Parser::Value Parser::statement_chain(bool& rejoins) {
       }
       body_.guard = body_.terms.both(body_.guard, body_.terms.negation(test));
       if (!accept("else"_w)) return number();
-    } else if (accept("while"_w) || accept("switch"_w)) {
-      enter_loop();
-      condition();
+    } else if (accept("while"_w)) {
+      rejoins = true;
+      loop_body(condition());
+      return number();
     } else if (accept("do"_w)) {
-      enter_loop();
-      const Proviso may_break(*this, unknown_term);
-      statement();  // `while (x);` follows, and reads as a loop of its own.
+      loop_body(always);  // `while (x);` follows, and reads as a loop of its own,
+      body_.guard = body_.terms.both(body_.guard, unknown_term);  // which some items never reach.
     } else if (accept("for"_w)) {
-      const Scope scope(*this);
-      enter_loop();
-      for_header();
-      return statement();
-    } else if (accept("case"_w)) {
-      body_.jumps = true;  // A jump can pass over any guard.
-      choice();
-      if (accept("..."_w)) choice();
-      expect(":"_w);
+      rejoins = true;
+      for_loop();
+      return number();
+    } else if (accept("switch"_w)) {
+      rejoins = true;
+      switch_body();
+      return number();
+    } else if (case_label()) {
+      body_.jumps = true;  // From within another statement, a jump can pass over any guard.
     } else if (at_name() && peek(1) == ":"_w) {
       body_.jumps = true;
       at_ += 2;
@@ -86,52 +102,105 @@ Parser::Value Parser::simple_statement() {
     expect_name();
   } else if (accept("return"_w)) {
     if (peek() != ";"_w) {
+      const std::size_t from = mark();
       const Value result = convert(load(expression()), result_);
+      note_results(from, effect::result_used);
+      if (body_.loops > 0) body_.terms.doubt(body_.result);
       flow(result.holder, current_->result);
       body_.terms.assign(body_.result, term_of(result));
     }
     body_.guard = never;
     ++body_.returns;
-  } else if (!accept("break"_w) && !accept("continue"_w) && peek() != ";"_w) {
+  } else if (accept("break"_w) || accept("continue"_w)) {
+    body_.guard = never;
+    ++body_.skips;
+  } else if (peek() != ";"_w) {
     value = load(expression());
   }
   expect(";"_w);
   return value;
 }
 
+void Parser::switch_body() {
+  condition();
+  const Proviso some_items(*this, unknown_term);
+  const int depth = std::exchange(body_.case_depth, depth_ + 2);
+  const TermId guard = std::exchange(body_.case_guard, body_.guard);
+  const std::size_t skips = body_.skips;
+  body_.jumps |= peek() != "{"_w;
+  statement();
+  if (body_.loops == 0) body_.skips = skips;  // Within a loop, one may be a `continue`.
+  body_.case_depth = depth;
+  body_.case_guard = guard;
+}
+
+/// Returns whether every turn of the loop runs to the end of the body.
+bool Parser::loop_body(TermId entered) {
+  const Proviso proviso(*this, entered);
+  const std::size_t returns = body_.returns;
+  const std::size_t skips = std::exchange(body_.skips, 0);
+  ++body_.loops;
+  statement();
+  --body_.loops;
+  return std::exchange(body_.skips, skips) == 0 && body_.returns == returns;
+}
+
 /// In `for (int k = first; k < limit; k += step)`, the body sees `k` between the two.
-void Parser::for_header() {
+void Parser::for_loop() {
+  const Scope scope(*this);
   expect("("_w);
   const TermId first_new_term = body_.terms.size();
   const std::size_t start = at_;
+  rename_counter();
   statement();
 
   const Word name = peek();
   const TermId counter = at_name() ? binding(name).term : unknown_term;
-  const TermId test = statement().term;
-  // Any use so far but its declaration and that test could see a value that ends the loop.
-  const bool counts = counter != unknown_term && counter >= first_new_term &&
-                      std::ranges::count(&tokens_[start], &tokens_[at_], name, &Token::word) == 2;
-
-  if (const std::int64_t step = counts ? take_step(name) : 0) {
-    body_.terms.count(counter, test, step);
-  } else if (peek() != ")"_w) {
-    load(expression());
+  TermId entered = unknown_term;
+  {
+    const Proviso repeated(*this, unknown_term);
+    const TermId test = statement().term;
+    // Any use so far but its declaration and that test could see a value that ends the loop.
+    if (counter != unknown_term && counter >= first_new_term &&
+        std::ranges::count(&tokens_[start], &tokens_[at_], name, &Token::word) == 2) {
+      entered = take_step(name, counter, test);
+    }
+    if (peek() != ")"_w) load(expression());
   }
   expect(")"_w);
+  if (!loop_body(entered) && entered != unknown_term)
+    body_.terms.doubt(body_.terms[counter].operands[0]);
 }
 
-/// Takes `++k`, `k++` or `k += 4`, if that ends a loop's header. Otherwise returns zero.
-std::int64_t Parser::take_step(Word counter) {
-  if (peek(2) == ")"_w && std::minmax({peek(), peek(1)}) == std::pair{"++"_w, counter}) {
+/// Within `for (k = first; ...)`, a variable that is declared outside counts as a new one.
+void Parser::rename_counter() {
+  if (!at_name() || peek(1) != "="_w) return;
+  Binding inner = binding(peek());
+  if (inner.variable == 0 || inner.term == unknown_term) return;
+  body_.terms.forget(inner.term);
+  inner.term = body_.terms.variable(inner.type);
+  body_.variables[inner.variable].counters.push_back(inner.term);
+  redeclare(peek()).binding = inner;
+}
+
+/// Takes `++k`, `k--`, `k += step` or the like, and returns the condition on which the loop is
+/// entered. Leaves any other expression unread.
+TermId Parser::take_step(Word name, TermId counter, TermId test) {
+  const Word operation = peek() == name ? peek(1) : peek(1) == name ? peek() : 0;
+  TermId step = unknown_term;
+  if (operation == "++"_w || operation == "--"_w) {
+    if (peek(2) != ")"_w && peek(2) != ","_w) return unknown_term;
     at_ += 2;
-    return 1;
+    step = body_.terms.constant({1});
+  } else if (peek() == name && (operation == "+="_w || operation == "-="_w)) {
+    at_ += 2;
+    step = number_term(load(assignment()));
+  } else {
+    return unknown_term;
   }
-  if (peek() != counter || peek(1) != "+="_w || peek(3) != ")"_w) return 0;
-  const Constant step = literal_value(words_[peek(2)]);
-  if (!step || step->bits == 0 || step->bits > INT32_MAX) return 0;
-  at_ += 3;
-  return static_cast<std::int64_t>(step->bits);
+  if (accept(","_w)) step = unknown_term;  // What follows could see a value that ends the loop.
+  return body_.terms.count(counter, test, step,
+                           operation == "++"_w || operation == "+="_w ? 1 : -1);
 }
 
 }  // namespace tandem::analysis

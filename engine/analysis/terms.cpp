@@ -24,6 +24,7 @@ void renumber(Indexing& uses, Renumber renumbered) {
   for (Access& access : uses.accesses) {
     access.place = renumbered(access.place);
     access.guard = renumbered(access.guard);
+    access.used = renumbered(access.used);
   }
   uses.result = renumbered(uses.result);
 }
@@ -90,6 +91,9 @@ TermId Terms::binary(Word operation, TermId left, TermId right) {
   if (!is_number(left) || !is_number(right)) return unknown_term;
 
   const Scalar type = common_type(left, right);
+  const auto bitwise = [&](Scalar in) {
+    return add({Term::Kind::bitwise, in, {left, right}, operation});
+  };
   switch (operation) {
     case "+"_w:
       return add({Term::Kind::add, type, {left, right}});
@@ -101,10 +105,18 @@ TermId Terms::binary(Word operation, TermId left, TermId right) {
       return add({Term::Kind::divide, type, {left, right}});
     case "<<"_w: {
       const Term count = terms_[right];
-      if (count.kind != Term::Kind::constant || count.value < 0 || count.value > 30) break;
+      if (count.kind != Term::Kind::constant || count.value < 0 || count.value > 30)
+        return bitwise(terms_[left].type);
       const TermId factor = constant({std::uint64_t{1} << count.value});
       return add({Term::Kind::multiply, terms_[left].type, {left, factor}});
     }
+    case ">>"_w:
+      return bitwise(terms_[left].type);
+    case "%"_w:
+    case "&"_w:
+    case "|"_w:
+    case "^"_w:
+      return bitwise(type);
     case "<"_w:
       return less(left, right);
     case ">"_w:
@@ -153,13 +165,14 @@ TermId Terms::less(TermId left, TermId right) {
 
 TermId Terms::negation(TermId condition) {
   if (!is_condition(condition)) return unknown_term;
+  if (condition == always || condition == never) return condition == always ? never : always;
   if (terms_[condition].kind == Term::Kind::negation) return terms_[condition].operands[0];
   return add({.kind = Term::Kind::negation, .operands = {condition}});
 }
 
 TermId Terms::both(TermId left, TermId right) {
-  if (left == always) return right;
-  if (left == right || left == never) return left;
+  if (left == always || right == never) return right;
+  if (left == right || left == never || right == always) return left;
   return add({.kind = Term::Kind::both, .operands = {left, right}});
 }
 
@@ -183,16 +196,19 @@ void Terms::assign(TermId variable, TermId value) {
 
 void Terms::forget(TermId variable) { assign(variable, unknown_term); }
 
-void Terms::count(TermId variable, TermId condition, std::int64_t step) {
-  const bool inclusive = terms_[condition].kind == Term::Kind::negation;
-  const Term& comparison = terms_[inclusive ? terms_[condition].operands[0] : condition];
+TermId Terms::count(TermId variable, TermId condition, TermId step, int sign) {
   const Term own = terms_[variable];
-  if (own.value != 1 || comparison.kind != Term::Kind::less ||
-      comparison.operands[inclusive] != variable) {
-    return forget(variable);
+  const Term counter{Term::Kind::counter, own.type, {own.operands[0], condition, step}, sign};
+  LoopTest test(counter, terms_);
+  if (own.value != 1 || !is_number(step) || test.less.kind != Term::Kind::less ||
+      test.less.operands[test.side] != variable) {
+    forget(variable);
+    return unknown_term;
   }
-  const TermId counter = add({Term::Kind::counter, own.type, {own.operands[0], condition}, step});
-  terms_[variable].operands[0] = counter;
+  const TermId counting = add(counter);
+  terms_[variable].operands[0] = counting;
+  test.less.operands[test.side] = own.operands[0];
+  return test.inclusive ? negation(add(test.less)) : add(test.less);
 }
 
 std::optional<std::uint32_t> Terms::buffer_of(TermId place) const {

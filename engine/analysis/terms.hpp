@@ -13,7 +13,9 @@ class Terms {
  public:
   Terms();
   [[nodiscard]] TermId size() const { return static_cast<TermId>(terms_.size()); }
+  [[nodiscard]] const Term& operator[](TermId id) const { return terms_[id]; }
 
+  TermId data() { return add({Term::Kind::data, Scalar::i32}); }
   TermId constant(Integer value);
   TermId parameter(Qualified type, std::size_t position);
   /// What OpenCL's function of this kind returns.
@@ -29,14 +31,18 @@ class Terms {
   TermId test(TermId number);
   TermId negation(TermId condition);
   TermId both(TermId left, TermId right);
+  TermId either(TermId left, TermId right);
 
   /// A variable stands for its one assignment wherever it is read. A second makes it unknown, in
   /// the terms already made from it too, so the order of statements does not matter.
   TermId variable(Qualified type);
   void assign(TermId variable, TermId value);
   void forget(TermId variable);
-  /// A loop adds `step` to the variable while `condition` holds.
-  void count(TermId variable, TermId condition, std::int64_t step);
+  /// See `Term::is_uncertain`.
+  void doubt(TermId id) { terms_[id].is_uncertain = id != unknown_term; }
+  /// A loop adds `step` times `sign` to the variable while `condition` holds. Returns the condition
+  /// on which the loop is entered.
+  TermId count(TermId variable, TermId condition, TermId step, int sign);
 
   /// The parameter whose buffer a place lies in, if that is known.
   [[nodiscard]] std::optional<std::uint32_t> buffer_of(TermId place) const;
@@ -51,7 +57,6 @@ class Terms {
   [[nodiscard]] bool is_number(TermId id) const;
   [[nodiscard]] Scalar common_type(TermId left, TermId right) const;
   TermId less(TermId left, TermId right);
-  TermId either(TermId left, TermId right);
 
   std::vector<Term> terms_;
 };

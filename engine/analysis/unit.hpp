@@ -5,6 +5,7 @@
 #include "analysis/builtins.hpp"
 #include "analysis/preprocessor.hpp"
 #include "analysis/types.hpp"
+#include "tandem/reach.hpp"
 
 namespace tandem::analysis {
 
@@ -23,10 +24,20 @@ namespace effect {
 constexpr Effects read = 1;
 constexpr Effects store = 2;
 constexpr Effects synchronise = 4;
-constexpr Effects retype = 8;           ///< It may come to point to another type.
-constexpr Effects expose = 16;          ///< Its address becomes a number.
-constexpr Effects carry_pointers = 32;  ///< Pointers are loaded or stored through it.
-constexpr Effects stray = 64;           ///< It is accessed in a way that no `Indexing` lists.
+constexpr Effects retype = 8;              ///< It may come to point to another type.
+constexpr Effects expose = 16;             ///< Its address becomes a number.
+constexpr Effects carry_pointers = 32;     ///< Pointers are loaded or stored through it.
+constexpr Effects stray = 64;              ///< It is accessed in a way that no `Indexing` lists.
+constexpr Effects plain_read = 1U << 7;    ///< Not as part of an atomic update.
+constexpr Effects plain_store = 1U << 8;   ///< Or an atomic update that is no reduction.
+constexpr Effects exchange = 1U << 9;      ///< An atomic swap, from which any update can be built.
+constexpr Effects result_used = 1U << 10;  ///< That of an atomic update.
+constexpr Effects result_stored = 1U << 11;  ///< It goes into a buffer.
+constexpr Effects index_by_slot = 1U << 12;  ///< It is indexed by such a result.
+/// It is cast to a type whose parts have this many bytes: 1, 2 or 4.
+constexpr Effects narrow(std::size_t bytes) { return static_cast<Effects>(bytes) << 13; }
+/// An atomic update with this operation.
+constexpr Effects update(Reduction operation) { return 1U << (16 + static_cast<int>(operation)); }
 }  // namespace effect
 
 /// What one function does with pointers, leaving out what it calls.
@@ -73,6 +84,7 @@ struct Function {
   PointerUse use;
   std::optional<Indexing> indexing;  ///< Once its body has been read, if that could be followed.
   bool sees_groups = false;
+  std::array<std::uint64_t, 3> max_id{UINT64_MAX, UINT64_MAX, UINT64_MAX};  ///< See `KernelFacts`.
   /// If set, `use` is incomplete: any pointer may be read and written.
   std::string obstacle;
 

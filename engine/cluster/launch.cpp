@@ -31,11 +31,12 @@ class Round {
  public:
   explicit Round(const Call& call) : call_(call), network_(call.state.network) {}
 
-  /// Empty if the ranks' copies conflict, which the next round's plan knows.
-  std::optional<Report> run() {
+  /// Empty if the ranks' copies conflict.
+  std::optional<Report> run(bool after_conflict) {
     attempt(network_, [&] {
       call_.check();
-      if (network_.is_root()) report_ = open_report(call_, plan_.emplace(call_), start_);
+      if (network_.is_root())
+        report_ = open_report(call_, plan_.emplace(call_, after_conflict), start_);
     });
     auto [script, empty] =
         network_.broadcast(plan_ ? Opening{plan_->script, !plan_->dealer} : Opening{});
@@ -134,10 +135,10 @@ class Round {
     settle(network_, plan_ ? leader.emplace(call_, *plan_, homes_, report_, spending_).run()
                            : follow(call_, script_));
     if (std::ranges::any_of(script_, &Operand::merged)) {
-      attempt(network_, [&] {
-        if (leader) plan_->experience->conflicted = !leader->merge();
-      });
-      if (network_.broadcast(plan_ && plan_->experience->conflicted)) return false;
+      bool conflicted = false;
+      attempt(network_, [&] { conflicted = leader && !leader->merge(); });
+      if (leader) plan_->experience->conflicts.note(conflicted);
+      if (network_.broadcast(conflicted)) return false;
     }
     if (leader) plan_->dealer->teach(leader->elapsed());
     return true;
@@ -173,8 +174,9 @@ class Round {
 
 Report launch(const Call& call) {
   meet(call.state.network, call.description());
-  if (std::optional<Report> report = Round(call).run()) return std::move(*report);
-  return *Round(call).run();
+  if (std::optional<Report> report = Round(call).run(/*after_conflict=*/false))
+    return std::move(*report);
+  return *Round(call).run(/*after_conflict=*/true);
 }
 
 }  // namespace tandem::cluster

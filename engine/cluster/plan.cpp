@@ -13,11 +13,6 @@ namespace {
 using Role = Outline::Operand::Role;
 using Way = Operand::Way;
 
-/// Whether the ranks' copies can turn out not to merge.
-bool may_conflict(const Outline::Operand& operand) {
-  return !operand.sliced && operand.role != Role::input && operand.role != Role::reduced;
-}
-
 /// Each block becomes what its rank touches, less half of what a neighbour touches too. Blocks stay
 /// as they are unless that is one stretch for each rank, in rank order.
 Bounds bounds_following(const std::vector<ByteRanges>& touched, const Spread& array) {
@@ -40,13 +35,13 @@ Bounds bounds_following(const std::vector<ByteRanges>& touched, const Spread& ar
 
 }  // namespace
 
-Plan::Plan(const Call& call)
+Plan::Plan(const Call& call, bool after_conflict)
     : outline(call.state.engine->outline(call.kernel, call.grid, call.arguments,
                                          call.state.network.size())),
       whole_because(find_obstacle(call)) {
   if (outline.units() == 0) return;
   experience = &recall(call);
-  if (experience->conflicted) {
+  if (after_conflict || !experience->conflicts.allows_split()) {
     whole_because =
         "Two ranks wrote different values to one element, or a list's slot was left unwritten, so "
         "the kernel runs on rank 0.";
@@ -82,22 +77,12 @@ std::string Plan::find_obstacle(const Call& call) const {
   if (call.options.host) {
     return "The host's function may use rank 0's ranges directly, so the kernel runs there.";
   }
-  const auto& operands = outline.operands();
-  for (const Outline::Operand& operand : operands) {
+  for (const Outline::Operand& operand : outline.operands()) {
     for (const Outline::Operand::Use& use : operand.uses) {
-      const auto& memory = std::get<Memory>(call.arguments[use.position]);
-      const char* why = nullptr;
-      if (memory.array) {
-        why = "is an Array, which stays on its own rank";
-      } else if (operand.sliced && operand.role == Role::update &&
-                 std::ranges::any_of(operands, may_conflict)) {
-        // The launch could not be run again if the copies of the other should conflict.
-        why = "is updated, and another result is a list or has no reach";
-      }
-      if (why) {
-        return fmt::format("'{}' {}, so the kernel runs on rank 0.",
-                           call.kernel.parameters()[use.position].name, why);
-      }
+      if (!std::get<Memory>(call.arguments[use.position]).array) continue;
+      return fmt::format(
+          "'{}' is an Array, which stays on its own rank, so the kernel runs on rank 0.",
+          call.kernel.parameters()[use.position].name);
     }
   }
   return {};
@@ -144,7 +129,7 @@ Experience& Plan::recall(const Call& call) const {
   auto& forms = call.compiled()->forms;
   const auto found = forms.find(form);
   if (found != forms.end()) return found->second;
-  return forms.emplace(form, Experience{Knowledge(call.state.widths)}).first->second;
+  return forms.try_emplace(form, Knowledge(call.state.widths)).first->second;
 }
 
 void Plan::weigh(const Call& call) {

@@ -13,7 +13,8 @@ namespace tandem::cluster {
 class Plan {
  public:
   /// Throws ArgumentError, or what a `touches` function does.
-  explicit Plan(const Call& call);
+  /// `after_conflict`: the ranks' copies have just failed to merge.
+  Plan(const Call& call, bool after_conflict);
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
 

@@ -10,6 +10,7 @@
 #include "cluster/dealer.hpp"
 #include "cluster/network.hpp"
 #include "cluster/spread.hpp"
+#include "memory/merge.hpp"
 #include "schedule/estimate.hpp"
 #include "tandem/engine.hpp"
 
@@ -17,9 +18,10 @@ namespace tandem::cluster {
 
 /// What the root has learned about a kernel in one form of launch.
 struct Experience {
+  explicit Experience(Knowledge known) : knowledge(std::move(known)) {}
+
   Knowledge knowledge;
-  /// The ranks' copies of a result once could not be merged.
-  bool conflicted = false;
+  memory::ConflictHistory conflicts;
 };
 
 /// One rank's side of a Cluster.

@@ -105,6 +105,9 @@ std::string on_compute(const Launch& launch, const Report& report) {
 }  // namespace
 
 std::string advise(const Launch& launch, const Report& report, double queued_seconds) {
+  if (!launch.correction.empty())
+    return fmt::format("Correct or remove a declaration that was ignored. For {}.",
+                       launch.correction);
   if (std::ranges::none_of(launch.bindings, &Binding::written)) {
     const std::string discarded = arrays_that(launch, [&](const Binding& one) {
       return launch.signature->facts.usage[one.uses.front().index].only_stored &&

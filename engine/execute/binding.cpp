@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 
 #include "execute/check.hpp"
 #include "execute/footprint.hpp"
@@ -27,8 +28,9 @@ Binding::Role role_of(const Parameter& parameter, analysis::Usage usage, const M
   if (memory.reach.kind == Reach::Kind::appended) return Role::appended;
   if (parameter.read_only) return Role::input;
   if (memory.direction == Direction::in) return Role::scratch;
-  // An atomic update reads, whatever the caller has said.
-  return memory.direction == Direction::out && !usage.synchronises ? Role::output : Role::update;
+  // An `out` that the source reads is an `inout`, whatever the caller has said.
+  const bool replaced = (usage.never_read || memory.shape) && !usage.synchronises;
+  return memory.direction == Direction::out && replaced ? Role::output : Role::update;
 }
 
 Binding bind_one(const Signature& signature, std::size_t index, const Memory& memory) {
@@ -42,6 +44,7 @@ Binding bind_one(const Signature& signature, std::size_t index, const Memory& me
           .uses = {{index, &memory, 0, element_bytes(parameter, memory)}},
           // A type that the analysis could not see may be the widest there is.
           .alignment = parameter.type.size != 0 ? parameter.type.alignment : 128,
+          .store_unit = usage.store_unit,
           .role = role,
           .scalar = reduced_scalar(parameter, memory),
           .sliced = is_spatial(memory.reach) && !constant && signature.rewritten,
@@ -95,6 +98,7 @@ void absorb(Binding& first, const Binding& other, const Signature& signature) {
   first.bytes = std::max(first.bytes, use.base + other.bytes);
   first.constant = first.constant || other.constant;
   first.markable = false;
+  first.store_unit = std::gcd(std::min(first.store_unit, other.store_unit), use.base);
   first.uses.insert(other.alignment > first.alignment ? first.uses.begin() : first.uses.end(), use);
   first.alignment = std::max(first.alignment, other.alignment);
 }

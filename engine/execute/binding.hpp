@@ -45,6 +45,7 @@ struct Binding {
   std::vector<Use> uses;    ///< The most strictly aligned first.
   memory::ByteSet touched;  ///< By the whole launch.
   std::size_t alignment = 1;
+  std::size_t store_unit = 1;  ///< See `analysis::Usage`.
   Role role = Role::input;
   Scalar scalar = Scalar::none;  ///< In which a reduced array is combined.
   /// Each piece needs only its footprint, and pieces write disjoint parts.
@@ -55,7 +56,7 @@ struct Binding {
   bool always_copied = false;
   /// An output that is only stored to, in whole words: a marker can stand in for its old values.
   bool markable = false;
-  /// An output that is sure to be written in full.
+  /// An output of which each piece is sure to write its whole footprint, and to read none.
   bool filled = false;
   /// An Array that should stay on the devices. Set when the launch's turn comes.
   bool stays = false;
@@ -76,10 +77,13 @@ struct Binding {
   [[nodiscard]] std::shared_ptr<const memory::Pinned> pinned_for(const memory::Link& link) const {
     return array ? array->pinned_for(link) : nullptr;
   }
-  /// Of an appended list, up to its capacity.
+  /// Of an appended list.
+  [[nodiscard]] std::uint64_t slot_bytes() const {
+    return memory::times(memory().reach.step, uses.front().element_bytes);
+  }
+  /// Up to the list's capacity.
   [[nodiscard]] std::uint64_t bytes_of_slots(std::uint64_t slots) const {
-    return std::min(bytes, memory::times(memory::times(slots, memory().reach.step),
-                                         uses.front().element_bytes));
+    return std::min(bytes, memory::times(slots, slot_bytes()));
   }
   /// What a piece touches. May call the user's `touches` function.
   [[nodiscard]] memory::ByteSet footprint(const Shape& shape, const Piece& piece) const;

@@ -90,15 +90,4 @@ void cut_along(unsigned dimension, Launch& launch) {
   }
 }
 
-void keep_updates_repeatable(std::span<Binding> bindings) {
-  const bool may_conflict = std::ranges::any_of(bindings, [](const Binding& binding) {
-    return binding.written() && !binding.sliced &&
-           binding.memory().reach.kind != Reach::Kind::reduced;
-  });
-  for (Binding& binding : bindings) {
-    if (may_conflict && is_inferred(binding) && binding.role == Binding::Role::update)
-      binding.sliced = false;
-  }
-}
-
 }  // namespace tandem::execute

@@ -1,7 +1,6 @@
 #pragma once
 // Along which dimension a launch is cut, and which of its arrays can then still be sliced.
 #include <cstdint>
-#include <span>
 
 #include "execute/launch.hpp"
 
@@ -11,8 +10,5 @@ namespace tandem::execute {
 void choose_cut(std::uint64_t sharers, Launch& launch);
 /// An array whose reach is no use across that dimension is then held whole.
 void cut_along(unsigned dimension, Launch& launch);
-/// Engines cannot take back a sliced update, as they must if their copies of a result conflict. The
-/// cut may have made such a result of one that had a reach.
-void keep_updates_repeatable(std::span<Binding> bindings);
 
 }  // namespace tandem::execute

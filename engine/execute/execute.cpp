@@ -59,16 +59,17 @@ Report execute_launch(const std::shared_ptr<Launch>& launch, double start) {
   if (launch->units.empty()) return empty_report(*launch, start);
   choose_residents(*launch);
   Experience& experience = launch->kernel->experience(form_of(*launch), !!launch->options.host);
-  if (!experience.conflicted) {
-    if (auto report = std::make_shared<Dispatch>(launch, experience, start)->run())
-      return std::move(*report);
-    experience.conflicted = true;
+  if (experience.conflicts.allows_split()) {
+    std::optional<Report> report = std::make_shared<Dispatch>(launch, experience, start)->run();
+    experience.conflicts.note(!report);
+    if (report) return std::move(*report);
   }
 
   // A launch of its own, since an abandoned device may still be reading the first.
   const auto whole = std::make_shared<Launch>(launch->kernel, launch->signature, launch->routine,
                                               launch->options, launch->shape, launch->arguments);
   whole->units = launch->units;
+  whole->correction = launch->correction;
   whole->keep_whole(
       "Work-items on two devices wrote different values to one element, or a list had gaps, so the "
       "kernel runs whole on one device.");

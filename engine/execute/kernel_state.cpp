@@ -33,7 +33,7 @@ std::shared_ptr<const std::vector<Signature>> KernelState::signatures() {
   // A device that has yet to build may be needed, and must not turn out to index differently.
   for (Signature& signature : found) {
     if (!all_seen && (signature.facts.varies_by_device || program_.options_vary()))
-      signature.facts.indexing = {};
+      signature.indexing_may_differ = true;
   }
   std::stable_partition(found.begin(), found.end(), [](const Signature& s) { return s.rewritten; });
   signatures_version_ = version;

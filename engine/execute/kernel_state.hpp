@@ -10,6 +10,7 @@
 
 #include "execute/program_state.hpp"
 #include "execute/signature.hpp"
+#include "memory/merge.hpp"
 #include "schedule/profile.hpp"
 
 namespace tandem::execute {
@@ -22,8 +23,7 @@ struct Experience {
   std::mutex mutex;
   schedule::Profile profile;  ///< Guarded by `mutex`.
   bool unsaved = false;       ///< Guarded by `mutex`.
-  /// Two devices once wrote different values to one element.
-  std::atomic<bool> conflicted = false;
+  memory::ConflictHistory conflicts;
   /// Launches for which to upload outputs, because the kernel lately left some of one unwritten.
   std::atomic<int> unmarked_launches = 0;
 };

@@ -8,6 +8,7 @@
 
 #include "execute/check.hpp"
 #include "execute/cut.hpp"
+#include "execute/declarations.hpp"
 #include "execute/footprint.hpp"
 #include "execute/host_device.hpp"
 #include "execute/infer.hpp"
@@ -27,6 +28,33 @@ std::size_t smallest_group_limit(const Machine& machine) {
 bool has_parts_below_a_word(const Type& type) {
   if (type.fields.empty()) return size_of(type.scalar) < 4;
   return std::ranges::any_of(type.fields, [](const Field& one) { return size_of(one.scalar) < 4; });
+}
+
+/// Holds the arguments, which suit the signature, against what the source shows.
+std::shared_ptr<Launch> prepare_checked(const std::shared_ptr<KernelState>& kernel,
+                                        const std::shared_ptr<const Signature>& signature,
+                                        const RunOptions& options, const Shape& shape,
+                                        std::vector<Argument> arguments, std::size_t engines) {
+  const Inferences found(*signature, shape, arguments);
+  // The host's function may touch more than this kernel, and so may another engine's.
+  const bool infers = kernel->program().machine().options.infer_reaches && !options.host &&
+                      !signature->indexing_may_differ &&
+                      (engines == 0 || !signature->facts.varies_by_device);
+  const auto make = [&](std::vector<Argument> with) {
+    if (infers) found.give_reaches(with);
+    return std::make_shared<Launch>(kernel, signature, nullptr, options, shape, std::move(with),
+                                    engines);
+  };
+  std::shared_ptr<Launch> launch = make(std::move(arguments));
+  while (const std::optional<Contradiction> fault = find_contradiction(*launch, found)) {
+    const std::shared_ptr<Launch> before =
+        std::exchange(launch, make(arguments_without(*fault, *launch)));
+    if (options.verify) launch->as_declared = before->as_declared ? before->as_declared : before;
+    launch->correction = before->correction_is_certain ? before->correction : fault->finding;
+    launch->correction_is_certain = before->correction_is_certain || fault->is_certain;
+  }
+  for (Binding& binding : launch->bindings) binding.filled = infers && found.fills(binding);
+  return launch;
 }
 
 }  // namespace
@@ -54,13 +82,8 @@ std::shared_ptr<Launch> Launch::prepare(const std::shared_ptr<KernelState>& kern
           if (!refusal) refusal = std::current_exception();
           continue;
         }
-        // The host's function may touch more than this kernel, and so may another engine's.
-        if (program.machine().options.infer_reaches && !options.host &&
-            (engines == 0 || !signature.facts.varies_by_device))
-          infer_reaches(signature.facts, *shape, arguments);
-        return std::make_shared<Launch>(kernel,
-                                        std::shared_ptr<const Signature>(signatures, &signature),
-                                        nullptr, options, *shape, std::move(arguments), engines);
+        return prepare_checked(kernel, {signatures, &signature}, options, *shape,
+                               std::move(arguments), engines);
       }
     } while (program.wait_for_news(version));
     std::rethrow_exception(refusal);
@@ -110,7 +133,7 @@ Launch::Launch(std::shared_ptr<KernelState> of_kernel,
   } else if (whole_because.empty()) {
     choose_cut(engines != 0 ? engines : machine().devices.size(), *this);
   }
-  if (engines != 0) keep_updates_repeatable(bindings);
+  keep_updates_repeatable(engines != 0);
   units = shape.units_to_run();
   if (!whole_because.empty() && !units.empty() && units.size() < shape.units()) {
     throw ArgumentError("it cannot run in parts, so drop Grid::only. " + whole_because);
@@ -148,6 +171,10 @@ void Launch::find_obstacle() {
             "device.",
             parameters()[use.index].name));
       }
+      if (kind == Reach::Kind::appended && facts.prints) {
+        return keep_whole(
+            "A list with gaps would have the kernel print twice, so it runs whole on one device.");
+      }
       if (facts.usage[use.index].synchronises && !declared) {
         return keep_whole(fmt::format(
             "The kernel uses atomics or volatile access on '{}', which is not declared reduced or "
@@ -155,6 +182,19 @@ void Launch::find_obstacle() {
             parameters()[use.index].name));
       }
     }
+  }
+}
+
+/// Pieces are run again if their copies of a result conflict, or if a device fails before it has
+/// handed its copy in. So beside such a result, no piece may update the caller's data for good.
+void Launch::keep_updates_repeatable(bool among_engines) {
+  // Each engine makes up for its own devices, and reductions never conflict.
+  const bool may_repeat = std::ranges::any_of(bindings, [&](const Binding& binding) {
+    return binding.written() && !binding.sliced &&
+           !(among_engines && binding.role == Binding::Role::reduced);
+  });
+  for (Binding& binding : bindings) {
+    if (may_repeat && binding.role == Binding::Role::update) binding.sliced = false;
   }
 }
 
@@ -184,12 +224,8 @@ const Binding& Launch::counter_of(const Binding& list) const {
   });
 }
 
-bool Launch::lasts(const Binding& binding) const {
-  // A device's pieces are redone if it fails, so none may have changed the caller's data for good.
-  return !binding.sliced || (binding.role == Binding::Role::update && deferred());
-}
-
 bool Launch::relies_on_indexing() const {
+  if (std::ranges::any_of(bindings, &Binding::filled)) return true;
   return std::ranges::any_of(arguments, [](const Argument& argument) {
     const Memory* const memory = std::get_if<Memory>(&argument);
     return memory && memory->reach.inferred;

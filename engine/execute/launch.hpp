@@ -43,12 +43,13 @@ struct Launch {
   /// May call the user's `touches` function, so a device needs a pass from its gate.
   [[nodiscard]] memory::ByteSet footprint(const Binding& binding, const Piece& piece) const;
 
-  /// A reach was inferred, so only a kernel that indexes as the signature says may run.
+  /// A reach was inferred or an output is filled, so only a kernel that indexes as the signature
+  /// says may run.
   [[nodiscard]] bool relies_on_indexing() const;
   /// Some of what is written can be put together only when every piece is done.
   [[nodiscard]] bool deferred() const;
   /// A device holds all of it, from its first piece to its last.
-  [[nodiscard]] bool lasts(const Binding& binding) const;
+  [[nodiscard]] bool lasts(const Binding& binding) const { return !binding.sliced; }
   [[nodiscard]] const Binding& counter_of(const Binding& list) const;
   /// Makes it one piece on one device. `why` is a sentence.
   void keep_whole(std::string why);
@@ -67,9 +68,15 @@ struct Launch {
   /// Treats even a lone device as one of several, to verify how results are combined.
   bool always_combine = false;
   std::string whole_because;  ///< Empty if it may be split.
+  /// Says which declaration the source contradicts, so that it was set aside; or is empty.
+  std::string correction;
+  bool correction_is_certain = false;
+  /// With a correction and `verify`: the launch with all of the caller's declarations.
+  std::shared_ptr<const Launch> as_declared;
 
  private:
   void find_obstacle();
+  void keep_updates_repeatable(bool among_engines);
 
   mutable std::mutex touches_mutex_;
 };

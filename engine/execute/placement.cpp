@@ -89,9 +89,9 @@ void Placement::prepare(std::vector<memory::Transfer>& uploads, memory::Traffic&
 
 bool Placement::starts_from_identity() const {
   // Floats are often compared as integers, by which infinity is no identity. Starting from the
-  // caller's value does no harm to a minimum or a maximum.
-  const bool keeps_start = binding_->role == Role::reduced && is_floating(binding_->scalar) &&
-                           binding_->memory().reach.reduction != Reduction::sum;
+  // caller's value harms only a sum, and is right for a kernel that reads it.
+  const bool keeps_start =
+      binding_->role == Role::reduced && binding_->memory().reach.reduction != Reduction::sum;
   return private_copy_ && binding_->combined() && !keeps_start;
 }
 

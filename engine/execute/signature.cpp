@@ -3,6 +3,21 @@
 #include <algorithm>
 
 namespace tandem::execute {
+namespace {
+
+analysis::Usage worse_of(analysis::Usage ours, const analysis::Usage& theirs) {
+  ours.only_stored &= theirs.only_stored;
+  ours.synchronises |= theirs.synchronises;
+  ours.never_read &= theirs.never_read;
+  ours.indexed_by_slot |= theirs.indexed_by_slot;
+  ours.uses_results |= theirs.uses_results;
+  ours.may_count &= theirs.may_count;
+  ours.reductions &= theirs.reductions;
+  ours.store_unit = std::min(ours.store_unit, theirs.store_unit);
+  return ours;
+}
+
+}  // namespace
 
 Signature::Signature(const BuiltKernel& kernel)
     : facts(kernel.facts), rewritten(kernel.rewritten), max_group_items(kernel.max_group_items) {}
@@ -11,7 +26,7 @@ Signature::Signature(std::span<const Argument> arguments) : rewritten(true) {
   for (const Argument& argument : arguments) {
     Parameter& parameter =
         facts.parameters.emplace_back(Parameter{"array", Parameter::Kind::global});
-    facts.usage.push_back({.only_stored = true});
+    facts.usage.push_back({.only_stored = true, .never_read = true});
     const Memory* const memory = std::get_if<Memory>(&argument);
     if (!memory) continue;
     const std::size_t size = memory->type.size;
@@ -38,8 +53,7 @@ bool Signature::covers(const BuiltKernel& kernel) const {
   }
   for (std::size_t i = 0; i < facts.parameters.size(); ++i) {
     if (theirs.parameters[i].read_only < facts.parameters[i].read_only ||
-        theirs.usage[i].only_stored < facts.usage[i].only_stored ||
-        theirs.usage[i].synchronises > facts.usage[i].synchronises) {
+        worse_of(facts.usage[i], theirs.usage[i]) != facts.usage[i]) {
       return false;
     }
   }
@@ -52,11 +66,10 @@ void Signature::widen(const BuiltKernel& kernel) {
   facts.sees_groups |= theirs.sees_groups;
   facts.prints |= theirs.prints;
   if (facts.obstacle.empty()) facts.obstacle = theirs.obstacle;
-  if (facts.indexing != theirs.indexing) facts.indexing = {};
+  if (facts.indexing != theirs.indexing) indexing_differs = indexing_may_differ = true;
   for (std::size_t i = 0; i < facts.parameters.size(); ++i) {
     facts.parameters[i].read_only &= theirs.parameters[i].read_only;
-    facts.usage[i].only_stored &= theirs.usage[i].only_stored;
-    facts.usage[i].synchronises |= theirs.usage[i].synchronises;
+    facts.usage[i] = worse_of(facts.usage[i], theirs.usage[i]);
   }
 }
 

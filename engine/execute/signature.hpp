@@ -13,6 +13,9 @@ struct Signature {
   analysis::KernelFacts facts;
   bool rewritten = false;
   std::size_t max_group_items = 0;
+  /// `facts.indexing` is the first device's. Whether another's is known to differ, or may yet.
+  bool indexing_differs = false;
+  bool indexing_may_differ = false;
 
   explicit Signature(const BuiltKernel& kernel);
   /// For a Routine, which takes whatever arrays it is given.

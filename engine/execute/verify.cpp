@@ -31,11 +31,30 @@ class Trial {
 
   /// Returns the contents after the part has run.
   [[nodiscard]] Contents check(const Contents& before) const {
+    Contents after = compare_runs(before, Poison::nan);
+    // An array that already holds the right values hides both a stray write and a missing one.
+    for (std::size_t b = 0; b < before.size(); ++b) {
+      const Binding::Role role = binding(b).role;
+      if (role == Binding::Role::input || binding(b).combined()) continue;
+      Contents changed = before;
+      poison(b, changed[b], Poison::number,
+             role == Binding::Role::output ? memory::ByteSet(binding(b).whole()) : outside(b));
+      (void)compare_runs(changed, Poison::number);
+    }
+    return after;
+  }
+
+ private:
+  /// What a float becomes. A NaN spreads through sums, but an update leaves it as it is.
+  enum class Poison { nan, number };
+
+  /// Runs the part with no declarations, and then with all outside them poisoned.
+  [[nodiscard]] Contents compare_runs(const Contents& before, Poison kind) const {
     const Contents plain = run(before, /*combine=*/false);
     Contents poisoned = before;
     for (std::size_t b = 0; b < before.size(); ++b) {
       check_writes(b, before[b], plain[b]);
-      poison(b, poisoned[b]);
+      poison(b, poisoned[b], kind, outside(b));
     }
     const Contents declared = run(poisoned, /*combine=*/true);
     for (std::size_t b = 0; b < before.size(); ++b) {
@@ -43,12 +62,11 @@ class Trial {
       // Atomics that nothing declares may order the results differently each time.
       if (!launch_.whole_because.empty()) continue;
       if (const auto at = first_difference(b, before, plain, declared))
-        blame(b, *at, before, plain);
+        blame(b, *at, before, plain, kind);
     }
     return plain;
   }
 
- private:
   [[nodiscard]] const Binding& binding(std::size_t b) const { return launch_.bindings[b]; }
 
   [[nodiscard]] std::string name(std::size_t b) const {
@@ -106,17 +124,21 @@ class Trial {
     }
   }
 
-  /// Changes all that the part should not read: to NaN, or to a value that is still a safe index.
-  void poison(std::size_t b, std::string& contents) const {
-    const bool floating = is_floating(binding(b).scalar);
-    const std::size_t size = binding(b).scalar == Scalar::none ? 4 : size_of(binding(b).scalar);
-    const memory::ByteSet unread = outside(b);
-    for (const memory::Bytes range : unread.ranges()) {
-      for (std::uint64_t at = range.begin; at + size <= range.end; at += size) {
+  /// Changes every value in `bytes`. An integer becomes 0 or 1, which is still a safe index.
+  void poison(std::size_t b, std::string& contents, Poison kind,
+              const memory::ByteSet& bytes) const {
+    const Scalar scalar = binding(b).scalar;
+    const std::size_t width = scalar == Scalar::none ? binding(b).store_unit : size_of(scalar);
+    for (const memory::Bytes range : bytes.ranges()) {
+      for (std::uint64_t at = range.begin; at < range.end; at += width) {
+        const std::size_t size = std::min(width, range.end - at);
         const bool zero = std::string_view(contents).substr(at, size).find_first_not_of('\0') ==
                           std::string_view::npos;
-        std::memset(&contents[at], floating ? 0xFF : 0, size);
-        if (zero && !floating) contents[at] = 1;
+        const bool to_nan = is_floating(scalar) && kind == Poison::nan;
+        std::memset(&contents[at], to_nan ? 0xFF : 0, size);
+        if (to_nan || !zero) continue;
+        // With just its second highest bit set, a float of any width is 2.
+        contents[is_floating(scalar) ? at + size - 1 : at] = is_floating(scalar) ? 0x40 : 1;
       }
     }
   }
@@ -192,11 +214,11 @@ class Trial {
 
   /// Finds the declaration that made `victim` differ, by poisoning one array at a time.
   [[noreturn]] void blame(std::size_t victim, std::uint64_t at, const Contents& before,
-                          const Contents& plain) const {
+                          const Contents& plain, Poison kind) const {
     for (std::size_t b = 0; b < before.size(); ++b) {
       if (!binding(b).sliced) continue;
       Contents poisoned = before;
-      poison(b, poisoned[b]);
+      poison(b, poisoned[b], kind, outside(b));
       if (first_difference(victim, before, plain, run(std::move(poisoned), /*combine=*/false))) {
         refute(b, fmt::format("it is read outside its reach, so that element {} of {} differs",
                               element(victim, at), name(victim)));
@@ -212,9 +234,7 @@ class Trial {
   const Piece box_;
 };
 
-}  // namespace
-
-void verify_declarations(const Launch& launch) {
+void run_trials(const Launch& launch) {
   const auto declared = [](const Binding& binding) {
     const auto by_caller = [](const Binding::Use& use) { return !use.memory->reach.inferred; };
     return (binding.sliced && std::ranges::any_of(binding.uses, by_caller)) || binding.combined();
@@ -249,6 +269,16 @@ void verify_declarations(const Launch& launch) {
     contents = Trial(launch, devices[part % devices.size()], {boundary(part), boundary(part + 1)})
                    .check(contents);
   }
+}
+
+}  // namespace
+
+void verify_declarations(const Launch& launch) {
+  run_trials(launch.as_declared ? *launch.as_declared : launch);
+  if (!launch.correction_is_certain) return;
+  throw VerifyError(
+      fmt::format("Kernel '{}', {}. Correct the declaration, or remove it. No output was changed.",
+                  launch.kernel->name(), launch.correction));
 }
 
 }  // namespace tandem::execute

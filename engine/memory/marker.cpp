@@ -1,7 +1,6 @@
 #include "memory/marker.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <random>
 #include <string>
 #include <utility>
@@ -36,13 +35,6 @@ bool Marker::prepare() {
     }
   }
   return !refused_;
-}
-
-bool Marker::survives_in(std::span<const std::byte> bytes) const {
-  for (; bytes.size() >= sizeof(word_); bytes = bytes.subspan(sizeof(word_))) {
-    if (std::memcmp(bytes.data(), &word_, sizeof(word_)) == 0) return true;
-  }
-  return false;
 }
 
 cl::Event Marker::plant(const Queue& queue, const cl::Buffer& buffer, Bytes range) {

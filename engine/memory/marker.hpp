@@ -2,7 +2,6 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
-#include <span>
 
 #include "memory/byte_set.hpp"
 #include "memory/queue.hpp"
@@ -32,8 +31,7 @@ class Marker {
   [[nodiscard]] cl::Event seek(const Queue& queue, const cl::Buffer& buffer, Bytes range,
                                const cl::Buffer& found);
 
-  /// The same test, of what has been downloaded.
-  [[nodiscard]] bool survives_in(std::span<const std::byte> bytes) const;
+  [[nodiscard]] std::uint32_t word() const { return word_; }
 
  private:
   [[nodiscard]] cl::Event enqueue(const Queue& queue, cl::Kernel& kernel, const cl::Buffer& buffer,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstring>
 #include <limits>
 #include <type_traits>
@@ -16,11 +17,11 @@ namespace {
 /// Nearly every stretch is changed by one device at most, and is then handled as a whole.
 template <class Visit>
 void for_changed_stretches(CopyTeam& team, const Versions& versions, Visit visit) {
-  const std::size_t stretch = round_up(16 * KiB, versions.element_bytes);
+  constexpr std::size_t stretch = 16 * KiB;
   team.for_blocks(versions.original.size(), stretch, [&](std::size_t begin, std::size_t end) {
     std::vector<const std::byte*> changers;
     for (std::size_t at = begin; at < end; at += stretch) {
-      const std::size_t bytes = std::min(stretch, end - at);
+      const std::size_t bytes = end - at < stretch ? end - at : stretch;
       changers.clear();
       for (const std::byte* copy : versions.copies) {
         if (std::memcmp(copy + at, &versions.original[at], bytes) != 0) changers.push_back(copy);
@@ -30,18 +31,22 @@ void for_changed_stretches(CopyTeam& team, const Versions& versions, Visit visit
   });
 }
 
-/// Calls `visit(at, bytes, first)` for each element that some of `copies` changed, with the first
-/// of those.
+/// Calls `visit(at, old, rest)` for each unit of a stretch that some of `copies` changed, with its
+/// old value and the copies from the first of those on.
 template <class Visit>
-void for_changed_elements(const Versions& versions, std::size_t begin, std::size_t length,
-                          std::span<const std::byte* const> copies, Visit visit) {
-  for (std::size_t at = begin; at < begin + length; at += versions.element_bytes) {
-    const std::size_t bytes = std::min(versions.element_bytes, begin + length - at);
-    const auto first = std::find_if(copies.begin(), copies.end(), [&](const std::byte* copy) {
-      return std::memcmp(copy + at, &versions.original[at], bytes) != 0;
-    });
-    if (first != copies.end()) visit(at, bytes, first);
-  }
+void for_changed_units(const Versions& versions, std::size_t begin, std::size_t length,
+                       std::span<const std::byte* const> copies, Visit visit) {
+  constexpr Scalar by_size[] = {Scalar::u8, Scalar::u16, Scalar::u32, Scalar::u64};
+  visit_type(by_size[std::countr_zero(versions.unit | length | 8)], [&]<class T>(T) {
+    if constexpr (std::is_unsigned_v<T>) {
+      for (std::size_t at = begin; at < begin + length; at += sizeof(T)) {
+        const T old = read_as<T>(&versions.original[at]);
+        const auto first = std::ranges::find_if(
+            copies, [&](const std::byte* copy) { return read_as<T>(copy + at) != old; });
+        if (first != copies.end()) visit(at, old, std::span(first, copies.end()));
+      }
+    }
+  });
 }
 
 template <class T>
@@ -72,20 +77,15 @@ T reduce_pair(T a, T b, Reduction reduction) {
   }
 }
 
-}  // namespace
-
 bool conflict(CopyTeam& team, const Versions& versions) {
   if (versions.copies.size() < 2) return false;
   std::atomic<bool> found = false;
   for_changed_stretches(team, versions, [&](std::size_t begin, std::size_t length, auto& changers) {
     if (changers.size() < 2) return;
-    const std::span<const std::byte* const> copies = changers;
-    for_changed_elements(versions, begin, length, copies, [&](auto at, auto bytes, auto first) {
-      for (auto other = first + 1; other != copies.end(); ++other) {
-        if (std::memcmp(*other + at, &versions.original[at], bytes) != 0 &&
-            std::memcmp(*other + at, *first + at, bytes) != 0) {
-          found = true;
-        }
+    for_changed_units(versions, begin, length, changers, [&]<class T>(auto at, T old, auto rest) {
+      for (const std::byte* other : rest.subspan(1)) {
+        const T value = read_as<T>(other + at);
+        if (value != old && value != read_as<T>(rest[0] + at)) found = true;
       }
     });
   });
@@ -98,10 +98,78 @@ void merge_changes(CopyTeam& team, const Versions& versions) {
       std::memcpy(&versions.original[begin], changers[0] + begin, length);
       return;
     }
-    for_changed_elements(versions, begin, length, changers, [&](auto at, auto bytes, auto first) {
-      std::memcpy(&versions.original[at], *first + at, bytes);
+    for_changed_units(versions, begin, length, changers, [&](auto at, auto old, auto rest) {
+      std::memcpy(&versions.original[at], rest[0] + at, sizeof(old));
     });
   });
+}
+
+/// Integer sums wrap, as OpenCL's atomics do.
+void merge_reduced(CopyTeam& team, const Versions& versions) {
+  visit_type(versions.scalar, [&]<class T>(T) {
+    team.for_blocks(versions.original.size(), sizeof(T), [&](std::size_t begin, std::size_t end) {
+      for (const std::byte* copy : versions.copies) {
+        for (std::size_t at = begin; at < end; at += sizeof(T)) {
+          std::byte* const total = &versions.original[at];
+          const T value = reduce_pair(read_as<T>(total), read_as<T>(copy + at), versions.reduction);
+          std::memcpy(total, &value, sizeof(T));
+        }
+      }
+    });
+  });
+}
+
+std::uint64_t bytes_of_slots(const Versions& list, std::uint64_t slots) {
+  return std::min<std::uint64_t>(list.original.size(), times(slots, list.unit));
+}
+
+/// A slot that was taken but not filled holds nothing that could be moved to another position.
+bool has_gaps(const Versions& list, const Versions& counter) {
+  for (std::size_t i = 0; i < list.copies.size(); ++i) {
+    const std::uint64_t end = bytes_of_slots(list, read_counter(counter.copies[i], counter.scalar));
+    for (std::uint64_t at = 0; at + 4 <= end; at += 4) {
+      if (read_as<std::uint32_t>(list.copies[i] + at) == list.markers[i]) return true;
+    }
+  }
+  return false;
+}
+
+/// Continues the caller's list with each copy, as far as there is room.
+void join(CopyTeam& team, const Versions& list, const Versions& counter) {
+  std::uint64_t slots = read_counter(counter.original.data(), counter.scalar);
+  for (std::size_t i = 0; i < list.copies.size(); ++i) {
+    const std::uint64_t begin = bytes_of_slots(list, slots);
+    slots = plus(slots, read_counter(counter.copies[i], counter.scalar));
+    team.copy({list.original.data() + begin, list.copies[i], bytes_of_slots(list, slots) - begin});
+  }
+}
+
+}  // namespace
+
+bool merge(CopyTeam& team, std::span<const Versions> arrays, bool any_wins) {
+  using enum Versions::Kind;
+  for (const Versions& array : arrays) {
+    if (array.kind == changed && !any_wins && conflict(team, array)) return false;
+    if (array.kind == appended && has_gaps(array, arrays[array.counter])) return false;
+  }
+  // Lists first, while their counters still hold the caller's values.
+  for (const Versions& array : arrays) {
+    if (array.kind == appended) join(team, array, arrays[array.counter]);
+  }
+  for (const Versions& array : arrays) {
+    if (array.copies.empty() || array.kind == appended) continue;
+    array.kind == reduced ? merge_reduced(team, array) : merge_changes(team, array);
+  }
+  return true;
+}
+
+bool ConflictHistory::allows_split() { return whole_launches_ <= 0 || --whole_launches_ < 0; }
+
+void ConflictHistory::note(bool conflicted) {
+  constexpr int max_doublings = 6;
+  const int before = in_a_row_;
+  in_a_row_ = conflicted ? std::min(before + 1, max_doublings) : 0;
+  whole_launches_ = conflicted ? (1 << before) - 1 : 0;
 }
 
 void fill_identity(std::span<std::byte> values, Scalar scalar, Reduction reduction) {
@@ -110,20 +178,6 @@ void fill_identity(std::span<std::byte> values, Scalar scalar, Reduction reducti
     for (std::size_t at = 0; at < values.size(); at += sizeof(T)) {
       std::memcpy(&values[at], &identity, sizeof(T));
     }
-  });
-}
-
-void merge_reduced(CopyTeam& team, const Versions& versions, Scalar scalar, Reduction reduction) {
-  visit_type(scalar, [&]<class T>(T) {
-    team.for_blocks(versions.original.size(), sizeof(T), [&](std::size_t begin, std::size_t end) {
-      for (const std::byte* copy : versions.copies) {
-        for (std::size_t at = begin; at < end; at += sizeof(T)) {
-          std::byte* const total = &versions.original[at];
-          const T value = reduce_pair(read_as<T>(total), read_as<T>(copy + at), reduction);
-          std::memcpy(total, &value, sizeof(T));
-        }
-      }
-    });
   });
 }
 

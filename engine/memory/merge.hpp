@@ -1,4 +1,5 @@
 #pragma once
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -10,24 +11,44 @@
 
 namespace tandem::memory {
 
-/// An array, and what each device made of its own copy of it.
+/// An array, and what each device or rank made of its own copy of it.
 struct Versions {
+  enum class Kind { changed, reduced, appended };
+
+  Kind kind = Kind::changed;
   std::span<std::byte> original;
   std::vector<const std::byte*> copies;
-  std::size_t element_bytes = 1;
+  /// Changed: 1, 2, 4 or 8 bytes, of which no store covers only a part. Appended: a slot's bytes.
+  std::uint64_t unit = 1;
+  Scalar scalar = Scalar::none;  ///< Reduced.
+  Reduction reduction = Reduction::sum;
+  /// Appended: the position of its counter among the arrays, whose copies are in the same order,
+  std::size_t counter = 0;
+  std::vector<std::uint32_t> markers;  ///< and the word with which each copy was filled.
 };
 
-/// Whether two copies changed one element to different values. Elements are compared as bits.
-[[nodiscard]] bool conflict(CopyTeam& team, const Versions& versions);
+/// Puts each array's copies together in its original. False, with nothing changed, if two copies
+/// changed one unit to different bits, or a list has a slot that was taken and left unwritten. With
+/// `any_wins` the first of two such copies counts, as one of two racing work-items would.
+[[nodiscard]] bool merge(CopyTeam& team, std::span<const Versions> arrays, bool any_wins);
 
-/// Writes each copy's changes into the original. There must be no conflict.
-void merge_changes(CopyTeam& team, const Versions& versions);
+/// Keeps a kernel whose copies conflict time after time from always running twice. The launch after
+/// a first conflict is split again; each further one in a row keeps more launches whole.
+/// Thread-safe.
+class ConflictHistory {
+ public:
+  /// Counts a launch.
+  [[nodiscard]] bool allows_split();
+  /// Tells how a launch that was allowed to split has ended.
+  void note(bool conflicted);
+
+ private:
+  std::atomic<int> in_a_row_ = 0;
+  std::atomic<int> whole_launches_ = 0;
+};
 
 /// Sets every scalar to the value that `reduction` leaves unchanged.
 void fill_identity(std::span<std::byte> values, Scalar scalar, Reduction reduction);
-
-/// Reduces each copy into the original, in order. Integer sums wrap, as OpenCL's atomics do.
-void merge_reduced(CopyTeam& team, const Versions& versions, Scalar scalar, Reduction reduction);
 
 /// The value of an unsigned counter of 4 or 8 bytes.
 [[nodiscard]] std::uint64_t read_counter(const std::byte* counter, Scalar scalar);

@@ -63,14 +63,16 @@ class IndexWriter {
         return pick({"(@E + @E)", "(@E - @E)", "@E * @N", "(@C ? @E : @E)", "(@T)(@E)", "-(@E)",
                      "((long)min((int)(x + @E), w - 1) - x)", "(max((long)(x - @E), 0L) - x)",
                      "(clamp((int)(y + @E), 0, h - 1) - (int)y)", "((uint)(@E) << 1)",
-                     "((w + @N) / -h)", "(below(x + @E, w) - column())",
-                     "(as_unsigned(x + @E) - (long)x)"});
+                     "((w + @N) / -h)", "(@V % 3)", "((@V >> 1) & 1)",
+                     "(below(x + @E, w) - column())", "(as_unsigned(x + @E) - (long)x)"});
       default:
         if (ends) return fmt::format("TOUCH({} + {});", start_, pick({"0", "0", "@E", "t"}));
         return pick({"if (@C) { @S }", "if (@C) { @S } else { @S }", "if (@C) return; @S", "@S @S",
                      "if (@C) { @S return; }", "t += 1; @S", "do { if (@C) break; @S } while (0);",
-                     "for (@T t = 0; t < 2; ++t) { @S }",
-                     "for (int t = -1; t <= 2; t += 2) { @S }"});
+                     "for (@T t = 0; t < 2; ++t) { @S }", "for (int t = -1; t <= 2; t += 2) { @S }",
+                     "for (int u = 2; u > @N; --u) { int t = u; if (@C) continue; @S }",
+                     "{ int u; for (u = @N; u < 3; u++) { int t = u; @S if (@C) break; } }",
+                     "switch (w & 1) { case 0: @S break; default: @S }"});
     }
   }
 
@@ -80,6 +82,8 @@ class IndexWriter {
 
 /// The lowest and highest index of each item.
 using Touched = std::vector<std::array<cl_long, 2>>;
+/// The oracle also notes which of so many elements any item touches.
+constexpr int noted_elements = 1 << 14;
 
 /// Runs the bodies on PoCL, with `TOUCH` noting its index.
 class Oracle {
@@ -87,8 +91,9 @@ class Oracle {
   explicit Oracle(const std::vector<std::string>& bodies) {
     std::string source = index_helpers;
     source +=
-        "#define TOUCH(e) *own = (long2)(min(own->x, (long)(e)), max(own->y, (long)(e)))\n"
-        "kernel void k(global long2* all, int w, int h, int which) {\n"
+        "#define TOUCH(e) *own = (long2)(min(own->x, (long)(e)), max(own->y, (long)(e))), "
+        "hit[min((ulong)(e), 16384ul)] = 1\n"
+        "kernel void k(global long2* all, int w, int h, int which, global char* hit) {\n"
         "global long2* own = all + (get_global_id(1) - get_global_offset(1)) * get_global_size(0) "
         "+ get_global_id(0) - get_global_offset(0);\n";
     for (std::size_t i = 0; i < bodies.size(); ++i)
@@ -103,11 +108,17 @@ class Oracle {
     const cl::Buffer buffer(queue_, touched.begin(), touched.end(), /*readOnly=*/false);
     kernel_.setArg(0, buffer);
     for (cl_uint i = 0; const int scalar : {w, h, which}) kernel_.setArg(++i, scalar);
+    hit.assign(noted_elements + 1, 0);
+    const cl::Buffer hits(queue_, hit.begin(), hit.end(), /*readOnly=*/false);
+    kernel_.setArg(4, hits);
     const auto range = [](const auto& extent) { return cl::NDRange(extent[0], extent[1]); };
     queue_.enqueueNDRangeKernel(kernel_, range(grid.offset), range(grid.size), range(grid.group));
     cl::copy(queue_, buffer, touched.begin(), touched.end());
+    cl::copy(queue_, hits, hit.begin(), hit.end());
     return touched;
   }
+
+  std::vector<char> hit;  ///< By element, in the last run.
 
  private:
   cl::Context context_{CL_DEVICE_TYPE_CPU};
@@ -132,9 +143,11 @@ void expect_sound(const Inference& inference, const Geometry& grid, const Touche
   const auto step = static_cast<cl_long>(reach.step);
   const auto halo = static_cast<cl_long>(reach.halo);
   cl_long highest = -1;
+  cl_long lowest = 0;
   for (std::size_t i = 0; i < touched.size(); ++i) {
     const auto [low, high] = touched[i];
     highest = std::max(highest, high);
+    lowest = std::min(lowest, low);
     if (!reach.inferred) continue;
     const auto [begin, end] = cells_of(reach, grid, i % grid.size[0], i / grid.size[0]);
     if (high < 0) continue;  // Nothing, or before the array.
@@ -144,6 +157,7 @@ void expect_sound(const Inference& inference, const Geometry& grid, const Touche
     ASSERT_LT(high, (static_cast<cl_long>(end) + halo) * step) << "item " << i;
   }
   EXPECT_LE(static_cast<cl_long>(inference.elements_needed) - 1, highest);
+  EXPECT_GE(inference.element_before, lowest);
 }
 
 // Pass `--gtest_random_seed=N` for other kernels.
@@ -155,6 +169,7 @@ TEST(GeneratedIndices, StayWithinWhatIsInferredOfThem) {
 
   int with_reach = 0;
   int with_length = 0;
+  int with_fill = 0;
   for (int which = 0; const std::string& body : bodies) {
     for (const Geometry& grid : {Geometry{1, {512, 1, 1}, {0, 0, 0}, {4, 1, 1}},
                                  Geometry{1, {512, 1, 1}, {2, 0, 0}, {4, 1, 1}},
@@ -169,12 +184,18 @@ TEST(GeneratedIndices, StayWithinWhatIsInferredOfThem) {
                 "{}kernel void k(global int* p, int w, int h, global int* q) {{ q[0] = 0; {} }}",
                 index_helpers, body),
             touch);
-        const Inference inference{infer_first(facts, 1 << 30, grid, {w, h}).reach,
-                                  infer_first(facts, 0, grid, {w, h}).elements_needed};
+        Inference inference = infer_first(facts, 1 << 30, grid, {w, h});
+        inference.elements_needed = infer_first(facts, 0, grid, {w, h}).elements_needed;
 
         SCOPED_TRACE(fmt::format("{}\n{} in {} dimensions from {}, w {}, h {}", body, touch,
                                  grid.dimensions, grid.offset[0], w, h));
         expect_sound(inference, grid, touched);
+        for (int e = 0; e < noted_elements; ++e) {
+          if (4 * e >= inference.stored.low && 4 * e <= inference.stored.high) {
+            ASSERT_TRUE(oracle.hit[e]) << "element " << e << " is not stored";
+          }
+        }
+        with_fill += inference.stored.high > inference.stored.low + 4;
         with_reach += inference.reach.inferred;
         with_length += inference.elements_needed != 0;
       }
@@ -183,6 +204,7 @@ TEST(GeneratedIndices, StayWithinWhatIsInferredOfThem) {
   }
   EXPECT_GT(with_reach, 160) << "a tenth of the cases should prove something";
   EXPECT_GT(with_length, 160);
+  EXPECT_GT(with_fill, 40);
 }
 
 }  // namespace

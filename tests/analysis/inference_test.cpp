@@ -11,7 +11,7 @@ constexpr Geometry plane{.dimensions = 2, .size = {1024, 512, 1}, .group = {64, 
 
 Inference inferred(const std::string& body, const Geometry& grid, std::uint64_t elements) {
   const KernelFacts facts = last_kernel(R"(
-    int opaque(int i) { return i ^ 1; }
+    int opaque(int i) { return popcount(i); }
     int at(int x, int y, int w) { return y * w + x; }
     int sign_of(int i) { if (i < 0) return -1; return 1; }
     void put(global int* to) { *to = 1; }
@@ -201,12 +201,67 @@ TEST(Inference, KnowsHowLongAnArrayMustBeWhereAnAccessIsCertain) {
   expect_needed(1024, line, {"p[x] = 1;", "p[1023 - x] = 1;", "if (w > 0) p[x] = 1;"});
   expect_needed(1000, line, {"if (x < w) p[x] = 1;", "if (x >= w) return; p[x] = 1;"});
   expect_needed(510'000, plane, {"if (x < w && y < h) p[y * w + x] = 1;"});
-  expect_needed(
-      0, line,
-      {"if (opaque(x)) p[x] = 1;", "if (p) p[x] = 1;", "if (opaque(x)) return; p[x] = 1;",
-       "for (int k = 0; k < opaque(0); ++k) p[x] = 1;", "v = sizeof(p[x] + 1);",
-       "if (w < 0) p[x] = 1;", "if (get_local_id(0) == 0) p[x] = 1;",
-       "if (x != 1023 && x != 7) v = opaque(x) ? p[x] : 0;", "({ if (x) return; }); p[x] = 1;"});
+  expect_needed(0, line,
+                {"if (opaque(x)) p[x] = 1;", "if (p) p[x] = 1;", "if (opaque(x)) return; p[x] = 1;",
+                 "for (int k = 0; k < opaque(0); ++k) p[x] = 1;", "v = sizeof(p[x] + 1);",
+                 "if (w < 0) p[x] = 1;", "if (x != 1023 && x != 7) v = opaque(x) ? p[x] : 0;",
+                 "({ if (x) return; }); p[x] = 1;"});
+}
+
+TEST(Inference, KnowsTheLengthThatLoopsGroupsAndAtomicsNeed) {
+  expect_needed(4096, line,
+                {"for (int k = 0; k < 4; ++k) p[4 * x + k] = 1;",
+                 "for (int k = 3; k >= 0; --k) p[4 * x + k] = 1;",
+                 "int k; for (k = 0; k < 4; k++) p[4 * x + k] = 1;",
+                 "for (int k = 0; k < 5; k += 3) put(p + 4 * x + k);",
+                 "for (int k = 0; k < 9; ++k) if (k == 0) p[4 * x + k + 3] = 1;"});
+  expect_needed(3000, line, {"for (int i = x; i < 3 * w; i += get_global_size(0)) p[i] = 1;"});
+  expect_needed(16, line, {"p[get_group_id(0)] = 1;", "atomic_inc(&p[x / 64]);", "p[x & 15] = 1;"});
+  expect_needed(961, line, {"if (get_local_id(0) == 0) p[x] = 1;"});
+  expect_needed(1024, line,
+                {"p[opaque(v)] = 1; p[x] = 1;", "switch (w) { case 1: v = 1; break; } p[x] = 1;",
+                 "for (int k = 0; k < w; ++k) { p[x + k] = 1; if (q[k]) break; }"});
+  expect_needed(0, line,
+                {"for (int k = 0; k < -w; ++k) p[x] = 1;",
+                 "for (int k = 0; k < 4; ++k) { if (q[k]) continue; p[x] = 1; }",
+                 "for (int k = 0; k < 4; ++k) v = 9 - 3 * k; p[v] = 1;",
+                 "int k; int* at = &k; for (k = 0; k < 4; ++k) { *at = 0; p[k] = 1; }"});
+}
+
+TEST(Inference, KnowsOfAnAccessBeforeTheStart) {
+  for (const char* body : {"p[x - 1] = 1;", "q[x] = p[x - 1];", "p[get_global_id(0) - 1] = 1;"})
+    EXPECT_EQ(inferred(body, line, 1024).element_before, -1) << body;
+  for (const char* body : {"if (x) p[x - 1] = 1;", "v = p[x - 1]; if (x > 0) q[x] = v;"})
+    EXPECT_EQ(inferred(body, line, 1024).element_before, 0) << body;
+}
+
+TEST(Inference, KnowsWhichBytesAreSureToBeStored) {
+  const auto expect_stored = [](double elements, const Geometry& grid,
+                                std::initializer_list<const char*> bodies) {
+    for (const char* body : bodies) {
+      const Interval stored = inferred(body, grid, 1 << 30).stored;
+      EXPECT_EQ(stored.high + 1 - stored.low, 4 * elements) << body;
+    }
+  };
+
+  expect_stored(1024, line, {"p[x] = 1;", "if (x < w) p[x] = 1; else p[x] = 0;"});
+  expect_stored(2048, line, {"p[2 * x + 1] = 1; p[2 * x] = 1;", "vstore2((int2)(1), x, p);"});
+  expect_stored(16, line, {"if (get_local_id(0) == 0) p[get_group_id(0)] = 1;"});
+  expect_stored(510'000, plane, {"if (x < w && y < h) p[y * w + x] = 1;"});
+  expect_stored(0, line,
+                {"p[2 * x] = 1;", "if (q[x]) p[x] = 1;", "p[x] += 1;",
+                 "((global int2*)p)[x].x = 1;", "if (get_local_id(0) < 63) p[x] = 1;",
+                 "if (x < 9 && get_local_id(0) == 9) p[get_group_id(0)] = 1;"});
+}
+
+TEST(Inference, KnowsWhichScalarsShapeAnAccess) {
+  const KernelFacts facts = last_kernel(R"(
+    kernel void k(global int* p, int pitch, int limit, int value, float scale) {
+      if (get_global_id(0) < limit) p[get_global_id(0) * pitch] = value * scale;
+    })");
+
+  EXPECT_TRUE(facts.usage[1].shapes_access && facts.usage[2].shapes_access);
+  EXPECT_FALSE(facts.usage[3].shapes_access || facts.usage[4].shapes_access);
 }
 
 TEST(Inference, NeedsRoomForAllOfAStoredVectorButNotForItsOtherLanes) {
@@ -216,8 +271,16 @@ TEST(Inference, NeedsRoomForAllOfAStoredVectorButNotForItsOtherLanes) {
   EXPECT_EQ(inferred("((global int4*)p)[x].x = 1;", line, 4093).elements_needed, 0);
 }
 
-TEST(Inference, ForgivesReadsOfNeighboursAndByItemsThatStoreNothing) {
-  expect_needed(1024, line, {"q[x] = p[x];", "q[x] = p[x + 1];"});
+TEST(Inference, ForgivesOnlyReadsWhoseValueMayBeDropped) {
+  expect_needed(
+      1024, line,
+      {"q[x] = p[x];", "v = p[x + 1]; q[x] = x < 1023 ? v : 0;",
+       "v = p[x + 1]; if (x == 1023) v = 0; q[x] = v;", "v = x < 1023; q[x] = v * p[x + 1];",
+       "q[x] = select(0, p[x + 1], x < 1023);", "q[x] = p[x + 1] > 0 && x < 1023;"});
+  expect_needed(
+      1025, line,
+      {"q[x] = p[x + 1];", "v = p[x + 1]; q[x] = abs(2 * v);", "if (p[x + 1] > 0) q[x] = 1;",
+       "v = 0; for (int k = 0; k < 2; ++k) v += p[x + k]; q[x] = v;", "atomic_add(q, p[x + 1]);"});
   expect_needed(1000, line, {"v = p[x]; if (x < w) q[x] = v;"});
   expect_needed(0, line, {"v = p[x];", "__builtin_assume(p[x] > 0); q[x] = 1;"});
 }
@@ -238,7 +301,7 @@ TEST(Inference, GivesUpPromptlyOnHelpersThatDoubleAtEachLevel) {
   const KernelFacts facts = last_kernel(source + "kernel void k(global int* p) { f60(p); }");
 
   EXPECT_EQ(facts.obstacle, "");
-  EXPECT_THAT(facts.indexing.accesses, testing::IsEmpty());
+  EXPECT_FALSE(infer_first(facts, 1024, line, {}).reach.inferred);
 }
 
 TEST(Inference, KnowsWhenAnotherDeviceMightReadTheSourceDifferently) {

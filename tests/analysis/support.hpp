@@ -22,8 +22,7 @@ inline Inference infer_first(const KernelFacts& facts, std::uint64_t elements, c
   std::vector<Argument> arguments{nullptr};
   for (const int scalar : scalars) arguments.push_back(to_argument(scalar));
   Evaluator evaluator(facts.indexing.terms, grid, arguments);
-  return infer(facts.indexing.accesses, {0, facts.parameters[0].type.size, elements}, evaluator,
-               grid);
+  return infer(facts, {0, facts.parameters[0].type.size, elements}, evaluator);
 }
 
 inline std::string repeated(const std::string& text, std::size_t count) {

@@ -36,10 +36,13 @@ class TANDEM_API Outline {
     std::uint64_t bytes = 0;
     Scalar scalar = Scalar::none;  ///< In which a reduced array is combined.
     std::vector<Use> uses;
+    std::size_t store_unit = 1;  ///< No store covers only a part of so many aligned bytes.
   };
 
   /// Why it cannot be cut, as a sentence; empty if it can.
   [[nodiscard]] const std::string& whole_because() const;
+  /// The kernel may call `printf`, so no unit should run twice.
+  [[nodiscard]] bool prints() const;
   /// Zero for an empty grid.
   [[nodiscard]] std::uint64_t units() const;
   [[nodiscard]] const std::vector<Operand>& operands() const { return operands_; }
