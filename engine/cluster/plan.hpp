@@ -14,7 +14,7 @@ class Plan {
  public:
   /// Throws ArgumentError, or what a `touches` function does.
   /// `after_conflict`: the ranks' copies have just failed to merge.
-  Plan(const Call& call, bool after_conflict);
+  explicit Plan(const Call& call, bool after_conflict = false);
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
 
