@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t max_source_bytes = 64 << 20;
+constexpr std::size_t max_source_bytes = 16 << 20;
 
 std::ifstream open_input(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);

@@ -41,10 +41,11 @@ std::string compiler_options(const RunRequest& request) {
   std::string options;
   const auto add = [&](std::string_view flag, std::string_view value) {
     if (value.empty()) refuse("{} was given an empty value. Give it one, or drop it.", flag);
+    // Final backslashes go after the closing quote, which they would otherwise escape.
+    const std::size_t quoted = value.find_last_not_of('\\') + 1;
     std::string escaped;
-    for (const char c : value) escaped += c == '"' ? "\\\"" : std::string(1, c);
-    const bool spaced = value.find_first_of(" \t") != std::string::npos;
-    options += fmt::format("{0} {1}{2}{1} ", flag, spaced ? "\"" : "", escaped);
+    for (const char c : value.substr(0, quoted)) escaped += c == '"' ? "\\\"" : std::string(1, c);
+    options += fmt::format("{} \"{}\"{} ", flag, escaped, value.substr(quoted));
   };
   for (const std::string& define : request.defines) add("-D", define);
   const auto folder = platform::from_utf8(request.file).parent_path();

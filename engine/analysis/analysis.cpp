@@ -1,43 +1,59 @@
 #include "analysis/analysis.hpp"
 
-#include <system_error>
+#include <new>
 
 #include "analysis/facts.hpp"
+#include "analysis/hazards.hpp"
 #include "analysis/rewrite.hpp"
 
 namespace tandem::analysis {
 namespace {
 
-Analysis analyse_text(Text text, const Guesses& guesses, const BuildOptions& options,
-                      Target target) {
+void analyse_into(Analysis& result, std::string_view source, const BuildOptions& options,
+                  Guesses& guesses, Target target) {
+  Text text = preprocess(source, options, guesses);
+  result.original = std::move(text.original);
+  check_nesting(text);
+  if (!options.obstacle.empty()) throw Unreadable(options.obstacle);
+  check_recursion(text);
+  if (!text.fault.empty()) throw Unreadable(text.fault);
+
   const Unit unit = parse(text);
-  Analysis result{kernel_facts(unit, text.words), guesses.guards(), options.for_compiler};
-  const bool varies = guesses.concern_the_device();
-  for (KernelFacts& kernel : result.kernels) kernel.varies_by_device = varies;
-  rewrite(text, unit, result.kernels, target, result.rewritten);
-  return result;
+  std::vector<KernelFacts> kernels = kernel_facts(unit, text.words);
+  for (KernelFacts& kernel : kernels) kernel.varies_by_device = guesses.concern_the_device();
+  std::string rewritten;
+  rewrite(text, unit, kernels, target, rewritten);
+  result.kernels = std::move(kernels);
+  result.rewritten = std::move(rewritten);
 }
 
 }  // namespace
 
 Analysis analyse(std::string_view source, std::string_view options, const Predefined& predefined,
                  Target target) {
+  const BuildOptions parsed = parse_build_options(options);
+  Analysis result{.options = parsed.for_compiler,
+                  .original_options = parsed.for_original,
+                  .warnings_are_errors = parsed.warnings_are_errors};
+  Guesses guesses(predefined, parsed);
   try {
-    const BuildOptions parsed = parse_build_options(options);
-    Guesses guesses(predefined, parsed);
-    try {
-      return analyse_text(preprocess(source, parsed, guesses), guesses, parsed, target);
-    } catch (const ErrorDirective&) {
-      // A wrong guess may have led there, and only a build can tell.
-      if (guesses.empty()) throw;
-      return {.rewritten = guesses.guards() + "#error the source reaches an #error\n",
-              .options = parsed.for_compiler};
-    }
+    analyse_into(result, source, parsed, guesses, target);
   } catch (const Unreadable& error) {
-    return {.failure = error.what()};
-  } catch (const std::system_error& error) {  // Windows refuses a file name that is not UTF-8.
-    return {.failure = error.what()};
+    result.failure = error.what();
+  } catch (const OverLimit& error) {
+    result.failure = error.what();
+    result.refused = true;
+    // A compiler can take a second to start, which the guards of headers are not worth.
+    if (!guesses.concern_the_device()) return result;
+  } catch (const Refused& error) {
+    result.failure = error.what();
+    result.refused = true;
+  } catch (const std::bad_alloc&) {
+    return {.failure = "there is too little memory to read the source", .refused = true};
   }
+  result.guesses = guesses.made();
+  result.rewritten = guesses.checked(std::move(result.rewritten));
+  return result;
 }
 
 }  // namespace tandem::analysis

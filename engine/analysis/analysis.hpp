@@ -54,13 +54,21 @@ struct KernelFacts {
   bool varies_by_device = false;  ///< Its source asks about the compiler's macros.
 };
 
-/// What a device's compiler predefines, as far as is known: a name's replacement text, or nothing
-/// if it is known to be undefined. Other names are guessed at, and `Analysis::rewritten` checks
-/// each guess.
-using Predefined = std::map<std::string, std::optional<std::string>, std::less<>>;
+/// What is known of a device's compiler.
+struct Predefined {
+  /// The macros that it is expected to have, with their replacements. They are only for guessing.
+  std::map<std::string, std::string, std::less<>> macros;
+  /// The conditions that it has judged itself.
+  std::map<std::string, bool, std::less<>> conditions;
+};
+
+/// A condition that only the device's compiler can be sure of, and what was assumed of it.
+struct Guess {
+  std::string condition;
+  bool holds = false;
+};
 
 struct Analysis {
-  /// Empty, with no `failure`, if guesses led to an `#error`: `rewritten` then only checks those.
   std::vector<KernelFacts> kernels;
   /// A self-contained source whose kernels can run any piece of a launch, and the options to build
   /// it with. Each kernel takes its own parameters, then the members of `PieceIds` in order as
@@ -68,8 +76,18 @@ struct Analysis {
   /// pointer. Pieces are launched with no global offset, and in the grid's own dimensions.
   std::string rewritten;
   std::string options;
-  /// Why the source could not be seen through, or empty. If set, the other members are empty.
+  /// Why the source could not be seen through, or empty. If set, there are no `kernels`, and
+  /// `rewritten` only checks the guesses, or is empty if there are none.
   std::string failure;
+  /// The failure is one that could hang or crash a compiler, which must not be given the source.
+  bool refused = false;
+  /// Nothing else here holds until `rewritten` has been built and `correct_guesses` has agreed.
+  std::vector<Guess> guesses;
+  /// The user's own text, with the files that it includes and the macros of the options written
+  /// into it: drivers disagree on how a path or a value in an option is quoted.
+  std::string original;
+  std::string original_options;
+  bool warnings_are_errors = false;  ///< `-Werror` is in `original_options`, but not in `options`.
 };
 
 /// Where a piece lies in its launch. Unused dimensions hold what OpenCL reports for them.
@@ -101,14 +119,14 @@ struct PieceIds {
 /// The rewritten source runs right on either, and fastest on the one that it is for.
 enum class Target { cpu, gpu };
 
-/// Preprocesses, parses and rewrites `source`. Reads included files. Never throws on bad source:
-/// the device's compiler has the last word on that.
+/// Preprocesses, parses and rewrites `source`. Reads included files. Never throws on bad source.
 [[nodiscard]] Analysis analyse(std::string_view source, std::string_view options,
                                const Predefined& predefined, Target target = Target::gpu);
 
-/// Reads the log of a failed build of `Analysis::rewritten`. If it failed on a wrong guess,
-/// corrects `predefined` and returns true: analyse again.
-[[nodiscard]] bool correct_guesses(std::string_view build_log, Predefined& predefined);
+/// Takes the names of the kernels that a build of `Analysis::rewritten` gave. If they show a wrong
+/// guess, corrects `predefined` and returns true: analyse again.
+[[nodiscard]] bool correct_guesses(const std::vector<Guess>& guesses,
+                                   const std::vector<std::string>& kernels, Predefined& predefined);
 
 /// The built-in type of this name ("uint", "unsigned int", "float4"); otherwise one of unknown
 /// size.

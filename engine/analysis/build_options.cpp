@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "analysis/token.hpp"
+#include <algorithm>
 
 namespace tandem::analysis {
 namespace {
@@ -19,15 +19,17 @@ Option take_option(std::string_view& rest) {
   rest.remove_prefix(std::min(rest.find_first_not_of(option_separators), rest.size()));
   Option option;
   std::size_t at = 0;
-  for (bool quoted = false; at < rest.size(); ++at) {
-    const bool separates = option_separators.find(rest[at]) != std::string_view::npos;
-    if (separates && !quoted) break;
-    if (rest.substr(at).starts_with("\\\"")) {
+  for (char quote = 0; at < rest.size(); ++at) {
+    const char c = rest[at];
+    if (quote == 0 && option_separators.find(c) != std::string_view::npos) break;
+    const bool may_open = c == '"' || (c == '\'' && (at == 0 || rest.substr(0, at) == "-I") &&
+                                       rest.find(c, at + 1) != std::string_view::npos);
+    if (quote != '\'' && rest.substr(at).starts_with("\\\"")) {
       option.text += rest[++at];
-    } else if (rest[at] == '"') {
-      quoted = !quoted;
+    } else if (quote != 0 ? c == quote : may_open) {
+      quote = quote != 0 ? '\0' : c;
     } else {
-      option.text += separates ? ' ' : rest[at];
+      option.text += c;
     }
   }
   option.written = rest.substr(0, at);
@@ -35,43 +37,69 @@ Option take_option(std::string_view& rest) {
   return option;
 }
 
-[[noreturn]] void refuse_option(std::string_view option) {
-  throw Unreadable(fmt::format("the build option '{}' is not understood", option));
-}
-
+/// Zero if the option names no version of OpenCL C.
 unsigned language_of(std::string_view option) {
   const std::string_view name = option.substr(option.find('=') + 1);
-  if (name.size() != 5 || name[3] != '.') refuse_option(option);
+  if (name.size() != 5 || name[3] != '.') return 0;
   return 100U * (name[2] - '0') + 10U * (name[4] - '0');
+}
+
+/// The preprocessor's flag with which the option starts, or nothing.
+std::string_view preprocessor_flag(std::string_view option) {
+  for (const std::string_view flag : {"-D", "-U", "-I", "-isystem", "-include"}) {
+    if (option.starts_with(flag)) return flag;
+  }
+  return {};
+}
+
+std::string macro_directive(std::string_view flag, std::string value) {
+  std::ranges::replace_if(
+      value, [](char c) { return c == '\n' || c == '\r'; }, ' ');
+  if (flag == "-U") return fmt::format("#undef {}\n", value);
+  if (value.find('=') == std::string::npos) value += "=1";
+  value[value.find('=')] = ' ';
+  return fmt::format("#define {}\n\n", value);  // It may end in a backslash.
+}
+
+void add_option(std::string& options, std::string_view option) {
+  options.append(options.empty() ? "" : " ").append(option);
 }
 
 }  // namespace
 
 BuildOptions parse_build_options(std::string_view text) {
   BuildOptions options;
+  std::string includes;  // They see every `-D`, wherever it stands.
   for (Option option = take_option(text); !option.written.empty(); option = take_option(text)) {
-    const std::string flag = option.text.substr(0, 2);
-    if (flag == "-D" || flag == "-U" || flag == "-I") {
-      std::string value = option.text == flag ? take_option(text).text : option.text.substr(2);
-      if (value.empty()) refuse_option(flag);
-      if (flag == "-I") {
-        options.include_folders.push_back(std::move(value));
-      } else if (flag == "-U") {
-        options.directives += fmt::format("#undef {}\n", value);
-      } else {
-        if (value.find('=') == std::string::npos) value += "=1";
-        value[value.find('=')] = ' ';
-        options.directives += fmt::format("#define {}\n\n", value);  // It may end in a backslash.
+    const std::string_view flag = preprocessor_flag(option.text);
+    std::string value = flag.empty()          ? ""
+                        : option.text == flag ? take_option(text).text
+                                              : option.text.substr(flag.size());
+    if (option.text == "-Werror") {
+      options.warnings_are_errors = true;
+      add_option(options.for_original, option.written);
+    } else if (value.empty()) {
+      const bool is_language = option.text.starts_with("-cl-std=");
+      if (is_language) options.language = language_of(option.text);
+      options.fast_relaxed_math |= option.text == "-cl-fast-relaxed-math";
+      const std::string start = option.text.substr(0, 2);  // -imacros, -x clc++, -Xclang and so on.
+      if (!flag.empty() || start == "-i" || start == "-x" || start == "-X" ||
+          (is_language && options.language == 0)) {
+        options.obstacle = fmt::format("the build option '{}' is not understood", option.text);
       }
-      continue;
+      add_option(options.for_compiler, option.written);
+      add_option(options.for_original, option.written);
+    } else if (flag == "-D" || flag == "-U") {
+      options.directives += macro_directive(flag, std::move(value));
+    } else if (flag == "-include") {
+      includes += fmt::format("#include \"{}\"\n", value);
+    } else {
+      if (value.find_first_of(" \t\r\n\"'") == std::string::npos)
+        add_option(options.for_original, "-I " + value);
+      options.include_folders.push_back(std::move(value));
     }
-    // -include, -isystem, -x clc++, -Xclang and the like.
-    if (flag == "-i" || flag == "-x" || flag == "-X") refuse_option(option.text);
-    if (option.text.starts_with("-cl-std=")) options.language = language_of(option.text);
-    if (option.text == "-cl-fast-relaxed-math") options.fast_relaxed_math = true;
-    if (!options.for_compiler.empty()) options.for_compiler += ' ';
-    options.for_compiler += option.written;
   }
+  options.directives += includes;
   return options;
 }
 

@@ -6,21 +6,18 @@ namespace {
 class Condition {
  public:
   Condition(std::span<const Token> tokens, const Words& words, const ConditionNames& names)
-      : all_(tokens), rest_(tokens), words_(words), names_(names) {}
+      : rest_(tokens), words_(words), names_(names) {}
 
-  Integer evaluate() {
+  ConditionValue evaluate() {
     const Constant value = choice();
-    if (!value || !rest_.empty()) refuse();
-    return *value;
+    if (!value || malformed_ || !rest_.empty()) return {.certain = false, .may_fail = true};
+    return {value, certain_, may_fail_};
   }
 
  private:
-  [[noreturn]] void refuse() const {
-    throw Unreadable("the condition '" + spell(all_, words_) + "' cannot be evaluated");
-  }
-
   Token take() {
-    if (rest_.empty()) refuse();
+    malformed_ |= rest_.empty();
+    if (malformed_) return {};
     const Token token = rest_.front();
     rest_ = rest_.subspan(1);
     return token;
@@ -30,14 +27,23 @@ class Condition {
     return !rest_.empty() && rest_.front().word == word && take().word != 0;
   }
 
-  void expect(Word word) {
-    if (!accept(word)) refuse();
-  }
+  void expect(Word word) { malformed_ |= !accept(word); }
 
-  /// Conditions compute in the widest types.
-  static Constant widened(Constant value) {
+  static bool is_negative(Integer value) { return static_cast<std::int64_t>(value.bits) < 0; }
+
+  /// Conditions compute in the widest types. On numbers of 32 bits, their width makes no
+  /// difference.
+  Constant widened(Constant value) {
+    certain_ &= value && (value->bits <= UINT32_MAX ||
+                          (!value->is_unsigned && 0 - value->bits <= INT32_MAX));
     if (value) value->is_long = true;
     return value;
+  }
+
+  /// A negative number that turns unsigned shows the width.
+  void note_conversion(Constant a, Constant b) {
+    if (a && b && (a->is_unsigned || b->is_unsigned))
+      certain_ &= !is_negative(*a) && !is_negative(*b);
   }
 
   Constant choice() {
@@ -46,14 +52,18 @@ class Condition {
     if (!accept("?"_w)) return condition;
     const Constant if_true = choice();
     expect(":"_w);
-    return fold_choice(condition, if_true, choice());
+    return widened(fold_choice(condition, if_true, choice()));
   }
 
   Constant binary(int lowest) {
     Constant left = widened(operand());
-    while (!rest_.empty() && precedence(rest_.front().word) >= lowest) {
+    while (!malformed_ && !rest_.empty() && precedence(rest_.front().word) >= lowest) {
       const Word operation = take().word;
-      left = widened(fold_binary(operation, left, binary(precedence(operation) + 1)));
+      const Constant right = binary(precedence(operation) + 1);
+      note_conversion(left, right);
+      may_fail_ |= operation == "/"_w || operation == "%"_w;
+      certain_ &= operation != "<<"_w || (right && right->bits < 31);
+      left = widened(fold_binary(operation, left, right));
     }
     return left;
   }
@@ -75,43 +85,62 @@ class Condition {
       case "defined"_w: {
         const bool bracketed = accept("("_w);
         const Token name = take();
-        if (name.kind != Token::Kind::name) refuse();
+        malformed_ |= name.kind != Token::Kind::name;
         if (bracketed) expect(")"_w);
-        return Integer{names_.is_defined(name.word) ? 1U : 0U};
+        certain_ = false;
+        return Integer{!malformed_ && names_.is_defined(name.word) ? 1U : 0U};
       }
       default:
-        if (token.kind != Token::Kind::name) return literal(token);
-        if (!names_.ask || !words_[token.word].starts_with("__has_") || !accept("("_w))
-          return names_.value(token.word);
-        const std::span<const Token> start = rest_;
-        while (!accept(")"_w)) take();
-        return names_.ask(token.word, start.first(start.size() - rest_.size() - 1));
+        return token.kind == Token::Kind::name ? named(token.word) : literal(token);
     }
   }
 
-  Integer literal(const Token& token) {
+  Constant named(Word name) {
+    certain_ = false;
+    const std::size_t arguments = bracketed_length(rest_);
+    if (arguments == 0) return names_.value(name);
+    rest_ = rest_.subspan(arguments);
+    may_fail_ = true;
+    return Integer{1};  // Sources mostly ask about what compilers mostly have.
+  }
+
+  Constant literal(const Token& token) {
     const std::string_view text = words_[token.word];
-    Constant value = token.kind == Token::Kind::stray ? Constant{} : literal_value(text);
-    if (!value) refuse();
+    const bool is_number = token.kind == Token::Kind::number;
+    malformed_ |= !is_number && token.kind != Token::Kind::character;
+    Constant value = malformed_ ? Constant{} : literal_value(text);
+    malformed_ |= !value;
+    if (!value || !is_number) return value;
+    certain_ &= value->bits <= UINT32_MAX;
     // 0x80000000 is unsigned only because it overflows an `int`, which here it does not.
-    if (!value->is_long && text.find_first_of("uU") == std::string_view::npos) {
-      value->is_unsigned = false;
-    }
-    return *value;
+    value->is_unsigned = is_negative(*value) || text.find_first_of("uU") != std::string_view::npos;
+    return value;
   }
 
-  std::span<const Token> all_;
   std::span<const Token> rest_;
   const Words& words_;
   const ConditionNames& names_;
   int depth_ = 0;
+  bool malformed_ = false;
+  bool certain_ = true;
+  bool may_fail_ = false;
 };
 
 }  // namespace
 
-Integer evaluate_condition(std::span<const Token> tokens, const Words& words,
-                           const ConditionNames& names) {
+ConditionValue evaluate_condition(std::span<const Token> tokens, const Words& words,
+                                  const ConditionNames& names) {
   return Condition(tokens, words, names).evaluate();
+}
+
+std::size_t bracketed_length(std::span<const Token> tokens) {
+  if (tokens.empty() || tokens[0].word != "("_w) return 0;
+  std::size_t length = 1;
+  for (std::size_t open = 1; open != 0 && length < tokens.size(); ++length) {
+    if (tokens[length].word == "("_w) ++open;
+    if (tokens[length].word == ")"_w) --open;
+  }
+  return length;
 }
 
 }  // namespace tandem::analysis

@@ -269,7 +269,8 @@ Declaration Parser::parameter_list() {
   while (!accept(")"_w)) {
     if (!result.parameters.empty()) expect(","_w);
     if (accept("..."_w)) continue;
-    if (result.parameters.size() == 1024) refuse();
+    if (result.parameters.size() == 1024)
+      throw OverLimit("a function has more than 1,024 parameters");
     const std::size_t begin = at_;
     const Declarator each = declarator(specifiers());
     if (each.function) refuse();

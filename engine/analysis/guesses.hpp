@@ -5,35 +5,37 @@
 
 namespace tandem::analysis {
 
-/// Answers the preprocessor's questions about the device compiler's own macros, and remembers the
-/// answers so that the compiler can check them.
+/// Decides the conditions that only the device's compiler can be sure of, such as those on its own
+/// macros, and remembers the decisions so that the compiler can check them.
 class Guesses {
  public:
   Guesses(Predefined predefined, const BuildOptions& options);
 
+  /// Whether a condition holds. Every name left in it is taken to be the compiler's.
+  bool holds(std::span<const Token> condition, const Words& words);
   bool is_defined(std::string_view name);
-  /// Its value in a condition: zero if it is undefined.
-  Integer value(std::string_view name);
 
-  /// The value of `question(operand)`, such as `__has_builtin(x)`.
-  Integer ask(std::string_view question, std::string_view operand);
+  [[nodiscard]] const std::vector<Guess>& made() const { return made_; }
+  /// Whether any was of a kind on which compilers differ, unlike the test of a header's guard.
+  [[nodiscard]] bool concern_the_device() const { return concern_the_device_; }
 
-  [[nodiscard]] bool empty() const { return answers_.empty(); }
-  /// Whether any was about a name of the kind that compilers define, unlike a header's guard.
-  [[nodiscard]] bool concern_the_device() const;
-  /// Directives that fail the build if an answer was wrong, with the truth for `correct_guesses`.
-  [[nodiscard]] std::string guards() const;
+  /// A source that is `text` if every guess was right. If not, it builds all the same, and so
+  /// prints no errors, but its kernels only tell `correct_guesses` which guesses were wrong.
+  [[nodiscard]] std::string checked(std::string text) const;
 
  private:
-  struct Answer {
-    std::optional<std::string> replacement;
-    Constant value;  ///< Set only if a condition used it.
-  };
-
-  Answer& answer(std::string_view name);
+  const std::string* replacement(std::string_view name);
+  Constant value(std::string_view name);
+  bool decide(std::string condition, bool likely, bool may_fail);
 
   Predefined known_;
-  std::map<std::string, Answer, std::less<>> answers_;
+  std::vector<Guess> made_;
+  std::map<std::string, bool, std::less<>> decided_;
+  std::map<std::string, Constant, std::less<>> values_;
+  std::string checks_;
+  bool concern_the_device_ = false;
+  Limit conditions_{20'000, "it has more than 20,000 conditions on macros that it does not define"};
+  Limit bytes_{16U << 20, "its conditions come to more than 16 MiB"};
 };
 
 }  // namespace tandem::analysis

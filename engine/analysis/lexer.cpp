@@ -90,7 +90,6 @@ std::string join_lines(std::string text, std::vector<std::size_t>& splices) {
     copied = after + 1;
   }
   if (copied == 0) return text;
-  std::reverse(splices.begin(), splices.end());
   joined.append(text, copied);
   return joined;
 }
@@ -111,7 +110,11 @@ bool Lexer::skip_comment() {
   }
   if (at_[1] != '*') return false;
   const auto length = std::string_view(at_, end_).find("*/", 2);
-  if (length == std::string_view::npos) throw Unreadable("a comment is never closed");
+  if (length == std::string_view::npos) {
+    ended_in_comment_ = true;
+    at_ = end_;
+    return true;
+  }
   line_ += static_cast<std::uint32_t>(std::count(at_, at_ + length, '\n'));
   at_ += length + 2;
   return true;
@@ -124,7 +127,9 @@ inline void Lexer::skip_blanks() {
 }
 
 void Lexer::count_splices() {
-  for (; !splices_.empty() && begin_ + splices_.back() <= at_; splices_.pop_back()) ++line_;
+  for (; counted_splices_ < splices_.size() && splices_[counted_splices_] <= offset(); ++line_) {
+    ++counted_splices_;
+  }
 }
 
 Token::Kind Lexer::scan_quoted() {
@@ -151,7 +156,7 @@ Word Lexer::scan_punctuator() {
   for (; length > 1; --length) {
     if (const Word word = words_->find({at_, length}); is_punctuator(word)) {
       at_ += length;
-      return without_digraph(word);
+      return word;
     }
   }
   return single_punctuators[static_cast<unsigned char>(*at_++)];
@@ -174,14 +179,19 @@ Token Lexer::next() {
   if (is_digit(*at_) || (*at_ == '.' && is_digit(at_[1]))) {
     token.kind = Token::Kind::number;
     scan_number();
+  } else if (*at_ == 'L' && (at_[1] == '"' || at_[1] == '\'')) {
+    ++at_;
+    token.kind = scan_quoted();
   } else if (in_name(*at_)) {
     token.kind = Token::Kind::name;
     at_ = skip(at_, name_characters);
-    if (at_ - start > 1024) throw Unreadable("a name is longer than 1024 characters");
+    if (at_ - start > 1024) throw OverLimit("a name is longer than 1,024 characters");
   } else if (*at_ == '"' || *at_ == '\'') {
     token.kind = scan_quoted();
   } else {
-    token.word = scan_punctuator();
+    const Word written = scan_punctuator();
+    token.word = without_digraph(written);
+    token.digraph = token.word != written;
     token.kind = token.word != 0 ? Token::Kind::punctuator : Token::Kind::stray;
   }
   if (token.word == 0) token.word = words_->intern({start, at_});
@@ -195,6 +205,7 @@ Tokens Lexer::rest_of_line() {
     const char* const previous_end = at_;
     skip_blanks();
     if (at_ == end_ || *at_ == '\n') return tokens;
+    if (tokens.size() == 1U << 20) throw OverLimit("a directive has more than a million tokens");
     const bool spaced = at_ != previous_end;
     tokens.push_back(next());
     tokens.back().spaced = spaced;
@@ -205,6 +216,19 @@ void Lexer::renumber(std::uint32_t next_line, std::uint16_t file) {
   count_splices();
   line_ = next_line - 1;
   file_ = file;
+}
+
+void Lexer::copy(std::size_t from, std::size_t to, std::string& out) const {
+  for (auto splice = std::ranges::lower_bound(splices_, from);
+       splice != splices_.end() && *splice < to; from = *splice++) {
+    out.append(begin_ + from, begin_ + *splice).append("\\\n");
+  }
+  out.append(begin_ + from, begin_ + to);
+}
+
+std::string Lexer::next_line_marker(std::span<const std::string> files) {
+  count_splices();
+  return "#line " + std::to_string(line_ + 1) + " " + files[file_];
 }
 
 }  // namespace tandem::analysis

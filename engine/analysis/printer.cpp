@@ -21,7 +21,7 @@ void print(const Text& text, std::vector<Edit> edits, std::string& source) {
   out.reserve(5 * text.tokens.size());
   const auto write = [&out](std::string_view piece, char after) {
     const std::size_t size = out.size();
-    if (size > (64U << 20)) throw Unreadable("the source expands to more than 64 MiB");
+    if (size > (64U << 20)) throw OverLimit("it expands to more than 64 MiB");
     out.resize(size + piece.size() + 1);
     char* to = out.data() + size;
     for (const char c : piece) *to++ = c;

@@ -28,17 +28,28 @@ Word Words::intern(std::string_view text) {
   return word;
 }
 
+Word Words::intern_copy(std::string text) {
+  const Word known = find(text);
+  return known != 0 ? known : intern(keep(std::move(text)));
+}
+
 std::string_view Words::keep(std::string text) {
   kept_bytes_.spend(text.size());
   return kept_.emplace_back(std::move(text));
+}
+
+std::string_view spelling(const Token& token, const Words& words) {
+  if (!token.digraph) return words[token.word];
+  return words[token.word >= "#"_w ? token.word - "#"_w + "%:"_w : token.word - "["_w + "<:"_w];
 }
 
 std::string spell(std::span<const Token> tokens, const Words& words) {
   std::string text;
   for (const Token& token : tokens) {
     if (token.spaced && !text.empty()) text += ' ';
-    text += words[token.word];
-    if (text.size() > (1U << 20)) throw Unreadable("a directive or string is longer than 1 MiB");
+    text += spelling(token, words);
+    if (text.size() > (1U << 20))
+      throw OverLimit("a directive or quoted argument is longer than 1 MiB");
   }
   return text;
 }

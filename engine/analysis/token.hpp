@@ -10,19 +10,33 @@
 
 namespace tandem::analysis {
 
-/// The source is wrong, too large, or uses something that the analysis does not know.
+/// The source is wrong, or uses something that the analysis does not know. The device's compiler
+/// has the last word on it.
 class Unreadable : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
+/// The source could hang or crash a compiler, and must not be given to one.
+class Refused : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The source is past one of the limits that the manual states.
+class OverLimit : public Refused {
+ public:
+  explicit OverLimit(const std::string& what)
+      : Refused("the source is past a limit: " + what + ". Simplify it, or split it up.") {}
+};
+
 /// Counts one level of recursion while it lives, so that no source can exhaust the stack.
 class Nesting {
  public:
-  static constexpr int limit = 256;
+  static constexpr int limit = 1024;
 
-  explicit Nesting(int& depth) : depth_(depth) {
-    if (depth_ == limit) throw Unreadable("the source nests more than 256 levels deep");
+  explicit Nesting(int& depth, int most = limit) : depth_(depth) {
+    if (depth_ == most) throw OverLimit("it nests more than " + std::to_string(most) + " levels");
     ++depth_;
   }
   Nesting(const Nesting&) = delete;
@@ -34,12 +48,13 @@ class Nesting {
 };
 
 /// Bounds one kind of work, so that a small source cannot ask for endless time or memory.
-class Budget {
+template <class Error>
+class Allowance {
  public:
-  Budget(std::size_t total, const char* complaint) : left_(total), complaint_(complaint) {}
+  Allowance(std::size_t total, const char* complaint) : left_(total), complaint_(complaint) {}
 
   void spend(std::size_t amount) {
-    if (amount > left_) throw Unreadable(complaint_);
+    if (amount > left_) throw Error(complaint_);
     left_ -= amount;
   }
 
@@ -47,6 +62,11 @@ class Budget {
   std::size_t left_;
   const char* complaint_;
 };
+
+/// For work that only the analysis does. Past it, the source is built unchanged.
+using Budget = Allowance<Unreadable>;
+/// For work that a compiler would have to do as well. Past it, the source is refused.
+using Limit = Allowance<OverLimit>;
 
 /// A spelling, numbered by `Words`, so that tokens compare as integers and index tables.
 using Word = std::uint32_t;
@@ -71,7 +91,8 @@ inline constexpr std::string_view fixed_words[] = {
     "__asm__", "pipe", "generic", "void",
     // The preprocessor's.
     "define", "undef", "include", "ifdef", "ifndef", "elif", "endif", "line", "error", "warning",
-    "pragma", "once", "defined", "_Pragma", "__VA_ARGS__", "__LINE__", "__COUNTER__"};
+    "pragma", "once", "defined", "_Pragma", "__VA_ARGS__", "__LINE__", "__COUNTER__",
+    "include_next", "elifdef", "elifndef", "0", "1"};
 // clang-format on
 
 /// `"while"_w` is that word's number. A spelling that is not in `fixed_words` does not compile.
@@ -90,7 +111,7 @@ class Words {
 
   /// `text` must outlive this table: a literal, or part of what `keep` returned.
   Word intern(std::string_view text);
-  Word intern_copy(std::string text) { return intern(keep(std::move(text))); }
+  Word intern_copy(std::string text);
   /// Zero if the spelling has no number.
   [[nodiscard]] Word find(std::string_view text) const { return slots_[slot_of(text)]; }
   std::string_view keep(std::string text);
@@ -104,7 +125,7 @@ class Words {
   std::vector<std::string_view> texts_;
   std::vector<Word> slots_;  ///< An open hash table, at most half full.
   std::deque<std::string> kept_;
-  Budget kept_bytes_{64U << 20, "the source comes to more than 64 MiB"};
+  Limit kept_bytes_{64U << 20, "its text comes to more than 64 MiB"};
 };
 
 /// Sixteen bytes, so that it is returned and copied as two whole registers.
@@ -117,7 +138,7 @@ struct alignas(8) Token {
     string,
     punctuator,
     stray,      ///< An unclosed quote, or a character that C has no use for.
-    directive,  ///< A whole line that the device's compiler must see, such as a `#pragma`.
+    directive,  ///< Where one was. `word` is zero, or a line for the compiler, such as a `#pragma`.
     parameter,  ///< In a macro's body; `word` is the parameter's position.
     macro_end,  ///< Ends the replacement of the macro `word`.
   };
@@ -129,9 +150,13 @@ struct alignas(8) Token {
   bool starts_line = false;
   bool spaced = false;   ///< White space came before it.
   bool painted = false;  ///< Names a macro, but must never be replaced.
+  bool digraph = false;  ///< Written as `<:` for `[`, and so on.
 };
 
 using Tokens = std::vector<Token>;
+
+/// The token as it was written.
+[[nodiscard]] std::string_view spelling(const Token& token, const Words& words);
 
 /// The tokens as one line of text, with a space where the source had any.
 [[nodiscard]] std::string spell(std::span<const Token> tokens, const Words& words);

@@ -35,7 +35,7 @@ std::size_t round_up(std::size_t value, std::size_t step) {
 void hold(Shape& whole, const Shape& part) {
   whole.holds_pointer |= part.holds_pointer;
   whole.depth = std::max(whole.depth, part.depth + 1);
-  if (whole.depth > Nesting::limit) throw Unreadable("a type nests more than 256 levels deep");
+  if (whole.depth > 256) throw OverLimit("a type nests more than 256 levels deep");
 }
 
 /// What is left of a type once all its array dimensions are gone.

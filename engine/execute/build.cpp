@@ -5,12 +5,16 @@
 #include <utility>
 
 #include "platform/program.hpp"
+#include "platform/text.hpp"
 #include "tandem/error.hpp"
 
 namespace tandem::execute {
 namespace {
 
-constexpr int max_guess_rounds = 8;
+/// Each round corrects every wrong guess that it meets, so only nested ones take another.
+constexpr int max_guess_rounds = 32;
+/// PoCL renames its built-in functions by macro, and with them a kernel called `step` or `dot`.
+constexpr std::string_view pocl_prefix = "_cl_";
 
 BuiltKernel measure(const memory::Link& link, cl::Kernel handle, analysis::KernelFacts facts,
                     bool rewritten) {
@@ -25,43 +29,67 @@ cl::Kernel create_kernel(const cl::Program& program, const std::string& name) {
     return {program, name.c_str()};
   } catch (const cl::Error& error) {
     if (error.err() != CL_INVALID_KERNEL_NAME) throw;
-    // PoCL renames its built-in functions by macro, and with them a kernel called `step` or `dot`.
-    return {program, ("_cl_" + name).c_str()};
+    return {program, (std::string(pocl_prefix) + name).c_str()};
   }
 }
 
-/// The kernels in their rewritten form, or else nothing, with the reason in `obstacle`.
-std::optional<std::vector<BuiltKernel>> build_rewritten(const memory::Link& link,
-                                                        const std::string& source,
-                                                        const std::string& options,
-                                                        const platform::Cache* cache,
-                                                        std::string& obstacle) {
+std::vector<std::string> kernel_names_of(const cl::Program& program) {
+  return platform::split(program.getInfo<CL_PROGRAM_KERNEL_NAMES>(), ';');
+}
+
+/// The kernel, or nothing if the driver refuses just this one, with the reason in `build`. Throws
+/// cl::Error if the fault may be the device's.
+std::optional<cl::Kernel> try_kernel(Build& build, const cl::Program& program,
+                                     const std::string& name) {
+  try {
+    return create_kernel(program, name);
+  } catch (const cl::Error&) {
+    // The status does not tell a kernel that needs too much from a lost device, but that would
+    // fail this call too. A passing fault is over by the second try.
+    (void)cl::CommandQueue(build.link->context.handle, build.link->device.handle);
+  }
+  try {
+    return create_kernel(program, name);
+  } catch (const cl::Error& error) {
+    build.refusals[name] = platform::describe(error);
+    return std::nullopt;
+  }
+}
+
+/// An analysis whose guesses the device's compiler has confirmed, as far as it could.
+struct Analysed {
+  analysis::Analysis analysis;
+  std::optional<cl::Program> program;  ///< The rewritten source, if it builds.
+};
+
+Analysed analyse_for(const memory::Link& link, const std::string& source,
+                     const std::string& options, const platform::Cache* cache) {
   const platform::Device& device = link.device;
   analysis::Predefined predefined =
       analysis::predefined_macros(device.opencl_version, device.extensions, device.has_images);
   const auto target =
       device.info.kind == DeviceKind::cpu ? analysis::Target::cpu : analysis::Target::gpu;
-  obstacle = "builds only in its original form";
   for (int round = 0; round < max_guess_rounds; ++round) {
-    analysis::Analysis analysis = analysis::analyse(source, options, predefined, target);
-    if (!analysis.failure.empty()) {
-      obstacle = "could not be analysed (" + analysis.failure + ")";
-      break;
-    }
+    Analysed result{analysis::analyse(source, options, predefined, target)};
+    const analysis::Analysis& found = result.analysis;
+    if (found.rewritten.empty()) return result;
     try {
+      // Compilers warn of things in expanded text that they pass over in a macro.
       const cl::Program program =
-          platform::build(device, link.context, analysis.rewritten, analysis.options, cache);
-      std::vector<BuiltKernel> kernels;
-      for (analysis::KernelFacts& facts : analysis.kernels) {
-        cl::Kernel handle = create_kernel(program, facts.name);
-        kernels.push_back(measure(link, std::move(handle), std::move(facts), /*rewritten=*/true));
+          platform::build(device, link.context, found.rewritten, found.options + " -w", cache);
+      if (!found.guesses.empty() &&
+          analysis::correct_guesses(found.guesses, kernel_names_of(program), predefined)) {
+        continue;
       }
-      return kernels;
-    } catch (const BuildError& error) {
-      if (!analysis::correct_guesses(error.what(), predefined)) break;
+      if (found.failure.empty()) result.program = program;
+      return result;
+    } catch (const BuildError&) {
+      return result;  // The log for the user's own text will be of more use.
     }
   }
-  return std::nullopt;
+  throw BuildError(
+      "error: the source is past a limit: its conditions on the compiler's macros "
+      "nest more than 32 deep. Simplify them.");
 }
 
 Parameter ask_about_parameter(const cl::Kernel& kernel, cl_uint index) {
@@ -89,12 +117,10 @@ Parameter ask_about_parameter(const cl::Kernel& kernel, cl_uint index) {
 }
 
 /// What the driver can say of a kernel, with the worst assumed of the rest.
-analysis::KernelFacts ask_about_kernel(const cl::Kernel& kernel, const cl::Device& device,
-                                       const std::string& obstacle) {
-  analysis::KernelFacts facts{.name = kernel.getInfo<CL_KERNEL_FUNCTION_NAME>(),
-                              .sees_groups = true,
-                              .prints = true,
-                              .obstacle = obstacle};
+analysis::KernelFacts ask_about_kernel(const cl::Kernel& kernel, const std::string& name,
+                                       const cl::Device& device, const std::string& obstacle) {
+  analysis::KernelFacts facts{
+      .name = name, .sees_groups = true, .prints = true, .obstacle = obstacle};
   for (cl_uint i = 0, count = kernel.getInfo<CL_KERNEL_NUM_ARGS>(); i < count; ++i) {
     facts.parameters.push_back(ask_about_parameter(kernel, i));
     facts.usage.push_back({.synchronises = true});
@@ -118,19 +144,33 @@ std::shared_ptr<Build> build_on(const std::shared_ptr<memory::Link>& link,
                                 const platform::Cache* cache) {
   auto build = std::make_shared<Build>(Build{link});
   if (source.empty()) return build;
-  std::string obstacle;
-  if (auto kernels = build_rewritten(*link, source, options, cache, obstacle)) {
-    build->kernels = std::move(*kernels);
-    return build;
+  auto [found, rewritten] = analyse_for(*link, source, options, cache);
+  if (found.refused) throw BuildError("error: " + found.failure);
+  if (rewritten) {
+    for (analysis::KernelFacts& facts : found.kernels) {
+      if (auto handle = try_kernel(*build, *rewritten, facts.name))
+        build->kernels.push_back(measure(*link, *handle, std::move(facts), /*rewritten=*/true));
+    }
+    // Only the user's own text can show whether it has warnings.
+    if (build->refusals.empty() && !found.warnings_are_errors) return build;
   }
-  cl::Program original = platform::build(link->device, link->context, source,
-                                         options + " -cl-kernel-arg-info", /*cache=*/nullptr);
-  std::vector<cl::Kernel> handles;
-  original.createKernels(&handles);
-  for (const cl::Kernel& handle : handles) {
-    build->kernels.push_back(measure(*link, handle,
-                                     ask_about_kernel(handle, link->device.handle, obstacle),
-                                     /*rewritten=*/false));
+
+  const cl::Program original =
+      platform::build(link->device, link->context, found.original,
+                      found.original_options + " -cl-kernel-arg-info", /*cache=*/nullptr);
+  const std::string obstacle = found.failure.empty()
+                                   ? "builds only in its original form"
+                                   : "could not be analysed (" + found.failure + ")";
+  for (const std::string& listed : kernel_names_of(original)) {
+    const std::string name =
+        listed.substr(listed.starts_with(pocl_prefix) ? pocl_prefix.size() : 0);
+    if (build->find(name)) continue;
+    if (const auto handle = try_kernel(*build, original, name)) {
+      build->refusals.erase(name);
+      build->kernels.push_back(
+          measure(*link, *handle, ask_about_kernel(*handle, name, link->device.handle, obstacle),
+                  /*rewritten=*/false));
+    }
   }
   return build;
 }

@@ -1,6 +1,7 @@
 #pragma once
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -31,6 +32,8 @@ struct BuiltKernel {
 struct Build {
   std::shared_ptr<memory::Link> link;
   std::vector<BuiltKernel> kernels;
+  /// The kernels that the driver would not create, each with its error.
+  std::map<std::string, std::string, std::less<>> refusals;
   std::set<std::string> routines_run;  ///< Guarded by `Link::launching`.
 
   [[nodiscard]] BuiltKernel* find(std::string_view name);
@@ -38,7 +41,8 @@ struct Build {
 };
 
 /// Builds the form that can be split if possible, and otherwise the source as it is. Throws
-/// BuildError with the compiler's log for the user's own text, or cl::Error.
+/// BuildError, with the compiler's log for the user's own text or the reason why no compiler may
+/// have it, or cl::Error.
 [[nodiscard]] std::shared_ptr<Build> build_on(const std::shared_ptr<memory::Link>& link,
                                               const std::string& source, const std::string& options,
                                               const platform::Cache* cache);

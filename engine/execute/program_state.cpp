@@ -191,6 +191,19 @@ std::shared_ptr<KernelState> ProgramState::kernel(std::string_view name) {
   if (auto found = find_kernel(name)) return found;
   build_everywhere();  // The preprocessor may have kept it for some devices only.
   if (auto found = find_kernel(name)) return found;
+  std::string causes;
+  for (std::size_t d = 0; d < entries_.size(); ++d) {
+    const std::shared_ptr<Build> built = standing(d).build;
+    if (!built) continue;
+    if (const auto refusal = built->refusals.find(name); refusal != built->refusals.end())
+      causes += fmt::format("\n\nOn {}:\n{}", machine_->descriptions[d].name, refusal->second);
+  }
+  if (!causes.empty()) {
+    throw BuildError(fmt::format(
+        "No driver accepts the kernel '{}', though the source builds. Give it fewer parameters or "
+        "less __local and private memory, and do not declare it inline or static.{}",
+        name, causes));
+  }
   const std::vector<std::string> names = kernel_names();
   throw ArgumentError(
       fmt::format("The source has no kernel named '{}'. {}", name,

@@ -128,6 +128,9 @@ std::string Survey::obstacle(Build& build) const {
   if (const auto& routine = launch_.routine)
     return routine->objection ? routine->objection(build.link->device.info) : "";
   const BuiltKernel* const kernel = build.find(launch_.kernel->name());
+  if (const auto refusal = build.refusals.find(launch_.kernel->name());
+      refusal != build.refusals.end())
+    return "its driver refuses the kernel: " + refusal->second;
   if (!kernel) return "the preprocessor leaves it without this kernel";
   if (!launch_.signature->covers(*kernel) ||
       (launch_.relies_on_indexing() &&

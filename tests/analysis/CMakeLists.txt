@@ -1,16 +1,20 @@
 tandem_test(analysis_test
-  SOURCES facts_test.cpp fuzz_test.cpp inference_test.cpp preprocessor_test.cpp rewrite_test.cpp
-          types_test.cpp
+  SOURCES facts_test.cpp fuzz_test.cpp hazards_test.cpp inference_test.cpp preprocessor_test.cpp
+          rewrite_test.cpp types_test.cpp
   LIBRARIES tandem_analysis)
 
 tandem_test(generated_test SOURCES generated_indices_test.cpp generated_test.cpp generator.cpp
   LIBRARIES tandem tandem_analysis OpenCL::OpenCL
   ENVIRONMENT "POCL_DEVICES=pthread basic" GTEST_FILTER=-*PieceByPiece*)
 
-# The rest needs Mesa or Oclgrind.
+# The rest needs Clang, Mesa or Oclgrind.
 if(WIN32)
   return()
 endif()
+
+find_program(TANDEM_CLANG NAMES clang-14 clang)
+tandem_test(analysis_clang_test SOURCES clang_test.cpp LIBRARIES tandem_analysis fmt::fmt
+  ENVIRONMENT TANDEM_CLANG=${TANDEM_CLANG})
 
 tandem_test(analysis_compilers_test SOURCES compilers_test.cpp
   LIBRARIES tandem_analysis OpenCL::OpenCL ENVIRONMENT RUSTICL_ENABLE=llvmpipe LP_CL=1)

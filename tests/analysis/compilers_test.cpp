@@ -2,6 +2,7 @@
 // on the sizes of types.
 #include "analysis/support.hpp"
 #include "platform/opencl.hpp"
+#include "platform/text.hpp"
 
 namespace tandem::analysis {
 namespace {
@@ -26,15 +27,16 @@ class Compiler : public testing::TestWithParam<const char*> {
   Analysis build(const std::string& source, const std::string& options = "") {
     Predefined predefined;
     for (int corrections = 0;; ++corrections) {
-      Analysis analysis = analyse(source, options, predefined);
+      Analysis analysis = analyse(source, "", predefined);
       program_ = cl::Program(context_, analysis.rewritten);
       try {
-        program_.build(device_, analysis.options.c_str());
-        return analysis;
+        program_.build(device_, options.c_str());
       } catch (const cl::BuildError&) {
-        const std::string log = program_.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_);
-        if (corrections == 2 || !correct_guesses(log, predefined)) throw std::runtime_error(log);
+        throw std::runtime_error(program_.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
       }
+      const auto kernels = platform::split(program_.getInfo<CL_PROGRAM_KERNEL_NAMES>(), ';');
+      if (!correct_guesses(analysis.guesses, kernels, predefined)) return analysis;
+      if (corrections == 2) throw std::runtime_error("too many corrections");
     }
   }
 
@@ -76,13 +78,18 @@ TEST_P(Compiler, RunsAPieceOnItsSliceWithTheIdsOfTheWholeLaunch) {
 
 TEST_P(Compiler, CorrectsWrongGuessesAtItsOwnMacros) {
   const Analysis analysis = build(R"(
-    #if defined(M_PI_F) && CHAR_BIT == 8 && SCHAR_MIN == -128 && !defined(NOBODY_DEFINES_THIS)
+    #if defined(M_PI_F) && CHAR_BIT == 8 && SCHAR_MIN == -128 && ULONG_MAX > 0xffffffff && LONG_MIN < 0 && \
+        !defined(NOBODY_DEFINES_THIS)
     kernel void right() {}
     #else
     kernel void wrong() {}
     #endif)");
 
   EXPECT_EQ(analysis.kernels.at(0).name, "right");
+}
+
+TEST_P(Compiler, ConfirmsGuessesInASourceThatHasNoKernels) {
+  EXPECT_EQ(build("#ifdef NOBODY_DEFINES_THIS\n#endif\nMystery m;").guesses.size(), 1U);
 }
 
 TEST_P(Compiler, AnswersQuestionsAboutItsFeatures) {

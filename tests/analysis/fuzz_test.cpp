@@ -59,7 +59,8 @@ TEST(Fuzz, ADamagedSourceGivesEitherAFailureOrAConsistentAnswer) {
   for (int round = 0; round < 3000; ++round) {
     const std::string source = damaged(random);
     const Analysis analysis = analyse(source, "-DN=1", {});
-    ASSERT_NE(analysis.failure.empty(), analysis.rewritten.empty()) << source;
+    ASSERT_TRUE(analysis.failure.empty() ? !analysis.rewritten.empty() : analysis.kernels.empty())
+        << source;
     for (const KernelFacts& kernel : analysis.kernels) {
       ASSERT_EQ(kernel.parameters.size(), kernel.usage.size()) << source;
       ++understood;

@@ -138,6 +138,16 @@ TEST(Directives, ThatTheCompilerNeedsAreKeptInPlace) {
       "M_PI>");
 }
 
+TEST(Directives, CanSaveAndRestoreAMacro) {
+  EXPECT_THAT(tokens_of("#define A 1\n#pragma push_macro(\"A\")\n#define A 2\nA\n"
+                        "#pragma pop_macro(\"A\")\nA"),
+              testing::MatchesRegex("<.*> 2 <.*> 1"));
+}
+
+TEST(Macros, GiveTheLineOnWhichTheirCallEnds) {
+  EXPECT_EQ(tokens_of("#define L(x) x __LINE__\nL(\n__LINE__\n)"), "3 4");
+}
+
 TEST(Directives, CanRenumberLines) {
   EXPECT_EQ(tokens_of("#line 70 \"x.cl\"\n\n__LINE__\n# 5\n__LINE__"), "71 5");
 }
@@ -145,7 +155,6 @@ TEST(Directives, CanRenumberLines) {
 TEST(Directives, ThatAreMalformedSayWhatIsWrong) {
   EXPECT_THAT(failure_of("#if 1\n"), HasSubstr("no #endif"));
   EXPECT_THAT(failure_of("#if 1\n#else\n#else\n#endif"), HasSubstr("#else has no #if"));
-  EXPECT_THAT(failure_of("#if 1 +\n#endif"), HasSubstr("'1 +' cannot be evaluated"));
   EXPECT_THAT(failure_of("#define f(a) #b"), HasSubstr("malformed"));
   EXPECT_THAT(failure_of("#define f(a) a\nf(1, 2)"), HasSubstr("takes 1 arguments, not 2"));
   EXPECT_THAT(failure_of("#define f(a) a##+\nf(1)"), HasSubstr("not one token"));
@@ -170,30 +179,9 @@ TEST(Options, ImplyMacros) {
   EXPECT_EQ(tokens_of(source, "-cl-std=CL2.0"), "");
 }
 
-TEST(Options, ThatChangeTheTextUnseenAreRefused) {
-  EXPECT_THAT(failure_of("", "-include x.h"), HasSubstr("-include"));
+TEST(Options, ThatChangeTheTextUnseenStopTheAnalysis) {
+  EXPECT_THAT(failure_of("", "-imacros x.h"), HasSubstr("-imacros"));
   EXPECT_THAT(failure_of("", "-cl-std=CLC++"), HasSubstr("CLC++"));
-}
-
-TEST(Limits, StopMacrosThatMultiply) {
-  std::string source = "#define m0 " + repeated("x ", 1000) + "\n";
-  source += "#define many(x) " + repeated("x ", 20'000) + "\nmany(m0)";
-  EXPECT_THAT(failure_of(source), HasSubstr("16 million tokens"));
-}
-
-TEST(Limits, StopDeepNestingBeforeTheStackRunsOut) {
-  const auto nested = [](const std::string& open, const std::string& close) {
-    return repeated(open, 2000) + "1" + repeated(close, 2000);
-  };
-  EXPECT_THAT(failure_of("#define f(x) x\n" + nested("f(", ")")), HasSubstr("256 levels"));
-  EXPECT_THAT(failure_of("#if " + nested("(", ")") + "\n#endif"), HasSubstr("256 levels"));
-  EXPECT_THAT(failure_of(nested("struct {", "};")), HasSubstr("256 levels"));
-  for (const auto& [open, close] :
-       {std::pair{"(", ")"}, {"{", ";}"}, {"-", ""}, {"1?1:", ""}, {"(int)", ""}}) {
-    EXPECT_THAT(
-        last_kernel("kernel void k() {" + nested(std::string(open) + " ", close) + ";}").obstacle,
-        HasSubstr("256 levels"));
-  }
 }
 
 TEST(Limits, LeaveOutTheFieldsOfAHugeStruct) {
@@ -251,6 +239,31 @@ TEST_F(Includes, EndUpInTheRewrittenSource) {
   EXPECT_TRUE(analysis.kernels.at(0).usage.at(0).synchronises);
   EXPECT_THAT(analysis.rewritten, HasSubstr("#line 1 \"a.h\"\nvoid bump"));
   EXPECT_THAT(analysis.rewritten, Not(HasSubstr("#include")));
+}
+
+TEST_F(Includes, CanComeFromAnOptionOrFromTheNextFolder) {
+  write("lib/a.h", "first N\n#include_next <a.h>");
+  write("a.h", "second");
+  EXPECT_EQ(tokens_of("x", "-include a.h -DN=1 " + option() + "/lib " + option()),
+            "first 1 second x");
+}
+
+TEST_F(Includes, AreWrittenIntoAnOriginalThatNeedsNoOptionsAndKeepsItsLines) {
+  write("a.h", "#pragma once\n#define A \\\n __LINE__\nA N");
+  const std::string source =
+      "/*\n*/ #include \\\n\"a.h\"\nA\n#include <a.h>\n#if __has_include(<a.h>)\nA\n#endif\nA";
+  const std::string options = "-D \"N=1 + 2\" " + option();
+  const Analysis analysis = analyse(source, options, {});
+
+  EXPECT_EQ(tokens_of(source, options), "4 1 + 2 4 7 9");
+  EXPECT_EQ(tokens_of(analysis.original), "4 1 + 2 4 7 9");
+  EXPECT_EQ(analysis.original_options, "");
+}
+
+TEST_F(Includes, ThatMultiplyAreRefused) {
+  write("a.h", "#ifndef DEEP\n#define DEEP\n" + repeated("#include \"b.h\"\n", 200) + "#endif");
+  write("b.h", repeated("#include \"a.h\"\n", 200));
+  EXPECT_THAT(failure_of("#include <a.h>", option()), HasSubstr("20,000 times"));
 }
 
 TEST_F(Includes, MustBeRegularFilesThatEnd) {

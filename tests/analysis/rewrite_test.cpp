@@ -10,22 +10,22 @@ using testing::Not;
 
 std::string rewritten(const std::string& source) { return analyse(source, "", {}).rewritten; }
 
-/// The log of a compiler that has these macros, and stops at its first `#error`.
-std::string first_error(const std::string& source, const Predefined& truth) {
-  try {
-    Guesses macros(truth, {});
-    (void)preprocess(source, {}, macros);
-    return "";
-  } catch (const ErrorDirective& error) {
-    return error.what();
-  }
+/// The names in what a compiler that has these macros makes of the source.
+std::vector<std::string> names_in(const std::string& source, const Predefined& truth) {
+  Guesses macros(truth, {});
+  const Text text = preprocess(source, {}, macros);
+  std::vector<std::string> names;
+  for (const Token& token : text.tokens) names.emplace_back(text.words[token.word]);
+  return names;
 }
 
-/// Builds and corrects until that compiler is content or nothing more can be learnt.
-Analysis settle(const std::string& source, Predefined guesses, const Predefined& truth) {
+/// Builds and corrects until that compiler is content.
+Analysis settle(const std::string& source, Predefined guesses,
+                const decltype(Predefined::macros)& truth) {
   for (;;) {
     Analysis analysis = analyse(source, "", guesses);
-    if (!correct_guesses(first_error(analysis.rewritten, truth), guesses)) return analysis;
+    if (!correct_guesses(analysis.guesses, names_in(analysis.rewritten, {truth}), guesses))
+      return analysis;
   }
 }
 
@@ -72,22 +72,21 @@ TEST(Rewrite, KeepsTheUsersLineNumbers) {
   EXPECT_EQ(line_of("marker"), 58U);
 }
 
-TEST(Guesses, ThatAreRightRaiseNoError) {
-  const Predefined device = predefined_macros(300, {"cl_khr_fp64"}, false);
+TEST(Guesses, ThatAreRightNeedNoSecondBuild) {
+  Predefined device = predefined_macros(300, {"cl_khr_fp64"}, false);
   const Analysis analysis = analyse(
       "#if __OPENCL_VERSION__ > 1 && defined cl_khr_fp64 && !GUARD\nkernel void k() {}\n#endif", "",
       device);
   EXPECT_EQ(analysis.kernels.size(), 1U);
-  EXPECT_EQ(first_error(analysis.rewritten, device), "");
+  EXPECT_FALSE(correct_guesses(analysis.guesses, names_in(analysis.rewritten, device), device));
 }
 
 TEST(Guesses, ConvergeOnTheCompilersMacrosAndValues) {
   const std::string source =
       "#if ARCH == 860 && BIAS == -2 && !defined cl_khr_fp16\nkernel void k() {}\n#endif";
-  const Predefined truth{{"ARCH", "(800 + 60)"}, {"BIAS", "-2"}};
+  const decltype(Predefined::macros) truth{{"ARCH", "(800 + 60)"}, {"BIAS", "-2"}};
   const Analysis analysis = settle(source, predefined_macros(120, {"cl_khr_fp16"}, false), truth);
   EXPECT_EQ(analysis.kernels.size(), 1U);
-  EXPECT_EQ(first_error(analysis.rewritten, truth), "");
 }
 
 TEST(Guesses, GiveUpOnASourceThatPastesOrQuotesTheCompilersOwnMacros) {
@@ -103,18 +102,14 @@ TEST(Guesses, GiveUpOnASourceThatPastesOrQuotesTheCompilersOwnMacros) {
 TEST(Guesses, AreCheckedBeforeAnErrorDirectiveIsBelieved) {
   const std::string source = "#ifndef VENDOR\n#error unsupported\n#endif\nkernel void k() {}";
   EXPECT_EQ(settle(source, {}, {{"VENDOR", ""}}).kernels.size(), 1U);
-  EXPECT_THAT(first_error(settle(source, {}, {}).rewritten, {}), HasSubstr("reaches an #error"));
+  EXPECT_THAT(settle(source, {}, {}).failure, HasSubstr("#error unsupported"));
 }
 
-TEST(Guesses, TakeEveryWrongBitFromOneLogEvenIfItIsQuotedTwice) {
-  Predefined predefined;
-  const std::string log =
-      "1:2: error: tandem_guess:V:120^0;\n#error tandem_guess:V:120^0;\n4:2: error: "
-      "tandem_guess:V:120^8;";
-  EXPECT_TRUE(correct_guesses(log, predefined));
-  EXPECT_EQ(predefined["V"], "377");
-  EXPECT_FALSE(correct_guesses(log, predefined));
-  EXPECT_FALSE(correct_guesses("error: expected ';'", predefined));
+TEST(Guesses, AreCheckedBeforeASourceIsRefusedOrBuiltUnchanged) {
+  const std::string source =
+      "Mystery m;\n#ifndef __VENDOR__\nvoid f() { f(); }\n#endif\nkernel void k() { f(); }";
+  EXPECT_TRUE(settle(source, {}, {}).refused);
+  EXPECT_FALSE(settle(source, {}, {{"__VENDOR__", "1"}}).refused);
 }
 
 }  // namespace
