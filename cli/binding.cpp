@@ -81,6 +81,7 @@ Sampler bind_sampler(std::string_view text) {
 
 Binding bind_buffer(Buffer buffer, HostType type, const Parameter& parameter,
                     std::optional<ImageShape> shape = {}) {
+  buffer.scalar = type.scalar;
   std::vector<char>& data = buffer.array.data;
   const bool read_only = parameter.read_only || parameter.kind == Parameter::Kind::constant;
   return {Memory{.data = reinterpret_cast<std::byte*>(data.data()),

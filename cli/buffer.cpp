@@ -117,6 +117,10 @@ ImageShape image_shape(const npy::Array& array, unsigned dimensions) {
 void save(Buffer buffer, const std::filesystem::path& path) {
   npy::Array& array = buffer.array;
   if (buffer.padded) array.data = restrided(array.data, 4 * array.dtype.size, 3 * array.dtype.size);
+  if (array.dtype.name == "bool" &&
+      std::ranges::any_of(array.data, [](unsigned char byte) { return byte > 1; })) {
+    array.dtype = npy::dtype_for({.scalar = buffer.scalar == Scalar::i8 ? Scalar::i8 : Scalar::u8});
+  }
   npy::save(std::move(array), path);
 }
 

@@ -13,6 +13,7 @@ struct Buffer {
   npy::Array array;
   /// The file has three numbers for each 3-vector, and `array.data` has been given a fourth.
   bool padded = false;
+  Scalar scalar = Scalar::none;  ///< What the kernel takes the numbers for.
 };
 
 /// Refuses, naming both, an array whose dtype or shape disagrees with `type`.
@@ -24,7 +25,8 @@ struct Buffer {
 /// Reads the shape as ([depth,] height, width[, channels]).
 [[nodiscard]] ImageShape image_shape(const npy::Array& array, unsigned dimensions);
 
-/// With the shape and dtype that it came with.
+/// With the shape and dtype that it came with, unless that is `bool` and the kernel has stored
+/// other numbers than 0 and 1.
 void save(Buffer buffer, const std::filesystem::path& path);
 
 }  // namespace tandem::cli

@@ -42,6 +42,18 @@ T whole_number(std::string_view text) {
   return static_cast<T>(negative ? 0 - magnitude : magnitude);
 }
 
+/// A fraction stands for its nearest value, as in C. A whole number is kept exactly, or refused.
+void require_exact(std::string_view text, double magnitude, Scalar scalar) {
+  std::string_view digits = text;
+  take_sign(digits);
+  digits.remove_prefix(std::min(digits.find_first_not_of('0'), digits.size()));
+  if (digits.empty() || digits.find_first_not_of("0123456789") != std::string_view::npos) return;
+  if (const std::string nearest = fmt::format("{:.0f}", magnitude); nearest != digits) {
+    refuse("{} does not fit in {}, which would make it {}{}. Write {}.0 to have it rounded.", text,
+           to_string(scalar), text.starts_with('-') ? "-" : "", nearest, text);
+  }
+}
+
 template <class T>
 T real_number(std::string_view text) {
   std::string_view digits = text;
@@ -59,6 +71,7 @@ T real_number(std::string_view text) {
            to_string(host_type<T>.scalar), std::numeric_limits<T>::denorm_min(),
            std::numeric_limits<T>::max());
   }
+  require_exact(text, magnitude, host_type<T>.scalar);
   return negative ? -magnitude : magnitude;
 }
 
@@ -69,11 +82,12 @@ std::uint16_t half_number(std::string_view text) {
   if (std::isfinite(value) && value != 0) {
     // The leading 1 of the 11 rounded bits, and any carry out of them, add to the exponent.
     const int exponent = std::max(std::ilogb(value), -14);
-    bits = (exponent + 14) * 1024 +
-           static_cast<int>(std::nearbyint(std::ldexp(std::abs(value), 10 - exponent)));
+    const double significand = std::nearbyint(std::ldexp(std::abs(value), 10 - exponent));
+    bits = (exponent + 14) * 1024 + static_cast<int>(significand);
     if (bits == 0 || bits >= infinity) {
       refuse("{} does not fit in half. Give 0, or a magnitude from 6e-08 to 65504.", text);
     }
+    require_exact(text, std::ldexp(significand, exponent - 10), Scalar::f16);
   }
   return static_cast<std::uint16_t>(std::signbit(value) ? bits | 0x8000 : bits);
 }

@@ -38,6 +38,10 @@ TEST(Numbers, ReachBothEndsOfTheirTypeAndNoFurther) {
   EXPECT_THAT(parsing("2147483648", Scalar::i32), Refuses("does not fit in int"));
   EXPECT_THAT(parsing("-1", Scalar::u32), Refuses("does not fit in uint"));
   EXPECT_THAT(parsing("18446744073709551616", Scalar::u64), Refuses("does not fit in ulong"));
+  EXPECT_THAT(parsing("16777217", Scalar::f32), Refuses("would make it 16777216"));
+  EXPECT_THAT(parsing("-9007199254740993", Scalar::f64), Refuses("it -9007199254740992"));
+  EXPECT_THAT(parsing("2049", Scalar::f16), Refuses("would make it 2048"));
+  EXPECT_EQ(parse_number("16777217.0", Scalar::f32), parse_number("016777216", Scalar::f32));
   EXPECT_THAT(parsing("1e39", Scalar::f32), Refuses("does not fit in float"));
   EXPECT_THAT(parsing("65520", Scalar::f16), Refuses("does not fit in half"));
   EXPECT_THAT(parsing("1e-9", Scalar::f16), Refuses("does not fit in half"));
