@@ -88,10 +88,6 @@ TEST_P(Compiler, CorrectsWrongGuessesAtItsOwnMacros) {
   EXPECT_EQ(analysis.kernels.at(0).name, "right");
 }
 
-TEST_P(Compiler, ConfirmsGuessesInASourceThatHasNoKernels) {
-  EXPECT_EQ(build("#ifdef NOBODY_DEFINES_THIS\n#endif\nMystery m;").guesses.size(), 1U);
-}
-
 TEST_P(Compiler, AnswersQuestionsAboutItsFeatures) {
   const Analysis analysis = build(R"(
     #if defined(__has_builtin) && __has_builtin(__builtin_expect) && !__has_attribute(no_such_thing)

@@ -67,7 +67,7 @@ TEST(Numbers, NameEveryFiniteHalfAndRoundTiesToEven) {
     return bits < 1024 ? std::ldexp(bits, -24) : std::ldexp(1024 + bits % 1024, bits / 1024 - 25);
   };
   const auto half = [](double x) {
-    return parsed<std::uint16_t>(fmt::format("{}", x), Scalar::f16);
+    return parsed<std::uint16_t>(fmt::format("{:#}", x), Scalar::f16);
   };
   for (int bits = 1; bits < 0x7C00; ++bits) {
     ASSERT_EQ(half(-value(bits)), 0x8000 | bits);
