@@ -71,7 +71,7 @@ class Trial {
     }
     const double total_speed = std::reduce(setup.speeds.begin(), setup.speeds.end());
     const std::string curve =
-        fmt::format(R"("extent": {}, "offset_parameter": "tandem_first_item", )"
+        fmt::format(R"("extent": {}, "offset_parameter": "tandem_id_base_0", )"
                     R"("curve": [0.125, 0.375, 0.625, 0.875, 1.125, 1.375, 1.625, 1.875])",
                     setup.items);
     emulated::use_machine(machines::machine_of(

@@ -1,4 +1,4 @@
-tandem_module(tandem_analysis
+tandem_module(tandem_analysis entry.cpp specialise.cpp
   affine.cpp analysis.cpp build_options.cpp builtins.cpp condition.cpp declarations.cpp
   evaluator.cpp expressions.cpp facts.cpp guesses.cpp hazards.cpp inference.cpp integer.cpp
   lexer.cpp macros.cpp

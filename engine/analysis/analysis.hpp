@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/entry.hpp"
 #include "analysis/indexing.hpp"
 #include "tandem/parameter.hpp"
 
@@ -52,6 +53,8 @@ struct KernelFacts {
   std::array<std::uint64_t, 3> max_id{UINT64_MAX, UINT64_MAX, UINT64_MAX};
   Indexing indexing;  ///< An access at `unknown_term` stands for those that cannot be placed.
   bool varies_by_device = false;  ///< Its source asks about the compiler's macros.
+  /// How to launch it in `Analysis::rewritten`: the cheapest first, and the general entry last.
+  std::vector<Entry> entries;
 };
 
 /// What is known of a device's compiler.
@@ -71,9 +74,7 @@ struct Guess {
 struct Analysis {
   std::vector<KernelFacts> kernels;
   /// A self-contained source whose kernels can run any piece of a launch, and the options to build
-  /// it with. Each kernel takes its own parameters, then the members of `PieceIds` in order as
-  /// `ulong4`s, then a `long` for each `global` or `constant` parameter: bytes to add to that
-  /// pointer. Pieces are launched with no global offset, and in the grid's own dimensions.
+  /// it with. Pieces are launched through `KernelFacts::entries`, in the grid's own dimensions.
   std::string rewritten;
   std::string options;
   /// Why the source could not be seen through, or empty. If set, there are no `kernels`, and
@@ -90,38 +91,22 @@ struct Analysis {
   bool warnings_are_errors = false;  ///< `-Werror` is in `original_options`, but not in `options`.
 };
 
-/// Where a piece lies in its launch. Unused dimensions hold what OpenCL reports for them.
-struct PieceIds {
-  using Vector = std::array<std::uint64_t, 4>;
-  Vector first_item;  ///< `get_global_id` of the piece's first item.
-  /// The piece's extent. A kernel that does not see groups may be launched with more items than
-  /// this, and the surplus returns at once.
-  Vector items;
-  Vector first_group;
-  Vector global_size;
-  Vector group_count;
-  Vector global_offset;
-  /// Spares most items the test against `items`: in each dimension, so many groups, fewer than
-  /// 2^32, have no surplus. If the last is not zero, none has any.
-  Vector whole_groups;
-
-  [[nodiscard]] std::array<Vector, 7> in_order() const {
-    return {first_item, items, first_group, global_size, group_count, global_offset, whole_groups};
-  }
-  friend bool operator==(const PieceIds&, const PieceIds&) = default;
-};
-
 /// The standard macros that follow from what a device reports about itself.
 [[nodiscard]] Predefined predefined_macros(unsigned opencl_version,
                                            const std::vector<std::string>& extensions,
                                            bool has_images);
 
-/// The rewritten source runs right on either, and fastest on the one that it is for.
-enum class Target { cpu, gpu };
+/// The device that a source is rewritten for.
+struct Target {
+  bool is_cpu = false;  ///< Matters only for speed.
+  /// 32 or 64. OpenCL C has 64-bit integers wherever pointers are that wide, and the rewrite uses
+  /// them nowhere else.
+  unsigned address_bits = 64;
+};
 
 /// Preprocesses, parses and rewrites `source`. Reads included files. Never throws on bad source.
 [[nodiscard]] Analysis analyse(std::string_view source, std::string_view options,
-                               const Predefined& predefined, Target target = Target::gpu);
+                               const Predefined& predefined, Target target = {});
 
 /// Takes the names of the kernels that a build of `Analysis::rewritten` gave. If they show a wrong
 /// guess, corrects `predefined` and returns true: analyse again.

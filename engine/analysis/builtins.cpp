@@ -14,34 +14,34 @@ struct Family {
 
 constexpr Family families[] = {
     {"get_global_id",
-     {.needs = bit(PieceVector::first_item),
-      .replacement = "tandem_lane(tandem_first_item, d, 0) + get_global_id(d)",
+     {.needs = ids_of(Hidden::Kind::id_base),
+      .replacement = "tandem_lane(tandem_id_base, d, 0) + get_global_id(d)",
       .returns = Term::Kind::global_id}},
     {"get_global_size",
-     {.needs = bit(PieceVector::global_size),
+     {.needs = ids_of(Hidden::Kind::global_size),
       .replacement = "tandem_lane(tandem_global_size, d, 1)",
       .returns = Term::Kind::global_size}},
     {"get_global_offset",
-     {.needs = bit(PieceVector::global_offset),
+     {.needs = ids_of(Hidden::Kind::global_offset),
       .replacement = "tandem_lane(tandem_global_offset, d, 0)",
       .returns = Term::Kind::global_offset}},
     {"get_group_id",
      {.sees_groups = true,
-      .needs = bit(PieceVector::first_group),
+      .needs = ids_of(Hidden::Kind::first_group),
       .replacement = "tandem_lane(tandem_first_group, d, 0) + get_group_id(d)",
       .returns = Term::Kind::group_id}},
     {"get_num_groups",
      {.sees_groups = true,
-      .needs = bit(PieceVector::group_count),
+      .needs = ids_of(Hidden::Kind::group_count),
       .replacement = "tandem_lane(tandem_group_count, d, 1)",
       .returns = Term::Kind::group_count}},
     {"get_global_linear_id",
-     {.needs = bit(PieceVector::first_item) | bit(PieceVector::global_size) |
-               bit(PieceVector::global_offset),
-      .replacement = "((tandem_first_item.z - tandem_global_offset.z + get_global_id(2))"
-                     " * tandem_global_size.y + tandem_first_item.y - tandem_global_offset.y"
-                     " + get_global_id(1)) * tandem_global_size.x"
-                     " + tandem_first_item.x - tandem_global_offset.x + get_global_id(0)"}},
+     {.needs = ids_of(Hidden::Kind::id_base) | ids_of(Hidden::Kind::global_size) |
+               ids_of(Hidden::Kind::global_offset),
+      .replacement = "((tandem_id_base_2 - tandem_global_offset_2 + get_global_id(2))"
+                     " * tandem_global_size_1 + tandem_id_base_1 - tandem_global_offset_1"
+                     " + get_global_id(1)) * tandem_global_size_0"
+                     " + tandem_id_base_0 - tandem_global_offset_0 + get_global_id(0)"}},
 
     {"sub_group_* intel_sub_group_* get_sub_group_* get_max_sub_group_size get_num_sub_groups "
      "get_enqueued_num_sub_groups",

@@ -2,25 +2,16 @@
 #include <optional>
 #include <string_view>
 
+#include "analysis/entry.hpp"
 #include "analysis/indexing.hpp"
 
 namespace tandem::analysis {
 
-/// The members of `PieceIds`, in order.
-enum class PieceVector {
-  first_item,
-  items,
-  first_group,
-  global_size,
-  group_count,
-  global_offset,
-  whole_groups
-};
+/// A set of the hidden parameters that describe ids: three bits for each kind, one per dimension.
+using IdSet = unsigned;
 
-/// A set of `PieceVector`s, a bit for each.
-using PieceVectors = unsigned;
-
-constexpr PieceVectors bit(PieceVector vector) { return 1U << static_cast<unsigned>(vector); }
+constexpr IdSet ids_of(Hidden::Kind kind) { return 07U << 3 * static_cast<unsigned>(kind); }
+constexpr IdSet ids_in(unsigned dimension) { return 011111U << dimension; }
 
 /// What one of OpenCL C's functions means for splitting.
 struct Builtin {
@@ -39,7 +30,7 @@ struct Builtin {
   bool sees_groups = false;
   std::string_view obstacle;  ///< Worded as `KernelFacts::obstacle` is.
   /// For a function that would describe the piece, not the launch: what its replacement takes,
-  PieceVectors needs = 0;
+  IdSet needs = 0;
   std::string_view replacement;  ///< and what that returns for dimension `d`.
   /// What it returns, where that can serve as an index. `clamp` is a `max` and then a `min`.
   Term::Kind returns = Term::Kind::unknown;

@@ -128,7 +128,7 @@ void Parser::find_calls(Function& caller, TokenRange body) {
       if (words_[word] == "enqueue_kernel") throw Unreadable("it enqueues kernels on the device");
       if (names_[word].function == nullptr) function(word).builtin = find_builtin(words_[word]);
       caller.callees.push_back(&function(word));
-      unit_.calls.push_back({caller.callees.back(), at_, {open + 1, partners_[open]}});
+      unit_.calls.push_back({&caller, caller.callees.back(), at_, {open + 1, partners_[open]}});
     }
   }
 }

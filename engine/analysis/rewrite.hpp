@@ -4,9 +4,10 @@
 
 namespace tandem::analysis {
 
-/// Appends to `out` the text with the hidden parameters that `Analysis::rewritten` describes, under
-/// the user's own line numbers. `kernels` has the facts of the unit's defined kernels, in order.
-void rewrite(const Text& text, const Unit& unit, const std::vector<KernelFacts>& kernels,
-             Target target, std::string& out);
+/// Appends to `out` the text that `Analysis::rewritten` describes, under the user's own line
+/// numbers. `kernels` has the facts of the unit's defined kernels, in order, and gets their
+/// entries.
+void rewrite(const Text& text, const Unit& unit, std::vector<KernelFacts>& kernels, Target target,
+             std::string& out);
 
 }  // namespace tandem::analysis

@@ -94,6 +94,7 @@ struct Function {
 
 /// A call, which the rewrite may have to extend.
 struct Call {
+  const Function* caller = nullptr;
   const Function* callee = nullptr;
   std::size_t name_position = 0;
   TokenRange arguments;  ///< Between the brackets.

@@ -16,12 +16,28 @@ constexpr int max_guess_rounds = 32;
 /// PoCL renames its built-in functions by macro, and with them a kernel called `step` or `dot`.
 constexpr std::string_view pocl_prefix = "_cl_";
 
-BuiltKernel measure(const memory::Link& link, cl::Kernel handle, analysis::KernelFacts facts,
-                    bool rewritten) {
+/// `handle` is the general entry in `program`, or else the kernel in the user's own text.
+BuiltKernel measure(const memory::Link& link, const cl::Program& program, const cl::Kernel& handle,
+                    analysis::KernelFacts facts) {
   const cl::Device& device = link.device.handle;
-  const std::size_t items = handle.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device);
-  const std::uint64_t local_bytes = handle.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(device);
-  return {std::move(facts), rewritten, std::move(handle), items, local_bytes};
+  const bool rewritten = !facts.entries.empty();
+  BuiltKernel kernel{std::move(facts), rewritten};
+  const auto add_entry = [&](const cl::Kernel& entry) {
+    kernel.entries.push_back({entry, entry.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device)});
+  };
+  // A specialised entry only saves time, so one that the driver refuses is left out.
+  for (analysis::Entry& entry : std::exchange(kernel.facts.entries, {})) {
+    if (entry.specialised) {
+      const cl::Kernel created(clCreateKernel(program(), entry.name.c_str(), nullptr));
+      if (created() == nullptr) continue;
+      add_entry(created);
+    }
+    kernel.facts.entries.push_back(std::move(entry));
+  }
+  add_entry(handle);
+  kernel.max_group_items = kernel.entries.back().max_group_items;
+  kernel.own_local_bytes = handle.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(device);
+  return kernel;
 }
 
 cl::Kernel create_kernel(const cl::Program& program, const std::string& name) {
@@ -67,8 +83,7 @@ Analysed analyse_for(const memory::Link& link, const std::string& source,
   const platform::Device& device = link.device;
   analysis::Predefined predefined =
       analysis::predefined_macros(device.opencl_version, device.extensions, device.has_images);
-  const auto target =
-      device.info.kind == DeviceKind::cpu ? analysis::Target::cpu : analysis::Target::gpu;
+  const analysis::Target target{device.info.kind == DeviceKind::cpu, device.address_bits};
   for (int round = 0; round < max_guess_rounds; ++round) {
     Analysed result{analysis::analyse(source, options, predefined, target)};
     const analysis::Analysis& found = result.analysis;
@@ -149,7 +164,7 @@ std::shared_ptr<Build> build_on(const std::shared_ptr<memory::Link>& link,
   if (rewritten) {
     for (analysis::KernelFacts& facts : found.kernels) {
       if (auto handle = try_kernel(*build, *rewritten, facts.name))
-        build->kernels.push_back(measure(*link, *handle, std::move(facts), /*rewritten=*/true));
+        build->kernels.push_back(measure(*link, *rewritten, *handle, std::move(facts)));
     }
     // Only the user's own text can show whether it has warnings.
     if (build->refusals.empty() && !found.warnings_are_errors) return build;
@@ -168,8 +183,8 @@ std::shared_ptr<Build> build_on(const std::shared_ptr<memory::Link>& link,
     if (const auto handle = try_kernel(*build, original, name)) {
       build->refusals.erase(name);
       build->kernels.push_back(
-          measure(*link, *handle, ask_about_kernel(*handle, name, link->device.handle, obstacle),
-                  /*rewritten=*/false));
+          measure(*link, original, *handle,
+                  ask_about_kernel(*handle, name, link->device.handle, obstacle)));
     }
   }
   return build;

@@ -14,18 +14,35 @@
 
 namespace tandem::execute {
 
+/// One of a kernel's entries on one device. See `analysis::Entry`.
+struct BuiltEntry {
+  cl::Kernel handle;
+  std::size_t max_group_items = 0;
+  /// Some drivers compile again for each new work-group size, and between small and large grids.
+  std::vector<std::array<std::size_t, 4>> forms_launched;
+  /// What its hidden arguments hold, so that only those that change need setting.
+  std::vector<std::optional<std::uint64_t>> hidden_set;
+};
+
 /// One kernel on one device.
 struct BuiltKernel {
+  /// One of its own arguments, as `clSetKernelArg` takes it. No bytes stand for a null pointer.
+  struct Argument {
+    std::size_t size = 0;
+    std::vector<std::byte> bytes;
+  };
+
   analysis::KernelFacts facts;
   /// It can run a piece (see `analysis::Analysis`). Otherwise it is the user's own text.
   bool rewritten = false;
-  cl::Kernel handle;  ///< Guarded by `Link::launching`, as are the last two members.
   std::size_t max_group_items = 0;
   std::uint64_t own_local_bytes = 0;
-  /// Some drivers compile again for each new work-group size, and between small and large grids.
-  std::vector<std::array<std::size_t, 4>> forms_launched;
-  /// What its hidden arguments hold: the same launch again need not set them.
-  std::optional<analysis::PieceIds> ids_set;
+
+  // The rest is `KernelCall`'s, and is guarded by `Link::launching`.
+  std::vector<BuiltEntry> entries;  ///< As in `facts`; if it is not rewritten, the kernel itself.
+  std::size_t latest_entry = 0;
+  std::vector<Argument> arguments;
+  std::vector<std::int64_t> shifts;
 };
 
 /// One source on one device.

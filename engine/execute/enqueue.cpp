@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "execute/check.hpp"
 
@@ -12,7 +13,6 @@ namespace {
 /// PoCL compiles separately for grids narrower than this.
 constexpr std::uint64_t small_grid_extent = 65535;
 constexpr std::size_t stand_in_bytes = 128;
-constexpr cl_uint id_vectors = sizeof(analysis::PieceIds) / sizeof(analysis::PieceIds::Vector);
 
 cl::NDRange nd_range(const Triple& extent, unsigned dimensions) {
   if (dimensions == 1) return {extent[0]};
@@ -22,53 +22,100 @@ cl::NDRange nd_range(const Triple& extent, unsigned dimensions) {
 
 }  // namespace
 
-KernelCall::KernelCall(BuiltKernel& kernel)
-    : kernel_(kernel),
-      next_shift_(static_cast<cl_uint>(kernel.facts.parameters.size()) + id_vectors) {}
+KernelCall::KernelCall(BuiltKernel& kernel) : kernel_(kernel) {
+  kernel_.arguments.resize(kernel.facts.parameters.size());
+  kernel_.shifts.resize(kernel.facts.parameters.size());
+}
 
 void KernelCall::add(DevicePointer pointer) {
   const Parameter::Kind kind = kernel_.facts.parameters[next_].kind;
-  kernel_.handle.setArg(next_++, sizeof(cl_mem), pointer.buffer ? &pointer.buffer : nullptr);
-  if (kernel_.rewritten && (kind == Parameter::Kind::global || kind == Parameter::Kind::constant)) {
-    kernel_.handle.setArg(next_shift_++, cl_long{pointer.offset});
-  } else if (pointer.offset != 0) {
+  const bool can_shift =
+      kernel_.rewritten && (kind == Parameter::Kind::global || kind == Parameter::Kind::constant);
+  if (pointer.offset != 0 && !can_shift) {
     throw ArgumentError(fmt::format("Kernel '{}' {}, so it cannot take part of a buffer.",
                                     kernel_.facts.name, kernel_.facts.obstacle));
   }
+  kernel_.shifts[next_] = pointer.offset;
+  add(sizeof(cl_mem), pointer.buffer ? &pointer.buffer : nullptr);
 }
 
-void KernelCall::add(const Value& value) {
+void KernelCall::add(const Value& value) { add(value.bytes.size(), value.bytes.data()); }
+
+void KernelCall::add(const Local& local) { add(local.count * local.type.size, nullptr); }
+
+void KernelCall::add(const cl::Sampler& sampler) { add(sizeof(cl_sampler), &sampler()); }
+
+/// Most launches use the entry of the one before. The copy serves those that do not.
+void KernelCall::add(std::size_t size, const void* bytes) {
+  BuiltKernel::Argument& argument = kernel_.arguments[next_];
+  const auto* const first = static_cast<const std::byte*>(bytes);
+  argument.size = size;
+  argument.bytes.assign(first, first ? first + size : first);
+  set_own_argument(next_++);
+}
+
+void KernelCall::set_own_argument(cl_uint index) {
+  const auto& [size, bytes] = kernel_.arguments[index];
   const cl_int status =
-      clSetKernelArg(kernel_.handle(), next_, value.bytes.size(), value.bytes.data());
-  if (status == CL_INVALID_ARG_SIZE) {  // Only where the analysis could not size the type.
+      clSetKernelArg(entry().handle(), index, size, bytes.empty() ? nullptr : bytes.data());
+  // This happens only where the analysis could not size the type.
+  if (status == CL_INVALID_ARG_SIZE && !bytes.empty()) {
     throw ArgumentError(fmt::format(
         "Kernel '{}': {}: its type is not {} bytes on the device. Match the kernel's layout.",
-        kernel_.facts.name, name_argument(kernel_.facts.parameters, next_), value.bytes.size()));
+        kernel_.facts.name, name_argument(kernel_.facts.parameters, index), size));
   }
-  if (status != CL_SUCCESS) throw cl::Error(status, "clSetKernelArg");
-  ++next_;
+  platform::check_status(status, "clSetKernelArg");
 }
 
-void KernelCall::add(const Local& local) {
-  kernel_.handle.setArg(next_++, local.count * local.type.size, nullptr);
+Triple KernelCall::choose_entry(const analysis::PieceIds& ids, std::uint64_t group_items) {
+  for (std::size_t i = 0;; ++i) {  // The last entry runs any piece.
+    const analysis::Entry& candidate = kernel_.facts.entries[i];
+    if (candidate.specialised && group_items > kernel_.entries[i].max_group_items) continue;
+    const std::optional<Triple> offset = candidate.offset_for(ids);
+    if (!offset) continue;
+    if (std::exchange(kernel_.latest_entry, i) != i) {
+      for (cl_uint index = 0; index < next_; ++index) set_own_argument(index);
+    }
+    return *offset;
+  }
 }
 
-void KernelCall::add(const cl::Sampler& sampler) { kernel_.handle.setArg(next_++, sampler); }
+void KernelCall::set_hidden_arguments(const analysis::PieceIds& ids, const Triple& offset) {
+  const std::vector<analysis::Hidden>& hidden = kernel_.facts.entries[kernel_.latest_entry].hidden;
+  auto& held = entry().hidden_set;
+  held.resize(hidden.size());
+  for (cl_uint i = 0; i < hidden.size(); ++i) {
+    const std::uint64_t value = hidden[i].value(ids, offset);
+    if (held[i] == value) continue;
+    held[i].reset();
+    if (hidden[i].bytes == sizeof(cl_ulong)) {
+      entry().handle.setArg(next_ + i, cl_ulong{value});
+    } else {
+      entry().handle.setArg(next_ + i, static_cast<cl_uint>(value));
+    }
+    held[i] = value;
+  }
+}
 
 Enqueued KernelCall::enqueue(memory::Link& link, const Shape& shape, const Piece& piece) {
-  const Triple group = shape.group_on(link.device, kernel_.max_group_items);
-  const analysis::PieceIds ids = shape.ids(piece, group);
-  if (kernel_.rewritten && kernel_.ids_set != ids) {
-    kernel_.ids_set.reset();
-    for (const auto& vector : ids.in_order()) kernel_.handle.setArg(next_++, vector);
-    kernel_.ids_set = ids;
+  Triple group = shape.group_on(link.device, kernel_.max_group_items);
+  if (shape.grouping == Shape::Grouping::free) {
+    for (unsigned d = 1; d < shape.dimensions; ++d) {
+      if (!kernel_.facts.entries.back().guards(d)) group[d] = 1;
+    }
+  }
+  analysis::PieceIds ids = shape.ids(piece, group);
+  ids.shifts = kernel_.shifts;
+  Triple offset = shape.offset;
+  if (kernel_.rewritten) {
+    offset = choose_entry(ids, product(group));
+    set_hidden_arguments(ids, offset);
   }
 
-  Triple size;
-  for (unsigned d = 0; d < 3; ++d) size[d] = memory::round_up(ids.items[d], group[d]);
+  const Triple& size = ids.launched;
   const unsigned dimensions = shape.dimensions;
   Enqueued enqueued{link.kernels.run(
-      kernel_.handle, kernel_.rewritten ? cl::NullRange : nd_range(shape.offset, dimensions),
+      entry().handle, offset == Triple{} ? cl::NullRange : nd_range(offset, dimensions),
       nd_range(size, dimensions),
       shape.grouping == Shape::Grouping::by_driver ? cl::NullRange : nd_range(group, dimensions))};
 
@@ -78,7 +125,7 @@ Enqueued KernelCall::enqueue(memory::Link& link, const Shape& shape, const Piece
     form = {group[0], group[1], group[2],
             *std::max_element(size.begin(), size.end()) >= small_grid_extent};
   }
-  auto& forms = kernel_.forms_launched;
+  auto& forms = entry().forms_launched;
   enqueued.first_of_its_form = std::find(forms.begin(), forms.end(), form) == forms.end();
   if (enqueued.first_of_its_form) forms.push_back(form);
   return enqueued;

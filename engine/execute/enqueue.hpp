@@ -13,7 +13,8 @@ struct Enqueued {
   bool first_of_its_form = false;  ///< The driver may compile again before it runs.
 };
 
-/// Sets a kernel's arguments, in order, and enqueues it. Needs `Link::launching` held.
+/// Sets a kernel's arguments, in order, and enqueues it. Nothing else on the host deals with a
+/// kernel's entries or hidden parameters. Needs `Link::launching` held.
 class KernelCall {
  public:
   explicit KernelCall(BuiltKernel& kernel);
@@ -27,9 +28,15 @@ class KernelCall {
   [[nodiscard]] Enqueued enqueue(memory::Link& link, const Shape& shape, const Piece& piece);
 
  private:
+  void add(std::size_t size, const void* bytes);
+  void set_own_argument(cl_uint index);
+  /// Moves to the cheapest entry that can run the piece, and returns the global offset for it.
+  [[nodiscard]] Triple choose_entry(const analysis::PieceIds& ids, std::uint64_t group_items);
+  void set_hidden_arguments(const analysis::PieceIds& ids, const Triple& offset);
+  [[nodiscard]] BuiltEntry& entry() { return kernel_.entries[kernel_.latest_entry]; }
+
   BuiltKernel& kernel_;
   cl_uint next_ = 0;
-  cl_uint next_shift_;
 };
 
 /// Where an array argument is on the device; null if it has no placement.

@@ -138,21 +138,14 @@ Piece Shape::box(schedule::Range range) const {
 }
 
 analysis::PieceIds Shape::ids(const Piece& piece, const Triple& launched_group) const {
-  analysis::PieceIds ids{};
-  bool ragged = false;
-  for (unsigned d = 0; d < 3; ++d) {
+  analysis::PieceIds ids{.global_size = size, .global_offset = offset};
+  for (unsigned d = 0; d < dimensions; ++d) {
     ids.first_item[d] = piece.begin[d];
     ids.items[d] = piece.end[d] - piece.begin[d];
+    ids.launched[d] = memory::round_up(ids.items[d], launched_group[d]);
     ids.first_group[d] = (piece.begin[d] - offset[d]) / group[d];
-    ids.global_size[d] = size[d];
     ids.group_count[d] = size[d] / group[d];
-    ids.global_offset[d] = offset[d];
-    const std::uint64_t whole_groups = ids.items[d] / launched_group[d];
-    ids.whole_groups[d] = std::in_range<std::uint32_t>(whole_groups) ? whole_groups : 0;
-    ragged = ragged || ids.items[d] % launched_group[d] != 0;
   }
-  ids.whole_groups[3] = !ragged;
-  ids.items[3] = ids.global_size[3] = ids.group_count[3] = 1;
   return ids;
 }
 

@@ -1,7 +1,7 @@
 // The rewritten source on each real compiler at hand, which also has the last word on guesses and
 // on the sizes of types.
+#include "analysis/bind_piece.hpp"
 #include "analysis/support.hpp"
-#include "platform/opencl.hpp"
 #include "platform/text.hpp"
 
 namespace tandem::analysis {
@@ -35,27 +35,29 @@ class Compiler : public testing::TestWithParam<const char*> {
         throw std::runtime_error(program_.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
       }
       const auto kernels = platform::split(program_.getInfo<CL_PROGRAM_KERNEL_NAMES>(), ';');
+      if (!analysis.kernels.empty()) last_ = analysis.kernels.back();
       if (!correct_guesses(analysis.guesses, kernels, predefined)) return analysis;
       if (corrections == 2) throw std::runtime_error("too many corrections");
     }
   }
 
-  /// Runs `kernel void k(global uint*)` on items 1005 to 1007 of a grid of 2000 that starts at
-  /// 1000, with one surplus item, on a buffer that holds the elements from 5 on.
-  std::array<cl_uint, 4> run_piece() {
+  /// Runs the last kernel, `k(global uint*)`, on items 1005 to 1007 of a grid of 2000 that starts
+  /// at 1000, with one surplus item, on a buffer that holds the elements from `first` on.
+  std::array<cl_uint, 4> run_piece(std::int64_t first = 5, const std::string& entry = "k") {
     std::array<cl_uint, 4> slice{};
     const cl::CommandQueue queue(context_, device_);
     const cl::Buffer buffer(queue, slice.begin(), slice.end(), /*readOnly=*/false);
-    cl::Kernel kernel(program_, "k");
-    cl_uint next = 0;
-    kernel.setArg(next++, buffer);
-    const PieceIds ids{.first_item = {1005},
-                       .items = {3, 1, 1},
-                       .global_size = {2000, 1, 1},
-                       .global_offset = {1000}};
-    for (const auto& vector : ids.in_order()) kernel.setArg(next++, vector);
-    kernel.setArg(next, cl_long{-5 * 4});
-    queue.enqueueNDRangeKernel(kernel, cl::NullRange, slice.size(), slice.size());
+    const std::int64_t shifts[] = {-first * std::int64_t{sizeof(cl_uint)}};
+    auto [kernel, offset] = bind_piece(program_, last_,
+                                       {.first_item = {1005},
+                                        .items = {3, 1, 1},
+                                        .launched = {4, 1, 1},
+                                        .global_size = {2000, 1, 1},
+                                        .global_offset = {1000},
+                                        .shifts = shifts});
+    EXPECT_EQ(kernel.getInfo<CL_KERNEL_FUNCTION_NAME>(), entry);
+    kernel.setArg(0, buffer);
+    queue.enqueueNDRangeKernel(kernel, offset[0], slice.size(), slice.size());
     cl::copy(queue, buffer, slice.begin(), slice.end());
     return slice;
   }
@@ -64,6 +66,7 @@ class Compiler : public testing::TestWithParam<const char*> {
   cl::Device device_;
   cl::Context context_;
   cl::Program program_;
+  KernelFacts last_;
 };
 
 TEST_P(Compiler, RunsAPieceOnItsSliceWithTheIdsOfTheWholeLaunch) {
@@ -74,6 +77,15 @@ TEST_P(Compiler, RunsAPieceOnItsSliceWithTheIdsOfTheWholeLaunch) {
     uint size(void) { return get_global_size(0) * get_global_size(1); })");
 
   EXPECT_THAT(run_piece(), testing::ElementsAre(3005, 3006, 3007, 0));
+}
+
+TEST_P(Compiler, RunsAPieceOfAnElementwiseKernelThroughItsSpecialisedEntry) {
+  for (const char* options : {"-Werror", "-Werror -cl-std=CL1.1", "-Werror -cl-opt-disable"}) {
+    build("kernel void k(global uint* to) { int i = get_global_id(0); to[i] = i; }", options);
+
+    EXPECT_THAT(run_piece(1005, "tandem_ragged_k"), testing::ElementsAre(1005, 1006, 1007, 0))
+        << options;
+  }
 }
 
 TEST_P(Compiler, CorrectsWrongGuessesAtItsOwnMacros) {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <span>
 
-#include "analysis/analysis.hpp"
+#include "analysis/bind_piece.hpp"
 #include "analysis/generator.hpp"
 #include "platform/opencl.hpp"
 #include "tandem/tandem.hpp"
@@ -66,8 +66,8 @@ class PlainDevice {
 
   /// Runs the groups `[first, last)` of the last dimension of a rewritten kernel. The buffer for
   /// `c` holds only what they touch, and a kernel that allows it gets surplus items.
-  void run_piece(const Kernel& kernel, Launch& launch, std::uint64_t first,
-                 std::uint64_t last) const {
+  void run_piece(const Kernel& kernel, const analysis::KernelFacts& facts, Launch& launch,
+                 std::uint64_t first, std::uint64_t last) const {
     const unsigned cut = kernel.dimensions - 1;
     analysis::PieceIds ids{};
     for (unsigned d = 0; d < 3; ++d) {
@@ -81,20 +81,18 @@ class PlainDevice {
     Grid::Extent size = launch.size;
     Grid::Extent local = launch.local;
     for (unsigned d = 0; d <= cut; ++d) {
-      if (kernel.group[0] == 0) local.values[d] = 4;
-      size.values[d] = (ids.items[d] + local[d] - 1) / local[d] * local[d];
+      if (kernel.group[0] == 0 && facts.entries.back().guards(d)) local.values[d] = 4;
+      size.values[d] = ids.launched[d] = (ids.items[d] + local[d] - 1) / local[d] * local[d];
     }
-    for (unsigned d = 0; d < 3; ++d) ids.whole_groups[d] = ids.items[d] / local[d];
-    ids.whole_groups[3] = std::ranges::equal(size.values, std::span(ids.items).first(3));
     const std::size_t per_group = launch.c.size() / ids.group_count[cut];
     const Slice c = Slice(launch.c).subspan(first * per_group, (last - first) * per_group);
 
-    cl::Kernel built(program_, kernel.name.c_str());
-    cl_uint next = 3;
-    for (const auto& vector : ids.in_order()) built.setArg(next++, vector);
-    for (const cl_long shift : std::array<cl_long, 3>{0, 0, (launch.c.data() - c.data()) * 4})
-      built.setArg(next++, shift);
-    enqueue(built, {launch.a, launch.b, c}, {}, size, local);
+    const std::int64_t shifts[] = {0, 0, (launch.c.data() - c.data()) * 4};
+    ids.shifts = shifts;
+    auto [built, at] = analysis::bind_piece(program_, facts, ids);
+    Grid::Extent offset = launch.offset;
+    std::ranges::copy(at, offset.values.begin());
+    enqueue(built, {launch.a, launch.b, c}, offset, size, local);
   }
 
  private:
@@ -196,15 +194,17 @@ TEST_F(GeneratedKernels, GiveTheSameBitsUnderAnySplit) {
 // For Oclgrind, which checks every access but cannot run two launches at once in one process.
 TEST_F(GeneratedKernels, GiveTheSameBitsPieceByPieceOnExactSlices) {
   const PlainDevice plain(devices[0], source);
-  const PlainDevice rewritten(devices[0], analysis::analyse(source, "", {}).rewritten);
+  const analysis::Analysis analysed = analysis::analyse(source, "", {});
+  const PlainDevice rewritten(devices[0], analysed.rewritten);
   for (const Kernel& each : kernels) {
+    const auto facts = std::ranges::find(analysed.kernels, each.name, &analysis::KernelFacts::name);
     Launch launch = random_launch(each, /*with_offset=*/true, random);
     const Launch expected = plain.run(each, launch);
 
     const unsigned cut = each.dimensions - 1;
     for (std::uint64_t last = launch.size[cut] / launch.local[cut]; last != 0;) {
       const std::uint64_t first = random() % last;
-      rewritten.run_piece(each, launch, first, last);
+      rewritten.run_piece(each, *facts, launch, first, last);
       last = first;
     }
 

@@ -29,19 +29,39 @@ Analysis settle(const std::string& source, Predefined guesses,
   }
 }
 
-TEST(Rewrite, AppendsTheIdsAndAShiftForEachBuffer) {
-  const KernelFacts facts = last_kernel(
-      rewritten("kernel void k(global int* a, int b, local int* c, constant int* d) {}"));
-  std::string types;
-  for (const Parameter& parameter : facts.parameters) types += parameter.type.name + " ";
-  EXPECT_EQ(types, "int int int int ulong4 ulong4 ulong4 ulong4 ulong4 ulong4 ulong4 long long ");
+/// The parameters of the kernel `k` in the rewritten text.
+std::string parameters_of_k(const std::string& source, Target target) {
+  target.is_cpu = true;
+  std::string list;
+  for (const Parameter& each : last_kernel(analyse(source, "", {}, target).rewritten).parameters)
+    list += each.type.name + " " + each.name + ", ";
+  return list;
+}
+
+TEST(Rewrite, AppendsTheIdsThatAKernelUsesAndAShiftForEachBuffer) {
+  EXPECT_EQ(parameters_of_k("kernel void k(global int* a, int b, local int* c, constant int* d) {"
+                            "  a[get_global_id(1)] = get_num_groups(0); }",
+                            {}),
+            "int a, int b, int c, int d, long tandem_id_base_1, ulong tandem_group_count_0, "
+            "long tandem_shift_0, long tandem_shift_3, ");
+}
+
+TEST(Rewrite, UsesNo64BitIntegerOnA32BitDevice) {
+  const std::string source = "kernel void k(global int* a) { a[get_global_id(0)] = 1; }";
+
+  EXPECT_EQ(parameters_of_k(source, {.address_bits = 32}),
+            "int a, int tandem_id_base_0, int tandem_shift_0, uint tandem_last_item_0, ");
+  EXPECT_THAT(analyse(source, "", {}, {.address_bits = 32}).rewritten, Not(HasSubstr("long")));
 }
 
 TEST(Rewrite, GivesAHelperOnlyTheIdsThatItUses) {
-  const std::string text =
-      rewritten("int a(void) { return get_global_size(0); } int b(int x) { return x; }");
-  EXPECT_THAT(text, HasSubstr("int a ( ulong4 tandem_global_size )"));
+  const std::string text = rewritten(
+      "int a(void) { return get_global_size(1); } int b(int x) { return x; }"
+      "int c(int d) { return get_global_id(d); }");
+  EXPECT_THAT(text, HasSubstr("int a ( size_t tandem_global_size_1 )"));
   EXPECT_THAT(text, HasSubstr("int b ( int x )"));
+  EXPECT_THAT(text, HasSubstr("int c ( int d , size_t tandem_id_base_0, size_t tandem_id_base_1, "
+                              "size_t tandem_id_base_2 )"));
 }
 
 TEST(Rewrite, LeavesAnIdFunctionThatTheUserDefined) {

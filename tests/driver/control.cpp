@@ -65,7 +65,9 @@ void add_counters(Counters& sum, const Counters& part) {
   sum.contexts_opened += part.contexts_opened;
   sum.source_builds += part.source_builds;
   sum.binary_builds += part.binary_builds;
+  sum.sources.insert(sum.sources.end(), part.sources.begin(), part.sources.end());
   sum.kernels += part.kernels;
+  for (const auto& [name, count] : part.kernels_by_name) sum.kernels_by_name[name] += count;
   sum.bytes_uploaded += part.bytes_uploaded;
   sum.bytes_downloaded += part.bytes_downloaded;
   sum.peak_memory_bytes = std::max(sum.peak_memory_bytes, part.peak_memory_bytes);

@@ -6,6 +6,7 @@
 #include <limits>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "emulated_driver_export.h"
 
@@ -49,7 +50,9 @@ struct Counters {
   std::uint64_t contexts_opened = 0;
   std::uint64_t source_builds = 0;
   std::uint64_t binary_builds = 0;
-  std::uint64_t kernels = 0;  ///< Launches that began to run.
+  std::vector<std::string> sources;  ///< Those that it has built with success, in order.
+  std::uint64_t kernels = 0;         ///< Launches that began to run.
+  std::map<std::string, std::uint64_t, std::less<>> kernels_by_name;
   std::uint64_t bytes_uploaded = 0;
   std::uint64_t bytes_downloaded = 0;
   std::uint64_t peak_memory_bytes = 0;  ///< Neither pinned nor in-place buffers count.

@@ -70,11 +70,10 @@ KernelSpec cost_of(const Machine& machine, const std::string& name) {
 /// Where on its cost curve a launch begins.
 std::size_t first_id(const Kernel& kernel, const KernelSpec& cost, const Range& range) {
   cl_ulong passed = 0;
-  const std::size_t at = cost.dimension * sizeof passed;
   for (const Kernel::Parameter& parameter : kernel.parameters) {
     const std::vector<char>& bytes = parameter.value.bytes;
-    if (parameter.name == cost.offset_parameter && bytes.size() >= at + sizeof passed)
-      std::memcpy(&passed, bytes.data() + at, sizeof passed);
+    if (parameter.name == cost.offset_parameter && bytes.size() == sizeof passed)
+      std::memcpy(&passed, bytes.data(), sizeof passed);
   }
   return range.offset.at(cost.dimension) + passed;
 }
@@ -87,8 +86,9 @@ std::function<Span(double)> book_launch(Device& device, const Kernel& kernel, co
   const double seconds =
       std::max(items, spec.fill_items) *
       cost.mean_cost(first_id(kernel, cost, range), range.global.at(cost.dimension)) / rate;
-  return [&device, seconds, bytes = items * cost.bytes_per_item](double ready) {
+  return [&device, seconds, name = kernel.name, bytes = items * cost.bytes_per_item](double ready) {
     ++device.hardware->counters.kernels;
+    ++device.hardware->counters.kernels_by_name[name];
     return device.hardware->book_kernel(device.cores, ready, seconds, bytes);
   };
 }

@@ -71,6 +71,7 @@ void build_program(cl_program handle, cl_uint, const cl_device_id*, const char* 
   if (!program.from_binary) context.wait_until(held, begun + context.spec().build_seconds);
   require_success(program.build.status);
   program.status = CL_BUILD_SUCCESS;
+  counters.sources.push_back(program.source);
 }
 
 Info program_info(cl_program handle, cl_program_info query) {

@@ -3,7 +3,8 @@ if(NOT TARGET emulated_driver)
 endif()
 
 tandem_test(machines_test
-  SOURCES explanation_test.cpp fault_sweep_test.cpp hang_test.cpp machine_test.cpp
+  SOURCES entries_test.cpp
+          explanation_test.cpp fault_sweep_test.cpp hang_test.cpp machine_test.cpp
           in_place_test.cpp recovery_test.cpp refused_kernel_test.cpp rig.cpp
   LIBRARIES tandem emulated_driver fmt::fmt)
 tandem_embed(machines_test jobs.cl)
