@@ -63,9 +63,12 @@ std::string on_transfer(const Call& call, const Plan& plan) {
   std::uint64_t worst_bytes = largest / execute::negligible_ratio;
   for (std::size_t k = 0; k < plan.script.size(); ++k) {
     const Memory& memory = plan.memory_of(k);
-    const Parameter& parameter = call.kernel.parameters()[plan.script[k].uses.front().position];
-    const bool undeclared = memory.reach.kind == Reach::Kind::anything && !memory.shape &&
-                            parameter.kind != Parameter::Kind::constant;
+    const std::size_t position = plan.script[k].uses.front().position;
+    const Parameter& parameter = call.kernel.parameters()[position];
+    const bool undeclared =
+        memory.reach.kind == Reach::Kind::anything && !memory.shape &&
+        std::get<Memory>(call.arguments[position]).reach.kind == Reach::Kind::anything &&
+        parameter.kind != Parameter::Kind::constant;
     const bool could_stay = plan.outline.operands()[k].sliced && !memory.remote;
     const std::uint64_t bytes = plan.script[k].bytes * (undeclared ? call.state.names.size() : 1);
     if (bytes <= worst_bytes || !(undeclared || could_stay)) continue;

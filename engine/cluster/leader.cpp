@@ -239,9 +239,18 @@ void Leader::start_own(Flight flight) {
 /// The launch as the caller gave it.
 std::future<Report> Leader::submit_whole() const {
   std::vector<Argument> arguments = plan_.outline.arguments();
-  for (Argument& argument : arguments) {
-    Memory* const given = std::get_if<Memory>(&argument);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    Memory* const given = std::get_if<Memory>(&arguments[i]);
     if (!given) continue;
+    // The outline leaves out what the source contradicts, which `verify` is there to report.
+    const Reach& declared = std::get<Memory>(call_.arguments[i]).reach;
+    if (given->reach.inferred || given->reach.kind == Reach::Kind::anything) {
+      given->reach = declared;
+      for (std::size_t c = 0; declared.counter && c < arguments.size(); ++c) {
+        const Memory* const other = std::get_if<Memory>(&call_.arguments[c]);
+        if (other && other->identity() == declared.counter) given->reach.counter_index = c;
+      }
+    }
     given->temporary = false;
     given->remote = nullptr;
     given->reach.counter = nullptr;

@@ -47,11 +47,7 @@ class Examination {
 
   std::optional<Contradiction> of_reduction() {
     const analysis::Usage& usage = facts_.usage[use_.index];
-    const bool counts = std::ranges::any_of(launch_.arguments, [&](const Argument& argument) {
-      const Memory* const list = std::get_if<Memory>(&argument);
-      return list && list->reach.kind == Reach::Kind::appended &&
-             list->reach.counter_index == use_.index;
-    });
+    const bool counts = is_counter();
     if (!counts && (usage.reductions >> static_cast<int>(reach_.reduction) & 1) == 0)
       return fault("the kernel does more to it than atomic updates of the declared operation");
     if (counts ? usage.may_count : !usage.uses_results) return {};
@@ -83,6 +79,19 @@ class Examination {
   [[nodiscard]] Contradiction fault(const std::string& what, bool is_certain = true) const {
     return {use_.index, fmt::format("{}: {}", name_argument(facts_.parameters, use_.index), what),
             is_certain};
+  }
+
+  [[nodiscard]] bool is_counter() const {
+    for (std::size_t i = 0; i < facts_.usage.size(); ++i) {
+      const Memory* const list = std::get_if<Memory>(&launch_.arguments[i]);
+      if (!list) continue;
+      // A list with no room needs no declaration, and a cluster's ranks are given none.
+      if (list->reach.kind == Reach::Kind::appended
+              ? list->reach.counter_index == use_.index
+              : list->bytes == 0 && facts_.usage[i].indexed_by_slot)
+        return true;
+    }
+    return false;
   }
 
   /// Keeps the items that lie in a piece. False if none does.
