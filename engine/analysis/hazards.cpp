@@ -13,8 +13,8 @@
 namespace tandem::analysis {
 namespace {
 
-constexpr std::size_t max_brackets = 256;  // Clang's own limit.
-constexpr unsigned max_chained_operators = 10'000;
+constexpr std::size_t max_brackets = 256;           // Clang's own limit.
+constexpr unsigned max_chained_operators = 20'000;  // PoCL takes that many, but not 60,000.
 
 bool opens_brackets(Word word) { return word == "("_w || word == "["_w || word == "{"_w; }
 bool closes_brackets(Word word) { return word == ")"_w || word == "]"_w || word == "}"_w; }
@@ -191,7 +191,7 @@ void check_nesting(const Text& text) {
       ++*level;
       std::fill(level + 1, chain.end(), 0);
       if (std::accumulate(chain.begin(), chain.end(), 0U) > max_chained_operators)
-        throw OverLimit("an expression has a chain of more than 10,000 operators");
+        throw OverLimit("an expression has a chain of more than 20,000 operators");
     } else if (opens_brackets(word)) {
       if (open.size() > max_brackets) throw OverLimit("its brackets nest more than 256 deep");
       open.emplace_back();

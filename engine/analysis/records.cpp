@@ -6,6 +6,20 @@
 #include "analysis/parser.hpp"
 
 namespace tandem::analysis {
+namespace {
+
+/// The type in which Clang stores an enum whose values span this range.
+Scalar enum_scalar(std::int64_t lowest, std::int64_t highest, bool packed) {
+  const auto fits = [&](int bits) {
+    const std::int64_t half = std::int64_t{1} << (bits - 1);
+    return lowest < 0 ? lowest >= -half && highest < half : highest < 2 * half;
+  };
+  if (packed && fits(8)) return lowest < 0 ? Scalar::i8 : Scalar::u8;
+  if (packed && fits(16)) return lowest < 0 ? Scalar::i16 : Scalar::u16;
+  return fits(32) ? Scalar::i32 : Scalar::i64;
+}
+
+}  // namespace
 
 std::size_t Parser::constant_size() {
   const Constant value = load(assignment()).constant;
@@ -132,10 +146,14 @@ Qualified Parser::enumeration() {
   Attributes stated;
   while (attributes(stated)) continue;
   const Word tag = at_name() ? expect_name() : 0;
+  std::int64_t lowest = 0;
+  std::int64_t highest = 0;
   if (accept("{"_w)) {
     for (Constant next = Integer{}; !accept("}"_w); next = fold_binary("+"_w, next, Integer{1})) {
       const Word enumerator = expect_name();
       if (accept("="_w)) next = load(assignment()).constant;
+      lowest = std::min(lowest, static_cast<std::int64_t>(next.value_or(Integer{}).bits));
+      highest = std::max(highest, static_cast<std::int64_t>(next.value_or(Integer{}).bits));
       // One that is beyond an `int` has a type of the compiler's choosing.
       const bool is_int = next && narrowed(*next, 4, false).bits == next->bits &&
                           (!next->is_unsigned || next->bits <= INT32_MAX);
@@ -145,8 +163,9 @@ Qualified Parser::enumeration() {
           .value = next ? next->bits : 0};
       if (peek() != "}"_w) expect(","_w);
     }
+    while (attributes(stated)) continue;
   }
-  Qualified type = make(number_shape(Scalar::i32));
+  Qualified type = make(number_shape(enum_scalar(lowest, highest, stated.packed)));
   type.spelling = tag == 0 ? "enum"_w : words_.intern_copy(fmt::format("enum {}", words_[tag]));
   return type;
 }

@@ -205,13 +205,23 @@ void expect_same_as_clang(const std::vector<std::string>& sources) {
   }
 }
 
+/// Random macros may be called wrongly, or multiply.
+bool is_valid_and_modest(const std::string& source) {
+  try {
+    Guesses guesses({}, {});
+    const Text text = preprocess(source, {}, guesses);
+    return text.fault.empty() && spell(text.tokens, text.words).size() < 4000;
+  } catch (const OverLimit&) {
+    return false;
+  }
+}
+
 TEST(AgainstClang, MacrosAreReplacedPastedAndQuotedAlike) {
   SourceGenerator generator(1);
   std::vector<std::string> sources;
   while (sources.size() < 2000) {
     const std::string source = generator.macros();
-    Guesses guesses({}, {});
-    if (preprocess(source, {}, guesses).fault.empty()) sources.push_back(source);
+    if (is_valid_and_modest(source)) sources.push_back(source);
   }
   expect_same_as_clang(sources);
 }

@@ -117,14 +117,15 @@ TEST_P(Compiler, AgreesOnSizesAndHasNoWarningsForTheRewrite) {
     typedef struct { char c; int i; } Squeezed;
     #pragma pack(pop)
     typedef global Packed* const Fixed;
+    typedef enum { B = 200 } __attribute__((packed)) Byte;
     kernel void k(constant Padded* a, Fixed b, volatile global Squeezed* restrict c, global void* d,
-                  const global float (*e)[3], global half* f) {})",
+                  const global float (*e)[3], global half* f, global Byte* g) {})",
                                   "-Werror");
 
   std::vector<std::size_t> sizes;
   for (const Parameter& parameter : analysis.kernels.at(0).parameters)
     sizes.push_back(parameter.type.size);
-  EXPECT_THAT(sizes, testing::ElementsAre(48, 14, 6, 0, 12, 2));
+  EXPECT_THAT(sizes, testing::ElementsAre(48, 14, 6, 0, 12, 2, 1));
 }
 
 TEST_P(Compiler, AcceptsPragmasAtTheTopOfAKernel) {
@@ -139,9 +140,8 @@ TEST_P(Compiler, AcceptsPragmasAtTheTopOfAKernel) {
 }
 
 TEST_P(Compiler, RefusesASizeThatTheAnalysisGotWrong) {
-  EXPECT_THROW(
-      build("typedef enum __attribute__((packed)) { A } Byte; kernel void k(global Byte* p) {}"),
-      std::runtime_error);
+  EXPECT_THROW(build("typedef enum { A = (long)1e10 } Wide; kernel void k(global Wide* p) {}"),
+               std::runtime_error);
 }
 
 INSTANTIATE_TEST_SUITE_P(Installed, Compiler,

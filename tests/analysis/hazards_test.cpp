@@ -64,7 +64,7 @@ TEST(Limits, StopDeepNestingBeforeAStackRunsOut) {
   EXPECT_THAT(refusal_of("#if " + nested("(", ")", 2000) + "\n#endif"), HasSubstr("1024 levels"));
   EXPECT_THAT(refusal_of("Mystery m = " + nested("(", ")", 300)), HasSubstr("256 deep"));
   EXPECT_THAT(refusal_of("Mystery m = " + nested("!", "", 2000)), HasSubstr("1024 levels"));
-  EXPECT_THAT(refusal_of("Mystery m = " + nested("a +", "", 10'001)), HasSubstr("10,000"));
+  EXPECT_THAT(refusal_of("Mystery m = " + nested("a +", "", 20'001)), HasSubstr("20,000"));
   for (const char* const open : {"1?1:", "(int)", "if (1)"}) {
     EXPECT_THAT(refusal_of("kernel void k() {" + nested(open, "", 2000) + ";}"),
                 HasSubstr("1024 levels"))
