@@ -223,7 +223,7 @@ void ArrayState::write_back(Replica& replica, const ByteSet& bytes, Traffic* tra
     if (!working) gate.set_deadline(now() + rescue_seconds(link, transfer.bytes.total()));
     try {
       // A buffer that kernels only read can be read beside them, which hides a halo's journey.
-      const bool beside_kernels = !(working && being_written_);
+      const bool beside_kernels = !being_written_ || link.health() == Link::Health::hung;
       transfer.resident = beside_kernels;
       Courier courier(
           link, gate,
