@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 
 # Reads the command line's values and files. It needs no device, and its unit tests link it.
 add_library(tandem_input STATIC
-  binding.cpp buffer.cpp files.cpp input.cpp numbers.cpp parameters.cpp reach.cpp
+  binding.cpp buffer.cpp files.cpp input.cpp numbers.cpp parameters.cpp reach.cpp redactor.cpp
   npy/array.cpp npy/dtype.cpp npy/literal.cpp)
 target_link_libraries(tandem_input PUBLIC tandem_platform)
 
@@ -18,11 +18,11 @@ foreach(kernel fixed_point haversine heat mandelbrot nbody vector_add)
 endforeach()
 
 add_executable(tandem_cli bench.cpp devices.cpp doctor.cpp json.cpp main.cpp run.cpp
-                          table.cpp terminal.cpp)
+                          self_test.cpp table.cpp terminal.cpp)
 target_link_libraries(tandem_cli PRIVATE tandem_input tandem_timing CLI11::CLI11
                       nlohmann_json::nlohmann_json)
 target_compile_definitions(tandem_cli PRIVATE TANDEM_VERSION="${PROJECT_VERSION}")
-tandem_embed(tandem_cli ${kernels}/multiply_add.cl ${kernels}/vector_add.cl)
+tandem_embed(tandem_cli bench_tests.cl ${kernels}/multiply_add.cl ${kernels}/vector_add.cl)
 file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(tandem_cli PROPERTIES OUTPUT_NAME tandem INSTALL_RPATH "$ORIGIN/${libraries}")
 install(TARGETS tandem_cli)

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <nlohmann/json.hpp>
 #include <tandem/tandem.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/json.hpp"
+#include "cli/redactor.hpp"
+#include "cli/self_test.hpp"
 #include "cli/table.hpp"
 #include "cli/timing/contest.hpp"
 #include "multiply_add.cl.hpp"
@@ -19,7 +23,7 @@ struct Effort {
   double seconds;
 };
 
-std::string compute_rate(Engine& engine, Effort effort) {
+double flops_of(Engine& engine, Effort effort) {
   const Kernel kernel = engine.compile(cl_source::multiply_add, "multiply_add");
   Array<float> result(engine, effort.items / 16);
   const auto run = [&](std::uint32_t rounds) {
@@ -28,11 +32,11 @@ std::string compute_rate(Engine& engine, Effort effort) {
   std::uint32_t rounds = 1;
   while (std::min(run(rounds), run(rounds)) < effort.seconds / 8) rounds *= 2;
   const double seconds = std::min(run(rounds), run(rounds));
-  return fmt::format("{:.1f} GFLOP/s", 64e-9 * rounds * result.size() / seconds);
+  return 64.0 * rounds * result.size() / seconds;
 }
 
 /// Upload and download, between pinned memory and the device.
-Row transfer_rates(Engine& engine, Effort effort) {
+Tree transfer_rates(Engine& engine, Effort effort) {
   const Kernel add = engine.compile(cl_source::vector_add, "vector_add");
   std::vector<double> upload;
   std::vector<double> download;
@@ -42,84 +46,129 @@ Row transfer_rates(Engine& engine, Effort effort) {
     Array<float> output(engine, effort.items);
     const Report report = engine.run(add, Grid{effort.items}, in(input).per_item(),
                                      in(input).per_item(), out(output).per_item());
-    if (report.devices[0].bytes_in == 0) return {"in place", "in place"};
+    if (report.devices[0].bytes_in == 0) return {{"in_place", true}};
     upload.push_back(report.devices[0].bytes_in / report.seconds);
     download.push_back(effort.items * sizeof(float) /
                        bench::seconds_of([&] { (void)output.read(); }));
   }
-  return {fmt::format("{:.1f} GB/s", bench::median(upload) / 1e9),
-          fmt::format("{:.1f} GB/s", bench::median(download) / 1e9)};
+  return {{"in_place", false},
+          {"upload_bytes_per_second", bench::median(upload)},
+          {"download_bytes_per_second", bench::median(download)}};
 }
 
-Row device_row(Engine& engine, Effort effort, std::vector<std::string>& failures) {
-  const Device& device = engine.devices().front();
-  Row row{std::to_string(device.index), device.name, "failed", "failed", "failed"};
+/// Each result below has an `error`, and lacks the figures that an error kept it from measuring.
+Tree measure_device(const Device& device, Engine& alone, Effort effort) {
+  Tree result = tree_of(device);
+  result["error"] = "";
   try {
-    row[2] = compute_rate(engine, effort);
-    std::ranges::copy(transfer_rates(engine, effort), row.begin() + 3);
+    result["flops"] = flops_of(alone, effort);
+    result.update(transfer_rates(alone, effort));
   } catch (const Error& error) {
-    failures.push_back(fmt::format("{}: {}", device.name, error.what()));
+    result["error"] = error.what();
   }
-  return row;
+  return result;
 }
 
-Row job_row(const bench::Job& job, bench::Engine& together, std::vector<bench::Engine>& alone,
-            Effort effort, std::vector<std::string>& failures) {
+Tree measure_job(const bench::Job& job, bench::Engine& together, std::vector<bench::Engine>& alone,
+                 Effort effort) {
   std::vector<bench::Contender> contenders;
   contenders.reserve(alone.size() + 1);
-  for (bench::Engine& engine : alone) {
-    contenders.push_back(on_engine(engine.devices().front().id, job, engine));
+  Tree result{{"name", job.kernel}, {"items", job.items()}, {"seconds", Tree::object()}};
+  try {
+    for (bench::Engine& engine : alone)
+      contenders.push_back(on_engine(engine.devices().front().id, job, engine));
+    contenders.push_back(on_engine("together", job, together));
+  } catch (const Error& error) {
+    result["error"] = error.what();
+    return result;
   }
-  contenders.push_back(on_engine("together", job, together));
   const bench::Outcome outcome = contest(contenders, effort.seconds);
-  if (outcome.figures.size() < contenders.size()) {
-    failures.push_back(fmt::format("{}: {}", job.kernel, outcome.label));
-    return {};
+  for (const bench::Contender& one : contenders) {
+    if (outcome.figures.contains(one.name))
+      result["seconds"][one.name] = outcome.figures.at(one.name);
   }
+  const bool failed = outcome.figures.size() < contenders.size();
+  result["shares"] = failed ? "" : outcome.label;
+  result["error"] = failed ? outcome.label : "";
+  return result;
+}
 
-  Row row{job.kernel, std::to_string(job.items())};
-  std::vector<double> times;
-  for (const bench::Contender& contender : contenders) {
-    times.push_back(outcome.figures.at(contender.name));
-    row.push_back(fmt::format("{:.2f} ms", 1000 * times.back()));
+bool has_failed(const Tree& result) { return !result.at("error").get<std::string>().empty(); }
+
+void print_devices(const Tree& devices) {
+  std::vector<Row> rows{{"#", "device", "compute (float)", "upload", "download"}};
+  for (const Tree& device : devices) {
+    const auto rate = [&](const char* key, const char* unit) -> std::string {
+      if (device.contains(key))
+        return fmt::format("{:.1f} {}", device[key].get<double>() / 1e9, unit);
+      return has_failed(device) ? "failed" : "in place";
+    };
+    rows.push_back({device["index"].dump(), device["name"].get<std::string>(),
+                    rate("flops", "GFLOP/s"), rate("upload_bytes_per_second", "GB/s"),
+                    rate("download_bytes_per_second", "GB/s")});
   }
-  row.push_back(
-      fmt::format("{:.2f}x", *std::min_element(times.begin(), times.end() - 1) / times.back()));
-  return row;
+  print_table(rows);
+  std::fflush(stdout);
+}
+
+void print_jobs(const Tree& jobs, const Tree& devices) {
+  std::vector<Row> rows{{"job", "items"}};
+  for (const Tree& device : devices) rows[0].push_back("#" + device["index"].dump() + " alone");
+  rows[0].insert(rows[0].end(), {"together", "gain"});
+  for (const Tree& job : jobs) {
+    if (has_failed(job)) continue;
+    Row& row = rows.emplace_back(Row{job["name"].get<std::string>(), job["items"].dump()});
+    std::vector<double> times;
+    for (const Tree& seconds : job["seconds"]) {
+      times.push_back(seconds.get<double>());
+      row.push_back(fmt::format("{:.2f} ms", 1000 * times.back()));
+    }
+    row.push_back(
+        fmt::format("{:.2f}x", *std::min_element(times.begin(), times.end() - 1) / times.back()));
+  }
+  fmt::print("\nMedian times, with transfers. The gain is over the best device alone.\n");
+  print_table(rows);
 }
 
 }  // namespace
 
-void bench_command(const std::string& selector, bool quick) {
+void bench_command(const std::string& selector, bool quick, bool as_json) {
   const Effort effort = quick ? Effort{1 << 16, 0.01} : Effort{1 << 24, 0.3};
   bench::Engine together(EngineOptions{.devices = selector});
   std::vector<bench::Engine> alone;
-  std::vector<std::string> failures;
+  Tree devices;
+  for (const Device& device : together.devices())
+    devices.push_back(measure_device(device, alone.emplace_back(device.id), effort));
+  if (!as_json) print_devices(devices);
 
-  std::vector<Row> devices{{"#", "device", "compute (float)", "upload", "download"}};
-  std::vector<Row> jobs{{"job", "items"}};
-  for (const Device& device : together.devices()) {
-    devices.push_back(device_row(alone.emplace_back(device.id), effort, failures));
-    jobs[0].push_back(fmt::format("#{} alone", device.index));
-  }
-  print_table(devices);
-  fmt::print("\nMedian times, with transfers. The gain is over the best device alone.\n");
-  std::fflush(stdout);
-
-  jobs[0].insert(jobs[0].end(), {"together", "gain"});
   bench::Jobs samples;
+  Tree jobs;
   const auto add_job = [&](const bench::Job& job) {
-    if (Row row = job_row(job, together, alone, effort, failures); !row.empty())
-      jobs.push_back(row);
+    jobs.push_back(measure_job(job, together, alone, effort));
   };
   add_job(samples.vector_add(effort.items));
   add_job(samples.haversine(effort.items / 4));
   add_job(samples.mandelbrot(effort.items / 16, 500));
   add_job(samples.fixed_point(effort.items / 16, 128));
-  print_table(jobs);
+  if (!as_json) print_jobs(jobs, devices);
 
-  for (const std::string& failure : failures) fmt::print(stderr, "{}\n", failure);
-  if (!failures.empty()) throw DeviceError("Not every device worked. Run `tandem doctor`.");
+  Tree all{{"version", TANDEM_VERSION}, {"quick", quick}, {"devices", devices}, {"jobs", jobs}};
+  all["self_tests"] = as_json
+                          ? run_self_tests(together, std::min<std::size_t>(effort.items, 1 << 21))
+                          : Tree::array();
+  const Redactor redact;
+  bool failed = false;
+  for (const char* list : {"devices", "jobs", "self_tests"}) {
+    for (Tree& result : all[list]) {
+      if (!has_failed(result)) continue;
+      failed = true;
+      const auto error = result["error"].get<std::string>();
+      if (!as_json) fmt::print(stderr, "{}: {}\n", result["name"].get<std::string>(), error);
+      result["error"] = redact(error);
+    }
+  }
+  if (as_json) fmt::print("{}", json_text(all));
+  if (failed) throw DeviceError("Not every device worked. Run `tandem doctor`.");
 }
 
 }  // namespace tandem::cli

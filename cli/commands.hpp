@@ -29,6 +29,6 @@ struct RunRequest {
 
 void run_command(const RunRequest& request);
 void devices_command(bool as_json);
-void bench_command(const std::string& selector, bool quick);
+void bench_command(const std::string& selector, bool quick, bool as_json);
 
 }  // namespace tandem::cli

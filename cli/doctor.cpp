@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
+#include "cli/json.hpp"
+#include "cli/redactor.hpp"
 #include "cli/table.hpp"
 #include "platform/doctor/diagnosis.hpp"
 #include "tandem/error.hpp"
@@ -14,7 +16,6 @@ namespace tandem::cli {
 namespace {
 
 namespace doctor = platform::doctor;
-using DoctorJson = nlohmann::ordered_json;
 
 // The words for each enumeration, in its order.
 constexpr std::array outcome_words{"passed", "absent", "unloadable", "failed", "crashed", "hung"};
@@ -27,27 +28,30 @@ std::string word_for(const Words& words, Enum value) {
   return words.at(static_cast<std::size_t>(value));
 }
 
-DoctorJson answer_json(const doctor::Answer& answer) {
-  return {{"outcome", word_for(outcome_words, answer.outcome)}, {"detail", answer.detail}};
+Tree answer_json(const doctor::Answer& answer, const Redactor& redact) {
+  return {{"outcome", word_for(outcome_words, answer.outcome)}, {"detail", redact(answer.detail)}};
 }
 
 std::string address_text(const std::optional<platform::PciAddress>& address) {
   return address ? platform::format_address(*address) : "";
 }
 
-DoctorJson system_json(const doctor::Machine& machine) {
-  return {{"name", machine.system},
-          {"container", machine.in_container},
-          {"wsl", machine.in_wsl},
-          {"variables", machine.variables},
-          {"nvidia_module_version", machine.nvidia_module_version},
-          {"nvidia_library_version", machine.nvidia_library_version},
-          {"watchdog_seconds",
-           machine.watchdog_seconds ? DoctorJson(*machine.watchdog_seconds) : DoctorJson()}};
+Tree system_json(const doctor::Machine& machine, const Redactor& redact) {
+  Tree variables = Tree::array();
+  for (const auto& variable : machine.variables) variables.push_back(variable.first);
+  return {
+      {"name", redact(machine.system)},
+      {"container", machine.in_container},
+      {"wsl", machine.in_wsl},
+      {"conda_loader", machine.has_conda_loader},
+      {"variables", variables},
+      {"nvidia_module_version", machine.nvidia_module_version},
+      {"nvidia_library_version", machine.nvidia_library_version},
+      {"watchdog_seconds", machine.watchdog_seconds ? Tree(*machine.watchdog_seconds) : Tree()}};
 }
 
-DoctorJson gpu_json(const doctor::Gpu& gpu, const std::string& device_id) {
-  DoctorJson nodes = DoctorJson::object();
+Tree gpu_json(const doctor::Gpu& gpu, const std::string& device_id) {
+  Tree nodes = Tree::object();
   for (const auto& node : gpu.nodes) nodes[node.path] = word_for(node_access_words, node.access);
   return {{"name", doctor::describe_gpu(gpu)},
           {"vendor", to_string(gpu.vendor)},
@@ -57,23 +61,36 @@ DoctorJson gpu_json(const doctor::Gpu& gpu, const std::string& device_id) {
           {"device", device_id}};
 }
 
-void print_diagnosis_json(const doctor::Examination& examination,
-                          const std::vector<doctor::Finding>& findings) {
-  DoctorJson all{{"version", TANDEM_VERSION},
-                 {"system", system_json(examination.machine)},
-                 {"listing", answer_json(examination.listing)}};
-  for (const char* list : {"gpus", "drivers", "devices", "findings"})
-    all[list] = DoctorJson::array();
+/// Findings quote the variables' values, so these go before the diagnosis is made.
+doctor::Examination without_values(doctor::Examination examination) {
+  for (auto& [name, value] : examination.machine.variables) {
+    if (!value.empty()) value = "...";
+  }
+  std::string& selector_error = examination.listing.selector_error;
+  if (!selector_error.empty()) selector_error = "It is not valid, or matches no device";
+  return examination;
+}
+
+void print_diagnosis_json(const doctor::Examination& examination) {
+  Redactor redact;
+  for (const doctor::Driver& driver : examination.machine.drivers) {
+    redact.add_folder_of(driver.library);
+    redact.add_folder_of(driver.registration);
+  }
+  Tree all{{"version", TANDEM_VERSION},
+           {"system", system_json(examination.machine, redact)},
+           {"listing", answer_json(examination.listing, redact)}};
+  for (const char* list : {"gpus", "drivers", "devices", "findings"}) all[list] = Tree::array();
 
   const std::vector<std::string> ids = doctor::match_gpus(examination);
   for (std::size_t i = 0; i < ids.size(); ++i) {
     all["gpus"].push_back(gpu_json(examination.machine.gpus[i], ids[i]));
   }
   for (const auto& [driver, answer] : examination.drivers) {
-    all["drivers"].push_back({{"library", driver.library},
-                              {"registration", driver.registration},
+    all["drivers"].push_back({{"library", redact(driver.library)},
+                              {"registration", redact(driver.registration)},
                               {"standing", word_for(standing_words, driver.standing)},
-                              {"check", answer_json(answer)},
+                              {"check", answer_json(answer, redact)},
                               {"devices", answer.devices.size()}});
   }
   for (const auto& [device, self_test] : examination.devices) {
@@ -87,17 +104,16 @@ void print_diagnosis_json(const doctor::Examination& examination,
                               {"pci", address_text(device.pci)},
                               {"duplicate_of", device.info.duplicate_of},
                               {"selected", device.selected},
-                              {"self_test", answer_json(self_test)}});
+                              {"self_test", answer_json(self_test, redact)}});
   }
-  for (const doctor::Finding& finding : findings) {
+  for (const doctor::Finding& finding : doctor::diagnose(without_values(examination))) {
     all["findings"].push_back({{"severity", word_for(severity_words, finding.severity)},
                                {"cause", finding.cause},
-                               {"subject", finding.subject},
-                               {"explanation", finding.explanation},
-                               {"remedy", finding.remedy}});
+                               {"subject", redact(finding.subject)},
+                               {"explanation", redact(finding.explanation)},
+                               {"remedy", redact(finding.remedy)}});
   }
-  // Paths and drivers' messages need not be UTF-8.
-  fmt::print("{}\n", all.dump(2, ' ', false, DoctorJson::error_handler_t::replace));
+  fmt::print("{}", json_text(all));
 }
 
 void print_section(const std::vector<Row>& rows, std::string_view if_empty) {
@@ -171,7 +187,7 @@ void doctor_command(const DoctorRequest& request) {
       {"doctor", "--check"}, std::chrono::ceil<std::chrono::milliseconds>(
                                  std::chrono::duration<double>(request.timeout_seconds)));
   const std::vector<doctor::Finding> findings = doctor::diagnose(examination);
-  (request.as_json ? print_diagnosis_json : print_diagnosis)(examination, findings);
+  request.as_json ? print_diagnosis_json(examination) : print_diagnosis(examination, findings);
 
   const auto problems =
       std::ranges::count(findings, doctor::Finding::Severity::problem, &doctor::Finding::severity);

@@ -3,9 +3,6 @@
 #include <nlohmann/json.hpp>
 
 namespace tandem::cli {
-namespace {
-
-using Tree = nlohmann::ordered_json;
 
 Tree tree_of(const Device& device) {
   return {{"index", device.index},
@@ -21,6 +18,12 @@ Tree tree_of(const Device& device) {
           {"has_half", device.has_half},
           {"duplicate_of", device.duplicate_of}};
 }
+
+std::string json_text(const Tree& tree) {
+  return tree.dump(2, ' ', false, Tree::error_handler_t::replace) + '\n';
+}
+
+namespace {
 
 Tree tree_of(const DeviceReport& device) {
   Tree pieces = Tree::array();
@@ -47,11 +50,13 @@ Tree tree_of(const Report& report) {
           {"devices", devices}};
 }
 
+using cli::tree_of;
+
 template <class T>
 std::string array_text(std::span<const T> items) {
   Tree array = Tree::array();
   for (const T& item : items) array.push_back(tree_of(item));
-  return array.dump(2, ' ', false, Tree::error_handler_t::replace) + '\n';
+  return json_text(array);
 }
 
 }  // namespace

@@ -81,7 +81,8 @@ int parse_and_run(int argc, char** argv) {
   CLI::App* const bench = app.add_subcommand("bench", "Time each device, alone and together");
   bench->add_option("--devices", selector, selector_help)->type_name("SELECTOR");
   bench->add_flag("--quick", quick, "Use tiny jobs, only to see that every device works");
-  bench->callback([&] { bench_command(selector, quick); });
+  bench->add_flag("--json", as_json, "Print JSON, for a bug report");
+  bench->callback([&] { bench_command(selector, quick, as_json); });
 
   try {
     app.parse(argc, argv);

@@ -5,6 +5,9 @@ if(MSVC)
   # about standard types in exported classes, which hold when one compiler builds both sides.
   add_compile_options(/W4 /wd4244 /wd4267 /wd4251 /wd4275 /utf-8 /permissive- /bigobj
                       $<$<BOOL:${TANDEM_WARNINGS_AS_ERRORS}>:/WX>)
+  # Without this, locking a mutex crashes in a process that has loaded an msvcp140.dll older than
+  # the compiler, as Java and some builds of Python do.
+  add_compile_definitions(_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR)
 else()
   # Designated initialisers leave fields at their defaults on purpose, and GCC 12's -Wrestrict
   # misfires on std::string concatenation (GCC bug 105329).

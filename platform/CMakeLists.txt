@@ -12,4 +12,4 @@ tandem_module(tandem_platform
   doctor/linux_survey.cpp doctor/process_${system}.cpp doctor/survey_${system}.cpp)
 tandem_embed(tandem_platform doctor/self_test.cl)
 target_link_libraries(tandem_platform PUBLIC OpenCL::OpenCL ${CMAKE_DL_LIBS}
-                      $<$<PLATFORM_ID:Windows>:dxgi>)
+                      "$<$<PLATFORM_ID:Windows>:dxgi;setupapi>")

@@ -24,14 +24,16 @@ unsigned usable_threads() {
 std::uint64_t host_memory_bytes() {
   MEMORYSTATUSEX status{.dwLength = sizeof(MEMORYSTATUSEX)};
   GlobalMemoryStatusEx(&status);
-  // A container is a job.
+  std::uint64_t bytes = status.ullTotalPhys;
+  // A container is a job, which can limit its processes together or one by one.
   JOBOBJECT_EXTENDED_LIMIT_INFORMATION job{};
-  if (QueryInformationJobObject(nullptr, JobObjectExtendedLimitInformation, &job, sizeof job,
-                                nullptr) &&
-      (job.BasicLimitInformation.LimitFlags & JOB_OBJECT_LIMIT_JOB_MEMORY) != 0) {
-    return std::min<std::uint64_t>(status.ullTotalPhys, job.JobMemoryLimit);
-  }
-  return status.ullTotalPhys;
+  QueryInformationJobObject(nullptr, JobObjectExtendedLimitInformation, &job, sizeof job, nullptr);
+  const DWORD limits = job.BasicLimitInformation.LimitFlags;
+  if ((limits & JOB_OBJECT_LIMIT_JOB_MEMORY) != 0)
+    bytes = std::min<std::uint64_t>(bytes, job.JobMemoryLimit);
+  if ((limits & JOB_OBJECT_LIMIT_PROCESS_MEMORY) != 0)
+    bytes = std::min<std::uint64_t>(bytes, job.ProcessMemoryLimit);
+  return bytes;
 }
 
 }  // namespace tandem::platform

@@ -12,6 +12,10 @@ namespace {
 
 using Cause = std::optional<Finding>;
 
+constexpr const char* how_to_reach_system_drivers =
+    "This program uses conda's OpenCL loader. To show it the system's drivers, install "
+    "conda-forge's ocl-icd-system in the same environment.";
+
 Finding because(std::string cause, std::string explanation, std::string remedy) {
   return {.cause = std::move(cause),
           .explanation = std::move(explanation),
@@ -205,7 +209,18 @@ std::string how_to_get_support(const Machine& machine, Vendor vendor) {
 
 }  // namespace
 
+std::string how_to_register(const Machine& machine, const Driver& driver) {
+  if (machine.has_conda_loader) return how_to_reach_system_drivers;
+  return fmt::format(
+      "Run 'sudo mkdir -p /etc/OpenCL/vendors && echo {} | sudo tee /etc/OpenCL/vendors/{}.icd'.",
+      driver.library, lower_case(to_string(vendor_served_by(driver))));
+}
+
 std::string how_to_install(const Machine& machine, Vendor vendor) {
+  if (machine.has_conda_loader && vendor == Vendor::other) {
+    return fmt::format("{} To run on the CPU, install pocl-cpu there.",
+                       how_to_reach_system_drivers);
+  }
   if (is_windows(machine)) {
     return vendor == Vendor::other
                ? "Install the graphics driver from the GPU's maker, or Intel's CPU Runtime for "

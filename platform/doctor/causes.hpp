@@ -22,4 +22,7 @@ namespace tandem::platform::doctor {
 /// How to install a vendor's OpenCL driver on this system; for `other`, one for the CPU.
 [[nodiscard]] std::string how_to_install(const Machine& machine, Vendor vendor);
 
+/// How to make the loader, and so other programs, find an unregistered driver.
+[[nodiscard]] std::string how_to_register(const Machine& machine, const Driver& driver);
+
 }  // namespace tandem::platform::doctor

@@ -62,9 +62,7 @@ void add_driver_findings(const Examination& examination, Findings& findings) {
       findings.push_back(
           {note, "unregistered_driver", driver.library,
            "No .icd file names it. Tandem finds it anyway; other OpenCL programs will not.",
-           fmt::format("Run 'sudo mkdir -p /etc/OpenCL/vendors && echo {} | sudo tee "
-                       "/etc/OpenCL/vendors/{}.icd'.",
-                       driver.library, lower_case(to_string(vendor_served_by(driver))))});
+           how_to_register(examination.machine, driver)});
     }
   }
 }

@@ -133,8 +133,21 @@ Driver read_icd_file(const fs::path& root, const fs::path& file, Driver::Standin
   return driver;
 }
 
+/// The conda environment that this process's loader comes from; empty if it is the system's.
+fs::path conda_environment(const fs::path& root) {
+  std::ifstream maps(root / "proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    const fs::path library = from_utf8(line.substr(std::min(line.find('/'), line.size())));
+    if (!to_utf8(library.filename()).starts_with("libOpenCL.so")) continue;
+    fs::path prefix = library.parent_path().parent_path();
+    if (is_present(root / prefix.relative_path() / "conda-meta")) return prefix;
+  }
+  return {};
+}
+
 /// Follows the rules of libOpenCL(7), and adds OCL_ICD_FILENAMES, which Khronos's loader reads.
-std::vector<Driver> survey_drivers(const fs::path& root, const Variables& variables) {
+std::vector<Driver> survey_drivers(const fs::path& root, const Variables& variables,
+                                   const fs::path& conda) {
   const auto value_of = [&](const char* name) {
     return variables.contains(name) ? variables.at(name) : "";
   };
@@ -147,13 +160,20 @@ std::vector<Driver> survey_drivers(const fs::path& root, const Variables& variab
                                std::ranges::count(drivers, driver.library, &Driver::library) != 0;
     if (!named_already) drivers.push_back(std::move(driver));
   };
-  const auto add_folder = [&](const fs::path& folder, Driver::Standing standing) {
+  const auto add_files = [&](const fs::path& folder, Driver::Standing standing) {
     for (const fs::path& file : sysfs::list(rooted(folder))) {
       if (file.extension() == ".icd") add(read_icd_file(root, folder / file.filename(), standing));
     }
   };
+  const auto add_folder = [&](const fs::path& folder, Driver::Standing standing) {
+    add_files(folder, standing);
+    if (conda.empty()) return;
+    // Conda's loader also looks in subfolders. Its ocl-icd-system links the system's there.
+    for (const fs::path& entry : sysfs::list(rooted(folder)))
+      add_files(folder / entry.filename(), standing);
+  };
 
-  const fs::path standard = "/etc/OpenCL/vendors";
+  const fs::path standard = (conda.empty() ? "/" : conda) / "etc/OpenCL/vendors";
   const fs::path folder =
       value_of("OPENCL_VENDOR_PATH").empty() ? standard : from_utf8(value_of("OPENCL_VENDOR_PATH"));
   const fs::path chosen = from_utf8(value_of("OCL_ICD_VENDORS"));
@@ -196,7 +216,9 @@ Machine survey_linux(const fs::path& root, Variables variables, const InspectNod
   Machine machine{.variables = std::move(variables)};
   survey_system(root, machine);
   machine.gpus = survey_gpus(root, inspect);
-  machine.drivers = survey_drivers(root, machine.variables);
+  const fs::path conda = conda_environment(root);
+  machine.has_conda_loader = !conda.empty();
+  machine.drivers = survey_drivers(root, machine.variables, conda);
   machine.nvidia_module_version = read_text(root / "sys/module/nvidia/version");
   machine.nvidia_library_version = nvidia_library_version(root);
   return machine;

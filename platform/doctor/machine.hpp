@@ -73,7 +73,9 @@ struct Machine {
   bool in_container = false;
   bool in_wsl = false;
   bool has_wsl_gpu = false;  ///< /dev/dxg exists.
-  Variables variables;       ///< Those that bear on OpenCL and are set.
+  /// The program uses conda's loader, which looks for drivers in its own environment.
+  bool has_conda_loader = false;
+  Variables variables;  ///< Those that bear on OpenCL and are set.
   std::vector<Gpu> gpus;
   std::vector<Driver> drivers;
   std::string nvidia_module_version;

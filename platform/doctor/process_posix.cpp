@@ -22,7 +22,8 @@ std::vector<std::string> child_variables(bool without_drivers) {
     if (without_drivers && std::string_view(*variable).starts_with("OCL_ICD_")) continue;
     variables.emplace_back(*variable);
   }
-  if (without_drivers) variables.emplace_back("OCL_ICD_VENDORS=/dev");  // Holds no .icd file.
+  // It is neither a folder, which some loaders search to any depth, nor a driver.
+  if (without_drivers) variables.emplace_back("OCL_ICD_VENDORS=/dev/null");
   return variables;
 }
 

@@ -1,6 +1,7 @@
 #include "platform/windows.hpp"
 // These need <windows.h> before them.
 #include <dxgi.h>
+#include <setupapi.h>
 #include <wrl/client.h>
 
 #include <algorithm>
@@ -82,15 +83,23 @@ void add_listed_drivers(std::vector<Driver>& drivers) {
   }
 }
 
-/// Since Windows 10, a display driver names its library under its own device's key instead.
-void add_device_drivers(const wchar_t* device_class, std::vector<Driver>& drivers) {
-  const std::wstring path =
-      std::wstring(LR"(SYSTEM\CurrentControlSet\Control\Class\)") + device_class;
-  const Key key = open_key(path);
-  std::array<wchar_t, 256> name{};
-  const auto size = static_cast<DWORD>(name.size());
-  for (DWORD i = 0; key && RegEnumKeyW(key.get(), i, name.data(), size) == ERROR_SUCCESS; ++i) {
-    const std::wstring device = path + L"\\" + name.data();
+/// Since Windows 10, a display driver names its library under its own device's key instead. The
+/// keys of devices that were removed stay in the registry, and the loader passes over them.
+void add_device_drivers(const GUID& device_class, std::vector<Driver>& drivers) {
+  HDEVINFO devices = SetupDiGetClassDevsW(&device_class, nullptr, nullptr, DIGCF_PRESENT);
+  if (devices == INVALID_HANDLE_VALUE) return;
+  const std::unique_ptr<void, decltype(&SetupDiDestroyDeviceInfoList)> owner(
+      devices, &SetupDiDestroyDeviceInfoList);
+  SP_DEVINFO_DATA entry{.cbSize = sizeof(SP_DEVINFO_DATA)};
+  for (DWORD i = 0; SetupDiEnumDeviceInfo(devices, i, &entry); ++i) {
+    std::array<wchar_t, 256> name{};
+    if (!SetupDiGetDeviceRegistryPropertyW(devices, &entry, SPDRP_DRIVER, nullptr,
+                                           reinterpret_cast<BYTE*>(name.data()),
+                                           sizeof name - sizeof(wchar_t), nullptr)) {
+      continue;
+    }
+    const std::wstring device =
+        std::wstring(LR"(SYSTEM\CurrentControlSet\Control\Class\)") + name.data();
     const std::string library =
         registry_text(device, sizeof(void*) == 8 ? L"OpenCLDriverName" : L"OpenCLDriverNameWow");
     if (library.empty() || std::ranges::count(drivers, library, &Driver::library) != 0) continue;
@@ -108,8 +117,14 @@ Machine survey_machine(Variables variables) {
                   .variables = std::move(variables),
                   .gpus = survey_adapters()};
 
-  constexpr const wchar_t* display_adapters = L"{4d36e968-e325-11ce-bfc1-08002be10318}";
-  constexpr const wchar_t* software_components = L"{5c4c3332-344d-483c-8739-259e934c9cc8}";
+  constexpr GUID display_adapters{
+      0x4d36e968, 0xe325, 0x11ce, {0xbf, 0xc1, 0x08, 0x00, 0x2b, 0xe1, 0x03, 0x18}};
+  constexpr GUID software_components{
+      0x5c4c3332, 0x344d, 0x483c, {0x87, 0x39, 0x25, 0x9e, 0x93, 0x4c, 0x9c, 0xc8}};
+  if (machine.variables.contains("OCL_ICD_FILENAMES")) {
+    for (const std::string& library : split(machine.variables.at("OCL_ICD_FILENAMES"), ';'))
+      machine.drivers.push_back({.library = library, .registration = "OCL_ICD_FILENAMES"});
+  }
   add_listed_drivers(machine.drivers);
   add_device_drivers(display_adapters, machine.drivers);
   add_device_drivers(software_components, machine.drivers);

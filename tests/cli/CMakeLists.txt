@@ -2,7 +2,8 @@ if(NOT TANDEM_BUILD_CLI)
   return()
 endif()
 
-tandem_test(cli_tests SOURCES npy_test.cpp text_test.cpp ${PROJECT_SOURCE_DIR}/cli/json.cpp
+tandem_test(cli_tests
+  SOURCES npy_test.cpp redactor_test.cpp text_test.cpp ${PROJECT_SOURCE_DIR}/cli/json.cpp
   LIBRARIES tandem_input Tandem::tandem nlohmann_json::nlohmann_json)
 
 # The system's Python comes first, since that is where python3-numpy and python3-pytest install.

@@ -97,6 +97,19 @@ class Diagnose : public testing::Test {
   }
 };
 
+TEST_F(Diagnose, FollowsCondasLoaderToItsOwnDrivers) {
+  root.write("proc/self/maps", "7f00-7f01 r--p 0 fe:00 1    /my env/lib/libOpenCL.so.1.0.0\n");
+  root.write("my env/conda-meta/history", "");
+  EXPECT_THAT(findings(), ElementsAre(is_problem("no_device", "ocl-icd-system")));
+
+  plug_nvidia();
+  libraries[nvidia_library] = {.devices = {seen_gpu("nvidia-1", Vendor::nvidia)}};
+  EXPECT_THAT(findings(), ElementsAre(is_note("unregistered_driver", "ocl-icd-system")));
+
+  root.write("my env/etc/OpenCL/vendors/ocl-icd-system/nvidia.icd", nvidia_library);
+  EXPECT_THAT(findings(), IsEmpty());
+}
+
 TEST_F(Diagnose, FindsNothingWrongWithAWorkingMachine) {
   plug_nvidia();
   plug("0000:01:00.1", "0x10de\n", "snd_hda_intel", "0x040300\n");

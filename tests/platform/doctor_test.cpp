@@ -51,7 +51,7 @@ TEST(Doctor, PassesEachDeviceOfAWorkingMachine) {
   EXPECT_EQ(report["devices"][1]["pci"], "0000:09:00.0");
   EXPECT_EQ(report["devices"][1]["kind"], "dGPU");
   EXPECT_EQ(report["drivers"][0]["devices"], 2);
-  EXPECT_EQ(report["system"]["variables"]["TANDEM_DEVICES"], "amd");
+  EXPECT_THAT(report["system"]["variables"], Contains("TANDEM_DEVICES"));
 }
 
 TEST(Doctor, SurvivesACompilerThatCrashesAndTestsTheNextDevice) {
@@ -91,6 +91,29 @@ TEST(Doctor, ExplainsBrokenRegistrationsAndFailsWithNoDevice) {
   const doctor::ChildRun run = run_doctor({});
   EXPECT_EQ(run.how, "exit status 1");
   EXPECT_THAT(run.output, HasSubstr("Remedy: Unset OCL_ICD_VENDORS"));
+}
+
+TEST(Doctor, KeepsNamesPathsAndValuesOutOfItsJson) {
+  const ScratchFolder home;
+  home.write("secret plans/gone.icd", to_utf8(home.path / "hidden work/libgone.so"));
+  home.write("secret plans/other.icd", "/srv/private/libother.so");
+  const ScopedVariable vendors("OCL_ICD_VENDORS", to_utf8(home.path / "secret plans"));
+  const ScopedVariable cards("CUDA_VISIBLE_DEVICES", "GPU-12345678-aaaa-bbbb-cccc-123456789abc");
+  const ScopedVariable devices("POCL_DEVICES", "unusual");
+
+  const std::string text = doctor_report().dump();
+
+  for (const char* word : {"tandem-t", "secret", "plans", "hidden ", "private", "12345", "unusual"})
+    EXPECT_THAT(text, testing::Not(HasSubstr(word)));
+  for (const char* word : {"gone.icd", "libother.so", "CUDA_VISIBLE_DEVICES", "library_missing"})
+    EXPECT_THAT(text, HasSubstr(word));
+}
+
+TEST(Doctor, KeepsABadSelectorOutOfItsJson) {
+  const ScopedVariable selector("TANDEM_DEVICES", "unusual");
+
+  EXPECT_THAT(doctor_report().dump(),
+              testing::AllOf(HasSubstr("bad_selector"), testing::Not(HasSubstr("unusual"))));
 }
 
 TEST(Doctor, RefusesBadOptions) {
