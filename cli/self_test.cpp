@@ -77,17 +77,17 @@ struct SelfTest {
   }
 
   [[nodiscard]] Report reduce(const RunOptions& options) const {
-    auto [sum, report] = untyped::reduce(engine, options, detail::query_of(input), {});
+    auto [sum, report] = untyped::reduce(engine, options, detail::query_of(addends), {});
     require_same(Words{detail::unpack<std::uint32_t>(sum)},
-                 {std::accumulate(input.begin(), input.end(), std::uint32_t{0})});
+                 {std::accumulate(addends.begin(), addends.end(), std::uint32_t{0})});
     return report;
   }
 
   [[nodiscard]] Report scan(const RunOptions& options) const {
     Words sums(input.size());
     Words expected(input.size());
-    std::partial_sum(input.begin(), input.end(), expected.begin());
-    Report report = tandem::inclusive_scan(engine, options, input, sums);
+    std::partial_sum(addends.begin(), addends.end(), expected.begin());
+    Report report = tandem::inclusive_scan(engine, options, addends, sums);
     require_same(sums, expected);
     return report;
   }
@@ -112,6 +112,7 @@ struct SelfTest {
   Engine& engine;
   Words input;
   Words sorted_input;
+  Words addends;  ///< Small enough for their sum to fit.
 };
 
 struct NamedTest {
@@ -165,6 +166,7 @@ Tree run_self_tests(Engine& engine, std::size_t items) {
   std::ranges::generate(tests.input, [&] { return ++next * 2654435761U; });
   tests.sorted_input = tests.input;
   std::ranges::sort(tests.sorted_input);
+  for (const std::uint32_t word : tests.input) tests.addends.push_back(word >> 24U);
 
   std::vector<std::vector<std::size_t>> teams;
   for (std::size_t d = 0; d < engine.devices().size(); ++d) {
