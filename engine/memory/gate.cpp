@@ -29,7 +29,7 @@ struct Completion {
 /// Null if the driver has no callbacks, as under Wine.
 std::shared_ptr<Completion> request_callback(const cl::Event& event) {
   using Shared = std::shared_ptr<Completion>;
-  const auto completion = std::make_shared<Completion>();
+  auto completion = std::make_shared<Completion>();
   auto* const drivers_share = new Shared(completion);
   const auto on_end = [](cl_event, cl_int status, void* share) {
     (*std::unique_ptr<Shared>(static_cast<Shared*>(share)))->set(status);
