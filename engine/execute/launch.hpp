@@ -49,6 +49,7 @@ struct Launch {
   /// Some of what is written can be put together only when every piece is done.
   [[nodiscard]] bool deferred() const;
   /// A device holds all of it, from its first piece to its last.
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): it holds for this launch
   [[nodiscard]] bool lasts(const Binding& binding) const { return !binding.sliced; }
   [[nodiscard]] const Binding& counter_of(const Binding& list) const;
   /// Makes it one piece on one device. `why` is a sentence.
