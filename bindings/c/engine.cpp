@@ -1,4 +1,6 @@
 // Devices, engines and kernels.
+#include <fmt/format.h>
+
 #include <utility>
 #include <vector>
 
@@ -81,3 +83,23 @@ tandem_status tandem_compile(tandem_engine* engine, const char* source, const ch
 }
 
 void tandem_kernel_free(tandem_kernel* kernel) { delete kernel; }
+
+tandem_status tandem_check_fields(const tandem_kernel* kernel, size_t position,
+                                  const tandem_field* fields, size_t field_count) {
+  return guarded([&] {
+    const std::vector<Parameter>& parameters = required(kernel, "kernel").parameters();
+    std::vector<Field> given;
+    for (const tandem_field& field : list_of(fields, field_count, "fields")) {
+      given.push_back({std::string(optional_text(field.name)), field.offset,
+                       to_host_type(field.type, 0).scalar, field.count});
+    }
+    try {
+      if (position >= parameters.size())
+        throw ArgumentError("there is no such parameter. Pass fewer arguments.");
+      check_fields(given, parameters[position].type);
+    } catch (const ArgumentError& error) {
+      throw ArgumentError(
+          fmt::format("Kernel '{}': argument {}: {}", kernel->name(), position + 1, error.what()));
+    }
+  });
+}

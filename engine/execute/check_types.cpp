@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cctype>
 #include <string>
 
 #include "tandem/error.hpp"
@@ -91,6 +92,33 @@ void check_elements(const Parameter& parameter, HostType host, std::size_t bytes
           : "the kernel takes an image here. Pass in(a).image(shape) or out(a).image(shape).");
 }
 
+std::string spell_field(const Field& field) {
+  return fmt::format("{}{}{} at byte {}", to_string(field.scalar), field.name.empty() ? "" : " ",
+                     field.name, field.offset);
+}
+
+/// The kernel's field that the host's contradicts, if there is one.
+const Field* contradicted(const Field& host, std::span<const Field> fields) {
+  const auto end_of = [](const Field& field) {
+    return field.offset + field.count * size_of(field.scalar);
+  };
+  const auto lower = [](unsigned char c) { return std::tolower(c); };
+  const Field* namesake = nullptr;
+  bool in_place = false;
+  for (const Field& kernel : fields) {
+    const bool overlaps = kernel.offset < end_of(host) && host.offset < end_of(kernel);
+    const bool may_be_union = kernel.scalar == Scalar::u8 && kernel.count > 1;
+    if (overlaps && !may_be_union &&
+        (host.scalar != kernel.scalar || (host.offset - kernel.offset) % size_of(host.scalar) != 0))
+      return &kernel;
+    if (host.name.empty() || !std::ranges::equal(host.name, kernel.name, {}, lower, lower))
+      continue;
+    namesake = &kernel;
+    in_place |= host.offset == kernel.offset;
+  }
+  return in_place ? nullptr : namesake;
+}
+
 }  // namespace
 
 void check_kind_and_type(const Parameter& parameter, const Argument& argument) {
@@ -128,3 +156,18 @@ void check_kind_and_type(const Parameter& parameter, const Argument& argument) {
 }
 
 }  // namespace tandem::execute
+
+void tandem::check_fields(std::span<const Field> given, const Type& type) {
+  for (const Field& host : given) {
+    if (host.scalar == Scalar::none) continue;
+    // A struct of like numbers passes for those numbers, or for vectors of them.
+    const Field numbers{.scalar = type.scalar, .count = host.offset + 1};
+    const Field* const kernel = execute::contradicted(
+        host, type.scalar == Scalar::none ? std::span(type.fields) : std::span(&numbers, 1));
+    if (!kernel) continue;
+    throw ArgumentError(
+        fmt::format("the kernel's {} has {}, but was given a struct with {}. Give it the same "
+                    "fields, in the same order and with the same padding.",
+                    type.name, execute::spell_field(*kernel), execute::spell_field(host)));
+  }
+}

@@ -16,9 +16,12 @@ public readonly ref struct Argument
     private readonly Role role;
     private readonly Data data;
     private readonly Reach reach;
+    private readonly NumberField[]? fields;
 
-    private Argument(Role role, Data data, ref byte first, Handle? array = null, Reach reach = default)
+    private Argument(
+        Role role, Data data, ref byte first, NumberField[]? fields = null, Handle? array = null, Reach reach = default)
     {
+        this.fields = fields;
         this.role = role;
         this.data = data;
         this.first = ref first;
@@ -99,19 +102,27 @@ public readonly ref struct Argument
         Reach = reach,
     };
 
+    internal unsafe void CheckFields(Call call, Kernel kernel, int position)
+    {
+        if (fields is not { Length: > 0 }) return;
+        var given = call.Copy<Native.Field>([.. fields.Select(one =>
+            new Native.Field { Name = call.Copy(one.Name), Offset = one.Offset, Type = one.Type, Count = 1 })]);
+        call.Check(tandem_check_fields(call.Hold(kernel.Handle), position, given, fields.Length));
+    }
+
     internal Data LendOutput(Call call) => !IsGiven || role is Role.Out or Role.InOut
         ? Lend(call).Data
         : throw new ArgumentException("An algorithm writes this argument. Pass Out(a) or InOut(a).");
 
     private static Argument Of<T>(Role role, ReadOnlySpan<T> values) => new(
         role, Scalars.Describe<T>(values.Length),
-        ref Unsafe.As<T, byte>(ref MemoryMarshal.GetReference(values)));
+        ref Unsafe.As<T, byte>(ref MemoryMarshal.GetReference(values)), Fields<T>.All);
 
     private static Argument Of<T>(Role role, DeviceArray<T> values) where T : unmanaged =>
-        new(role, Scalars.Describe<T>(values.Length), ref Unsafe.NullRef<byte>(), values.Handle);
+        new(role, Scalars.Describe<T>(values.Length), ref Unsafe.NullRef<byte>(), Fields<T>.All, values.Handle);
 
     private Argument Per(ReachKind kind, long step) =>
         With(reach with { Kind = kind, Step = Scalars.NotNegative(step) });
 
-    private Argument With(Reach changed) => new(role, data, ref first, array, changed);
+    private Argument With(Reach changed) => new(role, data, ref first, fields, array, changed);
 }

@@ -27,6 +27,14 @@ internal static unsafe class Native
         public bool HasDouble, HasHalf;
     }
 
+    public struct Field
+    {
+        public byte* Name;
+        public nint Offset;
+        public Type Type;
+        public nint Count;
+    }
+
     public struct Devices
     {
         public Device* Items;
@@ -171,6 +179,8 @@ internal static unsafe class Native
     [DllImport(Library)] public static extern Status tandem_compile(
         nint engine, byte* source, byte* name, byte* buildOptions, nint* kernel);
     [DllImport(Library)] public static extern void tandem_kernel_free(nint kernel);
+    [DllImport(Library)] public static extern Status tandem_check_fields(
+        nint kernel, nint position, Field* fields, nint count);
     [DllImport(Library)] public static extern Status tandem_run(
         nint engine, RunOptions* options, nint kernel, Grid* grid, Argument* arguments, nint count);
     [DllImport(Library)] public static extern Status tandem_reduce(

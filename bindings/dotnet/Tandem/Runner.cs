@@ -36,7 +36,9 @@ public unsafe class Runner
         var count = 0;
         void Add(in Argument argument)
         {
-            if (argument.IsGiven) arguments[count++] = argument.Lend(call);
+            if (!argument.IsGiven) return;
+            argument.CheckFields(call, kernel, count);
+            arguments[count++] = argument.Lend(call);
         }
         fixed (byte*
             p0 = a0, p1 = a1, p2 = a2, p3 = a3, p4 = a4, p5 = a5, p6 = a6, p7 = a7,

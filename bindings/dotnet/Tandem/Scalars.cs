@@ -21,13 +21,15 @@ internal static class Scalars
         [typeof(double)] = (Native.Type.F64, "double"),
     };
 
-    /// <summary>Structs and vectors are checked by size alone.</summary>
     public static Native.Data Describe<T>(long count) => new()
     {
-        Type = typeof(T) == typeof(Half) ? Native.Type.F16 : Known.GetValueOrDefault(typeof(T)).Code,
+        Type = CodeOrBytes(typeof(T)),
         ElementSize = Unsafe.SizeOf<T>(),
         Count = (nint)NotNegative(count),
     };
+
+    public static Native.Type CodeOrBytes(Type type) =>
+        type == typeof(Half) ? Native.Type.F16 : Known.GetValueOrDefault(type).Code;
 
     public static Native.Type CodeOf(Type type) => Find(type).Code;
 

@@ -7,6 +7,7 @@ using static Tandem.Argument;
 internal static class RunTests
 {
     private record struct Item(float Weight, int Tag);
+    private record struct Swapped(int Tag, float Weight);
 
     public static void DevicesAreListedAndSelected()
     {
@@ -69,6 +70,8 @@ internal static class RunTests
 
         Same(Ints(2 * N, i => i % N < 64 ? 0 : i < N ? i : N - i), planes);
         Equal(new(6, 24), items[0]);
+        Fails<ArgumentException>("int Tag at byte 0", () => Both.Run(
+            Compiled("weigh"), 1, InOut(new Swapped[1]), Value(items[0]), Value(new Vector4(4)), (byte)3));
     }
 
     public static void ADeviceArrayIsLentToTheHostInACallback()

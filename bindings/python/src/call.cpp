@@ -150,14 +150,14 @@ Memory Call::lend(py::handle data, Direction direction, const Type* parameter) {
   if (!py::isinstance<py::array>(data) && py::isinstance<Resident>(data)) {
     auto& resident = data.cast<Resident&>();
     if (parameter && resident.type.scalar == Scalar::none)
-      check_fields(data.attr("dtype"), *parameter);
+      check_record(data.attr("dtype"), *parameter);
     return resident.lend(direction);
   }
   Memory memory{.direction = direction};
   const bool written = direction != Direction::in;
   const py::array given = to_ndarray(data, written);
   memory.type = to_host_type(given.dtype());
-  if (parameter) check_fields(given.dtype(), *parameter);
+  if (parameter) check_record(given.dtype(), *parameter);
   if (written && !given.writeable()) {
     throw ArgumentError("A read-only array cannot be an output. Pass a copy of it.");
   }

@@ -1,6 +1,5 @@
 #include "fields.hpp"
 
-#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -33,40 +32,13 @@ void flatten(const py::dtype& dtype, const std::string& path, std::size_t offset
   }
 }
 
-std::size_t end_of(const Field& field) {
-  return field.offset + field.count * size_of(field.scalar);
-}
-
-std::string spell(const Field& field) {
-  return std::string(to_string(field.scalar)) + (field.name.empty() ? "" : " " + field.name) +
-         " at byte " + std::to_string(field.offset);
-}
-
-bool conflict(const Field& host, const Field& kernel) {
-  if (host.name == kernel.name && host.offset != kernel.offset) return true;
-  if (end_of(host) <= kernel.offset || end_of(kernel) <= host.offset) return false;
-  // A union is listed as an array of bytes, and may hold anything.
-  if (kernel.scalar == Scalar::u8 && kernel.count > 1) return false;
-  return host.scalar != kernel.scalar || (host.offset - kernel.offset) % size_of(host.scalar) != 0;
-}
-
 }  // namespace
 
-void check_fields(const py::dtype& dtype, const Type& type) {
+void check_record(const py::dtype& dtype, const Type& type) {
   if (!dtype.has_fields()) return;
-  std::vector<Field> given;
-  flatten(dtype, "", 0, given);
-  // A record of like numbers passes for those numbers, or for vectors of them.
-  const std::vector<Field> numbers{
-      {"", 0, type.scalar, static_cast<std::size_t>(dtype.itemsize())}};
-  for (const Field& kernel : type.scalar == Scalar::none ? type.fields : numbers) {
-    const auto host =
-        std::ranges::find_if(given, [&](const Field& one) { return conflict(one, kernel); });
-    if (host == given.end()) continue;
-    throw ArgumentError("the kernel's " + type.name + " has " + spell(kernel) +
-                        ", but the dtype has " + spell(*host) +
-                        ". Give the dtype the same fields in the same order, with align=True.");
-  }
+  std::vector<Field> fields;
+  flatten(dtype, "", 0, fields);
+  check_fields(fields, type);
 }
 
 }  // namespace tandem::python

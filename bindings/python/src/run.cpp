@@ -87,7 +87,7 @@ Value to_numpy_value(py::handle given, const Type& type) {
   const Scalar scalar = value.type.scalar;
   const std::size_t size = size_of(scalar);
   if (scalar == Scalar::none) {
-    check_fields(py::array::ensure(given).dtype(), type);
+    check_record(py::array::ensure(given).dtype(), type);
   } else if (scalar != type.scalar && size == size_of(type.scalar) && !is_floating(scalar) &&
              !is_floating(type.scalar)) {
     for (std::size_t at = 0; at < std::min(value.bytes.size(), type.lanes * size); at += size) {

@@ -1,8 +1,11 @@
 #pragma once
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "tandem/export.hpp"
 
 namespace tandem {
 
@@ -40,6 +43,11 @@ struct Type {
   std::size_t alignment = 1;
   std::vector<Field> fields;  ///< Structs only.
 };
+
+/// A launch knows only the size of the host's struct; this is for callers that know its fields.
+/// Throws ArgumentError if one lies where `type` has another scalar, or has the name, in any letter
+/// case, of a field that lies elsewhere.
+TANDEM_API void check_fields(std::span<const Field> given, const Type& type);
 
 /// One parameter of a kernel.
 struct Parameter {

@@ -80,7 +80,7 @@ TANDEM_API void tandem_engine_free(tandem_engine* engine);
 /* ---- Data ---- */
 
 typedef enum tandem_type {
-  TANDEM_BYTES, /* Structs, which are checked by size alone. */
+  TANDEM_BYTES, /* Structs, which a run checks by size alone. */
   TANDEM_I8,
   TANDEM_U8,
   TANDEM_I16,
@@ -266,6 +266,20 @@ TANDEM_API tandem_argument tandem_local(tandem_type type, size_t count);
 TANDEM_API tandem_status tandem_run(tandem_engine* engine, const tandem_run_options* options,
                                     const tandem_kernel* kernel, const tandem_grid* grid,
                                     const tandem_argument* arguments, size_t argument_count);
+
+/* `count` numbers of one type within a struct. A nested field is named by its path: "position.x".
+ */
+typedef struct tandem_field {
+  const char* name;
+  size_t offset;
+  tandem_type type;
+  size_t count;
+} tandem_field;
+
+/* A run checks a struct by its size alone. This checks its fields against those of the kernel's
+ * parameter at `position`, from 0. */
+TANDEM_API tandem_status tandem_check_fields(const tandem_kernel* kernel, size_t position,
+                                             const tandem_field* fields, size_t field_count);
 
 /* ---- Algorithms ---- */
 
