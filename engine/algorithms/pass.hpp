@@ -42,7 +42,7 @@ class Pass {
 
   /// Checks the query's conversions, and builds the kernels in `files`; see `generate`. Throws
   /// ArgumentError or BuildError.
-  Pass(Engine& engine, const RunOptions& options, const untyped::Query& query, const Operator* op,
+  Pass(Engine& engine, const RunOptions& options, const untyped::Query& given, const Operator* op,
        std::initializer_list<std::string_view> files);
 
   [[nodiscard]] std::uint64_t block_items() const;

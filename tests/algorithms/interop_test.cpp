@@ -44,6 +44,15 @@ TEST_F(Interop, BoostFunctionsClosuresAndLambdasAreFunctions) {
             (12 + 99) * 88 / 2);
 }
 
+TEST_F(Interop, BoostConstantsKeepAllTheirDigits) {
+  const std::vector<double> one{1};
+  float third = 1.0F / 3;
+  BOOST_COMPUTE_CLOSURE(double, scaled, (double v), (third), { return v * third; });
+
+  EXPECT_EQ(transform_reduce(engine, one, scaled), third);
+  EXPECT_EQ(transform_reduce(engine, one, _1 * (1.0 / 3)), 1.0 / 3);
+}
+
 TEST_F(Interop, ABoostAlgorithmIsSharedAmongDevices) {
   const Routine doubling = boost_compute::routine("double", [](boost_compute::Piece& piece) {
     compute::transform(piece.begin<int>(0), piece.end<int>(0), piece.begin<int>(1), _1 * 2,

@@ -9,6 +9,8 @@
 #include <boost/compute/function.hpp>
 #include <boost/compute/lambda.hpp>
 #include <cstddef>
+#include <ios>
+#include <limits>
 #include <string>
 #include <utility>
 
@@ -16,6 +18,19 @@
 #include "tandem/engine.hpp"
 #include "tandem/function.hpp"
 #include "tandem/routine.hpp"
+
+namespace tandem::detail {
+struct AllDigits {};
+}  // namespace tandem::detail
+
+/// Boost.Compute writes six digits of a constant, and only a member can reach its stream.
+template <>
+inline boost::compute::detail::meta_kernel& boost::compute::detail::meta_kernel::operator<<(
+    const meta_kernel_literal<tandem::detail::AllDigits>&) {
+  m_source.precision(std::numeric_limits<double>::max_digits10);
+  m_source << std::showpoint;
+  return *this;
+}
 
 namespace tandem {
 namespace detail {
@@ -25,6 +40,7 @@ template <class... Arguments, class F>
 Function transcribe(const F& function) {
   static_assert(sizeof...(Arguments) <= 3, "Boost.Compute's functions take up to three arguments");
   boost::compute::detail::meta_kernel kernel("transcript");
+  kernel << boost::compute::detail::meta_kernel_literal<AllDigits>(AllDigits{});
   const char* const names[] = {"x", "y", "z"};
   [&]<std::size_t... k>(std::index_sequence<k...>) {
     kernel << function(kernel.var<Arguments>(names[k])...);
