@@ -5,24 +5,14 @@
 #include <new>
 
 #include "execute/engine_state.hpp"
+#include "memory/array_state.hpp"
 #include "platform/fork.hpp"
 #include "tandem/engine.hpp"
 
 namespace tandem {
 namespace {
 
-/// Pinning takes a millisecond or more, which a smaller array would never earn back.
-constexpr std::uint64_t min_pinned_bytes = 256 * memory::KiB;
 constexpr std::uint64_t max_array_bytes = std::uint64_t{1} << 48;
-
-/// Waits for launches in the way, and keeps new ones off until the result dies.
-std::shared_ptr<void> lend(const std::shared_ptr<memory::ArrayState>& array, bool writes,
-                           void* address) {
-  array->loans().begin_view(writes);
-  return {address, [array, writes](void*) {
-            if (!platform::is_forked_child()) array->loans().end_view(writes);
-          }};
-}
 
 }  // namespace
 
@@ -32,9 +22,10 @@ UntypedArray::UntypedArray(Engine& engine, std::size_t count, std::size_t elemen
   execute::Machine& machine = detail::state_of(engine).machine();
   try {
     if (bytes > max_array_bytes) throw std::bad_alloc();
-    const auto link = bytes >= min_pinned_bytes ? machine.link_for_pinning() : nullptr;
+    const auto link = bytes >= memory::min_pinned_bytes ? machine.link_for_pinning() : nullptr;
     state_ = platform::leaked_after_fork(
         std::make_shared<memory::ArrayState>(machine.host, link.get(), bytes, element_size));
+    address_ = state_->data();
   } catch (const std::bad_alloc&) {
     throw ArgumentError(
         fmt::format("An Array of {} elements of {} bytes does not fit in the host's memory. Check "
@@ -63,6 +54,7 @@ UntypedArray::UntypedArray(Engine& engine, cl_mem buffer, std::size_t count,
     throw ArgumentError(fmt::format("The buffer cannot be adopted: {}. Pass a valid cl_mem.",
                                     platform::describe(error)));
   }
+  address_ = state_->data();
   memory::Layout layout{.shares = std::vector<schedule::Range>(machine.devices.size()),
                         .units = 1,
                         .time = memory::now()};
@@ -71,7 +63,8 @@ UntypedArray::UntypedArray(Engine& engine, cl_mem buffer, std::size_t count,
 }
 
 void UntypedArray::settle() const {
-  const std::shared_ptr<void> loan = lend(state(), /*writes=*/true, nullptr);
+  const auto view =
+      memory::begin_view(state(), {0, state()->size()}, /*reads=*/true, /*writes=*/true);
   try {
     state_->settle();
   } catch (const cl::Error& error) {
@@ -87,18 +80,34 @@ const std::shared_ptr<memory::ArrayState>& UntypedArray::state() const {
   return state_;
 }
 
+void UntypedArray::check_range(const char* what, std::size_t first, std::size_t count) const {
+  (void)state();
+  if (first > count_ || count > count_ - first) {
+    throw ArgumentError(
+        fmt::format("A {} of {} elements from {} passes the end of an Array of {}. Ask for fewer.",
+                    what, count, first, count_));
+  }
+}
+
+UntypedArray UntypedArray::subspan(std::size_t first, std::size_t count) const {
+  check_range("subspan", first, count);
+  UntypedArray part = *this;
+  part.address_ += first * element_size_;
+  part.count_ = count;
+  return part;
+}
+
 std::shared_ptr<void> UntypedArray::borrow(Access access, std::size_t first,
                                            std::size_t count) const {
-  const std::shared_ptr<memory::ArrayState>& array = state();
-  if (first > count_ || count > count_ - first) {
-    throw ArgumentError(fmt::format(
-        "A view of {} elements from {} passes the end of an Array of {}. Ask for fewer.", count,
-        first, count_));
-  }
-  const memory::Bytes range{first * element_size_, (first + count) * element_size_};
+  check_range("view", first, count);
+  const std::shared_ptr<memory::ArrayState>& array = state_;
+  const memory::Bytes range =
+      memory::Bytes{first * element_size_, (first + count) * element_size_}.shifted(address_ -
+                                                                                    array->data());
   const memory::ByteSet bytes(range);
   const bool writes = access != Access::read;
-  std::shared_ptr<void> loan = lend(array, writes, array->data() + range.begin);
+  std::shared_ptr<void> loan =
+      memory::begin_view(array, range, access != Access::overwrite, writes);
   if (access != Access::overwrite) array->fetch(bytes, nullptr);
   if (writes) array->written_on_host(bytes);
   array->note_view(range, access != Access::overwrite, writes);

@@ -7,6 +7,7 @@
 #include "execute/engine_state.hpp"
 #include "platform/fork.hpp"
 #include "platform/selector.hpp"
+#include "queue/command_queue.hpp"
 
 namespace tandem {
 namespace {
@@ -90,6 +91,10 @@ Program Engine::build(std::string_view source, const OptionsPerDevice& options) 
   }
 }
 
+std::shared_ptr<execute::KernelState> Engine::state_for(const Kernel& kernel) const {
+  return checked(state(), kernel.state_);
+}
+
 std::shared_ptr<execute::KernelState> Engine::state_for(const Routine& routine) const {
   const auto program = routine.program
                            ? routine.program->state_
@@ -99,31 +104,45 @@ std::shared_ptr<execute::KernelState> Engine::state_for(const Routine& routine) 
 
 Report Engine::run_list(const Kernel& kernel, const RunOptions& options, const Grid& grid,
                         std::vector<Argument> arguments) {
-  return state().order().run(
-      Launch::prepare(checked(state(), kernel.state_), options, grid, std::move(arguments)));
+  return state().queue().run({state_for(kernel), nullptr, options, grid, std::move(arguments)});
+}
+
+Event Engine::enqueue_list(const Kernel& kernel, const RunOptions& options, const Grid& grid,
+                           std::vector<Argument> arguments) {
+  return state().queue().enqueue({state_for(kernel), nullptr, options, grid, std::move(arguments)});
 }
 
 std::future<Report> Engine::submit_list(const Kernel& kernel, const RunOptions& options,
                                         const Grid& grid, std::vector<Argument> arguments) {
-  return state().order().submit(
-      Launch::prepare(checked(state(), kernel.state_), options, grid, std::move(arguments)));
+  return state().queue().submit({state_for(kernel), nullptr, options, grid, std::move(arguments)});
 }
 
 Report Engine::run_list(const Routine& routine, const RunOptions& options, const Grid& grid,
                         std::vector<Argument> arguments) {
-  return state().order().run(
-      Launch::prepare(state_for(routine), routine, options, grid, std::move(arguments)));
+  return state().queue().run({state_for(routine), &routine, options, grid, std::move(arguments)});
+}
+
+Event Engine::enqueue_list(const Routine& routine, const RunOptions& options, const Grid& grid,
+                           std::vector<Argument> arguments) {
+  return state().queue().enqueue(
+      {state_for(routine), &routine, options, grid, std::move(arguments)});
 }
 
 std::future<Report> Engine::submit_list(const Routine& routine, const RunOptions& options,
                                         const Grid& grid, std::vector<Argument> arguments) {
-  return state().order().submit(
-      Launch::prepare(state_for(routine), routine, options, grid, std::move(arguments)));
+  return state().queue().submit(
+      {state_for(routine), &routine, options, grid, std::move(arguments)});
 }
+
+Event Engine::enqueue_copy(Memory from, Memory to) {
+  return state().queue().enqueue_copy(std::move(from), std::move(to));
+}
+
+void Engine::finish() { state().queue().finish(); }
 
 Outline Engine::outline(const Kernel& kernel, const Grid& grid, std::vector<Argument> arguments,
                         std::size_t engines) {
-  return {Launch::prepare(checked(state(), kernel.state_), {}, grid, std::move(arguments),
+  return {Launch::prepare(state_for(kernel), {}, grid, std::move(arguments),
                           std::max<std::size_t>(engines, 1)),
           grid};
 }

@@ -26,7 +26,9 @@ namespace tandem::algorithms {
 }
 
 [[nodiscard]] inline bool overlap(const Memory& a, const Memory& b) {
-  if (a.array || b.array) return a.array == b.array;
+  if (a.array != b.array && a.array && b.array) return false;
+  // A part says where it begins, and a whole Array need not.
+  if (!a.data || !b.data) return a.array && a.array == b.array;
   const std::less<> before;
   return before(a.data, b.data + b.bytes) && before(b.data, a.data + a.bytes);
 }

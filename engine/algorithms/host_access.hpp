@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "execute/engine_state.hpp"
-#include "memory/array_state.hpp"
+#include "memory/array_part.hpp"
 #include "tandem/engine.hpp"
 
 namespace tandem::algorithms {
@@ -17,11 +17,11 @@ namespace tandem::algorithms {
 [[nodiscard]] inline std::shared_ptr<std::byte> edit_on_host(const Memory& memory,
                                                              std::uint64_t bytes) {
   if (!memory.array) return {std::shared_ptr<void>(), memory.data};
-  memory.array->loans().begin_view(/*writes=*/true);
-  std::shared_ptr<std::byte> loan(memory.array->data(), [array = memory.array](std::byte*) {
-    array->loans().end_view(/*writes=*/true);
-  });
-  memory.array->reclaim(memory::ByteSet(memory::Bytes{0, bytes}), /*replaced=*/false, nullptr);
+  const auto range =
+      memory::Bytes{0, bytes}.shifted(memory::first_byte(memory) - memory.array->data());
+  std::shared_ptr<std::byte> loan =
+      memory::begin_view(memory.array, range, /*reads=*/false, /*writes=*/true);
+  memory.array->reclaim(memory::ByteSet(range), /*replaced=*/false, nullptr);
   return loan;
 }
 

@@ -38,18 +38,20 @@ Binding bind_one(const Signature& signature, std::size_t index, const Memory& me
   const analysis::Usage usage = signature.facts.usage[index];
   const Binding::Role role = role_of(parameter, usage, memory);
   const bool constant = parameter.kind == Parameter::Kind::constant;
-  return {.host = memory.array ? memory.array->data() : memory.data,
+  return {.host = memory::first_byte(memory),
           .bytes = memory.bytes,
-          .array = memory.array.get(),
+          .array = {memory.array.get(), memory::first_byte(memory)},
           .uses = {{index, &memory, 0, element_bytes(parameter, memory)}},
           // A type that the analysis could not see may be the widest there is.
-          .alignment = parameter.type.size != 0 ? parameter.type.alignment : 128,
+          .alignment = memory.shape               ? element_bytes(parameter, memory)
+                       : parameter.type.size != 0 ? parameter.type.alignment
+                                                  : 128,
           .store_unit = usage.store_unit,
           .role = role,
           .scalar = reduced_scalar(parameter, memory),
           .sliced = is_spatial(memory.reach) && !constant && signature.rewritten,
           .constant = constant,
-          .always_copied = role == Binding::Role::scratch || memory.shape,
+          .always_copied = role == Binding::Role::scratch || (memory.shape && !memory.array),
           .markable = role == Binding::Role::output && usage.only_stored && !memory.shape &&
                       made_of_words(parameter.type)};
 }
@@ -93,7 +95,8 @@ void absorb(Binding& first, const Binding& other, const Signature& signature) {
       (!writes || std::all_of(first.uses.begin(), first.uses.end(), [&](const Binding::Use& known) {
         return same_footprints(known, use);
       }));
-  if (!first.array) first.array = other.array;  // A view of an Array, beside the Array.
+  // A view of an Array, beside the Array.
+  if (!first.array && other.array) first.array = {&other.array.whole(), first.host};
   first.always_copied = first.role == Role::scratch;
   first.bytes = std::max(first.bytes, use.base + other.bytes);
   first.constant = first.constant || other.constant;
@@ -154,6 +157,13 @@ std::vector<Binding> bind_arrays(const Signature& signature, std::span<const Arg
       absorb(first, other, signature);
       bindings.erase(bindings.begin() + static_cast<std::ptrdiff_t>(next));
     }
+  }
+  for (Binding& binding : bindings) {
+    const std::int64_t offset = binding.array.offset() + binding.uses.front().base;
+    // A part is found in its Array's window by an offset, which has to suit the kernel's type.
+    binding.can_stay = binding.array && !binding.always_copied &&
+                       (offset == 0 || (signature.rewritten && !binding.constant &&
+                                        offset % binding.alignment == 0));
   }
   // Back in the kernel's order, so that nothing later depends on where the arrays happen to lie.
   std::sort(bindings.begin(), bindings.end(),

@@ -8,7 +8,7 @@
 
 #include "execute/shape.hpp"
 #include "execute/signature.hpp"
-#include "memory/array_state.hpp"
+#include "memory/array_part.hpp"
 #include "tandem/argument.hpp"
 
 namespace tandem::execute {
@@ -41,7 +41,7 @@ struct Binding {
 
   std::byte* host = nullptr;
   std::uint64_t bytes = 0;
-  memory::ArrayState* array = nullptr;
+  memory::ArrayPart array;
   std::vector<Use> uses;    ///< The most strictly aligned first.
   memory::ByteSet touched;  ///< By the whole launch.
   std::size_t alignment = 1;
@@ -58,6 +58,8 @@ struct Binding {
   bool markable = false;
   /// An output of which each piece is sure to write its whole footprint, and to read none.
   bool filled = false;
+  /// An Array that a kernel can use where it lies in a window.
+  bool can_stay = false;
   /// An Array that should stay on the devices. Set when the launch's turn comes.
   bool stays = false;
 
@@ -75,7 +77,7 @@ struct Binding {
   }
   /// Null unless it is an Array that the device can copy without staging.
   [[nodiscard]] std::shared_ptr<const memory::Pinned> pinned_for(const memory::Link& link) const {
-    return array ? array->pinned_for(link) : nullptr;
+    return array ? array.whole().pinned_for(link) : nullptr;
   }
   /// Of an appended list.
   [[nodiscard]] std::uint64_t slot_bytes() const {

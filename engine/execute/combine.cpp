@@ -28,7 +28,7 @@ bool combine_results(const Launch& launch, std::span<const Holdings* const> devi
       versions.counter =
           static_cast<std::size_t>(&launch.counter_of(binding) - launch.bindings.data());
     }
-    if (binding.array) binding.array->reclaim(memory::ByteSet(binding.whole()), false, &traffic);
+    if (binding.array) binding.array.reclaim(memory::ByteSet(binding.whole()), false, &traffic);
   }
   // A second run would print everything again.
   return memory::merge(launch.machine().host->team(), arrays,

@@ -168,12 +168,13 @@ std::vector<memory::Bytes> Demand::windows(const DeviceState& device, const memo
                                            schedule::Range share) const {
   const bool shares_memory =
       link ? link->context.in_place_alignment != 0 : device.device().info.kind != DeviceKind::dgpu;
-  if (shares_memory && launch_.machine().options.in_place) return {};
+  // An image is never the host's memory, so any device keeps it.
+  const bool only_images = shares_memory && launch_.machine().options.in_place;
+  const auto is_kept = [&](const Binding& one) {
+    return one.stays && (!only_images || one.is_image());
+  };
   const auto& bindings = launch_.bindings;
-  if (std::none_of(bindings.begin(), bindings.end(),
-                   [](const Binding& one) { return one.stays; })) {
-    return {};
-  }
+  if (std::ranges::none_of(bindings, is_kept)) return {};
   const double fraction =
       static_cast<double>(share.size()) / static_cast<double>(launch_.units.size());
   const bool keeps_all = can_keep(device, 1);
@@ -183,7 +184,7 @@ std::vector<memory::Bytes> Demand::windows(const DeviceState& device, const memo
   windows.reserve(bindings.size());
   for (const Binding& binding : bindings) {
     memory::Bytes& window = windows.emplace_back();
-    if (!binding.stays) continue;
+    if (!is_kept(binding)) continue;
     if (keeps_all || launch_.lasts(binding)) {
       window = binding.whole();
     } else if (keeps_share) {

@@ -38,7 +38,8 @@ std::string incomplete_outputs(const Launch& launch) {
 
 }  // namespace
 
-Dispatch::Dispatch(std::shared_ptr<const Launch> launch, Experience& experience, double origin)
+Dispatch::Dispatch(std::shared_ptr<const Launch> launch, Experience& experience, double origin,
+                   double repeated_seconds)
     : launch_(std::move(launch)),
       machine_(launch_->machine()),
       experience_(experience),
@@ -46,12 +47,12 @@ Dispatch::Dispatch(std::shared_ptr<const Launch> launch, Experience& experience,
       survey_(*launch_),
       traffic_(machine_.descriptions),
       members_(launch_->members()),
-      balancer_(plan()) {
+      balancer_(plan(repeated_seconds)) {
   for (std::size_t d = 0; d < members_.size(); ++d)
     members_[d].log.open(origin, machine_.hardware[d].cpu);
 }
 
-schedule::Balancer Dispatch::plan() {
+schedule::Balancer Dispatch::plan(double repeated_seconds) {
   using State = schedule::Candidate::State;
   if (experience_.unmarked_launches > 0) {
     --experience_.unmarked_launches;
@@ -59,6 +60,7 @@ schedule::Balancer Dispatch::plan() {
     may_mark_ = can_run_twice(*launch_);
   }
   schedule::Job job = survey_.job(may_mark_);
+  job.repeated_seconds = repeated_seconds;
   resident_ = job.resident;
   for (std::size_t d = 0; d < members_.size(); ++d) {
     const State state = job.devices[d].state;
@@ -367,7 +369,7 @@ bool Dispatch::conclude() {
     memory::Layout layout{.units = launch_->units.size(), .time = start_};
     for (std::size_t d = 0; d < members_.size(); ++d) layout.shares.push_back(balancer_.share(d));
     for (const Binding& binding : launch_->bindings) {
-      if (binding.follows_shares()) binding.array->set_layout(layout);
+      if (binding.follows_shares()) binding.array.whole().set_layout(layout);
     }
   }
 

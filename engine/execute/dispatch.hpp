@@ -11,6 +11,7 @@
 #include "execute/logbook.hpp"
 #include "execute/station.hpp"
 #include "execute/survey.hpp"
+#include "plan/assignment.hpp"
 #include "schedule/balancer.hpp"
 #include "tandem/report.hpp"
 
@@ -24,11 +25,15 @@ namespace tandem::execute {
 class Dispatch : public std::enable_shared_from_this<Dispatch> {
  public:
   /// `origin` is when the caller's launch began, on the host's clock.
-  Dispatch(std::shared_ptr<const Launch> launch, Experience& experience, double origin);
+  Dispatch(std::shared_ptr<const Launch> launch, Experience& experience, double origin,
+           double repeated_seconds);
 
   /// Runs the launch. Empty if two devices wrote different values to one element, in which case no
   /// undeclared argument has changed. On return or throw, no device can touch the caller's memory.
   [[nodiscard]] std::optional<Report> run();
+
+  /// After a run that has given `report`: who ran what, or null if it should not be repeated.
+  [[nodiscard]] std::shared_ptr<const Assignment> assignment(const Report& report) const;
 
  private:
   using Lock = std::unique_lock<std::mutex>;
@@ -71,7 +76,7 @@ class Dispatch : public std::enable_shared_from_this<Dispatch> {
   };
 
   // The calling thread: dispatch.cpp.
-  [[nodiscard]] schedule::Balancer plan();
+  [[nodiscard]] schedule::Balancer plan(double repeated_seconds);
   void begin(Lock& lock);
   [[nodiscard]] std::optional<std::size_t> callers_device() const;
   void perform_here(std::size_t device, schedule::Piece piece, Lock& lock);

@@ -7,6 +7,12 @@
 #include "execute/work.hpp"
 
 namespace tandem::execute {
+namespace {
+
+/// A launch that moves more than this is streaming, which only a balanced run does well.
+constexpr std::uint64_t max_repeated_bytes = 2 * memory::MiB;
+
+}  // namespace
 
 /// The device whose limit is the run's: of those that were busy nearly throughout, the one that did
 /// most.
@@ -50,6 +56,36 @@ Report Dispatch::write_report() {
   }
   report.advice = advise(*launch_, report, queued_seconds_);
   return report;
+}
+
+std::shared_ptr<const Assignment> Dispatch::assignment(const Report& report) const {
+  std::uint64_t moved = 0;
+  for (const DeviceReport& device : report.devices) moved += device.bytes_in + device.bytes_out;
+  if (!balancer_.is_settled() || disturbed_ || moved > max_repeated_bytes ||
+      (launch_->deferred() && !balancer_.alone()))
+    return nullptr;
+
+  Assignment result{.cut = launch_->shape.cut,
+                    .units = launch_->units.size(),
+                    .stays = std::vector<bool>(launch_->arguments.size()),
+                    .report = std::make_shared<const Report>(report)};
+  for (const Binding& binding : launch_->bindings) {
+    for (const Binding::Use& use : binding.uses) result.stays[use.index] = binding.stays;
+  }
+  for (std::size_t d = 0; d < members_.size(); ++d) {
+    if (report.devices[d].items == 0) continue;
+    const schedule::Range all{0, result.units};
+    const Offer& offer = survey_.offer(d);
+    result.shares.push_back({d, balancer_.alone() ? all : balancer_.share(d),
+                             balancer_.alone() ? std::vector{all} : balancer_.pieces_of_share(d),
+                             offer.build, offer.in_place});
+  }
+  // A device that finishes early may have taken over some of another's share.
+  const auto ran_its_share = [&](const Assignment::Share& share) {
+    return report.devices[share.device].items == items_in(launch_->box(share.units));
+  };
+  if (!std::ranges::all_of(result.shares, ran_its_share)) return nullptr;
+  return std::make_shared<const Assignment>(std::move(result));
 }
 
 void Dispatch::trace_failure(const std::string& cause) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "queue/command_queue.hpp"
+
 namespace tandem::execute {
 namespace {
 
@@ -28,10 +30,11 @@ bool may_include(std::string_view text) {
 }  // namespace
 
 EngineState::EngineState(std::vector<platform::Device> devices, const EngineOptions& options)
-    : machine_(std::make_shared<Machine>(std::move(devices), options)), order_(*machine_) {}
+    : machine_(std::make_shared<Machine>(std::move(devices), options)),
+      queue_(std::make_shared<CommandQueue>(machine_)) {}
 
 EngineState::~EngineState() {
-  order_.reset();
+  queue_->close();
   machine_->threads.close(closing_patience_seconds);
 }
 

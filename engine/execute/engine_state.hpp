@@ -2,15 +2,15 @@
 #include <list>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string_view>
 #include <vector>
 
-#include "execute/launch_order.hpp"
 #include "execute/machine.hpp"
 #include "execute/program_state.hpp"
 
 namespace tandem::execute {
+
+class CommandQueue;
 
 /// What is behind an Engine.
 class EngineState {
@@ -19,7 +19,7 @@ class EngineState {
   ~EngineState();
 
   [[nodiscard]] Machine& machine() const { return *machine_; }
-  [[nodiscard]] LaunchOrder& order() { return *order_; }
+  [[nodiscard]] CommandQueue& queue() { return *queue_; }
 
   /// Built on at least one device.
   [[nodiscard]] std::shared_ptr<ProgramState> program(std::string_view source,
@@ -27,7 +27,7 @@ class EngineState {
 
  private:
   const std::shared_ptr<Machine> machine_;
-  std::optional<LaunchOrder> order_;
+  const std::shared_ptr<CommandQueue> queue_;
   std::mutex mutex_;
   std::list<std::shared_ptr<ProgramState>> recent_;  ///< Most recently asked for first.
 };

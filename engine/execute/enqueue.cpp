@@ -39,7 +39,14 @@ void KernelCall::add(DevicePointer pointer) {
   add(sizeof(cl_mem), pointer.buffer ? &pointer.buffer : nullptr);
 }
 
-void KernelCall::add(const Value& value) { add(value.bytes.size(), value.bytes.data()); }
+void KernelCall::add(const Value& value) {
+  // The kernel keeps its arguments. That is no help for a buffer, whose handle may be reused.
+  if (std::ranges::equal(kernel_.arguments[next_].bytes, std::as_bytes(std::span(value.bytes)))) {
+    ++next_;
+  } else {
+    add(value.bytes.size(), value.bytes.data());
+  }
+}
 
 void KernelCall::add(const Local& local) { add(local.count * local.type.size, nullptr); }
 
@@ -58,8 +65,11 @@ void KernelCall::set_own_argument(cl_uint index) {
   const auto& [size, bytes] = kernel_.arguments[index];
   const cl_int status =
       clSetKernelArg(entry().handle(), index, size, bytes.empty() ? nullptr : bytes.data());
+  if (status == CL_SUCCESS) return;
+  const bool had_bytes = !bytes.empty();
+  for (BuiltKernel::Argument& argument : kernel_.arguments) argument.bytes.clear();
   // This happens only where the analysis could not size the type.
-  if (status == CL_INVALID_ARG_SIZE && !bytes.empty()) {
+  if (status == CL_INVALID_ARG_SIZE && had_bytes) {
     throw ArgumentError(fmt::format(
         "Kernel '{}': {}: its type is not {} bytes on the device. Match the kernel's layout.",
         kernel_.facts.name, name_argument(kernel_.facts.parameters, index), size));
@@ -97,7 +107,8 @@ void KernelCall::set_hidden_arguments(const analysis::PieceIds& ids, const Tripl
   }
 }
 
-Enqueued KernelCall::enqueue(memory::Link& link, const Shape& shape, const Piece& piece) {
+Enqueued KernelCall::enqueue(memory::Link& link, const Shape& shape, const Piece& piece,
+                             bool with_event) {
   Triple group = shape.group_on(link.device, kernel_.max_group_items);
   if (shape.grouping == Shape::Grouping::free) {
     for (unsigned d = 1; d < shape.dimensions; ++d) {
@@ -117,7 +128,8 @@ Enqueued KernelCall::enqueue(memory::Link& link, const Shape& shape, const Piece
   Enqueued enqueued{link.kernels.run(
       entry().handle, offset == Triple{} ? cl::NullRange : nd_range(offset, dimensions),
       nd_range(size, dimensions),
-      shape.grouping == Shape::Grouping::by_driver ? cl::NullRange : nd_range(group, dimensions))};
+      shape.grouping == Shape::Grouping::by_driver ? cl::NullRange : nd_range(group, dimensions),
+      with_event)};
 
   // A GPU's driver has nothing left to compile, but may load the code on the first launch.
   std::array<std::size_t, 4> form{};
@@ -135,37 +147,30 @@ DevicePointer locate(std::size_t argument, std::span<Placement* const> placement
   for (const Placement* placement : placements) {
     for (const Binding::Use& use : placement->binding().uses) {
       if (use.index != argument) continue;
-      return {placement->image() ? placement->image()->handle()() : placement->buffer()(),
-              use.zero() - placement->origin()};
+      if (placement->image()) return {placement->image()->handle()()};
+      return {placement->buffer()(), use.zero() - placement->origin()};
     }
   }
   return {};
 }
 
+void KernelCall::add(memory::Link& link, const Argument& argument, DevicePointer pointer) {
+  if (const auto* value = std::get_if<Value>(&argument)) return add(*value);
+  if (const auto* local = std::get_if<Local>(&argument)) return add(*local);
+  if (const auto* sampler = std::get_if<Sampler>(&argument)) return add(sampler_on(link, *sampler));
+  // The kernel may test for null, which only an empty array is.
+  const auto* const memory = std::get_if<Memory>(&argument);
+  if (!pointer.buffer && memory && memory->whole_bytes() != 0) {
+    if (!link.stand_in()) link.stand_in = {link.context.handle, CL_MEM_READ_WRITE, stand_in_bytes};
+    pointer.buffer = link.stand_in();
+  }
+  add(pointer);
+}
+
 Enqueued enqueue_piece(const Launch& launch, memory::Link& link, BuiltKernel& kernel,
                        const Piece& piece, std::span<Placement* const> placements) {
   KernelCall call(kernel);
-  std::vector<cl::Sampler> samplers;
-  for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
-    const Argument& argument = launch.arguments[i];
-    if (const auto* value = std::get_if<Value>(&argument)) {
-      call.add(*value);
-    } else if (const auto* local = std::get_if<Local>(&argument)) {
-      call.add(*local);
-    } else if (const auto* sampler = std::get_if<Sampler>(&argument)) {
-      call.add(samplers.emplace_back(make_sampler(link, *sampler)));
-    } else {
-      DevicePointer pointer = locate(i, placements);
-      // The kernel may test for null, which only an empty array is.
-      const auto* const memory = std::get_if<Memory>(&argument);
-      if (!pointer.buffer && memory && memory->whole_bytes() != 0) {
-        if (!link.stand_in())
-          link.stand_in = {link.context.handle, CL_MEM_READ_WRITE, stand_in_bytes};
-        pointer.buffer = link.stand_in();
-      }
-      call.add(pointer);
-    }
-  }
+  call.add_all(link, launch.arguments, [&](std::size_t i) { return locate(i, placements); });
   return call.enqueue(link, launch.shape, piece);
 }
 

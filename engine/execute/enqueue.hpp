@@ -23,18 +23,27 @@ class KernelCall {
   void add(const Value& value);
   void add(const Local& local);
   void add(const cl::Sampler& sampler);
+  /// Adds all of a launch's arguments. `locate(position)` says where an array is, if anywhere.
+  template <class Locate>
+  void add_all(memory::Link& link, std::span<const Argument> arguments, Locate locate) {
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      const bool is_array = std::holds_alternative<Memory>(arguments[i]);
+      add(link, arguments[i], is_array ? locate(i) : DevicePointer{});
+    }
+  }
 
   /// If it throws, nothing has been enqueued.
-  [[nodiscard]] Enqueued enqueue(memory::Link& link, const Shape& shape, const Piece& piece);
+  [[nodiscard]] Enqueued enqueue(memory::Link& link, const Shape& shape, const Piece& piece,
+                                 bool with_event = true);
 
  private:
+  void add(memory::Link& link, const Argument& argument, DevicePointer pointer);
   void add(std::size_t size, const void* bytes);
   void set_own_argument(cl_uint index);
   /// Moves to the cheapest entry that can run the piece, and returns the global offset for it.
   [[nodiscard]] Triple choose_entry(const analysis::PieceIds& ids, std::uint64_t group_items);
   void set_hidden_arguments(const analysis::PieceIds& ids, const Triple& offset);
   [[nodiscard]] BuiltEntry& entry() { return kernel_.entries[kernel_.latest_entry]; }
-
   BuiltKernel& kernel_;
   cl_uint next_ = 0;
 };

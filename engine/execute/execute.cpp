@@ -13,8 +13,8 @@ void choose_residents(Launch& launch) {
   for (Binding& binding : launch.bindings) {
     if (!binding.array) continue;
     const bool streams =
-        binding.array->note_launch(binding.role != Binding::Role::output, binding.written());
-    binding.stays = !streams && !binding.always_copied;
+        binding.array.whole().note_launch(binding.role != Binding::Role::output, binding.written());
+    binding.stays = !streams && binding.can_stay;
     if (binding.stays && binding.sliced) sliced_bytes += binding.bytes;
   }
   // What outgrows all the devices together has to pass through them each time.
@@ -25,7 +25,7 @@ void choose_residents(Launch& launch) {
   }
   if (sliced_bytes <= room) return;
   for (Binding& binding : launch.bindings)
-    binding.stays = binding.stays && (!binding.sliced || binding.array->adopted());
+    binding.stays = binding.stays && (!binding.sliced || binding.array.whole().adopted());
 }
 
 /// Launches of one form differ only in their sizes and scalars.
@@ -55,14 +55,19 @@ Report empty_report(const Launch& launch, double start) {
 
 }  // namespace
 
-Report execute_launch(const std::shared_ptr<Launch>& launch, double start) {
-  if (launch->units.empty()) return empty_report(*launch, start);
+Measurement execute_launch(const std::shared_ptr<Launch>& launch, double start, Sampling sampling) {
+  if (launch->units.empty()) return {empty_report(*launch, start)};
   choose_residents(*launch);
   Experience& experience = launch->kernel->experience(form_of(*launch), !!launch->options.host);
   if (experience.conflicts.allows_split()) {
-    std::optional<Report> report = std::make_shared<Dispatch>(launch, experience, start)->run();
+    const auto run =
+        std::make_shared<Dispatch>(launch, experience, start, sampling.repeated_seconds);
+    std::optional<Report> report = run->run();
     experience.conflicts.note(!report);
-    if (report) return std::move(*report);
+    if (report) {
+      auto assignment = sampling.wants_assignment ? run->assignment(*report) : nullptr;
+      return {std::move(*report), std::move(assignment)};
+    }
   }
 
   // A launch of its own, since an abandoned device may still be reading the first.
@@ -75,9 +80,9 @@ Report execute_launch(const std::shared_ptr<Launch>& launch, double start) {
       "kernel runs whole on one device.");
   for (std::size_t b = 0; b < whole->bindings.size(); ++b)
     whole->bindings[b].stays = launch->bindings[b].stays;
-  return *std::make_shared<Dispatch>(
-              whole, whole->kernel->experience(form_of(*whole), /*with_host=*/false), start)
-              ->run();
+  return {*std::make_shared<Dispatch>(
+               whole, whole->kernel->experience(form_of(*whole), /*with_host=*/false), start, 0)
+               ->run()};
 }
 
 }  // namespace tandem::execute

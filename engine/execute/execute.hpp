@@ -2,11 +2,18 @@
 #include <memory>
 
 #include "execute/launch.hpp"
-#include "tandem/report.hpp"
+#include "plan/assignment.hpp"
 
 namespace tandem::execute {
 
-/// Runs a launch whose turn came at `start`, on the host's clock.
-[[nodiscard]] Report execute_launch(const std::shared_ptr<Launch>& launch, double start);
+/// How a launch stands to others of its form, most of which are not measured.
+struct Sampling {
+  double repeated_seconds = 0;  ///< See `schedule::Job`.
+  bool wants_assignment = false;
+};
+
+/// Runs a launch under the balancer. Its turn came at `start`, on the host's clock.
+[[nodiscard]] Measurement execute_launch(const std::shared_ptr<Launch>& launch, double start,
+                                         Sampling sampling = {});
 
 }  // namespace tandem::execute

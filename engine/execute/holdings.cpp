@@ -23,9 +23,8 @@ bool Holdings::settle_in(Placer& placer, bool probe) {
   }
   pass.reset();
   courier.upload(uploads);
-  for (const Placement& placement : placed) {
-    if (placement.image())
-      courier.track(placement.image()->unpack(link_.kernels, placement.buffer()));
+  for (Placement& placement : placed) {
+    placement.unpack_image(courier);
     if (placement.binding().role == Binding::Role::appended && link_.marker.prepare()) {
       const std::lock_guard lock(link_.launching);
       courier.track(
@@ -57,9 +56,7 @@ Gate::Pass Holdings::collect() {
   std::vector<memory::Transfer> privately;
   std::vector<memory::Transfer> to_caller;
   for (const Placement& placement : placements_) {
-    if (placement.image() && placement.binding().written()) {
-      courier.track(placement.image()->pack(link_.kernels, placement.buffer()));
-    }
+    placement.pack_image(courier);
     if (placement.binding().role != Binding::Role::appended) {
       placement.add_downloads(placement.result() ? privately : to_caller);
     }

@@ -40,8 +40,8 @@ memory::Gate::Pass run_on_host(const Launch& launch, schedule::Range units, memo
   for (const Binding& binding : launch.bindings) {
     if (!binding.array) continue;
     const memory::ByteSet bytes = launch.footprint(binding, launch.box(units));
-    binding.written() ? binding.array->reclaim(bytes, /*replaced=*/false, &traffic)
-                      : binding.array->fetch(bytes, &traffic);
+    binding.written() ? binding.array.reclaim(bytes, /*replaced=*/false, &traffic)
+                      : binding.array.fetch(bytes, &traffic);
   }
 
   const std::vector<void*> addresses = array_addresses(launch);

@@ -35,16 +35,6 @@ cl_channel_type channel_type(Scalar scalar, ImageShape::Values values) {
   }
 }
 
-cl::ImageFormat format_of(const Memory& memory) {
-  const unsigned channels = memory.shape->channels;
-  const cl_channel_order order = channels == 1 ? CL_R : channels == 2 ? CL_RG : CL_RGBA;
-  return {order, channel_type(memory.type.scalar, memory.shape->values)};
-}
-
-cl_mem_flags image_access(const Parameter& parameter) {
-  return parameter.read_only ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE;
-}
-
 }  // namespace
 
 void check_image(const Parameter& parameter, const Memory& memory) {
@@ -85,49 +75,39 @@ std::string image_obstacle(const memory::Link& link, const Parameter& parameter,
                                shape.depth <= device.getInfo<CL_DEVICE_IMAGE3D_MAX_DEPTH>();
   if (!fits) return fmt::format("image '{}' is too large for it; use an array", parameter.name);
 
+  const memory::ImageLayout wanted = image_layout(memory, parameter.read_only);
   std::vector<cl::ImageFormat> formats;
   link.context.handle.getSupportedImageFormats(
-      image_access(parameter), flat ? CL_MEM_OBJECT_IMAGE2D : CL_MEM_OBJECT_IMAGE3D, &formats);
-  const cl::ImageFormat wanted = format_of(memory);
+      wanted.access, flat ? CL_MEM_OBJECT_IMAGE2D : CL_MEM_OBJECT_IMAGE3D, &formats);
   const bool known = std::any_of(formats.begin(), formats.end(), [&](const cl::ImageFormat& one) {
-    return one.image_channel_order == wanted.image_channel_order &&
-           one.image_channel_data_type == wanted.image_channel_data_type;
+    return one.image_channel_order == wanted.order && one.image_channel_data_type == wanted.type;
   });
   return known ? ""
                : fmt::format("it lacks the format of image '{}'; use 4 channels", parameter.name);
 }
 
-DeviceImage::DeviceImage(const memory::Link& link, const Parameter& parameter, const Memory& memory)
-    : region_{memory.shape->width, memory.shape->height, memory.shape->depth} {
-  const auto [width, height, depth] = region_;
-  const cl::Context& context = link.context.handle;
-  if (parameter.kind == Parameter::Kind::image2d) {
-    flat_ = cl::Image2D(context, image_access(parameter), format_of(memory), width, height);
-  } else {
-    solid_ = cl::Image3D(context, image_access(parameter), format_of(memory), width, height, depth);
-  }
+memory::ImageLayout image_layout(const Memory& memory, bool read_only) {
+  const ImageShape& shape = *memory.shape;
+  const cl_channel_order order = shape.channels == 1 ? CL_R : shape.channels == 2 ? CL_RG : CL_RGBA;
+  // One image serves a kernel that reads it and one that writes it, but writing in 3-D is optional.
+  return {{shape.width, shape.height, shape.depth},
+          order,
+          channel_type(memory.type.scalar, shape.values),
+          read_only && shape.depth > 1 ? cl_mem_flags{CL_MEM_READ_ONLY} : CL_MEM_READ_WRITE};
 }
 
-cl::Event DeviceImage::unpack(const memory::Queue& queue, const cl::Buffer& pixels) const {
-  return queue.enqueue([&](const cl::CommandQueue& raw, cl::Event* event) {
-    raw.enqueueCopyBufferToImage(pixels, handle(), 0, {0, 0, 0}, region_, nullptr, event);
-  });
-}
-
-cl::Event DeviceImage::pack(const memory::Queue& queue, const cl::Buffer& pixels) const {
-  return queue.enqueue([&](const cl::CommandQueue& raw, cl::Event* event) {
-    raw.enqueueCopyImageToBuffer(handle(), pixels, {0, 0, 0}, region_, 0, nullptr, event);
-  });
-}
-
-cl::Sampler make_sampler(const memory::Link& link, const Sampler& sampler) {
+const cl::Sampler& sampler_on(memory::Link& link, const Sampler& sampler) {
   constexpr cl_addressing_mode edges[] = {CL_ADDRESS_NONE, CL_ADDRESS_CLAMP_TO_EDGE,
                                           CL_ADDRESS_CLAMP, CL_ADDRESS_REPEAT,
                                           CL_ADDRESS_MIRRORED_REPEAT};
   const cl_filter_mode filter =
       sampler.filter == Sampler::Filter::linear ? CL_FILTER_LINEAR : CL_FILTER_NEAREST;
-  return {link.context.handle, sampler.normalized_coordinates,
-          edges[static_cast<int>(sampler.edge)], filter};
+  const cl_addressing_mode edge = edges[static_cast<int>(sampler.edge)];
+  const unsigned key =
+      edge << 2 | (filter == CL_FILTER_LINEAR) << 1 | sampler.normalized_coordinates;
+  return link.samplers
+      .try_emplace(key, link.context.handle, sampler.normalized_coordinates, edge, filter)
+      .first->second;
 }
 
 }  // namespace tandem::execute

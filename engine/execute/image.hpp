@@ -1,6 +1,7 @@
 #pragma once
 #include <string>
 
+#include "memory/device_image.hpp"
 #include "memory/link.hpp"
 #include "tandem/argument.hpp"
 
@@ -13,23 +14,10 @@ void check_image(const Parameter& parameter, const Memory& memory);
 [[nodiscard]] std::string image_obstacle(const memory::Link& link, const Parameter& parameter,
                                          const Memory& memory);
 
-/// An image on a device. Its pixels travel in an ordinary buffer, as any array does.
-class DeviceImage {
- public:
-  DeviceImage(const memory::Link& link, const Parameter& parameter, const Memory& memory);
+/// For an argument that `check_image` has passed.
+[[nodiscard]] memory::ImageLayout image_layout(const Memory& memory, bool read_only);
 
-  [[nodiscard]] const cl::Image& handle() const {
-    return flat_() != nullptr ? static_cast<const cl::Image&>(flat_) : solid_;
-  }
-  [[nodiscard]] cl::Event unpack(const memory::Queue& queue, const cl::Buffer& pixels) const;
-  [[nodiscard]] cl::Event pack(const memory::Queue& queue, const cl::Buffer& pixels) const;
-
- private:
-  std::array<std::size_t, 3> region_;
-  cl::Image2D flat_;
-  cl::Image3D solid_;
-};
-
-[[nodiscard]] cl::Sampler make_sampler(const memory::Link& link, const Sampler& sampler);
+/// Needs `Link::launching` held.
+[[nodiscard]] const cl::Sampler& sampler_on(memory::Link& link, const Sampler& sampler);
 
 }  // namespace tandem::execute

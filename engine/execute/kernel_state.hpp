@@ -15,6 +15,8 @@
 
 namespace tandem::execute {
 
+class PlanCache;
+
 /// What has been learned about a kernel in one form of launch.
 struct Experience {
   explicit Experience(std::span<const schedule::Hardware> devices)
@@ -45,12 +47,17 @@ class KernelState {
   /// `form` is a hash of everything but sizes and scalars that shapes a launch's cost.
   [[nodiscard]] Experience& experience(std::uint64_t form, bool with_host);
 
+  /// Null until its first launch. The engine's command queue guards it.
+  [[nodiscard]] std::shared_ptr<PlanCache>& plans() { return plans_; }
+
  private:
   [[nodiscard]] std::string profile_key(std::uint64_t form) const;
 
   ProgramState& program_;
   const std::string name_;
   const std::vector<Parameter> parameters_;
+
+  std::shared_ptr<PlanCache> plans_;
 
   std::mutex mutex_;
   std::uint64_t signatures_version_ = 0;

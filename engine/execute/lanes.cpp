@@ -105,6 +105,10 @@ void Dispatch::perform(std::size_t device, schedule::Piece piece, Lock& lock) {
   const Piece box = launch_->box(piece.units);
   member.log.note_decision(piece.probe ? Decision::Kind::probe : Decision::Kind::piece,
                            memory::now(), items_in(box));
+  if (member.station) {
+    member.station->link().busy_until =
+        has_company(device) ? start_ + balancer_.deadline(device) : memory::never;
+  }
   Laps timing;
   Outcome outcome;
   for (bool again = true; again;) {
@@ -177,6 +181,7 @@ void Dispatch::begin_task(Member& member) {
 void Dispatch::end_task(Member& member) {
   ++member.tasks_ended;
   if (--member.tasks == 0) {
+    if (member.station) member.station->link().busy_until = 0;
     member.log.report.busy_seconds += memory::now() - member.busy_since;
     if (std::exchange(member.straggling, false)) {
       memory::Link& link = member.station->link();

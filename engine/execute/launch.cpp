@@ -224,12 +224,14 @@ const Binding& Launch::counter_of(const Binding& list) const {
   });
 }
 
-bool Launch::relies_on_indexing() const {
-  if (std::ranges::any_of(bindings, &Binding::filled)) return true;
-  return std::ranges::any_of(arguments, [](const Argument& argument) {
-    const Memory* const memory = std::get_if<Memory>(&argument);
-    return memory && memory->reach.inferred;
-  });
+bool Launch::can_run_on(const BuiltKernel& built) const {
+  const bool relies_on_indexing = std::ranges::any_of(bindings, &Binding::filled) ||
+                                  std::ranges::any_of(arguments, [](const Argument& argument) {
+                                    const Memory* const memory = std::get_if<Memory>(&argument);
+                                    return memory && memory->reach.inferred;
+                                  });
+  return signature->covers(built) &&
+         (!relies_on_indexing || signature->facts.indexing == built.facts.indexing);
 }
 
 bool Launch::deferred() const {

@@ -43,9 +43,8 @@ struct Launch {
   /// May call the user's `touches` function, so a device needs a pass from its gate.
   [[nodiscard]] memory::ByteSet footprint(const Binding& binding, const Piece& piece) const;
 
-  /// A reach was inferred or an output is filled, so only a kernel that indexes as the signature
-  /// says may run.
-  [[nodiscard]] bool relies_on_indexing() const;
+  /// Whether what was decided from the signature holds for one device's form of the kernel.
+  [[nodiscard]] bool can_run_on(const BuiltKernel& built) const;
   /// Some of what is written can be put together only when every piece is done.
   [[nodiscard]] bool deferred() const;
   /// A device holds all of it, from its first piece to its last.

@@ -14,6 +14,16 @@ using Role = Binding::Role;
 
 }  // namespace
 
+cl::Buffer wrap_host_memory(const memory::Link& link, std::byte* first, std::uint64_t bytes,
+                            bool writable) {
+  // With both of the flags for an input, Intel's driver copies pages that it cannot pin, such as a
+  // read-only map's, rather than refuse them.
+  const cl_mem_flags access =
+      writable ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY | CL_MEM_HOST_READ_ONLY;
+  return cl::Buffer(
+      clCreateBuffer(link.context.handle(), access | CL_MEM_USE_HOST_PTR, bytes, first, nullptr));
+}
+
 Placement::Placement(Kind kind, memory::Link& link, const Binding& binding, ByteSet bytes)
     : kind_(kind), link_(&link), binding_(&binding), bytes_(std::move(bytes)) {}
 
@@ -31,28 +41,49 @@ Placement Placement::staged(memory::Link& link, const Binding& binding, ByteSet 
   return placement;
 }
 
+Placement::Extent Placement::extent_of_copy(const Binding& binding, Bytes bytes) {
+  // The origin keeps the first argument aligned as it would be in a buffer of its own.
+  constexpr std::int64_t alignment = 128;
+  const auto begin = static_cast<std::int64_t>(bytes.begin);
+  const auto past_base = begin - binding.uses.front().zero();
+  const std::int64_t origin = begin - (past_base % alignment + alignment) % alignment;
+  return {origin, bytes.end - origin};
+}
+
 void Placement::allocate_copy() {
   kind_ = Kind::staged;
   lacking_ = bytes_;
-  // The origin keeps the first argument aligned as it would be in a buffer of its own.
-  constexpr std::int64_t alignment = 128;
-  const auto begin = static_cast<std::int64_t>(bytes_.hull().begin);
-  const auto past_base = begin - binding_->uses.front().zero();
-  origin_ = begin - (past_base % alignment + alignment) % alignment;
-  allocation_ = link_->memory.allocate(bytes_.hull().end - origin_);
+  const Extent extent = extent_of_copy(*binding_, bytes_.hull());
+  origin_ = extent.origin;
+  allocation_ = link_->memory.allocate(extent.bytes);
 }
 
 Placement Placement::resident(memory::Link& link, const Binding& binding, ByteSet bytes,
                               const memory::Window& window) {
   Placement placement(Kind::resident, link, binding, std::move(bytes));
-  placement.lacking_ = binding.array->lacking(link, placement.bytes_);
-  placement.origin_ = static_cast<std::int64_t>(window.extent.begin);
+  placement.lacking_ = binding.array.lacking(link, placement.bytes_, binding.is_image());
+  placement.origin_ = window.origin;
   placement.allocation_ = window.allocation;
   return placement;
 }
 
-void Placement::add_image(const Parameter& parameter) {
-  image_ = std::make_unique<DeviceImage>(*link_, parameter, binding_->memory());
+void Placement::unpack_image(memory::Courier& courier) {
+  if (!binding_->is_image()) return;
+  const memory::ImageLayout layout =
+      image_layout(binding_->memory(), binding_->role == Role::input);
+  if (is_resident()) {
+    auto use = binding_->array.use_as_image(*link_, bytes_.hull(), layout, !lacking_.empty());
+    image_ = std::move(use.image);
+    for (cl::Event& command : use.commands) courier.track(std::move(command));
+  } else {
+    image_ = std::make_shared<const memory::DeviceImage>(link_->context.handle, layout);
+    courier.track(image_->unpack(link_->kernels, buffer()));
+  }
+}
+
+void Placement::pack_image(memory::Courier& courier) const {
+  if (image_ && binding_->written() && !is_resident())
+    courier.track(image_->pack(link_->kernels, buffer()));
 }
 
 void Placement::make_private() { private_copy_ = link_->host->scratch(binding_->bytes); }
@@ -96,27 +127,22 @@ bool Placement::starts_from_identity() const {
 }
 
 void Placement::make_host_current(memory::Traffic& traffic) {
-  memory::ArrayState* const array = binding_->array;
+  const memory::ArrayPart& array = binding_->array;
   if (!array) return;
   if (filled_) {
-    if (!is_resident()) array->discard(bytes_);
+    if (!is_resident()) array.discard(bytes_);
   } else if (binding_->written() && !is_resident() && !private_copy_) {
-    array->reclaim(bytes_, /*replaced=*/marked_, &traffic);
+    array.reclaim(bytes_, /*replaced=*/marked_, &traffic);
   } else if (!marked_ && (is_in_place() || !lacking_.empty())) {
-    array->fetch(is_in_place() ? bytes_ : lacking_, &traffic);
+    array.fetch(is_in_place() ? bytes_ : lacking_, &traffic);
   }
 }
 
 void Placement::wrap() {
   const Binding& binding = *binding_;
   if (private_copy_) link_->host->team().copy({private_copy_.get(), binding.host, binding.bytes});
-  // With both of the flags for an input, Intel's driver copies pages that it cannot pin, such as a
-  // read-only map's, rather than refuse them.
-  const cl_mem_flags access =
-      binding.written() ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY | CL_MEM_HOST_READ_ONLY;
   std::byte* const host = private_copy_ ? private_copy_.get() : binding.host;
-  wrapper_ = cl::Buffer(clCreateBuffer(link_->context.handle(), access | CL_MEM_USE_HOST_PTR,
-                                       wrapper_bytes_, host + origin_, nullptr));
+  wrapper_ = wrap_host_memory(*link_, host + origin_, wrapper_bytes_, binding.written());
   if (wrapper_() == nullptr) return allocate_copy();
   if (keeps_old_values_) {
     snapshot_ = link_->host->scratch(bytes_.total());
@@ -136,7 +162,7 @@ std::vector<memory::Copy> Placement::copies_to_snapshot() const {
 
 bool Placement::started() {
   if (!binding_->written() || std::exchange(started_, true)) return false;
-  return is_resident() && binding_->array->unsettle(*link_, bytes_) && !binding_->markable &&
+  return is_resident() && binding_->array.begin_write(*link_, bytes_) && !binding_->markable &&
          !filled_;
 }
 
@@ -151,7 +177,7 @@ void Placement::synchronise() const {
 void Placement::add_downloads(std::vector<memory::Transfer>& downloads) const {
   if (kind_ != Kind::staged || !binding_->written()) return;
   // Going direct risks rubbish after a failure, which matters unless every byte will be rewritten.
-  const bool direct = marked_ || filled_;
+  const bool direct = (marked_ || filled_) && !isolated_;
   downloads.push_back({.buffer = &buffer(),
                        .origin = origin_,
                        .host = private_copy_ ? private_copy_.get() : binding_->host,
@@ -161,18 +187,19 @@ void Placement::add_downloads(std::vector<memory::Transfer>& downloads) const {
 
 void Placement::commit() {
   started_ = false;
-  memory::ArrayState* const array = binding_->array;
+  const memory::ArrayPart& array = binding_->array;
   if (!array || private_copy_) return;
   if (binding_->written()) {
-    is_resident() ? array->written_on(*link_, bytes_) : array->written_on_host(bytes_);
+    is_resident() ? array.written_on(*link_, bytes_, binding_->is_image())
+                  : array.written_on_host(bytes_);
   } else if (is_resident() && !lacking_.empty()) {
-    array->uploaded(*link_, lacking_);
+    array.uploaded(*link_, lacking_);
   }
 }
 
 void Placement::commit_unmarked() {
   if (is_resident() && binding_->written()) {
-    binding_->array->written_on(*link_, marked_ ? bytes_ - lacking_ : bytes_);
+    binding_->array.written_on(*link_, marked_ ? bytes_ - lacking_ : bytes_, binding_->is_image());
   }
 }
 

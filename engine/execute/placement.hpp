@@ -9,6 +9,10 @@
 
 namespace tandem::execute {
 
+/// A buffer that is the host's memory, or a null one if the driver refuses.
+[[nodiscard]] cl::Buffer wrap_host_memory(const memory::Link& link, std::byte* first,
+                                          std::uint64_t bytes, bool writable);
+
 /// Where a device finds part of a binding. All but the accessors need a pass from its gate.
 class Placement {
  public:
@@ -30,6 +34,9 @@ class Placement {
   [[nodiscard]] static Placement resident(memory::Link& link, const Binding& binding,
                                           memory::ByteSet bytes, const memory::Window& window);
 
+  /// What a buffer of its own for these bytes has to cover.
+  [[nodiscard]] static Extent extent_of_copy(const Binding& binding, memory::Bytes bytes);
+
   [[nodiscard]] const Binding& binding() const { return *binding_; }
   [[nodiscard]] bool is_in_place() const { return kind_ == Kind::in_place; }
   [[nodiscard]] bool is_resident() const { return kind_ == Kind::resident; }
@@ -46,8 +53,8 @@ class Placement {
   }
   /// The byte of the binding that the buffer's first byte stands for.
   [[nodiscard]] std::int64_t origin() const { return origin_; }
-  [[nodiscard]] const DeviceImage* image() const { return image_.get(); }
-  void add_image(const Parameter& parameter);
+  /// Only after `unpack_image`.
+  [[nodiscard]] const memory::DeviceImage* image() const { return image_.get(); }
 
   // Choices, made before `prepare`.
 
@@ -57,6 +64,8 @@ class Placement {
   void try_marker() { marked_ = link_->marker.prepare(); }
   /// The old values of an output are not needed at all.
   void assume_filled() { filled_ = true; }
+  /// No download goes straight into a pinned Array, so that the device can be abandoned.
+  void isolate() { isolated_ = true; }
   /// Keeps the old values of an update in place, for `roll_back`.
   void keep_old_values() { keeps_old_values_ = true; }
 
@@ -69,6 +78,8 @@ class Placement {
 
   /// Makes the old values current on the host, and lists those that the device lacks.
   void prepare(std::vector<memory::Transfer>& uploads, memory::Traffic& traffic);
+  /// If it is an image, enqueues what puts the pixels there, behind the uploads.
+  void unpack_image(memory::Courier& courier);
   /// A kernel has been enqueued on it. Returns whether the device now has the only copy of data
   /// that the kernel is changing.
   bool started();
@@ -76,6 +87,8 @@ class Placement {
   void synchronise() const;
   /// Releases a buffer over the host's memory, which the host may not change until then.
   void unwrap() { wrapper_ = {}; }
+  /// If it is an image that is to be downloaded, enqueues what puts its pixels in the buffer.
+  void pack_image(memory::Courier& courier) const;
   void add_downloads(std::vector<memory::Transfer>& downloads) const;
   /// Records that the data is where the piece has put it.
   void commit();
@@ -100,12 +113,13 @@ class Placement {
   memory::ByteSet lacking_;
   std::int64_t origin_ = 0;
   std::shared_ptr<const memory::Allocation> allocation_;
-  std::unique_ptr<DeviceImage> image_;
+  std::shared_ptr<const memory::DeviceImage> image_;
   memory::Host::Scratch private_copy_;
   memory::Host::Scratch snapshot_;
   std::uint64_t wrapper_bytes_ = 0;
   cl::Buffer wrapper_;  ///< After `private_copy_`, which must outlive it.
   bool keeps_old_values_ = false;
+  bool isolated_ = false;
   bool marked_ = false;
   bool filled_ = false;
   bool started_ = false;

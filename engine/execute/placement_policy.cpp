@@ -57,8 +57,8 @@ PlacementPolicy::Choice PlacementPolicy::for_launch(const Binding& binding, bool
 
   Choice choice{.binding = &binding, .bytes = whole, .is_private = true};
   // One copy instead of four, but like any piece in place it cannot be taken back.
-  if (terms_.in_place && !probe && !binding.always_copied && !binding.combined() &&
-      binding.uses.front().base == 0) {
+  if (terms_.in_place && !probe && !binding.always_copied && !binding.is_image() &&
+      !binding.combined() && binding.uses.front().base == 0) {
     choice.kind = Placement::Kind::in_place;
     choice.extent.bytes = memory::round_up(binding.bytes, block_bytes_);  // Copies are whole pages.
   }
@@ -150,12 +150,12 @@ PlacementPolicy::Choice PlacementPolicy::choose(const Binding& binding, memory::
 }
 
 bool PlacementPolicy::is_home_of(const Binding& binding) const {
-  return link_ && binding.array && binding.array->home_on(*link_);
+  return link_ && binding.can_stay && binding.array.whole().home_on(*link_);
 }
 
 bool PlacementPolicy::can_share(const Binding& binding) const {
   const auto address = reinterpret_cast<std::uintptr_t>(binding.host) + binding.uses.front().base;
-  return terms_.in_place && !binding.always_copied && !is_home_of(binding) &&
+  return terms_.in_place && !binding.always_copied && !binding.is_image() && !is_home_of(binding) &&
          address % binding.alignment == 0;
 }
 
@@ -171,8 +171,9 @@ memory::Bytes PlacementPolicy::owned_with(const Binding& binding,
     owned = bytes.hull();
   }
   // An Array's memory is whole pages.
-  if (binding.array && owned.end == binding.bytes)
-    owned.end = memory::round_up(owned.end, memory::page_bytes);
+  if (binding.array && owned.end + binding.array.offset() == binding.array.whole().size())
+    owned.end =
+        memory::round_up(binding.array.whole().size(), memory::page_bytes) - binding.array.offset();
   return owned;
 }
 

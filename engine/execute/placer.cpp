@@ -8,7 +8,7 @@ namespace {
 
 /// Lost elements of an Array can be written again only where a marker shows that all of them were.
 bool rewrites_lost(const Binding& binding, const memory::ByteSet& bytes) {
-  return binding.markable && !binding.filled && binding.array && binding.array->any_lost(bytes);
+  return binding.markable && !binding.filled && binding.array && binding.array.any_lost(bytes);
 }
 
 }  // namespace
@@ -17,7 +17,7 @@ Placer::Placer(const Launch& launch, std::shared_ptr<memory::Link> link, Terms t
     : launch_(launch),
       link_(std::move(link)),
       policy_(launch, link_->device, link_.get(), std::move(terms)),
-      windows_(policy_.terms().windows.size()) {}
+      windows_(launch.bindings.size()) {}
 
 Placement Placer::for_launch(const Binding& binding, bool probe) {
   PlacementPolicy::Choice choice = policy_.for_launch(binding, probe);
@@ -52,27 +52,21 @@ Placement Placer::place(PlacementPolicy::Choice choice, bool lost) {
       return Placement::resident(*link_, binding, std::move(choice.bytes), *window);
   }
   Placement placement = Placement::staged(*link_, binding, std::move(choice.bytes));
-  if (binding.is_image()) placement.add_image(launch_.parameters()[binding.uses.front().index]);
+  if (launch_.options.isolate) placement.isolate();
   return placement;
 }
 
 const memory::Window* Placer::window_over(const Binding& binding, memory::Bytes needed) {
-  if (const memory::Window* home = binding.array->home_on(*link_)) return home;
-  const auto index = static_cast<std::size_t>(&binding - launch_.bindings.data());
-  memory::Window& window = windows_[index];
+  memory::Window& window = windows_[static_cast<std::size_t>(&binding - launch_.bindings.data())];
   if (!window.allocation) {
-    // A little room to spare lets the boundary between devices move without a new window.
-    const memory::Bytes share = policy_.window(binding);
-    const std::uint64_t spare = share.size() / 32;
     try {
-      window = binding.array->reside(
-          link_, share,
-          {memory::minus(share.begin, spare), std::min(share.end + spare, binding.bytes)});
+      const std::optional<memory::Window> home = binding.array.home_on(*link_);
+      window = home ? *home : binding.array.reside(link_, policy_.window(binding), binding.bytes);
     } catch (const memory::OutOfMemory&) {
       return nullptr;  // It streams instead.
     }
   }
-  return window.extent.covers(needed) ? &window : nullptr;
+  return window.covers(needed) ? &window : nullptr;
 }
 
 }  // namespace tandem::execute

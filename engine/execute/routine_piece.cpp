@@ -12,12 +12,7 @@ std::vector<cl::Event> RoutinePiece::call() {
   cold_ = setting_.build.routines_run.insert(setting_.launch.routine->name).second;
   try {
     setting_.launch.routine->enqueue(*this);
-    if (lent_queue_) {
-      commands_.push_back(
-          link().kernels.enqueue([](const cl::CommandQueue& queue, cl::Event* event) {
-            queue.enqueueMarkerWithWaitList(nullptr, event);
-          }));
-    }
+    if (lent_queue_) commands_.push_back(link().kernels.mark());
   } catch (const DeviceError& error) {
     drain();
     throw RoutineFault(error.what());

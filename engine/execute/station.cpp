@@ -117,7 +117,7 @@ Gate::Pass Station::run(schedule::Piece piece, Laps& timing) {
       const Binding& binding = placement.binding();
       // Throws if they are lost, which is the one case in which the marker would be tried again.
       if (placement.marked() && binding.array) {
-        binding.array->fetch(placement.bytes(), &traffic_);
+        binding.array.fetch(placement.bytes(), &traffic_);
       }
     }
     marker_survived_ = true;
@@ -275,9 +275,7 @@ bool Station::compute(Attempt& attempt, Laps& timing) {
 
   std::unique_lock lock(link().launching);
   for_marked_ranges([&](auto& buffer, auto range) { return marker.plant(queue, buffer, range); });
-  for (const Placement& placement : attempt.own) {
-    if (placement.image()) courier.track(placement.image()->unpack(queue, placement.buffer()));
-  }
+  for (Placement& placement : attempt.own) placement.unpack_image(courier);
 
   std::vector<cl::Event> commands = enqueue_work(attempt, timing);
   if (attempt.pass) {
@@ -288,11 +286,7 @@ bool Station::compute(Attempt& attempt, Laps& timing) {
   } else {
     for (cl::Event& command : commands) courier.track(std::move(command));
   }
-  for (const Placement& placement : attempt.own) {
-    if (placement.image() && placement.binding().written()) {
-      courier.track(placement.image()->pack(queue, placement.buffer()));
-    }
-  }
+  for (const Placement& placement : attempt.own) placement.pack_image(courier);
   if (attempt.marker_found) {
     const cl::Buffer& found = attempt.marker_found->buffer;
     courier.track(marker.reset(queue, found));

@@ -132,9 +132,7 @@ std::string Survey::obstacle(Build& build) const {
       refusal != build.refusals.end())
     return "its driver refuses the kernel: " + refusal->second;
   if (!kernel) return "the preprocessor leaves it without this kernel";
-  if (!launch_.signature->covers(*kernel) ||
-      (launch_.relies_on_indexing() &&
-       launch_.signature->facts.indexing != kernel->facts.indexing)) {
+  if (!launch_.can_run_on(*kernel)) {
     return kernel->rewritten ? "the preprocessor gives it a different kernel"
                              : "for it, the kernel " + kernel->facts.obstacle;
   }
@@ -254,7 +252,7 @@ void Survey::describe_residence(schedule::Job& job) const {
       job.halo_units = std::max(job.halo_units,
                                 static_cast<std::uint64_t>(std::min(units, std::ceil(halo_units))));
     }
-    memory::Layout layout = binding.array->layout();
+    memory::Layout layout = binding.array.whole().layout();
     if (layout.shares.size() == offers_.size() && layout.time > latest.time)
       latest = std::move(layout);
   }

@@ -11,9 +11,11 @@ Turns::Turn Turns::wait(double expected_seconds, const std::stop_token& stop) {
   book(expected_seconds);
   if (!free()) {
     const auto place = waiting_.emplace(waiting_.end());
+    ++waiters_;
     const bool served =
         changed_.wait(lock, stop, [&] { return !taken_ && place == waiting_.begin(); });
     waiting_.erase(place);
+    --waiters_;
     if (!served) {
       announce();
       return nullptr;

@@ -1,4 +1,5 @@
 #pragma once
+#include <atomic>
 #include <condition_variable>
 #include <list>
 #include <memory>
@@ -28,6 +29,7 @@ class Turns {
   [[nodiscard]] Turn try_take(double expected_seconds);
   /// Until a launch that asked now could expect its turn.
   [[nodiscard]] double busy_seconds();
+  [[nodiscard]] bool has_waiters() const { return waiters_ > 0; }
 
  private:
   [[nodiscard]] bool free() const { return !taken_ && waiting_.empty(); }
@@ -40,6 +42,7 @@ class Turns {
   std::condition_variable_any changed_;
   bool taken_ = false;
   std::list<std::monostate> waiting_;  ///< A place in the line for each.
+  std::atomic<unsigned> waiters_ = 0;  ///< The length of that line, for reading without the mutex.
   double free_at_ = 0;
 };
 

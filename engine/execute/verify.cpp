@@ -245,7 +245,7 @@ void run_trials(const Launch& launch) {
 
   Contents contents;
   for (const Binding& binding : launch.bindings) {
-    if (binding.array) binding.array->fetch(memory::ByteSet(binding.whole()), nullptr);
+    if (binding.array) binding.array.fetch(memory::ByteSet(binding.whole()), nullptr);
     contents.emplace_back(reinterpret_cast<const char*>(binding.host), binding.bytes);
   }
   std::vector<std::size_t> devices;

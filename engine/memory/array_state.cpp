@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "memory/courier.hpp"
+#include "platform/fork.hpp"
 #include "tandem/error.hpp"
 
 namespace tandem::memory {
@@ -14,11 +15,6 @@ namespace {
 
 /// Windows start at multiples of this, so that every OpenCL type is aligned in them.
 constexpr std::uint64_t window_alignment = 128;
-
-/// How long a device that has failed may take to return data, before that counts as lost.
-double rescue_seconds(const Link& link, std::uint64_t bytes) {
-  return (link.health() == Link::Health::hung ? 2 : 30) + static_cast<double>(bytes) / 100e6;
-}
 
 }  // namespace
 
@@ -48,22 +44,24 @@ ArrayState::ArrayState(const std::shared_ptr<Link>& link, const cl::Buffer& home
       element_bytes_(element_bytes),
       pages_(allocate_pages(bytes)),
       home_link_(link),
-      home_{std::make_shared<Allocation>(Allocation{home, bytes}), {0, bytes}},
-      replicas_{{link, home_, ByteSet(home_.extent)}} {}
+      home_{std::make_shared<Allocation>(Allocation{home, bytes}), 0,
+            static_cast<std::int64_t>(bytes)},
+      replicas_{{link, home_, ByteSet(Bytes{0, bytes})}},
+      latest_link_(link.get()) {}
 
 void ArrayState::settle() {
   if (!adopted()) return;
-  const ByteSet all(home_.extent);
+  const ByteSet all(Bytes{0, bytes_});
   const Transfer transfer{.buffer = &home_.allocation->buffer,
                           .host = data(),
-                          .bytes = lacking(*home_link_, all),
+                          .bytes = lacking(*home_link_, all, /*as_image=*/false),
                           .resident = true};
   fetch(transfer.bytes, nullptr);
   Gate gate;
   Courier courier(*home_link_, gate, Courier::Route::kernel_queue, nullptr);
   courier.upload({&transfer, 1});
   courier.await();
-  written_on(*home_link_, all);
+  written_on(*home_link_, all, /*through_image=*/false);
 }
 
 ArrayState::~ArrayState() {
@@ -81,13 +79,13 @@ std::shared_ptr<const Pinned> ArrayState::pinned_for(const Link& link) const {
 
 void ArrayState::fetch(const ByteSet& bytes, Traffic* traffic) {
   const std::lock_guard lock(mutex_);
-  for (Replica& replica : replicas_) write_back(replica, bytes, traffic);
+  for (Replica& replica : replicas_) write_back(replica, bytes, traffic, /*direct=*/!traffic);
   require_on_host(bytes);
 }
 
 void ArrayState::reclaim(const ByteSet& bytes, bool replaced, Traffic* traffic) {
   const std::lock_guard lock(mutex_);
-  for (Replica& replica : replicas_) write_back(replica, bytes, traffic);
+  for (Replica& replica : replicas_) write_back(replica, bytes, traffic, /*direct=*/!traffic);
   if (!replaced) require_on_host(bytes);
   for (Replica& replica : replicas_) replica.current -= bytes;
 }
@@ -103,11 +101,21 @@ void ArrayState::written_on_host(const ByteSet& bytes) {
   for (Replica& replica : replicas_) replica.current -= bytes;
 }
 
+void ArrayState::lose(const ByteSet& bytes) {
+  const std::lock_guard lock(mutex_);
+  on_host_ -= bytes;
+}
+
+bool ArrayState::is_on_host(const ByteSet& bytes) {
+  const std::lock_guard lock(mutex_);
+  return on_host_.covers(bytes);
+}
+
 bool ArrayState::any_lost(const ByteSet& bytes) {
   const std::lock_guard lock(mutex_);
   // What lies only on a device that has failed may be gone; the way to know is to ask for it.
   for (Replica& replica : replicas_) {
-    if (!replica.link->working()) write_back(replica, bytes);
+    if (!replica.link->working()) write_back(replica, bytes, nullptr, /*direct=*/false);
   }
   return current_nowhere(bytes);
 }
@@ -116,50 +124,114 @@ Window ArrayState::reside(const std::shared_ptr<Link>& link, Bytes needed, Bytes
   link->memory.note_use(weak_from_this());
   {
     const std::lock_guard lock(mutex_);
+    on_several_ = on_several_ || (latest_link_ && latest_link_ != link.get());
+    latest_link_ = link.get();
     Replica* const old = replica_on(*link);
-    if (old && old->window.extent.covers(needed)) return old->window;
+    if (old && old->window.covers(needed)) return old->window;
     // Replicas on failed devices go too, so that their links can close.
     replicas_.remove_if([&](Replica& replica) {
       const bool idle = replica.window.allocation.use_count() == 1;
       if (&replica != old && !(idle && !replica.link->working())) return false;
-      write_back(replica, ByteSet(Bytes{0, bytes_}));
+      write_back(replica, ByteSet(Bytes{0, bytes_}), nullptr, /*direct=*/false);
       return true;
     });
   }
   // Unlocked, since making room evicts other arrays, whose launches may be evicting this one.
   extent.begin -= extent.begin % window_alignment;
-  Window window{link->memory.allocate(extent.size()), extent};
+  Window window{link->memory.allocate(extent.size()), static_cast<std::int64_t>(extent.begin),
+                static_cast<std::int64_t>(extent.end)};
   const std::lock_guard lock(mutex_);
-  replicas_.push_back({link, window});
+  replicas_.emplace_back(link, window);
   return window;
 }
 
-ByteSet ArrayState::lacking(const Link& link, const ByteSet& bytes) {
+ByteSet ArrayState::lacking(const Link& link, const ByteSet& bytes, bool as_image) {
   const std::lock_guard lock(mutex_);
-  return bytes - replica_on(link)->current;
+  Replica& replica = *replica_on(link);
+  ByteSet lacking = bytes - replica.current;
+  if (replica.is_behind_image() && !(as_image && lacking.empty())) {
+    require_success(link.kernels.outlast(replica.pack()));
+    replica.note_packed();
+  }
+  return lacking;
 }
 
 void ArrayState::uploaded(const Link& link, const ByteSet& bytes) {
   const std::lock_guard lock(mutex_);
-  replica_on(link)->current += bytes;
+  replica_on(link)->note_written(bytes, /*through_image=*/false);
 }
 
-bool ArrayState::unsettle(const Link& link, const ByteSet& bytes) {
+Replica::ImageUse ArrayState::use_as_image(const Link& link, Bytes bytes, const ImageLayout& layout,
+                                           bool refresh) {
+  const std::lock_guard lock(mutex_);
+  return replica_on(link)->use_as_image(bytes, layout, refresh);
+}
+
+bool ArrayState::begin_write(const Link& link, const ByteSet& bytes) {
   const std::lock_guard lock(mutex_);
   replica_on(link)->current -= bytes;
   return current_nowhere(bytes);
 }
 
-void ArrayState::written_on(const Link& link, const ByteSet& bytes) {
+void ArrayState::written_on(const Link& link, const ByteSet& bytes, bool through_image) {
   const std::lock_guard lock(mutex_);
+  make_only_copy(*replica_on(link), bytes, through_image);
+}
+
+void ArrayState::make_only_copy(Replica& replica, const ByteSet& bytes, bool through_image) {
   on_host_ -= bytes;
-  for (Replica& replica : replicas_) {
-    if (replica.link.get() == &link) {
-      replica.current += bytes;
-    } else {
-      replica.current -= bytes;
-    }
+  for (Replica& other : replicas_) {
+    if (&other != &replica) other.current -= bytes;
   }
+  replica.note_written(bytes, through_image);
+}
+
+Presence ArrayState::look_up(const Link& link, const ByteSet& bytes, QueuedUse use) {
+  const std::lock_guard lock(mutex_);
+  Replica* const replica = replica_on(link);
+  if (!replica || !replica->window.covers(bytes.hull()))
+    return {.has_other_window = replica != nullptr};
+  Presence presence{.window = replica->window, .is_behind_image = replica->is_behind_image()};
+  if (!replica->current.covers(bytes)) presence.lacking = bytes - replica->current;
+  // From here on, a download of other bytes has to keep to the kernels' queue.
+  if (use.writes || !presence.lacking.empty()) replica->last_write = use.ticket;
+  return presence;
+}
+
+std::pair<cl::Event, Bytes> ArrayState::pack(const Link& link, std::uint64_t ticket) {
+  const std::lock_guard lock(mutex_);
+  Replica& replica = *replica_on(link);
+  std::pair packed(replica.pack(), replica.image_bytes());
+  replica.note_packed();
+  replica.last_write = ticket;
+  return packed;
+}
+
+ArrayState::Queued ArrayState::note_queued(const Link& link, const ByteSet& bytes, QueuedUse use) {
+  const std::lock_guard lock(mutex_);
+  Queued queued{.host_reads_next = use.writes && habits_.passes_through(false, true)};
+  habits_.note_launch(use.reads, use.writes);
+  being_written_ = false;
+  if (!on_several_) latest_link_ = &link;
+  if (!use.writes) return queued;
+  if (on_host_.hull().overlaps(bytes.hull())) queued.was_on_host = on_host_ & bytes;
+  make_only_copy(*replica_on(link), bytes, use.as_image);
+  return queued;
+}
+
+void ArrayState::undo_queued(const Link& link, const ByteSet& changed, const ByteSet& was_on_host) {
+  const std::lock_guard lock(mutex_);
+  if (Replica* const replica = replica_on(link)) replica->current -= changed;
+  on_host_ += was_on_host;
+}
+
+void ArrayState::deliver(const Link& link, std::uint64_t ticket, const ByteSet& bytes,
+                         std::span<const Copy> copies) {
+  const std::lock_guard lock(mutex_);
+  const Replica* const replica = replica_on(link);
+  if (!replica || replica->last_write != ticket) return;
+  host_->team().copy(copies);
+  on_host_ += bytes;
 }
 
 void ArrayState::evict(const DeviceMemory& memory) {
@@ -167,7 +239,7 @@ void ArrayState::evict(const DeviceMemory& memory) {
   const auto replica = std::find_if(replicas_.begin(), replicas_.end(),
                                     [&](const Replica& r) { return &r.link->memory == &memory; });
   if (replica == replicas_.end() || replica->window.allocation.use_count() > 1) return;
-  write_back(*replica, ByteSet(Bytes{0, bytes_}));
+  write_back(*replica, ByteSet(Bytes{0, bytes_}), nullptr, /*direct=*/false);
   replicas_.erase(replica);
 }
 
@@ -184,10 +256,16 @@ void ArrayState::note_view(Bytes range, bool reads, bool writes) {
 bool ArrayState::note_launch(bool reads, bool writes) {
   const std::lock_guard lock(mutex_);
   const bool streams = !adopted() && habits_.passes_through(reads, writes);
-  if (reads) habits_.launch_reads();
-  if (writes) habits_.launch_writes();
+  habits_.note_launch(reads, writes);
   being_written_ = writes;
+  latest_link_ = home_link_.get();
+  on_several_ = false;
   return streams;
+}
+
+void ArrayState::note_copy(bool reads) {
+  const std::lock_guard lock(mutex_);
+  habits_.note_launch(reads, !reads);
 }
 
 Layout ArrayState::layout() {
@@ -200,44 +278,51 @@ void ArrayState::set_layout(const Layout& layout) {
   layout_ = layout;
 }
 
-ArrayState::Replica* ArrayState::replica_on(const Link& link) {
+std::shared_ptr<Link> ArrayState::latest_device() {
+  const std::lock_guard lock(mutex_);
+  for (const Replica& replica : replicas_) {
+    if (replica.link.get() == latest_link_ && !on_several_ && replica.link->working())
+      return replica.link;
+  }
+  return nullptr;
+}
+
+std::shared_ptr<Link> ArrayState::holder(const ByteSet& bytes) {
+  const std::lock_guard lock(mutex_);
+  for (const Replica& replica : replicas_) {
+    if (replica.link->working() && replica.current.covers(bytes)) return replica.link;
+  }
+  return nullptr;
+}
+
+Replica* ArrayState::replica_on(const Link& link) {
   for (Replica& replica : replicas_) {
     if (replica.link.get() == &link) return &replica;
   }
   return nullptr;
 }
 
-void ArrayState::write_back(Replica& replica, const ByteSet& bytes, Traffic* traffic) {
+void ArrayState::write_back(Replica& replica, const ByteSet& bytes, Traffic* traffic, bool direct) {
   Link& link = *replica.link;
-  Transfer transfer{.buffer = &replica.window.allocation->buffer,
-                    .origin = static_cast<std::int64_t>(replica.window.extent.begin),
-                    .host = data(),
-                    .bytes = (bytes - on_host_) & replica.current};
+  const Transfer transfer{.buffer = &replica.window.allocation->buffer,
+                          .origin = replica.window.origin,
+                          .host = data(),
+                          .bytes = (bytes - on_host_) & replica.current,
+                          .direct = direct ? pinned_for(link) : nullptr};
   if (transfer.bytes.empty()) return;
 
-  // A failed read may have been a passing fault, and the data exists nowhere else: try again.
-  for (int attempt = 0; attempt < 3; ++attempt) {
-    const bool working = link.working();
-    transfer.direct = working ? pinned_for(link) : nullptr;
-    Gate gate;
-    if (!working) gate.set_deadline(now() + rescue_seconds(link, transfer.bytes.total()));
-    try {
-      // A buffer that kernels only read can be read beside them, which hides a halo's journey.
-      const bool beside_kernels = !being_written_ || link.health() == Link::Health::hung;
-      transfer.resident = beside_kernels;
-      Courier courier(
-          link, gate,
-          beside_kernels ? Courier::Route::separate_queues : Courier::Route::kernel_queue, traffic);
-      const Gate::Pass pass = courier.download({&transfer, 1}, /*all_or_nothing=*/false);
-      on_host_ += transfer.bytes;
-      return;
-    } catch (const cl::Error&) {
-      link.retire(Link::Health::failed);
-    } catch (const TimedOut&) {
-      break;
-    }
+  // A buffer that kernels only read can be read beside them, which hides a halo's transfer.
+  const bool being_written = being_written_ || replica.last_write > link.confirmed_ticket;
+  const bool packs = replica.is_behind_image();
+  std::function<cl::Event()> pack;
+  if (packs) pack = [&] { return replica.pack(); };
+  if (rescue(link, transfer, packs || (being_written && link.health() != Link::Health::hung),
+             traffic, pack)) {
+    if (packs) replica.note_packed();
+    on_host_ += transfer.bytes;
+  } else {
+    replica.current = {};
   }
-  replica.current = {};
 }
 
 void ArrayState::require_on_host(const ByteSet& bytes) const {
@@ -255,6 +340,15 @@ bool ArrayState::current_nowhere(const ByteSet& bytes) const {
   ByteSet rest = bytes - on_host_;
   for (const Replica& replica : replicas_) rest -= replica.current;
   return !rest.empty();
+}
+
+std::shared_ptr<std::byte> begin_view(const std::shared_ptr<ArrayState>& array, Bytes range,
+                                      bool reads, bool writes) {
+  const HostAccess access{addresses_of(array->data(), range), reads, writes};
+  array->users().begin_view(access);
+  return {array->data() + range.begin, [array, access](std::byte*) {
+            if (!platform::is_forked_child()) array->users().end_view(access);
+          }};
 }
 
 }  // namespace tandem::memory

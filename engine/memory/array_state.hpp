@@ -6,20 +6,17 @@
 #include <mutex>
 #include <vector>
 
+#include "memory/array_users.hpp"
 #include "memory/byte_set.hpp"
 #include "memory/habits.hpp"
-#include "memory/link.hpp"
-#include "memory/loans.hpp"
+#include "memory/replica.hpp"
 #include "memory/traffic.hpp"
 #include "schedule/job.hpp"
 
 namespace tandem::memory {
 
-/// A device's buffer for part of an Array. It is not evicted while a copy of this exists.
-struct Window {
-  std::shared_ptr<const Allocation> allocation;
-  Bytes extent;
-};
+/// Pinning takes a millisecond or more, which a smaller array would never earn back.
+inline constexpr std::uint64_t min_pinned_bytes = 256 * KiB;
 
 /// How the last launch shared its grid out, and so where the Array's parts lie.
 struct Layout {
@@ -28,8 +25,26 @@ struct Layout {
   double time = 0;
 };
 
-/// Knows which bytes of an Array are current on the host and on each device. Bytes that are current
-/// nowhere were lost with a device, and reading them is a DeviceError. Thread-safe.
+/// What a device has of some bytes of an Array.
+struct Presence {
+  Window window;  ///< No allocation unless it has a window that covers them.
+  ByteSet lacking;
+  bool has_other_window = false;
+  bool is_behind_image = false;  ///< See `Replica`.
+};
+
+/// A command that has been put in a device's queue, and that uses an Array through its window.
+struct QueuedUse {
+  std::uint64_t ticket = 0;
+  bool reads = false;
+  bool writes = false;
+  bool as_image = false;
+};
+
+/// Knows which bytes of an Array are current on the host and on each device. A queued command
+/// counts as soon as it is in its device's queue, which runs in order; if it fails, it is undone.
+/// Bytes that are current nowhere were lost with a device, and reading them is a DeviceError.
+/// Thread-safe.
 class ArrayState : public Tenant, public std::enable_shared_from_this<ArrayState> {
  public:
   /// Zeroed. Pinned in the context of `pin_with`, if that is given and there is room.
@@ -43,13 +58,15 @@ class ArrayState : public Tenant, public std::enable_shared_from_this<ArrayState
   ~ArrayState() override;
 
   [[nodiscard]] std::byte* data() const { return pinned_ ? pinned_->data() : pages_.get(); }
+  [[nodiscard]] std::uint64_t size() const { return bytes_; }
   /// The host's copy, if this device can reach it without staging.
   [[nodiscard]] std::shared_ptr<const Pinned> pinned_for(const Link& link) const;
-  [[nodiscard]] Loans& loans() { return loans_; }
+  [[nodiscard]] ArrayUsers& users() { return users_; }
 
   // The host's copy, on which devices that share its memory work too.
 
-  /// Makes `bytes` current on the host.
+  /// Makes `bytes` current on the host. Without `traffic`, that is for a view, and a device may
+  /// write straight into pinned memory; it can then not be abandoned.
   void fetch(const ByteSet& bytes, Traffic* traffic);
   /// The same, ahead of a write on the host: the devices' copies are dropped. Lost bytes are
   /// tolerated if they are about to be `replaced`.
@@ -58,21 +75,28 @@ class ArrayState : public Tenant, public std::enable_shared_from_this<ArrayState
   void discard(const ByteSet& bytes);
   /// Only the host's copy of `bytes` is current from now on.
   void written_on_host(const ByteSet& bytes);
+  /// A command that was changing the host's copy of `bytes` has failed.
+  void lose(const ByteSet& bytes);
+  [[nodiscard]] bool is_on_host(const ByteSet& bytes);
   [[nodiscard]] bool any_lost(const ByteSet& bytes);
 
   // The devices' copies.
 
   /// A window on the device that covers `needed`; `extent` if it is new. Throws OutOfMemory.
   [[nodiscard]] Window reside(const std::shared_ptr<Link>& link, Bytes needed, Bytes extent);
-  /// Those of `bytes` that are not current on the device.
-  [[nodiscard]] ByteSet lacking(const Link& link, const ByteSet& bytes);
+  /// Those of `bytes` that are not current on the device. Unless they are all there for use
+  /// `as_image`, it first waits for the window to catch up with the image.
+  [[nodiscard]] ByteSet lacking(const Link& link, const ByteSet& bytes, bool as_image);
   /// The device's copy of `bytes` is current too.
   void uploaded(const Link& link, const ByteSet& bytes);
+  /// See `Replica::use_as_image`.
+  [[nodiscard]] Replica::ImageUse use_as_image(const Link& link, Bytes bytes,
+                                               const ImageLayout& layout, bool refresh);
   /// A kernel is changing the device's copy of `bytes`, which is worthless until `written_on`.
   /// Returns whether that leaves some of them current nowhere.
-  bool unsettle(const Link& link, const ByteSet& bytes);
+  bool begin_write(const Link& link, const ByteSet& bytes);
   /// Only the device's copy of `bytes` is current from now on.
-  void written_on(const Link& link, const ByteSet& bytes);
+  void written_on(const Link& link, const ByteSet& bytes, bool through_image);
   void evict(const DeviceMemory& memory) override;
   /// The caller's own buffer, if it is on this device.
   [[nodiscard]] const Window* home_on(const Link& link) const {
@@ -82,24 +106,43 @@ class ArrayState : public Tenant, public std::enable_shared_from_this<ArrayState
   /// Makes the caller's buffer, if there is one, the only current copy.
   void settle();
 
+  // Commands that are queued without waiting.
+
+  /// Looks at the device's copy, for a command that is about to be queued.
+  [[nodiscard]] Presence look_up(const Link& link, const ByteSet& bytes, QueuedUse use);
+  /// Enqueues a copy of the image to the window. Returns the command, and the bytes that it writes.
+  [[nodiscard]] std::pair<cl::Event, Bytes> pack(const Link& link, std::uint64_t ticket);
+  struct Queued {
+    ByteSet was_on_host;           ///< Bytes that it overwrites, and whose old values the host has.
+    bool host_reads_next = false;  ///< Going by what the host did the last time.
+  };
+  /// The command has been queued.
+  [[nodiscard]] Queued note_queued(const Link& link, const ByteSet& bytes, QueuedUse use);
+  /// It has failed, so the bytes that it `changed` on the device are worthless.
+  void undo_queued(const Link& link, const ByteSet& changed, const ByteSet& was_on_host);
+  /// Stores results that a queued command has downloaded, unless a later one has replaced them.
+  void deliver(const Link& link, std::uint64_t ticket, const ByteSet& bytes,
+               std::span<const Copy> copies);
+
   // What guides the next launch.
 
   /// A view is being taken.
   void note_view(Bytes range, bool reads, bool writes);
   /// A launch is starting. Returns whether to stream the array rather than keep it on devices.
   [[nodiscard]] bool note_launch(bool reads, bool writes);
+  /// The host has copied from it or to it, for a command.
+  void note_copy(bool reads);
   [[nodiscard]] Layout layout();
   void set_layout(const Layout& layout);
+  /// The device that kept it for the latest launch, if that was one device.
+  [[nodiscard]] std::shared_ptr<Link> latest_device();
+  /// A working device on which all of `bytes` are current, or null.
+  [[nodiscard]] std::shared_ptr<Link> holder(const ByteSet& bytes);
 
  private:
-  struct Replica {
-    std::shared_ptr<Link> link;
-    Window window;
-    ByteSet current;
-  };
-
   [[nodiscard]] Replica* replica_on(const Link& link);
-  void write_back(Replica& replica, const ByteSet& bytes, Traffic* traffic = nullptr);
+  void make_only_copy(Replica& replica, const ByteSet& bytes, bool through_image);
+  void write_back(Replica& replica, const ByteSet& bytes, Traffic* traffic, bool direct);
   void require_on_host(const ByteSet& bytes) const;
   [[nodiscard]] bool current_nowhere(const ByteSet& bytes) const;
 
@@ -108,16 +151,22 @@ class ArrayState : public Tenant, public std::enable_shared_from_this<ArrayState
   const std::size_t element_bytes_;
   std::shared_ptr<const Pinned> pinned_;
   Pages pages_;
-  Loans loans_;
+  ArrayUsers users_;
   std::shared_ptr<Link> home_link_;
   Window home_;
 
   std::mutex mutex_;
   ByteSet on_host_;
   std::list<Replica> replicas_;
-  bool being_written_ = false;  ///< By the latest launch.
+  bool being_written_ = false;  ///< By the latest balanced launch.
+  const Link* latest_link_ = nullptr;
+  bool on_several_ = false;  ///< The latest launch used windows on more than one device.
   Habits habits_;
   Layout layout_;
 };
+
+/// Lends the host `range` of an Array until the result dies, once no command is in the way.
+[[nodiscard]] std::shared_ptr<std::byte> begin_view(const std::shared_ptr<ArrayState>& array,
+                                                    Bytes range, bool reads, bool writes);
 
 }  // namespace tandem::memory

@@ -31,6 +31,7 @@ std::uint64_t ByteSet::total() const {
 }
 
 ByteSet& ByteSet::operator+=(const ByteSet& other) {
+  if (several_.empty() && hull_.covers(other.hull_)) return *this;
   ByteSet sum;
   std::span<const Bytes> theirs = other.ranges();
   for (const Bytes range : ranges()) {

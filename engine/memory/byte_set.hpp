@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -12,8 +13,17 @@ struct Bytes {
 
   [[nodiscard]] std::uint64_t size() const { return end - begin; }
   [[nodiscard]] bool covers(Bytes other) const { return begin <= other.begin && other.end <= end; }
+  [[nodiscard]] bool overlaps(Bytes other) const {
+    return std::max(begin, other.begin) < std::min(end, other.end);
+  }
+  [[nodiscard]] Bytes shifted(std::int64_t by) const { return {begin + by, end + by}; }
   friend bool operator==(Bytes, Bytes) = default;
 };
+
+/// Where those bytes of the array at `first` lie in the host's address space.
+[[nodiscard]] inline Bytes addresses_of(const void* first, Bytes bytes) {
+  return bytes.shifted(static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(first)));
+}
 
 /// Any part of an array, as ranges that are sorted, not empty, and do not touch. Nearly every set
 /// is one range, and then takes no allocation.
@@ -32,9 +42,20 @@ class ByteSet {
   [[nodiscard]] std::uint64_t total() const;
   /// From the first byte to the last, gaps included.
   [[nodiscard]] Bytes hull() const { return hull_; }
+  [[nodiscard]] bool covers(const ByteSet& other) const {
+    return several_.empty() ? other.empty() || hull_.covers(other.hull_) : (other - *this).empty();
+  }
+  [[nodiscard]] ByteSet shifted(std::int64_t by) const {
+    ByteSet result = *this;
+    if (!empty()) result.hull_ = hull_.shifted(by);
+    for (Bytes& range : result.several_) range = range.shifted(by);
+    return result;
+  }
 
   ByteSet& operator+=(const ByteSet& other);
-  ByteSet& operator-=(const ByteSet& other) { return *this = *this - other; }
+  ByteSet& operator-=(const ByteSet& other) {
+    return hull_.overlaps(other.hull_) ? *this = *this - other : *this;
+  }
   friend ByteSet operator-(const ByteSet& from, const ByteSet& taken);
   friend ByteSet operator&(const ByteSet& a, const ByteSet& b) { return a - (a - b); }
 

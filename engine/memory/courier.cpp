@@ -13,6 +13,13 @@ constexpr std::uint64_t max_gap_bytes = 64 * KiB;
 /// Threads that enqueue more often than this spend their time on the driver's lock.
 constexpr std::uint64_t min_chunk_bytes = 1 * MiB;
 
+/// How long a device may take to return data, before that counts as lost.
+double rescue_seconds(const Link& link, std::uint64_t bytes) {
+  constexpr double hopeless_bytes_per_second = 100e6;
+  return (link.health() == Link::Health::hung ? 2 : 20) +
+         static_cast<double>(bytes) / hopeless_bytes_per_second;
+}
+
 std::size_t buffer_offset(const Transfer& transfer, Bytes range) {
   return static_cast<std::size_t>(static_cast<std::int64_t>(range.begin) - transfer.origin);
 }
@@ -41,12 +48,6 @@ struct Courier::Chunk {
       visit(begin - span.begin, transfer->host + begin, std::min(part.end, span.end) - begin);
     }
   }
-};
-
-/// Downloads in flight together, and the copies that will deliver them.
-struct Courier::Round {
-  std::vector<StagingPool::Loan> slots;
-  std::vector<Copy> copies;
 };
 
 Courier::~Courier() {
@@ -248,6 +249,13 @@ Courier::Round Courier::request(std::span<const Chunk>& chunks) {
   return round;
 }
 
+Courier::Round Courier::request(std::span<const Transfer> transfers) {
+  if (count_) count_->out += total_bytes(transfers);
+  const std::vector<Chunk> chunks = cut(transfers, StagingPool::slot_bytes);
+  std::span<const Chunk> all = chunks;
+  return request(all);
+}
+
 void Courier::land(Round& round) {
   await();
   for (const StagingPool::Loan& slot : round.slots) slot->last_use = {};
@@ -272,6 +280,34 @@ void Courier::download_directly(std::span<const Transfer> transfers) {
     for (const cl::Event& read : pending_) download_queue().outlast(read);
     throw;
   }
+}
+
+bool rescue(Link& link, Transfer transfer, bool behind_kernels, Traffic* traffic,
+            const std::function<cl::Event()>& prepare) {
+  constexpr int attempts = 3;
+  transfer.resident = !behind_kernels;
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    if (!link.working()) transfer.direct = nullptr;
+    Gate gate;
+    gate.set_deadline(now() + rescue_seconds(link, transfer.bytes.total()));
+    // The read may have to wait for a long kernel, which is no sign of a hang.
+    if (link.working()) gate.extend_deadline_to(link.busy_until);
+    try {
+      Courier courier(
+          link, gate,
+          behind_kernels ? Courier::Route::kernel_queue : Courier::Route::separate_queues, traffic);
+      if (prepare) courier.track(prepare());
+      courier.download({&transfer, 1}, /*all_or_nothing=*/false).reset();
+      return true;
+    } catch (const cl::Error&) {
+      if (behind_kernels) link.failed_behind_tickets = true;
+      link.retire(Link::Health::failed);
+    } catch (const TimedOut&) {
+      link.retire(Link::Health::hung);
+      break;
+    }
+  }
+  return false;
 }
 
 }  // namespace tandem::memory

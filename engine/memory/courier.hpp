@@ -1,6 +1,7 @@
 #pragma once
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -39,6 +40,12 @@ class Courier {
     kernel_queue,     ///< Everything runs in order, so one wait at the end is enough.
   };
 
+  /// Downloads in flight together, and the copies that will deliver them.
+  struct Round {
+    std::vector<StagingPool::Loan> slots;
+    std::vector<Copy> copies;
+  };
+
   Courier(Link& link, Gate& gate, Route route, Traffic* traffic)
       : link_(link),
         gate_(gate),
@@ -75,9 +82,12 @@ class Courier {
   /// which the last bytes were delivered: keep it until the delivery is on record.
   [[nodiscard]] Gate::Pass download(std::span<const Transfer> transfers, bool all_or_nothing);
 
+  /// Only enqueues staged downloads, of at most `round_bytes`. Once the commands have completed,
+  /// the caller makes the copies.
+  [[nodiscard]] Round request(std::span<const Transfer> transfers);
+
  private:
   struct Chunk;
-  struct Round;
 
   [[nodiscard]] static std::vector<Chunk> cut(std::span<const Transfer> transfers,
                                               std::uint64_t max_bytes);
@@ -96,5 +106,11 @@ class Courier {
   std::vector<cl::Event> pending_;
   bool unflushed_ = false;  ///< The kernel queue holds commands that the device has not been sent.
 };
+
+/// Downloads data that exists nowhere else, so it tries again after what may be a passing fault,
+/// and gives a silent device a long time. With `behind_kernels`, it goes on the kernels' queue.
+/// Returns false, and retires the link, if the data is lost.
+[[nodiscard]] bool rescue(Link& link, Transfer transfer, bool behind_kernels, Traffic* traffic,
+                          const std::function<cl::Event()>& prepare = nullptr);
 
 }  // namespace tandem::memory

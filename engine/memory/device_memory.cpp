@@ -51,6 +51,11 @@ std::shared_ptr<const Allocation> DeviceMemory::allocate(std::uint64_t bytes) {
           [this](Allocation* used) { give_back(std::move(*std::unique_ptr<Allocation>(used))); }};
 }
 
+bool DeviceMemory::has_room_for(std::uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  return bytes <= max_allocation_ && allocated_bytes_ - idle_bytes_ + bytes <= budget_ / 2;
+}
+
 bool DeviceMemory::take(std::uint64_t bytes, Allocation& allocation) {
   const std::lock_guard lock(mutex_);
   // What fits in `__constant` memory must not be rounded up past it.

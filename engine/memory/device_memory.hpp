@@ -41,6 +41,9 @@ class DeviceMemory {
   /// tenants, least recently used first. Throws OutOfMemory. The buffer must not outlive this.
   [[nodiscard]] std::shared_ptr<const Allocation> allocate(std::uint64_t bytes);
 
+  /// Whether a buffer of this size would leave half of the budget free, with nothing evicted.
+  [[nodiscard]] bool has_room_for(std::uint64_t bytes);
+
   /// Records that `tenant` has just used its data here.
   void note_use(const std::weak_ptr<Tenant>& tenant);
 

@@ -114,8 +114,11 @@ void Gate::await_by_blocking(const cl::Event& event) const {
 }
 
 bool Gate::sleep_on(Signal& ended) const {
-  if (ended.wait(0, std::min(watchdog_seconds, deadline_ - now()))) return true;
-  if (now() > deadline_) throw TimedOut();
+  const auto deadline = [&] {
+    return std::max<double>(deadline_, extension_ ? extension_->load() : 0);
+  };
+  if (ended.wait(0, std::min(watchdog_seconds, deadline() - now()))) return true;
+  if (now() > deadline()) throw TimedOut();
   return false;
 }
 

@@ -45,6 +45,8 @@ class Gate {
   /// When `await` gives up. May be changed while it waits.
   void set_deadline(double time) { deadline_ = time; }
   void postpone_deadline(double seconds) { deadline_ += seconds; }
+  /// The deadline counts as no earlier than this time, which may change while it waits.
+  void extend_deadline_to(const std::atomic<double>& time) { extension_ = &time; }
   /// Makes waits sleep almost at once, because a CPU device needs the cores. They then never yield:
   /// beside a busy thread that gives up a whole time slice, while a sleeper is soon woken.
   void spare_cores() { spin_seconds_ = short_spin_seconds; }
@@ -69,6 +71,7 @@ class Gate {
   std::atomic<int> inside_ = 0;
   std::atomic<bool> shut_ = false;
   std::atomic<double> deadline_ = never;
+  const std::atomic<double>* extension_ = nullptr;
   std::atomic<double> spin_seconds_ = 4e-3;
 };
 

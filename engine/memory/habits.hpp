@@ -10,8 +10,10 @@ class Habits {
  public:
   void host_reads() { current_.read_by_host = true; }
   void host_writes() { begin(Source::host); }
-  void launch_reads() { current_.launches += current_.launches < 2; }
-  void launch_writes() { begin(Source::launch); }
+  void note_launch(bool reads, bool writes) {
+    if (reads) current_.launches += current_.launches < 2;
+    if (writes) begin(Source::launch);
+  }
 
   /// For a launch that is about to use the array in this way.
   [[nodiscard]] bool passes_through(bool reads, bool writes) const {

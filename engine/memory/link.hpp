@@ -1,5 +1,7 @@
 #pragma once
 #include <atomic>
+#include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -47,6 +49,8 @@ struct Link {
   std::mutex launching;
   /// Passed for an array of which a piece touches nothing. Made when needed, under `launching`.
   cl::Buffer stand_in;
+  /// The same for each kind of sampler.
+  std::map<unsigned, cl::Sampler> samplers;
 
   DeviceMemory memory;
   StagingPool outbound;
@@ -55,6 +59,15 @@ struct Link {
 
   /// Pieces that their launch has gone on without, and that still occupy the device.
   std::atomic<int> stragglers = 0;
+  /// When the balanced pieces that are on it count as hung; zero if there are none.
+  std::atomic<double> busy_until = 0;
+
+  /// Commands that are queued without waiting take tickets, which count up from 1. Those up to this
+  /// one are known to have succeeded.
+  std::atomic<std::uint64_t> confirmed_ticket = 0;
+  std::uint64_t last_ticket = 0;  ///< Only the thread that is queuing them uses it.
+  /// A command failed behind those. They have no events, so the failure may have been theirs.
+  std::atomic<bool> failed_behind_tickets = false;
 
  private:
   std::atomic<Health> health_ = Health::working;

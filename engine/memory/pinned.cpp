@@ -3,6 +3,14 @@
 #include <utility>
 
 namespace tandem::memory {
+namespace {
+
+/// A command that has failed no longer touches its slot. Its owner reports the failure.
+bool has_ended(const cl::Event& command) {
+  return command.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() <= CL_COMPLETE;
+}
+
+}  // namespace
 
 Pinned::Pinned(const platform::Context& context, Queue queue, std::size_t bytes)
     : context_(context.handle),
@@ -25,7 +33,7 @@ StagingPool::Loan StagingPool::borrow(const Gate& gate) {
   std::unique_lock lock(mutex_);
   if (!returned_.empty()) {
     const cl::Event& use = returned_.front()->last_use;
-    const bool free = use() == nullptr || completed(use);
+    const bool free = use() == nullptr || has_ended(use);
     if (free || slots_ >= patience_) {
       Loan loan(returned_.front().release(), Return{this});
       returned_.pop_front();

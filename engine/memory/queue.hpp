@@ -40,9 +40,18 @@ class Queue {
   }
 
   [[nodiscard]] cl::Event run(const cl::Kernel& kernel, const cl::NDRange& offset,
-                              const cl::NDRange& size, const cl::NDRange& group) const {
+                              const cl::NDRange& size, const cl::NDRange& group,
+                              bool with_event = true) const {
     return enqueue([&](const cl::CommandQueue& queue, cl::Event* event) {
-      queue.enqueueNDRangeKernel(kernel, offset, size, group, nullptr, event);
+      queue.enqueueNDRangeKernel(kernel, offset, size, group, nullptr,
+                                 with_event ? event : nullptr);
+    });
+  }
+
+  /// A command that ends when all those before it have.
+  [[nodiscard]] cl::Event mark() const {
+    return enqueue([](const cl::CommandQueue& queue, cl::Event* event) {
+      queue.enqueueMarkerWithWaitList(nullptr, event);
     });
   }
 

@@ -23,15 +23,20 @@ Balancer::Balancer(Job job, const Profile& profile) : job_(std::move(job)) {
   workers_.reserve(job_.devices.size());
   for (std::size_t device = 0; device < job_.devices.size(); ++device)
     workers_.emplace_back(forecast, plan_, device);
-  if (plan_.placement.shares.empty())
+  if (plan_.placement.shares.empty()) {
     backlog_.add(Backlog::anyone, {0, job_.units});
-  else
-    for (const std::size_t device : members_) queue_share(device);
+    return;
+  }
+  for (const std::size_t device : members_) {
+    const std::vector<Range> pieces = pieces_of_share(device);
+    for (auto piece = pieces.rbegin(); piece != pieces.rend(); ++piece)
+      backlog_.add(device, *piece);
+  }
 }
 
 /// Puts the interior first where its kernel can hide the halo's transfer, and the two extra pieces
 /// cost little beside it.
-void Balancer::queue_share(std::size_t device) {
+std::vector<Range> Balancer::pieces_of_share(std::size_t device) const {
   const Range whole = share(device);
   const Pace pace = workers_[device].pace();
   const double edge_seconds =
@@ -43,9 +48,21 @@ void Balancer::queue_share(std::size_t device) {
     if (whole.begin > 0) interior.begin += job_.halo_units;
     if (whole.end < job_.units) interior.end -= job_.halo_units;
   }
-  backlog_.add(device, {interior.end, whole.end});
-  backlog_.add(device, {whole.begin, interior.begin});
-  backlog_.add(device, interior);
+  std::vector<Range> pieces{interior};
+  if (whole.begin < interior.begin) pieces.push_back({whole.begin, interior.begin});
+  if (interior.end < whole.end) pieces.push_back({interior.end, whole.end});
+  return pieces;
+}
+
+bool Balancer::is_settled() const {
+  const Choice& choice = plan_.choice;
+  const Placement& placement = plan_.placement;
+  const auto was_disturbed = [&](std::size_t d) {
+    return job_.devices[d].busy_seconds > 0 || workers_[d].ran_cold();
+  };
+  return as_planned_ && members_ == choice.team && (alone() || !placement.shares.empty()) &&
+         !choice.trial && choice.probing.empty() && !placement.moves && placement.regret == 0 &&
+         ready_.where(was_disturbed).empty();
 }
 
 bool Balancer::wants(std::size_t device) const {

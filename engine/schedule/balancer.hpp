@@ -43,6 +43,10 @@ class Balancer {
   [[nodiscard]] double expected_seconds() const;
   /// Resident jobs, brief ones and fixed splits: the device's contiguous share. Otherwise empty.
   [[nodiscard]] Range share(std::size_t device) const;
+  /// That share, cut as it is to run: a stencil's interior comes before its edges.
+  [[nodiscard]] std::vector<Range> pieces_of_share(std::size_t device) const;
+  /// Once it is done: the same launch would get the same shares, and has nothing urgent to teach.
+  [[nodiscard]] bool is_settled() const;
 
   /// Tells it the time, which can change `wants`. Returns when to call it again at the latest.
   double review(double now);
@@ -69,7 +73,6 @@ class Balancer {
   void teach_late(Profile& profile, std::size_t device) const;
 
  private:
-  void queue_share(std::size_t device);
   /// Members that can ask for pieces now.
   [[nodiscard]] Team active() const { return members_ & ready_; }
   /// The plan is for one device and no other can join it.

@@ -75,6 +75,8 @@ struct Job {
   /// pieces whatever the timings, unless a piece would outlast the watchdog or a device is dropped.
   std::vector<double> split;
   std::vector<Candidate> devices;
+  /// Spent in launches since the last one that was measured, which repeated its shares.
+  double repeated_seconds = 0;
 };
 
 struct Piece {

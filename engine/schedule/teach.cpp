@@ -29,8 +29,8 @@ void Balancer::teach(Profile& profile, double seconds) const {
   if (job_.units == 0) return;
   Record& record = profile.open(plan_.key, items());
   if (!plan_.familiar) notice_changed_scalars(profile, record);
-  profile.note_launch(seconds);
-  record.clock += seconds;
+  profile.note_launch(seconds + job_.repeated_seconds);
+  record.clock += seconds + job_.repeated_seconds;
   if (plan_.choice.clearing) record.clearing_budget /= 2;
 
   const Team team = plan_.choice.team;

@@ -13,7 +13,7 @@ tandem_emulate(machines_test)
 set_property(TEST machines_test PROPERTY TIMEOUT 3600)
 
 tandem_test(forecast_test SOURCES forecast_test.cpp
-  LIBRARIES tandem_api tandem_execute tandem_report tandem_memory tandem_schedule tandem_analysis
+  LIBRARIES tandem_api tandem_queue tandem_graph tandem_plan tandem_execute tandem_report tandem_memory tandem_schedule tandem_analysis
             tandem_platform emulated_driver)
 tandem_emulate(forecast_test)
 

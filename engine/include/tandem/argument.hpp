@@ -18,6 +18,8 @@ namespace tandem {
 
 template <class T>
 class Array;
+template <class T>
+class ArraySpan;
 
 namespace memory {
 class ArrayState;
@@ -62,8 +64,15 @@ template <class R>
 using ElementOf = std::remove_pointer_t<decltype(std::data(std::declval<R&>()))>;
 
 template <class R>
-concept ResidentArray =
-    std::same_as<std::remove_cvref_t<R>, Array<typename std::remove_cvref_t<R>::value_type>>;
+inline constexpr bool is_resident = false;
+template <class T>
+inline constexpr bool is_resident<Array<T>> = true;
+template <class T>
+inline constexpr bool is_resident<ArraySpan<T>> = true;
+
+/// An Array, or a part of one.
+template <class R>
+concept ResidentArray = is_resident<std::remove_cvref_t<R>>;
 
 }  // namespace detail
 
@@ -76,12 +85,13 @@ enum class Direction { in, out, inout };
 /// An array argument: where it is, which way it travels, and what the kernel promises about it.
 /// Made by `in`, `out` and `inout`; each method returns a copy with one more declaration.
 struct Memory {
-  std::byte* data = nullptr;  ///< A host range, or else
+  /// Its first byte. With an `array`, this says where the part begins, and null means at the start.
+  std::byte* data = nullptr;
   std::shared_ptr<memory::ArrayState> array;
   std::size_t bytes = 0;
   HostType type;
   Direction direction = Direction::in;
-  bool temporary = false;  ///< The range dies with the calling expression, so `submit` refuses it.
+  bool temporary = false;  ///< The range dies with the calling expression, so only `run` takes it.
   Reach reach;
   std::optional<ImageShape> shape;
   std::uint64_t bytes_before = 0;  ///< Of the array that the kernel sees: see `slice_of`.
@@ -154,7 +164,7 @@ struct Memory {
 
   [[nodiscard]] const void* identity() const {
     if (remote) return remote.get();
-    return array ? static_cast<const void*>(array.get()) : data;
+    return data ? static_cast<const void*>(data) : array.get();
   }
 
  private:
@@ -181,9 +191,11 @@ Memory describe(R&& range) {
                   "out and inout need an array that is not const");
     result = ArrayAdapter<std::remove_cvref_t<R>>::adapt(range, direction);
   } else if constexpr (ResidentArray<R>) {
-    static_assert(direction == Direction::in || !std::is_const_v<std::remove_reference_t<R>>,
-                  "out and inout need an Array that is not const");
-    result.array = range.state();
+    static_assert(
+        direction == Direction::in || requires { range.overwrite(); },
+        "out and inout need an Array that is not const");
+    result.array = range.untyped().state();
+    result.data = range.untyped().address();
     result.type = host_type<typename std::remove_cvref_t<R>::value_type>;
     result.bytes = range.size() * result.type.size;
   } else if constexpr (HostRange<R>) {

@@ -13,7 +13,7 @@ namespace tandem {
 
 class Engine;
 
-/// The part of `Array<T>` that does not depend on `T`.
+/// What `Array<T>` and `ArraySpan<T>` do that does not depend on `T`. Copies share their elements.
 class TANDEM_API UntypedArray {
  public:
   enum class Access { read, write, overwrite };
@@ -23,6 +23,8 @@ class TANDEM_API UntypedArray {
   UntypedArray(Engine& engine, _cl_mem* buffer, std::size_t count, std::size_t element_size);
   void settle() const;
 
+  /// The elements `[first, first + count)`, as an array that shares them. Throws ArgumentError.
+  [[nodiscard]] UntypedArray subspan(std::size_t first, std::size_t count) const;
   /// Makes `[first, first + count)` current on the host, and lends it until the result dies.
   [[nodiscard]] std::shared_ptr<void> borrow(Access access, std::size_t first,
                                              std::size_t count) const;
@@ -30,9 +32,14 @@ class TANDEM_API UntypedArray {
   [[nodiscard]] std::size_t size() const { return state_ ? count_ : 0; }
   /// What `Memory::array` takes. Throws ArgumentError once it has been moved from.
   [[nodiscard]] const std::shared_ptr<memory::ArrayState>& state() const;
+  /// What `Memory::data` takes. Only a view makes the memory there current.
+  [[nodiscard]] std::byte* address() const { return address_; }
 
  private:
+  void check_range(const char* what, std::size_t first, std::size_t count) const;
+
   std::shared_ptr<memory::ArrayState> state_;
+  std::byte* address_ = nullptr;
   std::size_t count_;
   std::size_t element_size_;
 };
@@ -57,8 +64,45 @@ class View {
   std::size_t size_;
 };
 
+/// Some consecutive elements of an Array, which it keeps alive. It goes wherever an Array does, and
+/// a kernel sees its first element as element 0. Like a `std::span`, it is cheap to copy, and can
+/// be written unless `T` is const.
+template <class T>
+class ArraySpan {
+  using Access = UntypedArray::Access;
+
+ public:
+  using value_type = std::remove_const_t<T>;
+
+  explicit ArraySpan(UntypedArray elements) : array_(std::move(elements)) {}
+
+  [[nodiscard]] std::size_t size() const { return array_.size(); }
+  [[nodiscard]] ArraySpan subspan(std::size_t first, std::size_t count) const {
+    return ArraySpan(array_.subspan(first, count));
+  }
+
+  // These are as an Array's, and leave its other elements to the devices.
+  [[nodiscard]] View<const T> read() const { return view<const T>(Access::read); }
+  [[nodiscard]] View<T> write() const requires(!std::is_const_v<T>) {
+    return view<T>(Access::write);
+  }
+  [[nodiscard]] View<T> overwrite() const requires(!std::is_const_v<T>) {
+    return view<T>(Access::overwrite);
+  }
+
+  [[nodiscard]] const UntypedArray& untyped() const { return array_; }
+
+ private:
+  template <class Element>
+  [[nodiscard]] View<Element> view(Access access) const {
+    return {array_.borrow(access, 0, size()), size()};
+  }
+
+  UntypedArray array_;
+};
+
 /// An array that stays on the devices between launches, and moves only what is lacking.
-/// It may outlive its engine. Views wait for submitted launches that use it.
+/// It may outlive its engine. A view waits for the queued commands that conflict with it.
 template <class T>
 class Array {
   static_assert(std::is_trivially_copyable_v<T>, "elements must be trivially copyable");
@@ -85,6 +129,14 @@ class Array {
 
   [[nodiscard]] std::size_t size() const { return array_.size(); }
 
+  /// The elements `[first, first + count)`. Throws ArgumentError.
+  [[nodiscard]] ArraySpan<T> subspan(std::size_t first, std::size_t count) {
+    return ArraySpan<T>(array_.subspan(first, count));
+  }
+  [[nodiscard]] ArraySpan<const T> subspan(std::size_t first, std::size_t count) const {
+    return ArraySpan<const T>(array_.subspan(first, count));
+  }
+
   /// Fetches what is stale on the host. The devices keep their copies.
   [[nodiscard]] View<const T> read() const { return read(0, size()); }
   [[nodiscard]] View<const T> read(std::size_t first, std::size_t count) const {
@@ -107,6 +159,7 @@ class Array {
   void settle() const { array_.settle(); }
 
   [[nodiscard]] const std::shared_ptr<memory::ArrayState>& state() const { return array_.state(); }
+  [[nodiscard]] const UntypedArray& untyped() const { return array_; }
 
  private:
   UntypedArray array_;

@@ -9,6 +9,7 @@
 
 #include "tandem/argument.hpp"
 #include "tandem/device.hpp"
+#include "tandem/event.hpp"
 #include "tandem/grid.hpp"
 #include "tandem/kernel.hpp"
 #include "tandem/options.hpp"
@@ -70,7 +71,7 @@ class TANDEM_API Engine {
   }
   Engine(Engine&) = delete;
   Engine& operator=(Engine&& other) noexcept;
-  /// Waits for submitted launches, and up to 30 s for a driver call that has not returned.
+  /// Waits for its commands, and up to 30 s for a driver call that has not returned.
   ~Engine();
 
   [[nodiscard]] const std::vector<Device>& devices() const;
@@ -100,8 +101,29 @@ class TANDEM_API Engine {
     return run(kernel, RunOptions{}, grid, std::forward<Args>(args)...);
   }
 
-  /// The same without waiting. Ranges are borrowed until the future is ready. Launches that share
-  /// memory which one of them writes run in the order of their calls; others overlap.
+  /// The same without waiting. The launch is checked at once, and borrows its ranges until it has
+  /// ended. Commands behave as if they ran in the order of their calls, and overlap where they can.
+  template <Runnable Work, class... Args>
+  Event enqueue(const Work& kernel, const RunOptions& options, const Grid& grid, Args&&... args) {
+    return enqueue_list(kernel, options, grid, list(std::forward<Args>(args)...));
+  }
+  template <Runnable Work, class... Args>
+  Event enqueue(const Work& kernel, const Grid& grid, Args&&... args) {
+    return enqueue(kernel, RunOptions{}, grid, std::forward<Args>(args)...);
+  }
+
+  /// Copies between ranges, Arrays and their parts, of one type and length, without waiting.
+  template <class From, class To>
+  requires(!std::same_as<std::remove_cvref_t<From>, Memory>) Event
+      enqueue_copy(From&& from, To&& to) {
+    return enqueue_copy(in(std::forward<From>(from)), out(std::forward<To>(to)));
+  }
+  Event enqueue_copy(Memory from, Memory to);
+
+  /// Waits for the commands called so far. Throws the first error that nobody has seen.
+  void finish();
+
+  /// `enqueue`, with a future in place of the event.
   template <Runnable Work, class... Args>
   [[nodiscard]] std::future<Report> submit(const Work& kernel, const RunOptions& options,
                                            const Grid& grid, Args&&... args) {
@@ -112,14 +134,18 @@ class TANDEM_API Engine {
     return submit(kernel, RunOptions{}, grid, std::forward<Args>(args)...);
   }
 
-  /// `run` and `submit` for callers that learn the arguments at run time.
+  /// `run`, `enqueue` and `submit` for callers that learn the arguments at run time.
   Report run_list(const Kernel& kernel, const RunOptions& options, const Grid& grid,
                   std::vector<Argument> arguments);
+  Event enqueue_list(const Kernel& kernel, const RunOptions& options, const Grid& grid,
+                     std::vector<Argument> arguments);
   [[nodiscard]] std::future<Report> submit_list(const Kernel& kernel, const RunOptions& options,
                                                 const Grid& grid, std::vector<Argument> arguments);
 
   Report run_list(const Routine& routine, const RunOptions& options, const Grid& grid,
                   std::vector<Argument> arguments);
+  Event enqueue_list(const Routine& routine, const RunOptions& options, const Grid& grid,
+                     std::vector<Argument> arguments);
   [[nodiscard]] std::future<Report> submit_list(const Routine& routine, const RunOptions& options,
                                                 const Grid& grid, std::vector<Argument> arguments);
 
@@ -141,6 +167,7 @@ class TANDEM_API Engine {
   }
 
   [[nodiscard]] execute::EngineState& state() const;
+  [[nodiscard]] std::shared_ptr<execute::KernelState> state_for(const Kernel& kernel) const;
   [[nodiscard]] std::shared_ptr<execute::KernelState> state_for(const Routine& routine) const;
 
   std::shared_ptr<execute::EngineState> state_;

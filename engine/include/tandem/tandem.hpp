@@ -10,6 +10,7 @@
 #include "tandem/device.hpp"
 #include "tandem/engine.hpp"
 #include "tandem/error.hpp"
+#include "tandem/event.hpp"
 #include "tandem/grid.hpp"
 #include "tandem/kernel.hpp"
 #include "tandem/options.hpp"

@@ -1,0 +1,432 @@
+#include "execute/device_executor.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "execute/enqueue.hpp"
+
+namespace tandem::execute {
+namespace {
+
+using Kind = Placement::Kind;
+using memory::Courier;
+
+/// On NVIDIA an event adds half to the cost of a short launch, and a flush a quarter. So there is a
+/// mark only after this many steps or this much work, and a flush after a little less.
+constexpr unsigned max_unmarked_steps = 256;
+constexpr double max_unmarked_seconds = 5e-3;
+constexpr double max_unflushed_seconds = 1e-3;
+/// Each takes a pinned slot, so results are fetched in advance only while there are few.
+constexpr unsigned max_early_downloads = 4;
+
+/// A device counts as hung after this long, plus so many times what its work should take.
+constexpr double hang_seconds = 3;
+constexpr double hang_factor = 20;
+/// It gets this much longer if its driver may be compiling, or if abandoning it would lose data.
+constexpr double extra_hang_seconds = 20;
+
+bool is_cpu(const memory::Link& link) { return link.device.info.kind == DeviceKind::cpu; }
+
+memory::QueuedUse use_of(const Submission& submission, const Operand& operand) {
+  return {.ticket = submission.ticket,
+          .reads = operand.role != Binding::Role::output,
+          .writes = operand.written(),
+          .as_image = operand.image.has_value()};
+}
+
+}  // namespace
+
+void Submission::reset() {
+  commands.clear();
+  buffers.clear();
+  changes.clear();
+  downloads.clear();
+  transit.reset();
+  fetched.clear();
+  marked = started = false;
+  bytes_in = bytes_out = 0;
+}
+
+DeviceExecutor::Outcome DeviceExecutor::submit(Submission& submission, Conditions conditions) {
+  const Step& step = *submission.step;
+  memory::Link& link = *step.link;
+  submission.ticket = ++link.last_ticket;
+  if (const Outcome outcome = look_up(submission, conditions); outcome != Outcome::queued)
+    return outcome;
+
+  for (std::size_t i = 0; i < step.operands.size(); ++i) place(submission, i);
+  {
+    const std::lock_guard lock(link.launching);
+    // A CPU's events cost nothing. Beside other devices, a failure must not pass for that of a
+    // neighbour's read.
+    const bool with_event = is_cpu(link) || step.has_company;
+    step.kernel ? enqueue_kernel(submission, with_event) : enqueue_copy(submission);
+    if (step.in_place && !link.context.coherent) host_buffers_.note_queued();
+  }
+  // Every Array learns of the step before anything else can fail.
+  for (std::size_t i = 0; i < step.operands.size(); ++i) record_use(submission, i);
+  for (std::size_t i = 0; i < step.operands.size(); ++i) {
+    if (locations_[i].returns) request_download(submission, i, locations_[step.kernel ? i : 0]);
+  }
+  pace(submission, conditions.watched);
+  return Outcome::queued;
+}
+
+/// Finds the operands, and changes nothing that a later try would mind.
+DeviceExecutor::Outcome DeviceExecutor::look_up(const Submission& submission,
+                                                Conditions conditions) {
+  const Step& step = *submission.step;
+  // The host must not touch memory on which the device may be working.
+  const bool may_be_in_use =
+      step.link->context.in_place_alignment != 0 && !conditions.idle && host_buffers_.any_in_use();
+  bool blocks = false;
+  locations_.resize(step.operands.size());
+  for (std::size_t i = 0; i < step.operands.size(); ++i) {
+    const Operand& operand = step.operands[i];
+    const memory::ArrayPart array = operand.array(submission.arguments);
+    bool copies = operand.kind == Kind::staged;
+    if (operand.kind == Kind::resident) {
+      memory::Presence& presence = locations_[i].presence;
+      presence = array.look_up(*step.link, operand.bytes, use_of(submission, operand));
+      if (presence.has_other_window && !conditions.idle) return Outcome::needs_idle;
+      const memory::ByteSet& lacking =
+          presence.window.allocation ? presence.lacking : operand.bytes;
+      copies = !operand.filled && !lacking.empty();
+      blocks |= presence.has_other_window ||
+                (copies && (lacking.total() > small_transfer_bytes || !array.is_on_host(lacking)));
+    } else if (operand.kind == Kind::in_place) {
+      const bool fetches = array && !array.is_on_host(operand.bytes);
+      const bool clashes = host_buffers_.clashes(*step.link, operand, submission.arguments);
+      if ((fetches || clashes) && !conditions.idle) return Outcome::needs_idle;
+      blocks |= fetches;
+    }
+    if (copies && may_be_in_use) return Outcome::needs_idle;
+  }
+  return blocks && !conditions.may_block ? Outcome::would_block : Outcome::queued;
+}
+
+void DeviceExecutor::place(Submission& submission, std::size_t index) {
+  const Step& step = *submission.step;
+  const Operand& operand = step.operands[index];
+  if (operand.kind == Kind::resident) return place_resident(submission, index);
+
+  Location& location = locations_[index];
+  location.origin = operand.extent.origin;
+  location.buffer = nullptr;
+  const memory::ArrayPart array = operand.array(submission.arguments);
+  if (array && !operand.filled) fetch(submission, array, operand.bytes);
+  if (operand.kind == Kind::in_place) {
+    auto buffer = host_buffers_.wrap(*step.link, operand, submission.arguments);
+    location.buffer = buffer.get();
+    submission.buffers.push_back(std::move(buffer));
+  } else if (step.kernel) {
+    auto allocation = step.link->memory.allocate(operand.extent.bytes);
+    location.buffer = &allocation->buffer;
+    submission.buffers.push_back(std::move(allocation));
+    if (!operand.filled) upload_to(submission, operand, location, operand.bytes);
+  }
+  location.handle = location.buffer ? (*location.buffer)() : nullptr;
+}
+
+void DeviceExecutor::place_resident(Submission& submission, std::size_t index) {
+  const Step& step = *submission.step;
+  const Operand& operand = step.operands[index];
+  const memory::ArrayPart array = operand.array(submission.arguments);
+  memory::Link& link = *step.link;
+  Location& location = locations_[index];
+  memory::Presence& presence = location.presence;
+  if (!presence.window.allocation) {
+    const auto begin = static_cast<std::uint64_t>(operand.extent.origin);
+    // The window is not evicted while this copy of it exists.
+    const memory::Window window =
+        array.reside(step.link, {begin, begin + operand.extent.bytes}, operand.size);
+    presence = array.look_up(link, operand.bytes, use_of(submission, operand));
+  }
+  location.buffer = &presence.window.allocation->buffer;
+  location.handle = (*location.buffer)();
+  location.origin = presence.window.origin;
+  submission.buffers.push_back(std::move(presence.window.allocation));
+
+  const bool uploads = !operand.filled && !presence.lacking.empty();
+  if (presence.is_behind_image && (!operand.image || uploads)) {
+    auto [command, bytes] = array.whole().pack(link, submission.ticket);
+    submission.commands.push_back(std::move(command));
+    submission.changes.push_back({&array.whole(), memory::ByteSet(bytes)});
+  }
+  if (uploads) {
+    fetch(submission, array, presence.lacking);
+    submission.changes.push_back({&array.whole(), array.in(presence.lacking)});
+    upload_to(submission, operand, location, presence.lacking);
+    array.uploaded(link, presence.lacking);
+  }
+  if (operand.image) {
+    auto use = array.use_as_image(link, operand.bytes.hull(), *operand.image, /*refresh=*/false);
+    location.handle = use.image->handle()();
+    submission.buffers.push_back(std::move(use.image));
+    for (cl::Event& command : use.commands) submission.commands.push_back(std::move(command));
+  }
+}
+
+void DeviceExecutor::fetch(Submission& submission, const memory::ArrayPart& array,
+                           const memory::ByteSet& bytes) const {
+  if (array.is_on_host(bytes)) return;
+  memory::Traffic traffic(devices_);
+  array.fetch(bytes, &traffic);
+  submission.fetched.resize(devices_.size());
+  for (std::size_t d = 0; d < devices_.size(); ++d)
+    submission.fetched[d] += traffic.of(devices_[d])->out;
+}
+
+void DeviceExecutor::upload_to(Submission& submission, const Operand& operand,
+                               const Location& location, memory::ByteSet bytes) {
+  memory::Link& link = *submission.step->link;
+  const auto& array = operand.memory(submission.arguments).array;
+  submission.bytes_in += bytes.total();
+  const memory::Transfer transfer{.buffer = location.buffer,
+                                  .origin = location.origin,
+                                  .host = operand.host(submission.arguments),
+                                  .bytes = std::move(bytes),
+                                  .direct = array ? array->pinned_for(link) : nullptr,
+                                  .resident = true};
+  memory::Gate gate;
+  set_deadline(gate, extra_hang_seconds / hang_factor);
+  Courier courier(link, gate, Courier::Route::kernel_queue, nullptr);
+  courier.upload({&transfer, 1});
+  for (cl::Event& command : courier.hand_over()) submission.commands.push_back(std::move(command));
+}
+
+void DeviceExecutor::enqueue_kernel(Submission& submission, bool with_event) {
+  const Step& step = *submission.step;
+  KernelCall call(*step.kernel);
+  call.add_all(*step.link, submission.arguments, [&](std::size_t argument) -> DevicePointer {
+    const auto& [operand, zero] = step.pointers[argument];
+    if (!operand) return {};
+    const Location& location = locations_[*operand];
+    return {location.handle, step.operands[*operand].image ? 0 : zero - location.origin};
+  });
+  Enqueued enqueued = call.enqueue(*step.link, *submission.shape, step.box, with_event);
+  submission.started = true;
+  if (with_event) submission.commands.push_back(std::move(enqueued.event));
+  submission.marked = with_event && (!step.in_place || step.link->context.coherent) &&
+                      !host_buffers_.any_unsynchronised();
+}
+
+void DeviceExecutor::enqueue_copy(Submission& submission) {
+  const Step& step = *submission.step;
+  const Operand& source = step.operands[0];
+  const memory::Bytes bytes = source.bytes.hull();
+  Location& from = locations_[0];
+  Location& to = locations_[1];
+  if (step.is_large_transfer()) {
+    if (!submission.transit) submission.transit = step.link->memory.allocate(bytes.size());
+    Location& staged = from.buffer ? to : from;
+    staged.buffer = &submission.transit->buffer;
+    staged.origin = static_cast<std::int64_t>(bytes.begin);
+  }
+  if (!from.buffer) {
+    submission.started = true;  // A part of it may arrive even if this throws.
+    upload_to(submission, source, to, source.bytes);
+  } else if (to.buffer) {
+    submission.commands.push_back(
+        step.link->kernels.enqueue([&](const cl::CommandQueue& queue, cl::Event* event) {
+          queue.enqueueCopyBuffer(*from.buffer, *to.buffer, bytes.begin - from.origin,
+                                  bytes.begin - to.origin, bytes.size(), nullptr, event);
+        }));
+    submission.started = true;
+    submission.marked = !host_buffers_.any_unsynchronised();
+  }
+}
+
+/// Tells an Array what the step will have done, and decides whether results go to the host.
+void DeviceExecutor::record_use(Submission& submission, std::size_t index) {
+  const Step& step = *submission.step;
+  const Operand& operand = step.operands[index];
+  const memory::ArrayPart array = operand.array(submission.arguments);
+  bool& returns = locations_[index].returns;
+  returns = operand.kind == Kind::staged && operand.written() && !step.is_large_transfer();
+  if (operand.kind == Kind::in_place && operand.written() && array)
+    array.written_on_host(operand.bytes);
+  if (operand.kind != Kind::resident) return;
+
+  memory::ByteSet bytes = array.in(operand.bytes);
+  auto queued = array.whole().note_queued(*step.link, bytes, use_of(submission, operand));
+  if (!operand.written()) return;
+  submission.changes.push_back({&array.whole(), std::move(bytes), std::move(queued.was_on_host)});
+  // The view that follows then waits for the device once, and not twice.
+  returns = queued.host_reads_next && step.kernel && !operand.image &&
+            operand.bytes.hull().size() < memory::min_pinned_bytes &&
+            downloads_in_flight_ < max_early_downloads;
+}
+
+void DeviceExecutor::request_download(Submission& submission, std::size_t index,
+                                      const Location& from) {
+  const Operand& operand = submission.step->operands[index];
+  const memory::Transfer transfer{.buffer = from.buffer,
+                                  .origin = from.origin,
+                                  .host = operand.host(submission.arguments),
+                                  .bytes = operand.bytes};
+  memory::Gate gate;
+  set_deadline(gate, extra_hang_seconds / hang_factor);
+  Courier courier(*submission.step->link, gate, Courier::Route::kernel_queue, nullptr);
+  submission.downloads.push_back({index, courier.request({&transfer, 1})});
+  ++downloads_in_flight_;
+  for (cl::Event& command : courier.hand_over()) submission.commands.push_back(std::move(command));
+  submission.bytes_out += operand.bytes.total();
+  submission.marked = !host_buffers_.any_unsynchronised();
+}
+
+/// Marks and flushes the queue as often as it takes for the device to keep busy, and for finished
+/// steps to be noticed.
+void DeviceExecutor::pace(Submission& submission, bool watched) {
+  const Step& step = *submission.step;
+  unmarked_seconds_ += step.seconds;
+  unflushed_seconds_ += step.seconds;
+  const bool due = ++unmarked_steps_ >= max_unmarked_steps ||
+                   unmarked_seconds_ >= max_unmarked_seconds || watched;
+  if (due && !submission.marked) {
+    submission.commands.push_back(mark(*step.link));
+    submission.marked = true;
+    unflushed_seconds_ = 0;
+  } else if (submission.marked || unflushed_seconds_ >= max_unflushed_seconds) {
+    if (submission.downloads.empty()) step.link->kernels.flush();  // A download has done that.
+    unflushed_seconds_ = 0;
+  }
+  if (!submission.marked) return;
+  unmarked_steps_ = 0;
+  unmarked_seconds_ = 0;
+}
+
+cl::Event DeviceExecutor::mark(memory::Link& link) {
+  const std::lock_guard lock(link.launching);
+  host_buffers_.synchronise(link);
+  cl::Event marker = link.kernels.mark();
+  link.kernels.flush();
+  return marker;
+}
+
+void DeviceExecutor::set_deadline(memory::Gate& gate, double expected_seconds) const {
+  // The last device is never abandoned, since a long kernel looks just like a hang.
+  if (devices_.size() > 1)
+    gate.set_deadline(memory::now() + hang_seconds + hang_factor * expected_seconds);
+}
+
+void DeviceExecutor::await(std::span<Submission* const> submissions) const {
+  const Submission& last = *submissions.back();
+  const memory::Link& link = *last.step->link;
+  double seconds = 0;
+  bool in_place = false;
+  for (const Submission* submission : submissions) {
+    seconds += submission->step->seconds;
+    in_place = in_place || submission->step->in_place;
+  }
+  // A kernel that works on the caller's memory cannot be abandoned.
+  if (in_place) return memory::require_success(link.kernels.outlast(last.commands.back()));
+
+  const bool loses_data =
+      submissions.size() > 1 || std::ranges::any_of(last.step->operands, &Operand::updated);
+  memory::Gate gate;
+  set_deadline(gate, seconds);
+  if (loses_data || is_cpu(link)) gate.postpone_deadline(extra_hang_seconds);
+  if (last.step->has_company || is_cpu(link)) gate.spare_cores();
+  gate.await(last.commands.back());
+}
+
+bool DeviceExecutor::has_completed(const Submission& submission) {
+  if (submission.step->link->failed_behind_tickets)
+    throw cl::Error(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "a command on the device");
+  return std::ranges::all_of(submission.commands, memory::completed);
+}
+
+void DeviceExecutor::complete(Submission& submission) {
+  const Step& step = *submission.step;
+  memory::Link& link = *step.link;
+  link.confirmed_ticket.store(submission.ticket, std::memory_order_release);
+  for (auto& [index, round] : submission.downloads) {
+    const Operand& operand = step.operands[index];
+    if (const memory::ArrayPart array = operand.array(submission.arguments)) {
+      array.whole().deliver(link, submission.ticket, array.in(operand.bytes), round.copies);
+    } else {
+      link.host->team().copy(round.copies);
+    }
+    for (const memory::StagingPool::Loan& slot : round.slots) slot->last_use = {};
+    --downloads_in_flight_;
+  }
+  submission.downloads.clear();
+  submission.commands.clear();
+  submission.buffers.clear();
+}
+
+memory::ByteSet DeviceExecutor::undo(std::span<Submission* const> submissions) {
+  memory::Link& link = *submissions.front()->step->link;
+  if (std::ranges::any_of(submissions, [](const Submission* one) { return one->step->in_place; })) {
+    link.kernels.insist_on_flush();
+    clFinish(link.kernels.raw());
+  }
+  host_buffers_.forget();
+
+  // Writing an output in place a second time does no harm. Anything else that was overwritten there
+  // is gone.
+  memory::ByteSet touched;
+  memory::ByteSet overwritten;
+  for (const Submission* submission : submissions) {
+    for (const Operand& operand : submission->step->operands) {
+      if (operand.kind != Kind::in_place || !submission->started) continue;
+      const auto first = memory::addresses_of(operand.host(submission->arguments), {}).begin;
+      const memory::ByteSet addresses = operand.bytes.shifted(static_cast<std::int64_t>(first));
+      if (operand.written()) {
+        const memory::ByteSet gone = operand.updated() ? addresses : addresses & touched;
+        const memory::ArrayPart array = operand.array(submission->arguments);
+        if (array) array.whole().lose(array.in(gone.shifted(-static_cast<std::int64_t>(first))));
+        if (!array) overwritten += gone;
+      }
+      touched += addresses;
+    }
+  }
+  for (auto latest = submissions.rbegin(); latest != submissions.rend(); ++latest) {
+    Submission& submission = **latest;
+    for (const Submission::Change& change : submission.changes)
+      change.array->undo_queued(link, change.on_device, change.was_on_host);
+    // A hung upload may yet read an Array's pinned memory.
+    for (const Operand& operand : submission.step->operands) {
+      const auto& array = operand.memory(submission.arguments).array;
+      if (auto pinned = array ? array->pinned_for(link) : nullptr)
+        link.retire(link.health(), {&pinned, 1});
+    }
+    downloads_in_flight_ -= static_cast<unsigned>(submission.downloads.size());
+    submission.reset();
+  }
+  return overwritten;
+}
+
+void DeviceExecutor::upload(Submission& submission) const {
+  const Step& step = *submission.step;
+  const Operand& source = step.operands[0];
+  const auto& array = source.memory(submission.arguments).array;
+  submission.transit = step.link->memory.allocate(source.bytes.total());
+  const memory::Transfer transfer{.buffer = &submission.transit->buffer,
+                                  .origin = static_cast<std::int64_t>(source.bytes.hull().begin),
+                                  .host = source.host(submission.arguments),
+                                  .bytes = source.bytes,
+                                  .direct = array ? array->pinned_for(*step.link) : nullptr};
+  memory::Gate gate;
+  set_deadline(gate, step.seconds);
+  gate.extend_deadline_to(step.link->busy_until);
+  Courier courier(*step.link, gate, Courier::Route::separate_queues, nullptr);
+  courier.upload({&transfer, 1});
+  courier.await();
+  submission.bytes_in += source.bytes.total();
+}
+
+bool DeviceExecutor::download(Submission& submission) {
+  const Step& step = *submission.step;
+  const Operand& target = step.operands[1];
+  submission.bytes_out += target.bytes.total();
+  return memory::rescue(*step.link,
+                        {.buffer = &submission.transit->buffer,
+                         .origin = static_cast<std::int64_t>(target.bytes.hull().begin),
+                         .host = target.host(submission.arguments),
+                         .bytes = target.bytes},
+                        /*behind_kernels=*/false, nullptr);
+}
+
+}  // namespace tandem::execute

@@ -1,0 +1,1 @@
+tandem_module(tandem_graph failures.cpp graph.cpp)

@@ -1,0 +1,41 @@
+#pragma once
+#include <array>
+#include <cstddef>
+
+#include "memory/queue.hpp"
+
+namespace tandem::memory {
+
+/// How a device is to see an array's bytes as an image.
+struct ImageLayout {
+  std::array<std::size_t, 3> region{};  ///< A 2-D image has a depth of 1.
+  cl_channel_order order = 0;
+  cl_channel_type type = 0;
+  cl_mem_flags access = 0;
+
+  friend bool operator==(const ImageLayout&, const ImageLayout&) = default;
+};
+
+/// An image on a device. Its pixels travel in an ordinary buffer, as any array does.
+class DeviceImage {
+ public:
+  DeviceImage(const cl::Context& context, const ImageLayout& layout);
+
+  [[nodiscard]] const ImageLayout& layout() const { return layout_; }
+  [[nodiscard]] const cl::Image& handle() const {
+    return flat_() != nullptr ? static_cast<const cl::Image&>(flat_) : solid_;
+  }
+  /// Enqueues a copy into the image, of the pixels that begin `offset` bytes into a buffer.
+  [[nodiscard]] cl::Event unpack(const Queue& queue, const cl::Buffer& pixels,
+                                 std::size_t offset = 0) const;
+  /// Enqueues the opposite copy.
+  [[nodiscard]] cl::Event pack(const Queue& queue, const cl::Buffer& pixels,
+                               std::size_t offset = 0) const;
+
+ private:
+  ImageLayout layout_;
+  cl::Image2D flat_;
+  cl::Image3D solid_;
+};
+
+}  // namespace tandem::memory

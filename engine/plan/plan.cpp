@@ -1,0 +1,207 @@
+#include "plan/plan.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "execute/image.hpp"
+#include "execute/placement_policy.hpp"
+#include "plan/launch_key.hpp"
+
+namespace tandem::execute {
+namespace {
+
+using Kind = Placement::Kind;
+
+/// With more to move, a balanced run overlaps the transfers, or marks an output instead.
+constexpr std::uint64_t max_staged_bytes = 1 * memory::MiB;
+/// A guess that only decides how often a queue of copies is flushed and checked.
+constexpr double copy_bytes_per_second = 10e9;
+
+void note_operands(Step& step) {
+  for (const Operand& operand : step.operands) {
+    step.stages |= operand.kind == Kind::staged;
+    step.downloads |= operand.kind == Kind::staged && operand.written();
+    step.in_place |= operand.kind == Kind::in_place;
+  }
+}
+
+/// Makes the steps of one device.
+class StepPlanner {
+ public:
+  StepPlanner(const Launch& launch, const Assignment& assignment, const Assignment::Share& share)
+      : launch_(launch),
+        assignment_(assignment),
+        share_(share),
+        link_(share.build->link),
+        alone_(assignment.shares.size() == 1),
+        policy_(launch, link_->device, link_.get(),
+                {.in_place = share.in_place, .exclusive = alone_, .only_device = alone_}) {}
+
+  [[nodiscard]] std::optional<Step> plan(schedule::Range units) const {
+    const auto placed = policy_.for_piece(units, /*entire=*/true, /*probe=*/false);
+    if (!placed.ends.empty()) return std::nullopt;
+    Step step{.device = share_.device,
+              .link = link_,
+              .seconds = assignment_.report->seconds * static_cast<double>(units.size()) /
+                         static_cast<double>(share_.units.size()),
+              .has_company = !alone_,
+              .kernel = share_.build->find(launch_.kernel->name()),
+              .box = launch_.box(units),
+              .pointers = std::vector<Step::Pointer>(launch_.arguments.size())};
+    std::uint64_t staged_bytes = 0;
+    for (const PlacementPolicy::Choice& choice : placed.body.choices) {
+      std::optional<Operand> operand = operand_for(choice);
+      if (!operand) return std::nullopt;
+      if (operand->kind == Kind::staged) staged_bytes += operand->bytes.hull().size();
+      for (const Binding::Use& use : choice.binding->uses)
+        step.pointers[use.index] = {step.operands.size(), use.zero()};
+      step.operands.push_back(std::move(*operand));
+    }
+    if (staged_bytes > max_staged_bytes) return std::nullopt;
+    note_operands(step);
+    return step;
+  }
+
+ private:
+  [[nodiscard]] std::optional<Operand> operand_for(const PlacementPolicy::Choice& choice) const {
+    const Binding& binding = *choice.binding;
+    if (binding.always_copied) return std::nullopt;
+    const auto of_array = std::ranges::find_if(
+        binding.uses, [](const Binding::Use& use) { return use.memory->array != nullptr; });
+    const Binding::Use& use = of_array != binding.uses.end() ? *of_array : binding.uses.front();
+    Operand operand{.argument = use.index,
+                    .base = use.base,
+                    .size = binding.bytes,
+                    .bytes = choice.bytes,
+                    .kind = choice.kind,
+                    .extent = choice.extent,
+                    .role = binding.role,
+                    .filled = binding.filled};
+    if (binding.is_image()) operand.image = image_layout(*use.memory, !binding.written());
+    const bool planned = choice.kind == Kind::in_place ? share_memory(binding, operand)
+                         : binding.array               ? keep_resident(binding, operand)
+                                                       : stage(binding, operand);
+    return planned ? std::optional(std::move(operand)) : std::nullopt;
+  }
+
+  [[nodiscard]] bool share_memory(const Binding& binding, Operand& operand) const {
+    // Only a balanced run keeps two devices' cached buffers apart, or saves a range's old values.
+    // And a plan serves any address with the same remainder by `widest_alignment`.
+    if (policy_.depends_on_piece() && (!alone_ || (binding.written() && !binding.array) ||
+                                       (link_->context.in_place_alignment > widest_alignment &&
+                                        (!binding.array || binding.array.offset() != 0))))
+      return false;
+    // Every kernel of a chain can then use the same buffer.
+    if (binding.array && !binding.combined() && alone_) {
+      const PlacementPolicy::Choice whole = policy_.for_launch(binding, /*probe=*/false);
+      operand.is_whole =
+          whole.kind == Kind::in_place && whole.extent.origin == 0 &&
+          whole.extent.bytes <= link_->device.max_allocation_bytes &&
+          (whole.extent.bytes == binding.bytes || binding.bytes == binding.array.whole().size());
+      if (operand.is_whole) operand.extent = whole.extent;
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool keep_resident(const Binding& binding, Operand& operand) const {
+    // An Array that is too small to be pinned gains nothing by streaming.
+    const bool stays =
+        assignment_.stays[operand.argument] || binding.bytes < memory::min_pinned_bytes;
+    if (!stays || !binding.can_stay) return false;
+    const memory::Bytes window =
+        alone_ ? binding.whole() : launch_.footprint(binding, launch_.box(share_.units)).hull();
+    operand.kind = Kind::resident;
+    operand.extent = {static_cast<std::int64_t>(window.begin), window.size()};
+    return true;
+  }
+
+  [[nodiscard]] static bool stage(const Binding& binding, Operand& operand) {
+    operand.extent = Placement::extent_of_copy(binding, operand.bytes.hull());
+    return !binding.is_image();
+  }
+
+  const Launch& launch_;
+  const Assignment& assignment_;
+  const Assignment::Share& share_;
+  const std::shared_ptr<memory::Link> link_;
+  const bool alone_;
+  const PlacementPolicy policy_;
+};
+
+/// With `pieces`, they take the place of the assignment's own.
+std::shared_ptr<const Plan> plan_pieces(const Launch& launch,
+                                        std::shared_ptr<const Assignment> assignment,
+                                        std::span<const schedule::Range> pieces) {
+  // Other scalars can give the same arguments other reaches, and so another cut.
+  const bool is_cut = assignment->shares.size() > 1 || pieces.size() > 1;
+  if (launch.shape.cut != assignment->cut || launch.units.size() != assignment->units ||
+      (is_cut && (launch.deferred() || !launch.whole_because.empty())))
+    return nullptr;
+
+  const auto plan = std::make_shared<Plan>(Plan{std::move(assignment), launch.shape});
+  for (const Assignment::Share& share : plan->assignment->shares) {
+    const BuiltKernel* const kernel = share.build->find(launch.kernel->name());
+    if (!launch.can_run_on(*kernel)) return nullptr;
+    const StepPlanner planner(launch, *plan->assignment, share);
+    for (const schedule::Range units : pieces.empty() ? std::span(share.pieces) : pieces) {
+      std::optional<Step> step = planner.plan(units);
+      if (!step) return nullptr;
+      plan->updates_in_place |= step->link->device.info.kind != DeviceKind::cpu &&
+                                std::ranges::any_of(step->operands, [](const Operand& one) {
+                                  return one.kind == Kind::in_place && one.updated();
+                                });
+      plan->steps.push_back(std::move(*step));
+    }
+  }
+  return plan;
+}
+
+}  // namespace
+
+std::shared_ptr<const Plan> make_plan(const Launch& launch,
+                                      std::shared_ptr<const Assignment> assignment) {
+  return plan_pieces(launch, std::move(assignment), {});
+}
+
+std::shared_ptr<const Plan> make_plan(const Launch& launch,
+                                      std::shared_ptr<const Assignment> assignment,
+                                      std::span<const schedule::Range> pieces) {
+  return plan_pieces(launch, std::move(assignment), pieces);
+}
+
+std::optional<Step> plan_copy(const Machine& machine, const Memory& from, const Memory& to,
+                              memory::Bytes bytes) {
+  const memory::ByteSet set(bytes);
+  const memory::ArrayPart source(from.array.get(), memory::first_byte(from));
+  const memory::ArrayPart target(to.array.get(), memory::first_byte(to));
+  const bool from_host = !source || source.is_on_host(set);
+  const std::shared_ptr<memory::Link> wanted_on = target ? target.whole().latest_device() : nullptr;
+  const std::shared_ptr<memory::Link> held_on = source ? source.holder(set) : nullptr;
+  const bool on_device = held_on && (wanted_on ? wanted_on == held_on : !from_host);
+  if (!on_device && !(from_host && wanted_on)) return std::nullopt;
+
+  Step step{.link = on_device ? held_on : wanted_on,
+            .seconds = static_cast<double>(bytes.size()) / copy_bytes_per_second};
+  const auto device =
+      std::ranges::find(machine.descriptions, step.link->device.info.id, &Device::id);
+  if (step.link->host != machine.host || device == machine.descriptions.end())
+    return std::nullopt;  // It is another engine's.
+  step.device = static_cast<std::size_t>(device - machine.descriptions.begin());
+  const Placement::Extent whole{0, from.bytes};
+  step.operands = {{.argument = 0,
+                    .size = from.bytes,
+                    .bytes = set,
+                    .kind = on_device ? Kind::resident : Kind::staged,
+                    .extent = {static_cast<std::int64_t>(bytes.begin), bytes.size()}},
+                   {.argument = 1,
+                    .size = to.bytes,
+                    .bytes = set,
+                    .kind = target ? Kind::resident : Kind::staged,
+                    .extent = whole,
+                    .role = Binding::Role::output,
+                    .filled = true}};
+  note_operands(step);
+  return step;
+}
+
+}  // namespace tandem::execute

@@ -1,0 +1,102 @@
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "execute/launch.hpp"
+#include "execute/placement.hpp"
+#include "memory/device_image.hpp"
+#include "plan/assignment.hpp"
+
+namespace tandem::execute {
+
+/// Up to this much travels on the kernels' queue, in order with them. More is worth a queue and a
+/// thread of its own.
+inline constexpr std::uint64_t small_transfer_bytes = 2 * memory::MiB;
+
+/// Where a step finds one stretch of memory. It names that memory by an argument's position, so it
+/// serves every launch whose arguments have the same sizes.
+struct Operand {
+  std::size_t argument = 0;
+  std::uint64_t base = 0;  ///< How far into the stretch that argument starts.
+  std::uint64_t size = 0;  ///< Of the stretch.
+  memory::ByteSet bytes;   ///< What the step touches.
+  Placement::Kind kind = Placement::Kind::staged;
+  Placement::Extent extent;  ///< What its buffer has to cover.
+  Binding::Role role = Binding::Role::input;
+  bool filled = false;  ///< Every byte is written, so the old values are not needed.
+  /// In place, and its buffer covers the whole stretch, which no other device uses meanwhile.
+  bool is_whole = false;
+  std::optional<memory::ImageLayout> image;
+
+  [[nodiscard]] bool written() const { return role >= Binding::Role::output; }
+  [[nodiscard]] bool updated() const { return role > Binding::Role::output; }
+  [[nodiscard]] const Memory& memory(std::span<const Argument> arguments) const {
+    return std::get<Memory>(arguments[argument]);
+  }
+  /// The stretch's first byte.
+  [[nodiscard]] std::byte* host(std::span<const Argument> arguments) const {
+    return memory::first_byte(memory(arguments)) - base;
+  }
+  /// Empty for a host range.
+  [[nodiscard]] memory::ArrayPart array(std::span<const Argument> arguments) const {
+    return {memory(arguments).array.get(), host(arguments)};
+  }
+};
+
+/// One kernel or one copy on one device, with every decision made.
+struct Step {
+  /// Where the element 0 of an array argument is.
+  struct Pointer {
+    std::optional<std::size_t> operand;  ///< Empty if the step touches none of the array.
+    std::int64_t zero = 0;               ///< From the operand's first byte.
+  };
+
+  std::size_t device = 0;
+  std::shared_ptr<memory::Link> link;
+  std::vector<Operand> operands;  ///< For a copy, its source and then its target.
+  double seconds = 0;             ///< Expected.
+  bool stages = false;            ///< Some operand is staged, so the host has a hand in it.
+  bool downloads = false;         ///< A staged operand is written.
+  bool in_place = false;          ///< Some operand is.
+  bool has_company = false;       ///< Other devices run other steps of its launch.
+
+  // The rest is for a kernel.
+  BuiltKernel* kernel = nullptr;
+  Piece box;
+  std::vector<Pointer> pointers;  ///< By argument.
+
+  /// A copy that is too large for the kernels' queue: it goes through a buffer of its own.
+  [[nodiscard]] bool is_large_transfer() const {
+    return !kernel && stages && operands[0].bytes.total() > small_transfer_bytes;
+  }
+};
+
+/// A launch as steps that can be enqueued without waiting for anything to be measured.
+struct Plan {
+  std::shared_ptr<const Assignment> assignment;
+  Shape shape;
+  std::vector<Step> steps;
+  /// A step changes memory that it has no copy of, on a device that can fail.
+  bool updates_in_place = false;
+};
+
+/// Turns the assignment's shares into steps. Null if the launch needs something that only a
+/// balanced run does: private copies, markers, or streaming.
+[[nodiscard]] std::shared_ptr<const Plan> make_plan(const Launch& launch,
+                                                    std::shared_ptr<const Assignment> assignment);
+
+/// The same for an assignment of one device, with a step for each of these pieces.
+[[nodiscard]] std::shared_ptr<const Plan> make_plan(const Launch& launch,
+                                                    std::shared_ptr<const Assignment> assignment,
+                                                    std::span<const schedule::Range> pieces);
+
+/// Copies `bytes` of the first of two arguments to the second, on the device that has the source or
+/// that will want the target. Empty if the host should do it.
+[[nodiscard]] std::optional<Step> plan_copy(const Machine& machine, const Memory& from,
+                                            const Memory& to, memory::Bytes bytes);
+
+}  // namespace tandem::execute

@@ -1,0 +1,85 @@
+#include "plan/plan_cache.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace tandem::execute {
+namespace {
+
+/// A program whose sizes or indices never repeat must not fill the memory with them.
+constexpr std::size_t max_forms = 256;
+constexpr std::size_t max_plans_of_a_form = 512;
+
+/// Each time that the balancer keeps its choice, it is asked this many times less often.
+constexpr std::uint64_t interval_growth = 4;
+/// A measured launch empties the device's queue, which costs about as much as 15 short launches.
+constexpr std::uint64_t max_interval = 4096;
+/// The balancer notices a device that has slowed down within this much work.
+constexpr double max_interval_seconds = 0.5;
+
+bool same_devices(const Assignment& a, const Assignment& b) {
+  return std::ranges::equal(a.shares, b.shares, {}, &Assignment::Share::build,
+                            &Assignment::Share::build);
+}
+
+}  // namespace
+
+const std::shared_ptr<const Assignment>& LaunchHistory::standing() const {
+  static const std::shared_ptr<const Assignment> none;
+  const auto works = [](const Assignment::Share& share) { return share.build->link->working(); };
+  return repeats_left_ > 0 && std::ranges::all_of(assignment_->shares, works) ? assignment_ : none;
+}
+
+const std::shared_ptr<const Plan>* LaunchHistory::find(const LaunchKey::Words& scalars) const {
+  const auto found = plans_.find(scalars);
+  return found == plans_.end() ? nullptr : &found->second;
+}
+
+void LaunchHistory::keep(const LaunchKey::Words& scalars, std::shared_ptr<const Plan> plan) {
+  if (plans_.size() == max_plans_of_a_form) plans_.clear();
+  plans_.insert_or_assign(scalars, std::move(plan));
+}
+
+void LaunchHistory::note_repeat() {
+  --repeats_left_;
+  repeated_seconds_ += assignment_->report->seconds;
+}
+
+double LaunchHistory::take_repeated_seconds() {
+  // Queued launches take less than the one that was measured alone.
+  return std::min(std::exchange(repeated_seconds_, 0), memory::now() - measured_at_);
+}
+
+void LaunchHistory::note_measured(std::shared_ptr<const Assignment> assignment) {
+  const bool kept = assignment && assignment_ && same_devices(*assignment, *assignment_);
+  if (kept) {
+    const auto affordable =
+        static_cast<std::uint64_t>(max_interval_seconds / assignment->report->seconds);
+    interval_ = std::min({interval_growth * std::max<std::uint64_t>(interval_, 1), max_interval,
+                          std::max(affordable, interval_growth)});
+  } else {
+    interval_ = 0;
+  }
+  repeats_left_ = interval_;
+  assignment_ = std::move(assignment);
+  plans_.clear();
+  measured_at_ = memory::now();
+}
+
+const analysis::KernelFacts* PlanCache::facts(KernelState& kernel) {
+  if (const std::uint64_t version = kernel.program().version(); version != version_) {
+    version_ = version;
+    signatures_ = kernel.signatures();
+    for (const auto& [form, history] : histories_) history->note_measured(nullptr);
+    histories_.clear();
+  }
+  return signatures_ && signatures_->size() == 1 ? &signatures_->front().facts : nullptr;
+}
+
+const std::shared_ptr<LaunchHistory>& PlanCache::history(const LaunchKey::Words& form) {
+  if (const auto found = histories_.find(form); found != histories_.end()) return found->second;
+  if (histories_.size() == max_forms) histories_.clear();
+  return histories_[form] = std::make_shared<LaunchHistory>();
+}
+
+}  // namespace tandem::execute

@@ -1,0 +1,54 @@
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+
+#include "plan/launch_key.hpp"
+#include "plan/plan.hpp"
+
+namespace tandem::execute {
+
+/// What is known of the launches of one kernel in one form: see `LaunchKey`. The balancer measures
+/// a sample of them, and those in between repeat its last assignment. Not thread-safe.
+class LaunchHistory {
+ public:
+  /// The assignment that the next launch may repeat, or null if that launch is to be measured.
+  [[nodiscard]] const std::shared_ptr<const Assignment>& standing() const;
+  /// The plan of the standing assignment for these scalars, if it has been made.
+  [[nodiscard]] const std::shared_ptr<const Plan>* find(const LaunchKey::Words& scalars) const;
+  void keep(const LaunchKey::Words& scalars, std::shared_ptr<const Plan> plan);
+
+  void note_repeat();
+  /// Makes the next launch a measured one.
+  void expire() { repeats_left_ = 0; }
+  /// The time that the launches since the last measured one are thought to have taken. It pays for
+  /// the balancer's trials, so it is given out once.
+  [[nodiscard]] double take_repeated_seconds();
+  /// `assignment` is null if the balancer has not settled.
+  void note_measured(std::shared_ptr<const Assignment> assignment);
+
+ private:
+  std::shared_ptr<const Assignment> assignment_;
+  std::map<LaunchKey::Words, std::shared_ptr<const Plan>> plans_;
+  std::uint64_t interval_ = 0;  ///< Repeats between two measured launches.
+  std::uint64_t repeats_left_ = 0;
+  double repeated_seconds_ = 0;
+  double measured_at_ = 0;
+};
+
+/// The histories of one kernel. Not thread-safe.
+class PlanCache {
+ public:
+  /// Forgets everything if a device has finished or lost its build since the last call, and returns
+  /// the facts by which to describe a launch; or null, if the devices do not agree on them.
+  [[nodiscard]] const analysis::KernelFacts* facts(KernelState& kernel);
+  [[nodiscard]] const std::shared_ptr<LaunchHistory>& history(const LaunchKey::Words& form);
+
+ private:
+  std::uint64_t version_ = 0;
+  std::shared_ptr<const std::vector<Signature>> signatures_;
+  std::map<LaunchKey::Words, std::shared_ptr<LaunchHistory>> histories_;
+};
+
+}  // namespace tandem::execute

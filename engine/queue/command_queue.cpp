@@ -1,0 +1,304 @@
+#include "queue/command_queue.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "queue/command_checks.hpp"
+#include "queue/tracked_promise.hpp"
+
+namespace tandem::execute {
+namespace {
+
+/// Bounds the memory that a loop of calls can take.
+constexpr std::size_t max_pending_tasks = 1024;
+
+std::shared_ptr<const Report> outline_of_a_copy(const Machine& machine) {
+  Report outline{.reason = "A copy runs where its data is, or is wanted.",
+                 .limit = Limit::transfer,
+                 .kernel = "copy"};
+  for (const Device& device : machine.descriptions)
+    outline.devices.push_back({device.id, device.name});
+  return std::make_shared<const Report>(std::move(outline));
+}
+
+}  // namespace
+
+CommandQueue::CommandQueue(const std::shared_ptr<Machine>& machine)
+    : runner_(std::make_shared<TaskRunner>(machine)),
+      copy_outline_(outline_of_a_copy(*machine)),
+      traces_(machine->trace != nullptr) {}
+
+Event CommandQueue::enqueue(Work work) {
+  auto command = std::make_shared<Command>(Command::Kind::launch, /*caller_waits=*/false);
+  Lock lock;
+  add_launch(command, std::move(work), lock);
+  runner_->start(lock);
+  return Event(std::move(command));
+}
+
+std::future<Report> CommandQueue::submit(Work work) {
+  const auto command = std::make_shared<Command>(Command::Kind::launch, /*caller_waits=*/false);
+  Command::Request& request = *command->request;
+  std::future<Report> future =
+      request.promise.emplace(tracked_promise<Report>(request.future)).get_future();
+  command->watched = true;
+  Lock lock;
+  add_launch(command, std::move(work), lock);
+  runner_->start(lock);
+  return future;
+}
+
+Report CommandQueue::run(Work work) {
+  const auto command = std::make_shared<Command>(Command::Kind::launch, /*caller_waits=*/true);
+  const std::stop_token& stop = work.options.stop;
+  Lock lock;
+  add_launch(command, std::move(work), lock);
+  if (!wait_until_ended(*command, lock, stop)) {
+    // Its tasks keep their place, so that those after them still follow those before.
+    const std::exception_ptr error = cancelled_before_start(*command);
+    command->abandoned = error;
+    command->failure = std::make_shared<graph::Failure>(graph::Failure{error, next_number_});
+    command->error = error;
+    command->blocking = false;
+    runner_->start(lock);
+  }
+  throw_if_failed(*command);
+  lock.unlock();
+  return command->take_report();
+}
+
+void CommandQueue::add_launch(const std::shared_ptr<Command>& command, Work work, Lock& lock) {
+  Command::Request& request = *command->request;
+  request.kernel = std::move(work.kernel);
+  request.options = work.options;
+  request.grid = work.grid;
+  request.given = std::move(work.arguments);
+  register_arrays(*command);
+  lock = runner_->lock();
+  make_room(lock);
+
+  const Bands bands = bands_to_follow(request.given);
+  plan_launch(*command, work.routine, bands, lock);
+  admit(*command);
+  if (!request.plan) {
+    runner_->add(command, nullptr);
+    return;
+  }
+  request.history->note_repeat();
+  command->outline = request.plan->assignment->report;
+  const std::vector<Step>& steps = request.plan->steps;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    Task& task = runner_->add(command, &steps[i]);
+    task.is_last_on_device = i + 1 == steps.size() || steps[i + 1].device != steps[i].device;
+    if (i > 0 && task.is_last_on_device && !steps[i].has_company)
+      note_banded(request.arguments(), bands, task);
+  }
+}
+
+/// Leaves the request with a plan to repeat, or else with a checked launch for the balancer.
+void CommandQueue::plan_launch(Command& command, const Routine* routine, Bands bands, Lock& lock) {
+  Command::Request& request = *command.request;
+  std::shared_ptr<PlanCache>& cache = request.kernel->plans();
+  if (!cache) cache = std::make_shared<PlanCache>();
+  const analysis::KernelFacts* const facts = routine ? nullptr : cache->facts(*request.kernel);
+  if (facts && key_.describe(*facts, request.options, request.grid, request.given))
+    request.history = cache->history(key_.form);
+  const auto adopt = [&](const std::shared_ptr<const Plan>& plan) {
+    if (plan && may_repeat(*plan, command)) request.plan = plan;
+    return request.plan != nullptr;
+  };
+  LaunchHistory* const history = request.history.get();
+  // A plan exists only for arguments like some that have passed every check.
+  if (history && history->standing() && bands.count == 1) {
+    const std::shared_ptr<const Plan>* const known = history->find(key_.scalars);
+    if (known && adopt(*known)) return;
+  }
+
+  const LaunchKey::Words scalars = history ? key_.scalars : LaunchKey::Words();
+  lock.unlock();
+  request.launch = routine ? Launch::prepare(request.kernel, *routine, request.options,
+                                             request.grid, std::move(request.given))
+                           : Launch::prepare(request.kernel, request.options, request.grid,
+                                             std::move(request.given));
+  lock.lock();
+  if (!history || !history->standing()) return;
+  const std::shared_ptr<const Assignment>& assignment = history->standing();
+  // Where the device works in place, nothing travels that the bands could overlap.
+  if (bands.count > 1 && assignment->shares.size() == 1 && !assignment->shares.front().in_place &&
+      adopt(make_plan(*request.launch, assignment, bands.cut(assignment->units))))
+    return;
+  if (!history->find(scalars)) history->keep(scalars, make_plan(*request.launch, assignment));
+  adopt(*history->find(scalars));
+}
+
+Event CommandQueue::enqueue_copy(Memory from, Memory to) {
+  check_copy(from, to);
+  const bool is_needed = memory::addresses_of(from) != memory::addresses_of(to);
+  const std::uint64_t bytes = is_needed ? from.bytes : 0;
+  const bool within_device = from.array && to.array;
+  from.direction = Direction::in;
+  to.direction = Direction::out;
+  auto command = std::make_shared<Command>(Command::Kind::copy, /*caller_waits=*/false);
+  command->outline = copy_outline_;
+  std::vector<Argument>& arguments = command->request->given;
+  arguments.reserve(2);
+  arguments.emplace_back(std::move(from));
+  arguments.emplace_back(std::move(to));
+  register_arrays(*command);
+
+  Lock lock = runner_->lock();
+  make_room(lock);
+  admit(*command);
+  Bands bands = bands_to_follow(std::span(arguments).first(1));
+  // A copy between Arrays is only cut if it is an upload, which shows in where its source lies.
+  const auto& source = std::get<Memory>(arguments[0]);
+  if (bands.count == 1 && bytes > small_transfer_bytes &&
+      (!within_device || !source.array->latest_device()))
+    bands = Bands::for_transfer(bytes);
+  Task* last = nullptr;
+  for (const schedule::Range band : bands.cut(bytes))
+    last = &runner_->add(command, nullptr, {band.begin, band.end});
+  if (!last) runner_->add(command, nullptr);
+  if (last && bands.count > 1) note_banded(arguments, bands, *last);
+  runner_->start(lock);
+  return Event(std::move(command));
+}
+
+void CommandQueue::register_arrays(const Command& command) {
+  for (const Argument& argument : command.request->given) {
+    const Memory* const memory = std::get_if<Memory>(&argument);
+    if (!memory || !memory->array || memory->array->users().has_only(this)) continue;
+    memory->array->users().add_source(shared_from_this(),
+                                      {memory::addresses_of(*memory), /*reads=*/false,
+                                       /*writes=*/memory->direction != Direction::in});
+  }
+}
+
+void CommandQueue::make_room(Lock& lock) {
+  // Waiting for a quarter of them makes each wait worth its cost.
+  while (runner_->pending() >= max_pending_tasks)
+    runner_->wait(graph::NodeRef(*runner_->oldest_after(max_pending_tasks / 4)), lock);
+  if (runner_->errors().empty()) return;
+  auto arrays = runner_->errors().review(next_number_, runner_->pending() > 0);
+  if (arrays.empty()) return;
+  lock.unlock();
+  arrays.clear();
+  lock.lock();
+}
+
+void CommandQueue::admit(Command& command) {
+  check_borrowed_memory(command);
+  command.queue = weak_from_this();
+  command.number = next_number_++;
+  command.watched = command.watched || (traces_ && !command.blocking);
+}
+
+Bands CommandQueue::bands_to_follow(std::span<const Argument> arguments) {
+  std::erase_if(banded_, [](const Banded& one) { return !one.last_task.get(); });
+  Bands bands;
+  for (const Banded& banded : banded_) {
+    const bool is_used = std::ranges::any_of(arguments, [&](const Argument& argument) {
+      const Memory* const memory = std::get_if<Memory>(&argument);
+      return memory && memory->direction != Direction::out &&
+             memory::addresses_of(*memory).overlaps(banded.addresses);
+    });
+    if (is_used && banded.bands.depth >= bands.depth)
+      bands = {banded.bands.count, banded.bands.depth + 1};
+  }
+  return bands.depth <= Bands::max_depth ? bands : Bands{};
+}
+
+void CommandQueue::note_banded(std::span<const Argument> arguments, Bands bands, Task& last_task) {
+  for (const Argument& argument : arguments) {
+    const Memory* const memory = std::get_if<Memory>(&argument);
+    if (!memory || !memory->array || memory->direction == Direction::in) continue;
+    const memory::Bytes addresses = memory::addresses_of(*memory);
+    std::erase_if(banded_, [&](const Banded& one) { return one.addresses.overlaps(addresses); });
+    banded_.push_back({addresses, bands, graph::NodeRef(last_task)});
+  }
+}
+
+bool CommandQueue::wait_until_ended(Command& command, Lock& lock, const std::stop_token& stop) {
+  const Command* const own = command.blocking ? &command : nullptr;
+  while (!command.ended) {
+    // Its tasks never wait for later ones, so the first is the one to begin with.
+    Task* task = runner_->newest_up_to(command.number);
+    for (unsigned later = 1; later < command.unfinished_tasks; ++later)
+      task = &*std::prev(task->position);
+    const bool untouched = !command.first_step && !command.rare && command.unfinished_tasks == 1;
+    if (!runner_->wait(graph::NodeRef(*task), lock, own, untouched ? stop : std::stop_token()))
+      return false;
+  }
+  return true;
+}
+
+void CommandQueue::throw_if_failed(const Command& command) const {
+  if (!command.error) return;
+  ErrorLog::note_seen(*command.failure, next_number_);
+  std::rethrow_exception(command.error);
+}
+
+void CommandQueue::wait(Command& command) {
+  Lock lock = runner_->lock();
+  wait_until_ended(command, lock);
+  throw_if_failed(command);
+}
+
+void CommandQueue::poll(Command& command) {
+  Lock lock = runner_->lock();
+  if (command.watched) return;
+  runner_->watch(command);
+  runner_->start(lock);
+}
+
+bool CommandQueue::add_callback(Command& command, std::function<void(const Event&)>& callback) {
+  Lock lock = runner_->lock();
+  if (command.ended) return false;
+  command.details().callbacks.push_back(std::move(callback));
+  runner_->watch(command);
+  runner_->start(lock);
+  return true;
+}
+
+void CommandQueue::wait_for(memory::HostAccess access) {
+  Lock lock = runner_->lock();
+  if (runner_->pending() == 0 && runner_->errors().empty()) return;
+  make_room(lock);
+  const auto command = std::make_shared<Command>(Command::Kind::view, /*caller_waits=*/true);
+  command->request->access = access;
+  command->number = next_number_++;
+  runner_->add(command, nullptr);
+  wait_until_ended(*command, lock);
+  throw_if_failed(*command);
+}
+
+void CommandQueue::drain(Lock& lock) {
+  const std::uint64_t end = next_number_;
+  while (Task* const task = end > 0 ? runner_->newest_up_to(end - 1) : nullptr)
+    runner_->wait(graph::NodeRef(*task), lock);
+  runner_->wait_for_releases(lock);
+  lock.unlock();
+  runner_->callbacks().drain();
+  lock.lock();
+}
+
+void CommandQueue::finish() {
+  Lock lock = runner_->lock();
+  drain(lock);
+  make_room(lock);
+  if (const std::shared_ptr<graph::Failure> failure = runner_->errors().first_unseen()) {
+    ErrorLog::note_seen(*failure, next_number_);
+    std::rethrow_exception(failure->error);
+  }
+}
+
+void CommandQueue::close() {
+  Lock lock = runner_->lock();
+  do {
+    drain(lock);  // A callback may have added more.
+  } while (runner_->pending() > 0);
+  runner_->close();
+}
+
+}  // namespace tandem::execute

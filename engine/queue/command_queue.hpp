@@ -1,0 +1,77 @@
+#pragma once
+#include <future>
+#include <memory>
+#include <vector>
+
+#include "plan/bands.hpp"
+#include "queue/task_runner.hpp"
+
+namespace tandem::execute {
+
+/// An engine's commands, which behave as if they ran in the order of their calls. It checks each
+/// one, cuts it into tasks, and tells the program how it ended. Thread-safe.
+///
+/// The calls that add a command throw ArgumentError, and wait only if very many are pending.
+class CommandQueue final : public memory::CommandSource,
+                           public std::enable_shared_from_this<CommandQueue> {
+ public:
+  /// What to launch: a kernel, or a routine whose profiles `kernel` holds.
+  struct Work {
+    std::shared_ptr<KernelState> kernel;
+    const Routine* routine = nullptr;
+    const RunOptions& options;
+    const Grid& grid;
+    std::vector<Argument> arguments;
+  };
+
+  explicit CommandQueue(const std::shared_ptr<Machine>& machine);
+
+  [[nodiscard]] Event enqueue(Work work);
+  [[nodiscard]] std::future<Report> submit(Work work);
+  [[nodiscard]] Report run(Work work);
+  [[nodiscard]] Event enqueue_copy(Memory from, Memory to);
+
+  /// Waits for the commands called so far and their callbacks. Throws the first unseen error.
+  void finish();
+  /// The same, with no error thrown, for an engine that is being destroyed.
+  void close();
+  void wait_for(memory::HostAccess access) override;
+
+  /// Throws the command's error.
+  void wait(Command& command);
+  /// Makes sure that the command's end will be noticed.
+  void poll(Command& command);
+  /// False, and nothing is done, if the command has ended.
+  [[nodiscard]] bool add_callback(Command& command, std::function<void(const Event&)>& callback);
+
+ private:
+  /// Memory that a command is writing in bands.
+  struct Banded {
+    memory::Bytes addresses;
+    Bands bands;
+    graph::NodeRef last_task;
+  };
+
+  void add_launch(const std::shared_ptr<Command>& command, Work work, Lock& lock);
+  void plan_launch(Command& command, const Routine* routine, Bands bands, Lock& lock);
+  /// Numbers a command whose arguments have been checked, unless a view is in its way.
+  void admit(Command& command);
+  void make_room(Lock& lock);
+  void register_arrays(const Command& command);
+  [[nodiscard]] Bands bands_to_follow(std::span<const Argument> arguments);
+  void note_banded(std::span<const Argument> arguments, Bands bands, Task& last_task);
+  bool wait_until_ended(Command& command, Lock& lock, const std::stop_token& stop = {});
+  void throw_if_failed(const Command& command) const;
+  void drain(Lock& lock);
+
+  const std::shared_ptr<TaskRunner> runner_;
+  const std::shared_ptr<const Report> copy_outline_;
+  const bool traces_;
+
+  // The runner's lock guards the rest.
+  std::uint64_t next_number_ = 0;
+  LaunchKey key_;
+  std::vector<Banded> banded_;
+};
+
+}  // namespace tandem::execute

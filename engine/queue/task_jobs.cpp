@@ -1,0 +1,233 @@
+// Which thread does the work of which task.
+#include <algorithm>
+#include <utility>
+
+#include "queue/host_work.hpp"
+#include "queue/task_runner.hpp"
+
+namespace tandem::execute {
+namespace {
+
+/// One band is being copied by the host, one is on the link, and one is ready to follow it.
+constexpr std::size_t max_running_transfers = 3;
+/// A device whose queue nobody has added to for this long is asked how far it has got.
+constexpr double idle_check_seconds = 2e-3;
+/// The thread that does that goes back to the pool after finding nothing queued so many times.
+constexpr unsigned idle_checks = 100;
+
+}  // namespace
+
+void TaskRunner::start(Lock& lock) {
+  run_jobs(lock, /*takes_any=*/false);
+  if (watching_idle_ || tasks_.empty()) return;
+  watching_idle_ = machine_->threads.start([self = shared_from_this()] {
+    Lock own = self->lock();
+    self->watch_idle_devices(own);
+  });
+}
+
+bool TaskRunner::wait(graph::NodeRef ref, Lock& lock, const Command* own,
+                      const std::stop_token& stop) {
+  std::optional<std::stop_callback<std::function<void()>>> on_stop;
+  if (stop.stop_possible()) on_stop.emplace(stop, [this] { awaited_changed_.raise(); });
+  while (true) {
+    run_jobs(lock, /*takes_any=*/false, own);
+    Task* const task = task_of(ref);
+    if (!task) return true;
+    const std::uint64_t seen = awaited_changed_.count();
+    const bool blocked = task->state == Task::State::blocked;
+    if (blocked && stop.stop_requested()) return false;
+    if (task->for_caller && task->state == Task::State::ready && task->command.get() == own) {
+      perform_on_host(*task, HostWork::launch, lock);
+      continue;
+    }
+    Task* const next = blocked ? task_of(task->blocker) : task;
+    if (next && next->state == Task::State::submitted && !next->wanted) {
+      want(*next);
+      // A wait for other commands can be long, and could not be stopped.
+      DeviceQueue& device = device_of(*next);
+      if (!(blocked && stop.stop_possible()) && device.claim_confirming())
+        device.confirm(lock, /*may_wait=*/true);
+      continue;
+    }
+    task->awaited = true;
+    lock.unlock();
+    awaited_changed_.wait(seen, memory::never);
+    lock.lock();
+  }
+}
+
+void TaskRunner::wait_for_releases(Lock& lock) {
+  run_jobs(lock, /*takes_any=*/false);
+  released_.wait(lock, [&] { return releasing_ == 0; });
+}
+
+void TaskRunner::close() {
+  closing_ = true;
+  closed_.notify_all();
+}
+
+/// Does the short jobs, and gives the long ones to other threads. It keeps one of those for itself
+/// if it `takes_any`, or if the job is to submit a task of its `own` command.
+void TaskRunner::run_jobs(Lock& lock, bool takes_any, const Command* own) {
+  for (std::optional<Job> kept;; kept.reset()) {
+    while (const std::optional<Job> job = take_job()) {
+      const bool is_own = job->kind == Job::Kind::submit && job->task->command.get() == own;
+      const auto elsewhere = [&] {
+        return machine_->threads.start([self = shared_from_this(), job] {
+          Lock held = self->lock();
+          self->perform(*job, held);
+          self->run_jobs(held, /*takes_any=*/true);
+        });
+      };
+      if (!job->is_short && !kept && (takes_any || is_own)) {
+        kept = job;
+      } else if (job->is_short || !elsewhere()) {
+        perform(*job, lock);
+      }
+    }
+    if (!kept) return;
+    perform(*kept, lock);
+  }
+}
+
+std::optional<TaskRunner::Job> TaskRunner::take_job() {
+  while (!to_advance_.empty()) {
+    Task& task = *to_advance_.front();
+    to_advance_.pop_front();
+    advance(task);
+  }
+  for (DeviceQueue& device : devices_) {
+    if (Task* const task = device.next_ready()) {
+      device.claim();
+      return Job{Job::Kind::submit, !task->would_block, &device, task};
+    }
+  }
+  for (DeviceQueue& device : devices_) {
+    if (device.needs_confirming() && device.claim_confirming())
+      return Job{Job::Kind::confirm, !device.needs_waiting(), &device};
+  }
+  for (std::size_t kind = 0; host_ready_ > 0 && kind < host_.size(); ++kind) {
+    const auto work = static_cast<HostWork>(kind);
+    HostQueue& queue = host_[kind];
+    const std::size_t most = work == HostWork::launch ? 2 * devices_.size() : max_running_transfers;
+    if (queue.ready.empty() || queue.running == most) continue;
+    Task& task = *queue.ready.front();
+    queue.ready.pop_front();
+    --host_ready_;
+    ++queue.running;
+    task.state = Task::State::running;
+    const bool is_short = work == HostWork::copy && task.band.size() <= small_transfer_bytes;
+    return Job{Job::Kind::host, is_short, nullptr, &task, work};
+  }
+  return ended_.empty() ? std::nullopt : std::optional(Job{Job::Kind::release});
+}
+
+void TaskRunner::perform(const Job& job, Lock& lock) {
+  switch (job.kind) {
+    case Job::Kind::submit:
+      return job.device->submit_next(lock, /*may_block=*/!job.is_short);
+    case Job::Kind::confirm:
+      return job.device->confirm(lock, /*may_wait=*/!job.is_short);
+    case Job::Kind::release:
+      return release_ended(lock);
+    case Job::Kind::host:
+      const bool is_transfer = job.work == HostWork::upload || job.work == HostWork::download;
+      is_transfer ? transfer(*job.task, job.work, lock)
+                  : perform_on_host(*job.task, job.work, lock);
+      --host_[static_cast<std::size_t>(job.work)].running;
+  }
+}
+
+void TaskRunner::perform_on_host(Task& task, HostWork work, Lock& lock) {
+  const std::shared_ptr<LaunchHistory>& history = task.request().history;
+  const bool is_launch = work == HostWork::launch;
+  const double repeated_seconds = history ? history->take_repeated_seconds() : 0;
+  task.state = Task::State::running;
+  task.on_host = true;
+  balanced_runs_ += is_launch;
+  for (DeviceQueue& device : devices_) {
+    if (Task* const last = is_launch ? device.newest() : nullptr) want(*last);
+  }
+  run_jobs(lock, /*takes_any=*/false);
+
+  lock.unlock();
+  Measurement result;
+  std::exception_ptr error;
+  try {
+    result = is_launch ? run_balanced(task, repeated_seconds)
+                       : Measurement{copy_on_host(*machine_, task)};
+  } catch (...) {
+    error = std::current_exception();
+  }
+  lock.lock();
+  balanced_runs_ -= is_launch;
+  if (history && !task.step) history->note_measured(std::move(result.assignment));
+  if (!error) task.command->details().runs.push_back(std::move(result.report));
+  finish(task, std::move(error));
+}
+
+void TaskRunner::transfer(Task& task, HostWork work, Lock& lock) {
+  const Step& step = *task.step;
+  lock.unlock();
+  std::exception_ptr error;
+  std::string cause;
+  if (work == HostWork::download) {
+    if (!DeviceExecutor::download(task.submission)) {
+      error = std::make_exception_ptr(DeviceError(
+          "A copy could not be finished, because its device failed, so its target is incomplete. "
+          "Copy it again."));
+    }
+    task.end = memory::now();
+  } else {
+    try {
+      task.begin = memory::now();
+      device_of(task).executor().upload(task.submission);
+    } catch (...) {
+      error = std::current_exception();
+      if (is_device_failure(error))
+        cause = retire_device(machine_->devices[step.device], *step.link, error);
+    }
+  }
+  lock.lock();
+  if (work == HostWork::download) return finish(task, std::move(error));
+  if (!cause.empty()) task.command->details().device_errors.emplace_back(step.device, cause);
+  task.on_host = error != nullptr;
+  returned(task, nullptr);
+}
+
+/// Freeing an Array or a kernel can take long, so it is done without the lock.
+void TaskRunner::release_ended(Lock& lock) {
+  std::vector<std::shared_ptr<Command>> commands;
+  commands.swap(ended_);
+  ++releasing_;
+  lock.unlock();
+  for (std::shared_ptr<Command>& command : commands) {
+    std::optional<std::promise<Report>> promise = std::move(command->request->promise);
+    command->request.reset();
+    if (machine_->trace && command->first_step && !command->error)
+      machine_->trace->add(command->report());
+    if (promise) promise->set_value(command->report());
+    command.reset();
+  }
+  commands.clear();
+  lock.lock();
+  if (ended_.empty()) ended_.swap(commands);
+  if (--releasing_ == 0) released_.notify_all();
+}
+
+/// Without this, the last commands before a pause would neither be sent to a device that waits for
+/// a flush, nor free their memory. No caller waits for it, so a coarse timer does no harm.
+void TaskRunner::watch_idle_devices(Lock& lock) {
+  for (unsigned quiet = 0; quiet < idle_checks && !closing_;) {
+    closed_.wait_for(lock, memory::timeout(idle_check_seconds));
+    for (DeviceQueue& device : devices_) {
+      if (device.has_stood_still() && device.newest()) want(*device.newest());
+    }
+    run_jobs(lock, /*takes_any=*/false);
+    quiet = tasks_.empty() ? quiet + 1 : 0;
+  }
+  watching_idle_ = false;
+}
+
+}  // namespace tandem::execute
