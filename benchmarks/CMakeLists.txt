@@ -59,6 +59,7 @@ set_target_properties(c_worker PROPERTIES UNITY_BUILD OFF)
 add_executable(analysis_benchmark analysis_benchmark.cpp)
 target_link_libraries(analysis_benchmark PRIVATE tandem_analysis benchmark::benchmark)
 
+add_subdirectory(programs)
 if(TANDEM_BUILD_MPI)
   add_subdirectory(cluster)
 endif()

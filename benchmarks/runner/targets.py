@@ -96,7 +96,7 @@ TARGETS = [
     Target("undeclared/.*", "merged", "declared", 0.9),
     Target("arrays/haversine", "alone_0", "pinned_link", 1 / 1.15, only="gpu"),
     Target("arrays/haversine", "quarter_budget", "pinned_link", 0.85, only="gpu"),
-    Target("arrays/stencil", "cpp", "alone_*", 0.9, efficiency=True),
+    Target("arrays/stencil", "cpp", "alone_*", 0.92, efficiency=True),
     Target("scaling/.*", "tenfold", "once", 1 / 11),
     Target("process/start", "all_caches", "no_cache", 2),
 ]

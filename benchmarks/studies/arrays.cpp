@@ -72,17 +72,20 @@ class Stencil {
         now_(engine, std::span(reinterpret_cast<const float*>(input().data), job.items())),
         next_(engine, job.items()) {}
 
+  /// Queues all the steps, waits once, and reports on the last.
   tandem::Report run(int steps) {
     const std::size_t width = job_.grid.size()[0];
-    tandem::Report report;
+    tandem::Event last;
     for (int step = 0; step < steps; ++step) {
-      report = engine_.run(kernel_, job_.grid, in(now_).per_row(width).halo(1),
-                           out(next_).per_row(width));
+      last = engine_.enqueue(kernel_, job_.grid, in(now_).per_row(width).halo(1),
+                             out(next_).per_row(width));
       std::swap(now_, next_);
-      rows_moved.push_back(0);
-      for (const auto& device : report.devices) {
-        rows_moved.back() += 1.0 * (device.bytes_in + device.bytes_out) / (width * sizeof(float));
-      }
+    }
+    engine_.finish();
+    tandem::Report report = last.report();
+    rows_moved.push_back(0);
+    for (const auto& device : report.devices) {
+      rows_moved.back() += 1.0 * (device.bytes_in + device.bytes_out) / (width * sizeof(float));
     }
     return report;
   }
@@ -94,7 +97,7 @@ class Stencil {
     job_.check_output();
   }
 
-  std::vector<double> rows_moved;  ///< In each step so far.
+  std::vector<double> rows_moved;  ///< In the last step of each call so far.
 
  private:
   [[nodiscard]] const tandem::Memory& input() const {

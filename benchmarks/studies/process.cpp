@@ -1,24 +1,11 @@
 // Figures that describe a whole process. Each is valid only if it is the process's only study.
-#include <fstream>
-#include <stdexcept>
+#include <optional>
 
+#include "resident_memory.hpp"
 #include "studies/machine.hpp"
 #include "studies/study.hpp"
 
 namespace bench {
-namespace {
-
-/// "VmRSS:" is the resident memory now, and "VmHWM:" the most that there has been.
-double resident_mib(std::string_view key) {
-  std::ifstream status("/proc/self/status");
-  double kib = 0;
-  for (std::string word; status >> word;) {
-    if (word == key && status >> kib) return kib / 1024;
-  }
-  throw std::runtime_error("Measuring memory needs Linux's /proc.");
-}
-
-}  // namespace
 
 void add_process_studies(Studies& studies, Machine& machine) {
   studies.emplace_back("process/start", [&machine] {

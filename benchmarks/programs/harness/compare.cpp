@@ -1,0 +1,125 @@
+#include "harness/compare.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <stdexcept>
+#include <utility>
+
+namespace programs {
+namespace {
+
+constexpr int turns = 5;
+
+double now_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+template <class T>
+void check_elements(const std::vector<T>& got, const std::vector<T>& expected, const Rules& rules) {
+  if (got.size() != expected.size()) throw std::runtime_error("the results differ in length");
+  const auto [low, high] = std::ranges::minmax(expected);
+  if (!(low < high)) throw std::runtime_error("the baseline's result is blank");
+  const double allowed = rules.tolerance * std::max(std::abs(1.0 * low), std::abs(1.0 * high));
+  std::size_t wrong = 0;
+  std::size_t first = 0;
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    const bool close = std::abs(1.0 * got[i] - expected[i]) <= allowed;  // False for a NaN.
+    if (!close && wrong++ == 0) first = i;
+  }
+  if (wrong > rules.outliers * got.size()) {
+    throw std::runtime_error(
+        fmt::format("{} of {} elements differ; element {} is {}, and the baseline's is {}", wrong,
+                    got.size(), first, +got[first], +expected[first]));
+  }
+}
+
+void check_results(Version& subject, Version& baseline, const Rules& rules) {
+  const Result expected = baseline.result();
+  std::visit([&]<class T>(const T& got) { check_elements(got, std::get<T>(expected), rules); },
+             subject.result());
+}
+
+/// A version, and the times that it has taken.
+struct Contender {
+  explicit Contender(const MakeVersion& make) {
+    const double start = now_seconds();
+    version = make();
+    version->restart();
+    version->step();
+    first_seconds = now_seconds() - start;
+  }
+
+  /// Takes steps for so long, and at least one.
+  void take_turn(double seconds) {
+    const double end = now_seconds() + seconds;
+    do {
+      const double start = now_seconds();
+      version->step();
+      step_seconds.push_back(now_seconds() - start);
+    } while (now_seconds() < end);
+  }
+
+  /// Takes one more step, untimed, to see what the engine does in it.
+  Figures figures(Recording& recording, int launches) {
+    std::ranges::sort(step_seconds);
+    Figures result{.first_seconds = first_seconds,
+                   .median_seconds = step_seconds[step_seconds.size() / 2] / launches,
+                   .worst_seconds = step_seconds.back() / launches,
+                   .steps = step_seconds.size()};
+    recording.emplace();
+    version->step();
+    const Recording events = std::exchange(recording, std::nullopt);
+    for (const tandem::Event& event : *events) {
+      const tandem::Report report = event.report();
+      for (const tandem::DeviceReport& device : report.devices) {
+        if (device.items + device.bytes_in + device.bytes_out == 0) continue;
+        Work& work = result.work[report.kernel.empty() ? "copy" : report.kernel][device.id];
+        work.commands += 1;
+        work.items += device.items;
+        work.bytes_in += device.bytes_in;
+        work.bytes_out += device.bytes_out;
+      }
+    }
+    return result;
+  }
+
+  std::unique_ptr<Version> version;
+  double first_seconds = 0;
+  std::vector<double> step_seconds;
+};
+
+}  // namespace
+
+Row compare(Machine& machine, const MakeVersion& make_subject, const MakeVersion& make_baseline,
+            const Rules& rules) {
+  // The baseline goes first, since Tandem may still be building for other devices after its call.
+  Contender baseline(make_baseline);
+  Contender subject(make_subject);
+  check_results(*subject.version, *baseline.version, rules);
+
+  for (int turn = 0; turn < turns; ++turn) {
+    for (Contender* next : {&subject, &baseline}) next->take_turn(machine.seconds / (2 * turns));
+  }
+  Row row{.subject = subject.figures(machine.recording, rules.launches),
+          .baseline = baseline.figures(machine.recording, rules.launches),
+          .target = rules.target};
+  const double ours = row.subject->median_seconds;
+  const double theirs = row.baseline->median_seconds;
+  row.value = rules.target.measure == Measure::speed  ? theirs / ours
+              : rules.target.measure == Measure::cost ? ours / theirs
+                                                      : (ours - theirs) * 1e6;
+
+  // The versions have taken different numbers of steps. Two more show that state is carried over.
+  for (Version* version : {subject.version.get(), baseline.version.get()}) {
+    version->restart();
+    version->step();
+    version->step();
+  }
+  check_results(*subject.version, *baseline.version, rules);
+  return row;
+}
+
+}  // namespace programs

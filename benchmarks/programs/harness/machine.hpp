@@ -1,0 +1,116 @@
+#pragma once
+// What the two versions of a program run on.
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tandem/tandem.hpp>
+#include <utility>
+#include <vector>
+
+#include "platform/discovery.hpp"
+
+namespace programs {
+
+using tandem::Array;
+using tandem::Grid;
+using tandem::in;
+using tandem::inout;
+using tandem::out;
+
+/// While it has a value, engines add the event of each command to it.
+using Recording = std::optional<std::vector<tandem::Event>>;
+
+/// An engine that lets the harness see the events which a program ignores.
+class RecordingEngine : public tandem::Engine {
+ public:
+  RecordingEngine(Recording& recording, tandem::EngineOptions options)
+      : Engine(without_disk_cache(std::move(options))), recording_(recording) {}
+
+  template <class... Args>
+  tandem::Event enqueue(Args&&... args) {
+    return record(Engine::enqueue(std::forward<Args>(args)...));
+  }
+  template <class From, class To>
+  tandem::Event enqueue_copy(From&& from, To&& to) {
+    return record(Engine::enqueue_copy(std::forward<From>(from), std::forward<To>(to)));
+  }
+
+ private:
+  static tandem::EngineOptions without_disk_cache(tandem::EngineOptions options) {
+    options.disk_cache = false;
+    return options;
+  }
+  tandem::Event record(tandem::Event event) {
+    if (recording_) recording_->push_back(event);
+    return event;
+  }
+
+  Recording& recording_;
+};
+
+/// One device with one in-order queue, and the shorthand that any OpenCL program has for them.
+struct OpenCl {
+  explicit OpenCl(const cl::Device& device) : context(device), queue(context, device) {}
+
+  [[nodiscard]] cl::Program build(std::string_view source) const {
+    return {context, std::string(source), /*build=*/true};
+  }
+  template <class T>
+  [[nodiscard]] cl::Buffer buffer(std::size_t count) const {
+    return {context, CL_MEM_READ_WRITE, count * sizeof(T)};
+  }
+  /// Does not wait.
+  template <class Range>
+  void write(const cl::Buffer& to, const Range& from) const {
+    queue.enqueueWriteBuffer(to, CL_FALSE, 0, from.size() * sizeof(from[0]), from.data());
+  }
+  template <class Range>
+  void read(const cl::Buffer& from, Range&& to, cl_bool wait = CL_TRUE) const {
+    queue.enqueueReadBuffer(from, wait, 0, to.size() * sizeof(to[0]), to.data());
+  }
+  template <class T>
+  [[nodiscard]] std::vector<T> download(const cl::Buffer& from) const {
+    std::vector<T> values(from.getInfo<CL_MEM_SIZE>() / sizeof(T));
+    read(from, values);
+    return values;
+  }
+  /// Does not wait, and asks for no event.
+  void launch(const cl::Kernel& kernel, const cl::NDRange& grid, const cl::NDRange& local) const {
+    queue.enqueueNDRangeKernel(kernel, cl::NullRange, grid, local);
+  }
+
+  cl::Context context;
+  cl::CommandQueue queue;
+};
+
+/// A kernel object of its own for these arguments, so that a launch need set none.
+template <class... Args>
+[[nodiscard]] cl::Kernel kernel_with(const cl::Program& program, const char* name,
+                                     const Args&... args) {
+  cl::Kernel kernel(program, name);
+  cl_uint index = 0;
+  (kernel.setArg(index++, args), ...);
+  return kernel;
+}
+
+/// The plain versions' work-group for two dimensions. Its rows are wide, so that loads coalesce.
+[[nodiscard]] inline cl::NDRange tile() { return {32, 8}; }
+
+struct Machine {
+  Machine(const std::string& devices, const tandem::platform::Device& best, double case_seconds)
+      : selector(devices),
+        best_id(best.info.id),
+        seconds(case_seconds),
+        engine(recording, {.devices = devices}),
+        opencl(best.handle) {}
+
+  std::string selector;
+  std::string best_id;  ///< Of the device that `opencl` uses.
+  double seconds;       ///< For the later steps of a case, both versions together.
+  Recording recording;
+  RecordingEngine engine;
+  OpenCl opencl;
+};
+
+}  // namespace programs
