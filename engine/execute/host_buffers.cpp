@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "execute/placement.hpp"
+
 namespace tandem::execute {
 
 HostBuffers::Entry HostBuffers::entry_for(const Operand& operand,

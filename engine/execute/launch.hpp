@@ -47,7 +47,6 @@ struct Launch {
   [[nodiscard]] bool can_run_on(const BuiltKernel& built) const;
   /// Some of what is written can be put together only when every piece is done.
   [[nodiscard]] bool deferred() const;
-  /// A device holds all of it, from its first piece to its last.
   // NOLINTNEXTLINE(readability-convert-member-functions-to-static): it holds for this launch
   [[nodiscard]] bool lasts(const Binding& binding) const { return !binding.sliced; }
   [[nodiscard]] const Binding& counter_of(const Binding& list) const;

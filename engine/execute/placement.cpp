@@ -41,15 +41,6 @@ Placement Placement::staged(memory::Link& link, const Binding& binding, ByteSet 
   return placement;
 }
 
-Placement::Extent Placement::extent_of_copy(const Binding& binding, Bytes bytes) {
-  // The origin keeps the first argument aligned as it would be in a buffer of its own.
-  constexpr std::int64_t alignment = 128;
-  const auto begin = static_cast<std::int64_t>(bytes.begin);
-  const auto past_base = begin - binding.uses.front().zero();
-  const std::int64_t origin = begin - (past_base % alignment + alignment) % alignment;
-  return {origin, bytes.end - origin};
-}
-
 void Placement::allocate_copy() {
   kind_ = Kind::staged;
   lacking_ = bytes_;

@@ -5,6 +5,7 @@
 
 #include "execute/binding.hpp"
 #include "execute/image.hpp"
+#include "execute/placement_policy.hpp"
 #include "memory/courier.hpp"
 
 namespace tandem::execute {
@@ -16,13 +17,7 @@ namespace tandem::execute {
 /// Where a device finds part of a binding. All but the accessors need a pass from its gate.
 class Placement {
  public:
-  enum class Kind { in_place, staged, resident };
-
-  /// What a buffer over the host's memory covers, counted from the binding's first byte.
-  struct Extent {
-    std::int64_t origin = 0;
-    std::uint64_t bytes = 0;
-  };
+  using Kind = PlacementKind;
 
   /// The device works on the host's memory. If its driver refuses, `prepare` stages it instead.
   [[nodiscard]] static Placement in_place(memory::Link& link, const Binding& binding,
@@ -33,9 +28,6 @@ class Placement {
   /// The device uses, and keeps, its window on an Array.
   [[nodiscard]] static Placement resident(memory::Link& link, const Binding& binding,
                                           memory::ByteSet bytes, const memory::Window& window);
-
-  /// What a buffer of its own for these bytes has to cover.
-  [[nodiscard]] static Extent extent_of_copy(const Binding& binding, memory::Bytes bytes);
 
   [[nodiscard]] const Binding& binding() const { return *binding_; }
   [[nodiscard]] bool is_in_place() const { return kind_ == Kind::in_place; }

@@ -39,6 +39,15 @@ std::uint64_t least_enough(std::uint64_t limit, Test enough) {
 
 }  // namespace
 
+Extent extent_of_copy(const Binding& binding, memory::Bytes bytes) {
+  // The origin keeps the first argument aligned as it would be in a buffer of its own.
+  constexpr std::int64_t alignment = 128;
+  const auto begin = static_cast<std::int64_t>(bytes.begin);
+  const auto past_base = begin - binding.uses.front().zero();
+  const std::int64_t origin = begin - (past_base % alignment + alignment) % alignment;
+  return {origin, bytes.end - origin};
+}
+
 PlacementPolicy::PlacementPolicy(const Launch& launch, const platform::Device& device,
                                  const memory::Link* link, Terms terms)
     : launch_(launch),

@@ -4,9 +4,24 @@
 #include <vector>
 
 #include "execute/launch.hpp"
-#include "execute/placement.hpp"
 
 namespace tandem::execute {
+
+/// Where a device finds an array.
+enum class PlacementKind {
+  in_place,  ///< In the host's memory.
+  staged,    ///< In a copy that is made for the occasion.
+  resident,  ///< In its window on an Array, which it keeps.
+};
+
+/// What a buffer covers, counted from the binding's first byte.
+struct Extent {
+  std::int64_t origin = 0;
+  std::uint64_t bytes = 0;
+};
+
+/// What a staged copy of these bytes has to cover.
+[[nodiscard]] Extent extent_of_copy(const Binding& binding, memory::Bytes bytes);
 
 /// Decides where one device finds each array of one launch. It makes no OpenCL call, so the same
 /// decision serves `Demand` to forecast and `Placer` to run.

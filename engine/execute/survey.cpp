@@ -241,7 +241,9 @@ void Survey::describe_residence(schedule::Job& job) const {
   const auto units = static_cast<double>(job.units);
   memory::Layout latest;
   for (const Binding& binding : launch_.bindings) {
-    if (!binding.follows_shares()) continue;
+    // An input with no reach also ties the launch to its devices, if the host lacks it.
+    if (!binding.follows_shares() && (!binding.stays || binding.array.is_on_host(binding.touched)))
+      continue;
     job.resident = true;
     job.move_bytes_per_unit += static_cast<double>(binding.bytes) / units;
     const Reach& reach = binding.memory().reach;

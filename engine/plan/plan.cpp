@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "execute/image.hpp"
-#include "execute/placement_policy.hpp"
 #include "plan/launch_key.hpp"
 
 namespace tandem::execute {

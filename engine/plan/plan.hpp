@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "execute/launch.hpp"
-#include "execute/placement.hpp"
+#include "execute/placement_policy.hpp"
 #include "memory/device_image.hpp"
 #include "plan/assignment.hpp"
 

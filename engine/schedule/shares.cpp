@@ -50,6 +50,24 @@ double move_seconds(const Job& job, const Shares& shares) {
   return units * job.move_bytes_per_unit * usual_seconds_per_byte + 8 * piece_overhead_seconds;
 }
 
+/// The part of a launch's time that a trial of `rival` might save. What it will save is the thing
+/// unknown, so its new devices are taken to be as fast as they could turn out.
+double hoped_gain(const Forecast& forecast, Team holding, Team rival) {
+  constexpr double most = 0.5;
+  constexpr double error_of_a_guess = 4;
+  if (rival.within(holding)) return most;
+  double speed = 0;
+  double hoped_speed = 0;
+  for (const std::size_t device : holding | rival) {
+    const double alone = 1 / forecast.modelled(Team::of(device));
+    if (holding.has(device)) speed += alone;
+    if (rival.has(device)) hoped_speed += holding.has(device) ? alone : error_of_a_guess * alone;
+  }
+  // A trial moves the data there and back, which a gain near the margin would never repay.
+  const double gain = 1 - speed / hoped_speed;
+  return gain < 2 * worthwhile_gain ? 0 : std::min(gain, most);
+}
+
 }  // namespace
 
 Shares proportional_shares(std::uint64_t units, std::span<const double> weights) {
@@ -131,9 +149,8 @@ Placement place_resident(const Forecast& forecast, const Choice& choice, Team us
         std::min(1.0, slowest_share_seconds(forecast, balanced_shares(forecast, team, {})) /
                           slowest_share_seconds(forecast, stay.shares));
   const double seconds = forecast.expected(team) / stay.balance;
-  // What a trial will gain is the thing unknown.
   const bool exploring = choice.team != team && (choice.trial || !choice.probing.empty());
-  const double gain = exploring ? seconds / 2 : seconds - forecast.expected(choice.team);
+  const double gain = exploring ? seconds * hoped_gain(forecast, team, choice.team) : seconds - forecast.expected(choice.team);
   if (gain < 0.025 * seconds) return stay;
 
   // A move also disturbs its launch, and that keeps noise from shifting a boundary.
