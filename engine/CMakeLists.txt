@@ -1,22 +1,21 @@
 tandem_part(OPENMP "The host as a device on all its cores" AUTO OpenMP)
 
-add_subdirectory(analysis)
-add_subdirectory(schedule)
-add_subdirectory(memory)
-add_subdirectory(report)
-add_subdirectory(graph)
-add_subdirectory(plan)
-add_subdirectory(execute)
-add_subdirectory(queue)
-add_subdirectory(algorithms)
+set(folders
+  analysis schedule graph memory report device program launch plan execute queue algorithms)
+foreach(folder IN LISTS folders)
+  add_subdirectory(${folder})
+endforeach()
 
 tandem_module(tandem_api array.cpp engine.cpp event.cpp kernel.cpp outline.cpp)
 target_link_libraries(tandem_api PUBLIC tandem_platform)
 
 add_library(tandem)
 add_library(Tandem::tandem ALIAS tandem)
-foreach(module platform analysis schedule memory report graph plan execute queue algorithms api)
-  target_sources(tandem PRIVATE $<TARGET_OBJECTS:tandem_${module}>)
+# Tests of the library's insides link these directly.
+list(TRANSFORM folders PREPEND tandem_ OUTPUT_VARIABLE modules)
+set(TANDEM_MODULES tandem_platform ${modules} tandem_api CACHE INTERNAL "")
+foreach(module IN LISTS TANDEM_MODULES)
+  target_sources(tandem PRIVATE $<TARGET_OBJECTS:${module}>)
 endforeach()
 target_compile_features(tandem PUBLIC cxx_std_20)
 target_include_directories(tandem PUBLIC

@@ -4,9 +4,9 @@
 
 #include <new>
 
-#include "execute/engine_state.hpp"
 #include "memory/array_state.hpp"
 #include "platform/fork.hpp"
+#include "queue/engine_state.hpp"
 #include "tandem/engine.hpp"
 
 namespace tandem {
@@ -19,12 +19,13 @@ constexpr std::uint64_t max_array_bytes = std::uint64_t{1} << 48;
 UntypedArray::UntypedArray(Engine& engine, std::size_t count, std::size_t element_size)
     : count_(count), element_size_(element_size) {
   const std::uint64_t bytes = memory::times(count, element_size);
-  execute::Machine& machine = detail::state_of(engine).machine();
+  runtime::Machine& machine = detail::state_of(engine).machine();
   try {
     if (bytes > max_array_bytes) throw std::bad_alloc();
-    const auto link = bytes >= memory::min_pinned_bytes ? machine.link_for_pinning() : nullptr;
+    const auto context =
+        bytes >= memory::min_pinned_bytes ? machine.context_for_pinning() : nullptr;
     state_ = platform::leaked_after_fork(
-        std::make_shared<memory::ArrayState>(machine.host, link.get(), bytes, element_size));
+        std::make_shared<memory::ArrayState>(machine.host, context.get(), bytes, element_size));
     address_ = state_->data();
   } catch (const std::bad_alloc&) {
     throw ArgumentError(
@@ -38,7 +39,7 @@ UntypedArray::UntypedArray(Engine& engine, cl_mem buffer, std::size_t count,
                            std::size_t element_size)
     : count_(count), element_size_(element_size) {
   const std::uint64_t bytes = memory::times(count, element_size);
-  execute::Machine& machine = detail::state_of(engine).machine();
+  runtime::Machine& machine = detail::state_of(engine).machine();
   try {
     const cl::Buffer home(buffer, /*retainObject=*/true);
     if (home.getInfo<CL_MEM_CONTEXT>()() != machine.devices[0].device().context() ||
@@ -48,8 +49,8 @@ UntypedArray::UntypedArray(Engine& engine, cl_mem buffer, std::size_t count,
           "engine was made from. Make the engine from the buffer's context.",
           bytes));
     }
-    state_ = platform::leaked_after_fork(
-        std::make_shared<memory::ArrayState>(machine.devices[0].link(), home, bytes, element_size));
+    state_ = platform::leaked_after_fork(std::make_shared<memory::ArrayState>(
+        machine.devices[0].context(), home, bytes, element_size));
   } catch (const cl::Error& error) {
     throw ArgumentError(fmt::format("The buffer cannot be adopted: {}. Pass a valid cl_mem.",
                                     platform::describe(error)));

@@ -4,18 +4,18 @@
 
 #include <algorithm>
 
-#include "execute/engine_state.hpp"
 #include "platform/fork.hpp"
 #include "platform/selector.hpp"
 #include "queue/command_queue.hpp"
+#include "queue/engine_state.hpp"
 
 namespace tandem {
 namespace {
 
-using execute::Launch;
+using runtime::Launch;
 
-std::shared_ptr<execute::KernelState> checked(const execute::EngineState& engine,
-                                              std::shared_ptr<execute::KernelState> kernel) {
+std::shared_ptr<runtime::KernelState> checked(const runtime::EngineState& engine,
+                                              std::shared_ptr<runtime::KernelState> kernel) {
   if (&kernel->program().machine() != &engine.machine()) {
     throw ArgumentError(fmt::format(
         "Kernel '{}' was compiled by another engine. Compile it with this one.", kernel->name()));
@@ -39,10 +39,10 @@ std::vector<platform::Device> devices_of(cl_context handle) {
   }
 }
 
-std::shared_ptr<execute::EngineState> start_engine(std::vector<platform::Device> devices,
+std::shared_ptr<runtime::EngineState> start_engine(std::vector<platform::Device> devices,
                                                    const EngineOptions& options) {
   return platform::leaked_after_fork(
-      std::make_shared<execute::EngineState>(std::move(devices), options));
+      std::make_shared<runtime::EngineState>(std::move(devices), options));
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ Engine::Engine(const EngineOptions& options, cl_context context)
 Engine& Engine::operator=(Engine&& other) noexcept = default;
 Engine::~Engine() = default;
 
-execute::EngineState& Engine::state() const {
+runtime::EngineState& Engine::state() const {
   platform::refuse_forked_child();
   if (!state_) throw ArgumentError("This Engine was moved from. Use the one that it was moved to.");
   return *state_;
@@ -91,11 +91,11 @@ Program Engine::build(std::string_view source, const OptionsPerDevice& options) 
   }
 }
 
-std::shared_ptr<execute::KernelState> Engine::state_for(const Kernel& kernel) const {
+std::shared_ptr<runtime::KernelState> Engine::state_for(const Kernel& kernel) const {
   return checked(state(), kernel.state_);
 }
 
-std::shared_ptr<execute::KernelState> Engine::state_for(const Routine& routine) const {
+std::shared_ptr<runtime::KernelState> Engine::state_for(const Routine& routine) const {
   const auto program = routine.program
                            ? routine.program->state_
                            : state().program("", std::vector<std::string>(devices().size()));
@@ -147,6 +147,6 @@ Outline Engine::outline(const Kernel& kernel, const Grid& grid, std::vector<Argu
           grid};
 }
 
-execute::EngineState& detail::state_of(const Engine& engine) { return engine.state(); }
+runtime::EngineState& detail::state_of(const Engine& engine) { return engine.state(); }
 
 }  // namespace tandem

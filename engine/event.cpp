@@ -8,7 +8,7 @@ namespace tandem {
 namespace {
 
 /// An engine waits for its commands when it is destroyed, so one whose queue is gone has ended.
-std::shared_ptr<execute::CommandQueue> queue_of(const execute::Command& command) {
+std::shared_ptr<runtime::CommandQueue> queue_of(const runtime::Command& command) {
   platform::refuse_forked_child();
   return command.queue.lock();
 }

@@ -2,12 +2,12 @@
 
 #include <utility>
 
-#include "execute/kernel_state.hpp"
 #include "platform/fork.hpp"
+#include "program/kernel_state.hpp"
 
 namespace tandem {
 
-Kernel::Kernel(std::shared_ptr<execute::KernelState> state)
+Kernel::Kernel(std::shared_ptr<runtime::KernelState> state)
     : state_(platform::leaked_after_fork(std::move(state))) {}
 
 const std::string& Kernel::name() const { return state_->name(); }
@@ -22,7 +22,7 @@ void Kernel::wait_until_built() const {
   state_->program().build_everywhere();
 }
 
-Program::Program(std::shared_ptr<execute::ProgramState> state)
+Program::Program(std::shared_ptr<runtime::ProgramState> state)
     : state_(platform::leaked_after_fork(std::move(state))) {}
 
 std::vector<std::string> Program::kernel_names() const {

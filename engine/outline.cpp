@@ -2,14 +2,14 @@
 
 #include <utility>
 
-#include "execute/launch.hpp"
+#include "launch/launch.hpp"
 
 namespace tandem {
 namespace {
 
-Outline::Operand::Role outline_role(const execute::Binding& binding) {
+Outline::Operand::Role outline_role(const runtime::Binding& binding) {
   using enum Outline::Operand::Role;
-  using Role = execute::Binding::Role;
+  using Role = runtime::Binding::Role;
   if (!binding.written()) return input;
   if (binding.combined()) return binding.role == Role::reduced ? reduced : appended;
   return binding.role == Role::output ? output : update;
@@ -17,18 +17,18 @@ Outline::Operand::Role outline_role(const execute::Binding& binding) {
 
 }  // namespace
 
-Outline::Outline(std::shared_ptr<const execute::Launch> launch, const Grid& grid)
+Outline::Outline(std::shared_ptr<const runtime::Launch> launch, const Grid& grid)
     : launch_(std::move(launch)), grid_(grid) {
   // Another engine, with other devices, might choose another size.
-  if (const execute::Shape& shape = launch_->shape;
-      shape.grouping == execute::Shape::Grouping::chosen) {
+  if (const runtime::Shape& shape = launch_->shape;
+      shape.grouping == runtime::Shape::Grouping::chosen) {
     grid_ = Grid(grid.size(), {shape.group, shape.dimensions}, grid.first_item());
   }
-  for (const execute::Binding& binding : launch_->bindings) {
+  for (const runtime::Binding& binding : launch_->bindings) {
     Operand& operand = operands_.emplace_back(
         Operand{outline_role(binding), binding.sliced, binding.bytes, binding.scalar});
     operand.store_unit = binding.store_unit;
-    for (const execute::Binding::Use& use : binding.uses) {
+    for (const runtime::Binding::Use& use : binding.uses) {
       operand.uses.push_back({use.index, use.base, use.element_bytes});
     }
   }

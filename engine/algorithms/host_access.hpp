@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <memory>
 
-#include "execute/engine_state.hpp"
 #include "memory/array_part.hpp"
+#include "queue/engine_state.hpp"
 #include "tandem/engine.hpp"
 
 namespace tandem::algorithms {

@@ -6,7 +6,7 @@
 #include "algorithms/operators.hpp"
 #include "algorithms/pass.hpp"
 #include "algorithms/scalars.hpp"
-#include "execute/engine_state.hpp"
+#include "queue/engine_state.hpp"
 #include "reduce.cl.hpp"
 #include "scan.cl.hpp"
 #include "sum.cl.hpp"
@@ -45,7 +45,7 @@ bool suits_one_launch(Engine& engine, const Pass& pass, const Query& terms) {
   std::uint64_t bytes = terms.size() * size_of(terms.type());
   for (const Query::Step& step : terms.steps()) bytes += step.memory.bytes;
   return std::ranges::all_of(
-      detail::state_of(engine).machine().devices, [&](const execute::DeviceState& state) {
+      detail::state_of(engine).machine().devices, [&](const runtime::DeviceState& state) {
         return bytes <= std::min(state.budget() / 4, state.device().max_allocation_bytes);
       });
 }

@@ -81,14 +81,14 @@ struct RadixSort {
 };
 
 std::uint64_t choose_run(Engine& engine, const RunOptions& options, const RadixSort& sort) {
-  const execute::Machine& machine = detail::state_of(engine).machine();
+  const runtime::Machine& machine = detail::state_of(engine).machine();
   std::uint64_t sharers = 0;
   std::uint64_t least_room = max_run_keys;
   std::uint64_t most_room[2] = {};  // On a GPU, and on a CPU.
   for (std::size_t d = 0; d < machine.devices.size(); ++d) {
     if (options.device.value_or(d) != d || (d < options.split.size() && options.split[d] == 0))
       continue;
-    const execute::DeviceState& state = machine.devices[d];
+    const runtime::DeviceState& state = machine.devices[d];
     const std::uint64_t room = std::min(
         {max_run_keys, state.budget() / 9 * 4 / (sort.key_bytes + sort.value_bytes),
          state.device().max_allocation_bytes / std::max(sort.key_bytes, sort.value_bytes)});

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "algorithms/concatenate.hpp"
-#include "execute/engine_state.hpp"
+#include "queue/engine_state.hpp"
 
 namespace tandem::algorithms {
 namespace {
@@ -31,7 +31,7 @@ std::string Tuning::build_options() const {
 
 std::vector<Tuning> tunings_for(Engine& engine) {
   std::vector<Tuning> tunings;
-  for (const execute::DeviceState& state : detail::state_of(engine).machine().devices) {
+  for (const runtime::DeviceState& state : detail::state_of(engine).machine().devices) {
     tunings.push_back(tuning_for(state.device()));
   }
   return tunings;

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "execute/work.hpp"
+#include "launch/work.hpp"
 #include "memory/clock.hpp"
 
 namespace tandem::cluster {
@@ -60,7 +60,7 @@ Limit limit_of(const Report& report, const Spending& spending) {
 std::string on_transfer(const Call& call, const Plan& plan) {
   const std::uint64_t largest = std::ranges::max(plan.script, {}, &Operand::bytes).bytes;
   std::string advice = "Give each launch more work for the bytes that it moves.";
-  std::uint64_t worst_bytes = largest / execute::negligible_ratio;
+  std::uint64_t worst_bytes = largest / runtime::negligible_ratio;
   for (std::size_t k = 0; k < plan.script.size(); ++k) {
     const Memory& memory = plan.memory_of(k);
     const std::size_t position = plan.script[k].uses.front().position;
@@ -88,7 +88,7 @@ std::string on_transfer(const Call& call, const Plan& plan) {
 std::string on_compute(const Call& call, const Report& report) {
   const auto [idlest, busiest] =
       std::ranges::minmax_element(report.devices, {}, &DeviceReport::busy_seconds);
-  const bool uneven = idlest->busy_seconds < execute::nearly_throughout * busiest->busy_seconds;
+  const bool uneven = idlest->busy_seconds < runtime::nearly_throughout * busiest->busy_seconds;
   return uneven && !call.options.split.empty()
              ? "The fixed split leaves a rank idle. Without one, shares follow measured speed."
              : "";

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "algorithms/scalars.hpp"
-#include "execute/work.hpp"
+#include "launch/work.hpp"
 
 namespace tandem::cluster {
 namespace {
@@ -130,7 +130,7 @@ void Call::check() const {
   if (!compiled()) {
     throw ArgumentError("The cluster did not compile this kernel. Make it with Cluster::compile.");
   }
-  execute::check_shares(options.device, options.split, state.network.size(), "ranks");
+  runtime::check_shares(options.device, options.split, state.network.size(), "ranks");
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (const Spread* array = array_at(i)) state.require_usable(*array, /*only_read=*/false);
   }

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "execute/work.hpp"
+#include "launch/work.hpp"
 
 namespace tandem::cluster {
 namespace {
@@ -55,7 +55,7 @@ Plan::Plan(const Call& call, bool after_conflict)
 }
 
 std::uint64_t Plan::items(Range units) const {
-  return execute::items_in(outline.box(units.begin, units.end));
+  return runtime::items_in(outline.box(units.begin, units.end));
 }
 
 ByteRanges Plan::touched(std::size_t operand, Range units) const {
@@ -145,7 +145,7 @@ void Plan::weigh(const Call& call) {
   if (!whole_because.empty()) return;
 
   workload_.watched = call.options.progress || call.options.stop.stop_possible();
-  workload_.variant = execute::hash_scalars(call.arguments);
+  workload_.variant = runtime::hash_scalars(call.arguments);
   const Spread::Layout* latest = nullptr;
   for (std::size_t k = 0; k < script.size(); ++k) {
     const Operand& operand = script[k];

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "execute/work.hpp"
+#include "launch/work.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 namespace {
 
 /// The arrays that pass the test and are large enough to matter, as a phrase; or empty.
@@ -135,4 +135,4 @@ std::string advise(const Launch& launch, const Report& report, double queued_sec
   return on_compute(launch, report);
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

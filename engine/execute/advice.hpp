@@ -1,12 +1,12 @@
 #pragma once
 #include <string>
 
-#include "execute/launch.hpp"
+#include "launch/launch.hpp"
 #include "tandem/report.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 /// What would ease the report's limit, or nothing. The launch first queued this long behind others.
 [[nodiscard]] std::string advise(const Launch& launch, const Report& report, double queued_seconds);
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

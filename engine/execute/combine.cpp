@@ -4,9 +4,9 @@
 
 #include "memory/merge.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
-bool combine_results(const Launch& launch, std::span<const Holdings* const> devices,
+bool combine_results(const Launch& launch, std::span<const LaunchBuffers* const> devices,
                      memory::Traffic& traffic) {
   std::vector<memory::Versions> arrays;
   for (const Binding& binding : launch.bindings) {
@@ -15,10 +15,10 @@ bool combine_results(const Launch& launch, std::span<const Holdings* const> devi
                                              .unit = binding.store_unit,
                                              .scalar = binding.scalar,
                                              .reduction = binding.memory().reach.reduction});
-    for (const Holdings* held : devices) {
+    for (const LaunchBuffers* held : devices) {
       if (!held->result(binding)) continue;
       versions.copies.push_back(held->result(binding));
-      versions.markers.push_back(held->link().marker.word());
+      versions.markers.push_back(held->context().marker.word());
     }
     if (versions.copies.empty()) continue;
     if (binding.role == Binding::Role::reduced) versions.kind = memory::Versions::Kind::reduced;
@@ -35,4 +35,4 @@ bool combine_results(const Launch& launch, std::span<const Holdings* const> devi
                        /*any_wins=*/launch.signature->facts.prints);
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

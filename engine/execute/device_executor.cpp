@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "execute/enqueue.hpp"
+#include "execute/kernel_call.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 namespace {
 
-using Kind = Placement::Kind;
-using memory::Courier;
+using Kind = PlacementKind;
+using memory::TransferBatch;
 
 /// On NVIDIA an event adds half to the cost of a short launch, and a flush a quarter. So there is a
 /// mark only after this many steps or this much work, and a flush after a little less.
@@ -25,7 +25,9 @@ constexpr double hang_factor = 20;
 /// It gets this much longer if its driver may be compiling, or if abandoning it would lose data.
 constexpr double extra_hang_seconds = 20;
 
-bool is_cpu(const memory::Link& link) { return link.device.info.kind == DeviceKind::cpu; }
+bool is_cpu(const memory::DeviceContext& context) {
+  return context.device.info.kind == DeviceKind::cpu;
+}
 
 memory::QueuedUse use_of(const Submission& submission, const Operand& operand) {
   return {.ticket = submission.ticket,
@@ -49,19 +51,19 @@ void Submission::reset() {
 
 DeviceExecutor::Outcome DeviceExecutor::submit(Submission& submission, Conditions conditions) {
   const Step& step = *submission.step;
-  memory::Link& link = *step.link;
-  submission.ticket = ++link.last_ticket;
+  memory::DeviceContext& context = *step.context;
+  submission.ticket = ++context.last_ticket;
   if (const Outcome outcome = look_up(submission, conditions); outcome != Outcome::queued)
     return outcome;
 
   for (std::size_t i = 0; i < step.operands.size(); ++i) place(submission, i);
   {
-    const std::lock_guard lock(link.launching);
+    const std::lock_guard lock(context.launching);
     // A CPU's events cost nothing. Beside other devices, a failure must not pass for that of a
     // neighbour's read.
-    const bool with_event = is_cpu(link) || step.has_company;
+    const bool with_event = is_cpu(context) || step.has_company;
     step.kernel ? enqueue_kernel(submission, with_event) : enqueue_copy(submission);
-    if (step.in_place && !link.context.coherent) host_buffers_.note_queued();
+    if (step.in_place && !context.opencl.coherent) host_buffers_.note_queued();
   }
   // Every Array learns of the step before anything else can fail.
   for (std::size_t i = 0; i < step.operands.size(); ++i) record_use(submission, i);
@@ -77,8 +79,8 @@ DeviceExecutor::Outcome DeviceExecutor::look_up(const Submission& submission,
                                                 Conditions conditions) {
   const Step& step = *submission.step;
   // The host must not touch memory on which the device may be working.
-  const bool may_be_in_use =
-      step.link->context.in_place_alignment != 0 && !conditions.idle && host_buffers_.any_in_use();
+  const bool may_be_in_use = step.context->opencl.in_place_alignment != 0 && !conditions.idle &&
+                             host_buffers_.any_in_use();
   bool blocks = false;
   locations_.resize(step.operands.size());
   for (std::size_t i = 0; i < step.operands.size(); ++i) {
@@ -87,7 +89,7 @@ DeviceExecutor::Outcome DeviceExecutor::look_up(const Submission& submission,
     bool copies = operand.kind == Kind::staged;
     if (operand.kind == Kind::resident) {
       memory::Presence& presence = locations_[i].presence;
-      presence = array.look_up(*step.link, operand.bytes, use_of(submission, operand));
+      presence = array.look_up(*step.context, operand.bytes, use_of(submission, operand));
       if (presence.has_other_window && !conditions.idle) return Outcome::needs_idle;
       const memory::ByteSet& lacking =
           presence.window.allocation ? presence.lacking : operand.bytes;
@@ -96,7 +98,7 @@ DeviceExecutor::Outcome DeviceExecutor::look_up(const Submission& submission,
                 (copies && (lacking.total() > small_transfer_bytes || !array.is_on_host(lacking)));
     } else if (operand.kind == Kind::in_place) {
       const bool fetches = array && !array.is_on_host(operand.bytes);
-      const bool clashes = host_buffers_.clashes(*step.link, operand, submission.arguments);
+      const bool clashes = host_buffers_.clashes(*step.context, operand, submission.arguments);
       if ((fetches || clashes) && !conditions.idle) return Outcome::needs_idle;
       blocks |= fetches;
     }
@@ -116,11 +118,11 @@ void DeviceExecutor::place(Submission& submission, std::size_t index) {
   const memory::ArrayPart array = operand.array(submission.arguments);
   if (array && !operand.filled) fetch(submission, array, operand.bytes);
   if (operand.kind == Kind::in_place) {
-    auto buffer = host_buffers_.wrap(*step.link, operand, submission.arguments);
+    auto buffer = host_buffers_.wrap(*step.context, operand, submission.arguments);
     location.buffer = buffer.get();
     submission.buffers.push_back(std::move(buffer));
   } else if (step.kernel) {
-    auto allocation = step.link->memory.allocate(operand.extent.bytes);
+    auto allocation = step.context->memory.allocate(operand.extent.bytes);
     location.buffer = &allocation->buffer;
     submission.buffers.push_back(std::move(allocation));
     if (!operand.filled) upload_to(submission, operand, location, operand.bytes);
@@ -132,15 +134,15 @@ void DeviceExecutor::place_resident(Submission& submission, std::size_t index) {
   const Step& step = *submission.step;
   const Operand& operand = step.operands[index];
   const memory::ArrayPart array = operand.array(submission.arguments);
-  memory::Link& link = *step.link;
+  memory::DeviceContext& context = *step.context;
   Location& location = locations_[index];
   memory::Presence& presence = location.presence;
   if (!presence.window.allocation) {
     const auto begin = static_cast<std::uint64_t>(operand.extent.origin);
     // The window is not evicted while this copy of it exists.
     const memory::Window window =
-        array.reside(step.link, {begin, begin + operand.extent.bytes}, operand.size);
-    presence = array.look_up(link, operand.bytes, use_of(submission, operand));
+        array.reside(step.context, {begin, begin + operand.extent.bytes}, operand.size);
+    presence = array.look_up(context, operand.bytes, use_of(submission, operand));
   }
   location.buffer = &presence.window.allocation->buffer;
   location.handle = (*location.buffer)();
@@ -149,7 +151,7 @@ void DeviceExecutor::place_resident(Submission& submission, std::size_t index) {
 
   const bool uploads = !operand.filled && !presence.lacking.empty();
   if (presence.is_behind_image && (!operand.image || uploads)) {
-    auto [command, bytes] = array.whole().pack(link, submission.ticket);
+    auto [command, bytes] = array.whole().pack(context, submission.ticket);
     submission.commands.push_back(std::move(command));
     submission.changes.push_back({&array.whole(), memory::ByteSet(bytes)});
   }
@@ -157,10 +159,10 @@ void DeviceExecutor::place_resident(Submission& submission, std::size_t index) {
     fetch(submission, array, presence.lacking);
     submission.changes.push_back({&array.whole(), array.in(presence.lacking)});
     upload_to(submission, operand, location, presence.lacking);
-    array.uploaded(link, presence.lacking);
+    array.uploaded(context, presence.lacking);
   }
   if (operand.image) {
-    auto use = array.use_as_image(link, operand.bytes.hull(), *operand.image, /*refresh=*/false);
+    auto use = array.use_as_image(context, operand.bytes.hull(), *operand.image, /*refresh=*/false);
     location.handle = use.image->handle()();
     submission.buffers.push_back(std::move(use.image));
     for (cl::Event& command : use.commands) submission.commands.push_back(std::move(command));
@@ -179,35 +181,35 @@ void DeviceExecutor::fetch(Submission& submission, const memory::ArrayPart& arra
 
 void DeviceExecutor::upload_to(Submission& submission, const Operand& operand,
                                const Location& location, memory::ByteSet bytes) {
-  memory::Link& link = *submission.step->link;
+  memory::DeviceContext& context = *submission.step->context;
   const auto& array = operand.memory(submission.arguments).array;
   submission.bytes_in += bytes.total();
   const memory::Transfer transfer{.buffer = location.buffer,
                                   .origin = location.origin,
                                   .host = operand.host(submission.arguments),
                                   .bytes = std::move(bytes),
-                                  .direct = array ? array->pinned_for(link) : nullptr,
+                                  .direct = array ? array->pinned_for(context) : nullptr,
                                   .resident = true};
   memory::Gate gate;
   set_deadline(gate, extra_hang_seconds / hang_factor);
-  Courier courier(link, gate, Courier::Route::kernel_queue, nullptr);
-  courier.upload({&transfer, 1});
-  for (cl::Event& command : courier.hand_over()) submission.commands.push_back(std::move(command));
+  TransferBatch batch(context, gate, TransferBatch::Route::kernel_queue, nullptr);
+  batch.upload({&transfer, 1});
+  for (cl::Event& command : batch.hand_over()) submission.commands.push_back(std::move(command));
 }
 
 void DeviceExecutor::enqueue_kernel(Submission& submission, bool with_event) {
   const Step& step = *submission.step;
   KernelCall call(*step.kernel);
-  call.add_all(*step.link, submission.arguments, [&](std::size_t argument) -> DevicePointer {
+  call.add_all(*step.context, submission.arguments, [&](std::size_t argument) -> DevicePointer {
     const auto& [operand, zero] = step.pointers[argument];
     if (!operand) return {};
     const Location& location = locations_[*operand];
     return {location.handle, step.operands[*operand].image ? 0 : zero - location.origin};
   });
-  Enqueued enqueued = call.enqueue(*step.link, *submission.shape, step.box, with_event);
+  Enqueued enqueued = call.enqueue(*step.context, *submission.shape, step.box, with_event);
   submission.started = true;
   if (with_event) submission.commands.push_back(std::move(enqueued.event));
-  submission.marked = with_event && (!step.in_place || step.link->context.coherent) &&
+  submission.marked = with_event && (!step.in_place || step.context->opencl.coherent) &&
                       !host_buffers_.any_unsynchronised();
 }
 
@@ -218,7 +220,7 @@ void DeviceExecutor::enqueue_copy(Submission& submission) {
   Location& from = locations_[0];
   Location& to = locations_[1];
   if (step.is_large_transfer()) {
-    if (!submission.transit) submission.transit = step.link->memory.allocate(bytes.size());
+    if (!submission.transit) submission.transit = step.context->memory.allocate(bytes.size());
     Location& staged = from.buffer ? to : from;
     staged.buffer = &submission.transit->buffer;
     staged.origin = static_cast<std::int64_t>(bytes.begin);
@@ -228,7 +230,7 @@ void DeviceExecutor::enqueue_copy(Submission& submission) {
     upload_to(submission, source, to, source.bytes);
   } else if (to.buffer) {
     submission.commands.push_back(
-        step.link->kernels.enqueue([&](const cl::CommandQueue& queue, cl::Event* event) {
+        step.context->kernels.enqueue([&](const cl::CommandQueue& queue, cl::Event* event) {
           queue.enqueueCopyBuffer(*from.buffer, *to.buffer, bytes.begin - from.origin,
                                   bytes.begin - to.origin, bytes.size(), nullptr, event);
         }));
@@ -249,7 +251,7 @@ void DeviceExecutor::record_use(Submission& submission, std::size_t index) {
   if (operand.kind != Kind::resident) return;
 
   memory::ByteSet bytes = array.in(operand.bytes);
-  auto queued = array.whole().note_queued(*step.link, bytes, use_of(submission, operand));
+  auto queued = array.whole().note_queued(*step.context, bytes, use_of(submission, operand));
   if (!operand.written()) return;
   submission.changes.push_back({&array.whole(), std::move(bytes), std::move(queued.was_on_host)});
   // The view that follows then waits for the device once, and not twice.
@@ -267,10 +269,10 @@ void DeviceExecutor::request_download(Submission& submission, std::size_t index,
                                   .bytes = operand.bytes};
   memory::Gate gate;
   set_deadline(gate, extra_hang_seconds / hang_factor);
-  Courier courier(*submission.step->link, gate, Courier::Route::kernel_queue, nullptr);
-  submission.downloads.push_back({index, courier.request({&transfer, 1})});
+  TransferBatch batch(*submission.step->context, gate, TransferBatch::Route::kernel_queue, nullptr);
+  submission.downloads.push_back({index, batch.request({&transfer, 1})});
   ++downloads_in_flight_;
-  for (cl::Event& command : courier.hand_over()) submission.commands.push_back(std::move(command));
+  for (cl::Event& command : batch.hand_over()) submission.commands.push_back(std::move(command));
   submission.bytes_out += operand.bytes.total();
   submission.marked = !host_buffers_.any_unsynchronised();
 }
@@ -284,11 +286,11 @@ void DeviceExecutor::pace(Submission& submission, bool watched) {
   const bool due = ++unmarked_steps_ >= max_unmarked_steps ||
                    unmarked_seconds_ >= max_unmarked_seconds || watched;
   if (due && !submission.marked) {
-    submission.commands.push_back(mark(*step.link));
+    submission.commands.push_back(mark(*step.context));
     submission.marked = true;
     unflushed_seconds_ = 0;
   } else if (submission.marked || unflushed_seconds_ >= max_unflushed_seconds) {
-    if (submission.downloads.empty()) step.link->kernels.flush();  // A download has done that.
+    if (submission.downloads.empty()) step.context->kernels.flush();  // A download has done that.
     unflushed_seconds_ = 0;
   }
   if (!submission.marked) return;
@@ -296,11 +298,11 @@ void DeviceExecutor::pace(Submission& submission, bool watched) {
   unmarked_seconds_ = 0;
 }
 
-cl::Event DeviceExecutor::mark(memory::Link& link) {
-  const std::lock_guard lock(link.launching);
-  host_buffers_.synchronise(link);
-  cl::Event marker = link.kernels.mark();
-  link.kernels.flush();
+cl::Event DeviceExecutor::mark(memory::DeviceContext& context) {
+  const std::lock_guard lock(context.launching);
+  host_buffers_.synchronise(context);
+  cl::Event marker = context.kernels.mark();
+  context.kernels.flush();
   return marker;
 }
 
@@ -312,7 +314,7 @@ void DeviceExecutor::set_deadline(memory::Gate& gate, double expected_seconds) c
 
 void DeviceExecutor::await(std::span<Submission* const> submissions) const {
   const Submission& last = *submissions.back();
-  const memory::Link& link = *last.step->link;
+  const memory::DeviceContext& context = *last.step->context;
   double seconds = 0;
   bool in_place = false;
   for (const Submission* submission : submissions) {
@@ -320,33 +322,33 @@ void DeviceExecutor::await(std::span<Submission* const> submissions) const {
     in_place = in_place || submission->step->in_place;
   }
   // A kernel that works on the caller's memory cannot be abandoned.
-  if (in_place) return memory::require_success(link.kernels.outlast(last.commands.back()));
+  if (in_place) return memory::require_success(context.kernels.outlast(last.commands.back()));
 
   const bool loses_data =
       submissions.size() > 1 || std::ranges::any_of(last.step->operands, &Operand::updated);
   memory::Gate gate;
   set_deadline(gate, seconds);
-  if (loses_data || is_cpu(link)) gate.postpone_deadline(extra_hang_seconds);
-  if (last.step->has_company || is_cpu(link)) gate.spare_cores();
+  if (loses_data || is_cpu(context)) gate.postpone_deadline(extra_hang_seconds);
+  if (last.step->has_company || is_cpu(context)) gate.spare_cores();
   gate.await(last.commands.back());
 }
 
 bool DeviceExecutor::has_completed(const Submission& submission) {
-  if (submission.step->link->failed_behind_tickets)
+  if (submission.step->context->failed_behind_tickets)
     throw cl::Error(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "a command on the device");
   return std::ranges::all_of(submission.commands, memory::completed);
 }
 
 void DeviceExecutor::complete(Submission& submission) {
   const Step& step = *submission.step;
-  memory::Link& link = *step.link;
-  link.confirmed_ticket.store(submission.ticket, std::memory_order_release);
+  memory::DeviceContext& context = *step.context;
+  context.confirmed_ticket.store(submission.ticket, std::memory_order_release);
   for (auto& [index, round] : submission.downloads) {
     const Operand& operand = step.operands[index];
     if (const memory::ArrayPart array = operand.array(submission.arguments)) {
-      array.whole().deliver(link, submission.ticket, array.in(operand.bytes), round.copies);
+      array.whole().deliver(context, submission.ticket, array.in(operand.bytes), round.copies);
     } else {
-      link.host->team().copy(round.copies);
+      context.host->team().copy(round.copies);
     }
     for (const memory::StagingPool::Loan& slot : round.slots) slot->last_use = {};
     --downloads_in_flight_;
@@ -357,10 +359,10 @@ void DeviceExecutor::complete(Submission& submission) {
 }
 
 memory::ByteSet DeviceExecutor::undo(std::span<Submission* const> submissions) {
-  memory::Link& link = *submissions.front()->step->link;
+  memory::DeviceContext& context = *submissions.front()->step->context;
   if (std::ranges::any_of(submissions, [](const Submission* one) { return one->step->in_place; })) {
-    link.kernels.insist_on_flush();
-    clFinish(link.kernels.raw());
+    context.kernels.insist_on_flush();
+    clFinish(context.kernels.raw());
   }
   host_buffers_.forget();
 
@@ -385,12 +387,12 @@ memory::ByteSet DeviceExecutor::undo(std::span<Submission* const> submissions) {
   for (auto latest = submissions.rbegin(); latest != submissions.rend(); ++latest) {
     Submission& submission = **latest;
     for (const Submission::Change& change : submission.changes)
-      change.array->undo_queued(link, change.on_device, change.was_on_host);
+      change.array->undo_queued(context, change.on_device, change.was_on_host);
     // A hung upload may yet read an Array's pinned memory.
     for (const Operand& operand : submission.step->operands) {
       const auto& array = operand.memory(submission.arguments).array;
-      if (auto pinned = array ? array->pinned_for(link) : nullptr)
-        link.retire(link.health(), {&pinned, 1});
+      if (auto pinned = array ? array->pinned_for(context) : nullptr)
+        context.retire(context.health(), {&pinned, 1});
     }
     downloads_in_flight_ -= static_cast<unsigned>(submission.downloads.size());
     submission.reset();
@@ -402,18 +404,18 @@ void DeviceExecutor::upload(Submission& submission) const {
   const Step& step = *submission.step;
   const Operand& source = step.operands[0];
   const auto& array = source.memory(submission.arguments).array;
-  submission.transit = step.link->memory.allocate(source.bytes.total());
+  submission.transit = step.context->memory.allocate(source.bytes.total());
   const memory::Transfer transfer{.buffer = &submission.transit->buffer,
                                   .origin = static_cast<std::int64_t>(source.bytes.hull().begin),
                                   .host = source.host(submission.arguments),
                                   .bytes = source.bytes,
-                                  .direct = array ? array->pinned_for(*step.link) : nullptr};
+                                  .direct = array ? array->pinned_for(*step.context) : nullptr};
   memory::Gate gate;
   set_deadline(gate, step.seconds);
-  gate.extend_deadline_to(step.link->busy_until);
-  Courier courier(*step.link, gate, Courier::Route::separate_queues, nullptr);
-  courier.upload({&transfer, 1});
-  courier.await();
+  gate.extend_deadline_to(step.context->busy_until);
+  TransferBatch batch(*step.context, gate, TransferBatch::Route::separate_queues, nullptr);
+  batch.upload({&transfer, 1});
+  batch.await();
   submission.bytes_in += source.bytes.total();
 }
 
@@ -421,7 +423,7 @@ bool DeviceExecutor::download(Submission& submission) {
   const Step& step = *submission.step;
   const Operand& target = step.operands[1];
   submission.bytes_out += target.bytes.total();
-  return memory::rescue(*step.link,
+  return memory::rescue(*step.context,
                         {.buffer = &submission.transit->buffer,
                          .origin = static_cast<std::int64_t>(target.bytes.hull().begin),
                          .host = target.host(submission.arguments),
@@ -429,4 +431,4 @@ bool DeviceExecutor::download(Submission& submission) {
                         /*behind_kernels=*/false, nullptr);
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

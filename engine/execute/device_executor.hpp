@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "execute/host_buffers.hpp"
-#include "memory/courier.hpp"
+#include "memory/transfer_batch.hpp"
 #include "plan/plan.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 /// One step from the moment that it is queued on a device until its outcome is known. It holds what
 /// the device may still be using, and what is needed to undo it.
@@ -24,7 +24,7 @@ struct Submission {
   /// Results that come back through pinned memory.
   struct Download {
     std::size_t operand = 0;
-    memory::Courier::Round round;
+    memory::TransferBatch::Round round;
   };
 
   const Step* step = nullptr;
@@ -73,7 +73,7 @@ class DeviceExecutor {
   /// Also throws OutOfMemory, or DeviceError if an input was lost.
   [[nodiscard]] Outcome submit(Submission& submission, Conditions conditions);
   /// Enqueues a command that ends when everything before it has, and sends the queue to the device.
-  [[nodiscard]] cl::Event mark(memory::Link& link);
+  [[nodiscard]] cl::Event mark(memory::DeviceContext& context);
   /// Waits for the mark of the last of these submissions, which are all that precede it.
   void await(std::span<Submission* const> submissions) const;
   /// Whether all of its commands have completed.
@@ -125,4 +125,4 @@ class DeviceExecutor {
   double unflushed_seconds_ = 0;
 };
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "execute/dispatch.hpp"
+#include "execute/balanced_run.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 namespace {
 
 /// Marks the Arrays that are worth keeping on the devices.
@@ -58,12 +58,13 @@ Report empty_report(const Launch& launch, double start) {
 Measurement execute_launch(const std::shared_ptr<Launch>& launch, double start, Sampling sampling) {
   if (launch->units.empty()) return {empty_report(*launch, start)};
   choose_residents(*launch);
-  Experience& experience = launch->kernel->experience(form_of(*launch), !!launch->options.host);
-  if (experience.conflicts.allows_split()) {
+  ProfileEntry& profile_entry =
+      launch->kernel->profile_entry(form_of(*launch), !!launch->options.host);
+  if (profile_entry.conflicts.allows_split()) {
     const auto run =
-        std::make_shared<Dispatch>(launch, experience, start, sampling.repeated_seconds);
+        std::make_shared<BalancedRun>(launch, profile_entry, start, sampling.repeated_seconds);
     std::optional<Report> report = run->run();
-    experience.conflicts.note(!report);
+    profile_entry.conflicts.note(!report);
     if (report) {
       auto assignment = sampling.wants_assignment ? run->assignment(*report) : nullptr;
       return {std::move(*report), std::move(assignment)};
@@ -80,9 +81,9 @@ Measurement execute_launch(const std::shared_ptr<Launch>& launch, double start, 
       "kernel runs whole on one device.");
   for (std::size_t b = 0; b < whole->bindings.size(); ++b)
     whole->bindings[b].stays = launch->bindings[b].stays;
-  return {*std::make_shared<Dispatch>(
-               whole, whole->kernel->experience(form_of(*whole), /*with_host=*/false), start, 0)
+  return {*std::make_shared<BalancedRun>(
+               whole, whole->kernel->profile_entry(form_of(*whole), /*with_host=*/false), start, 0)
                ->run()};
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

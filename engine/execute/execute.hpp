@@ -1,10 +1,10 @@
 #pragma once
 #include <memory>
 
-#include "execute/launch.hpp"
+#include "launch/launch.hpp"
 #include "plan/assignment.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 /// How a launch stands to others of its form, most of which are not measured.
 struct Sampling {
@@ -16,4 +16,4 @@ struct Sampling {
 [[nodiscard]] Measurement execute_launch(const std::shared_ptr<Launch>& launch, double start,
                                          Sampling sampling = {});
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

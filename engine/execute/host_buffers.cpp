@@ -5,7 +5,7 @@
 
 #include "execute/placement.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 HostBuffers::Entry HostBuffers::entry_for(const Operand& operand,
                                           std::span<const Argument> arguments) {
@@ -20,9 +20,9 @@ bool HostBuffers::any_in_use() {
   return std::ranges::any_of(entries_, [](const Entry& entry) { return !entry.buffer.expired(); });
 }
 
-bool HostBuffers::clashes(const memory::Link& link, const Operand& operand,
+bool HostBuffers::clashes(const memory::DeviceContext& context, const Operand& operand,
                           std::span<const Argument> arguments) {
-  if (link.context.coherent) return false;
+  if (context.opencl.coherent) return false;
   const Entry wanted = entry_for(operand, arguments);
   const std::lock_guard lock(mutex_);
   return std::ranges::any_of(entries_, [&](const Entry& entry) {
@@ -32,11 +32,11 @@ bool HostBuffers::clashes(const memory::Link& link, const Operand& operand,
   });
 }
 
-std::shared_ptr<const cl::Buffer> HostBuffers::wrap(const memory::Link& link,
+std::shared_ptr<const cl::Buffer> HostBuffers::wrap(const memory::DeviceContext& context,
                                                     const Operand& operand,
                                                     std::span<const Argument> arguments) {
   Entry wanted = entry_for(operand, arguments);
-  wanted.to_be_written = operand.written() && !link.context.coherent;
+  wanted.to_be_written = operand.written() && !context.opencl.coherent;
   const std::lock_guard lock(mutex_);
   for (Entry& entry : entries_) {
     if (entry.addresses != wanted.addresses || entry.writable != wanted.writable) continue;
@@ -46,8 +46,8 @@ std::shared_ptr<const cl::Buffer> HostBuffers::wrap(const memory::Link& link,
     }
   }
   auto buffer = std::make_shared<const cl::Buffer>(
-      wrap_host_memory(link, operand.host(arguments) + operand.extent.origin, operand.extent.bytes,
-                       wanted.writable));
+      wrap_host_memory(context, operand.host(arguments) + operand.extent.origin,
+                       operand.extent.bytes, wanted.writable));
   if ((*buffer)() == nullptr) throw memory::OutOfMemory("its driver cannot share that memory");
   std::erase_if(entries_, [](const Entry& entry) { return entry.buffer.expired(); });
   wanted.buffer = buffer;
@@ -62,7 +62,7 @@ void HostBuffers::note_queued() {
   }
 }
 
-void HostBuffers::synchronise(const memory::Link& link) {
+void HostBuffers::synchronise(const memory::DeviceContext& context) {
   if (!unsynchronised_) return;
   const std::lock_guard lock(mutex_);
   for (Entry& entry : entries_) {
@@ -70,10 +70,10 @@ void HostBuffers::synchronise(const memory::Link& link) {
     if (!buffer || !entry.written) continue;
     // With no event of its own, a failure shows in the command that follows.
     void* mapped = nullptr;
-    link.kernels.enqueue([&](const cl::CommandQueue& queue, cl::Event*) {
+    context.kernels.enqueue([&](const cl::CommandQueue& queue, cl::Event*) {
       mapped = queue.enqueueMapBuffer(*buffer, CL_FALSE, CL_MAP_READ, 0, entry.addresses.size());
     });
-    link.kernels.enqueue([&](const cl::CommandQueue& queue, cl::Event*) {
+    context.kernels.enqueue([&](const cl::CommandQueue& queue, cl::Event*) {
       queue.enqueueUnmapMemObject(*buffer, mapped);
     });
     entry.written = false;
@@ -87,4 +87,4 @@ void HostBuffers::forget() {
   unsynchronised_ = false;
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

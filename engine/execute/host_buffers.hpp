@@ -7,7 +7,7 @@
 
 #include "plan/plan.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 /// The buffers over the host's memory that one device's queued steps are using. Steps in a row
 /// share them, because making one is slow on a GPU, and because OpenCL leaves it undefined to use
@@ -16,21 +16,21 @@ class HostBuffers {
  public:
   [[nodiscard]] bool any_in_use();
   /// Whether the operand would need a buffer that overlaps one in use.
-  [[nodiscard]] bool clashes(const memory::Link& link, const Operand& operand,
+  [[nodiscard]] bool clashes(const memory::DeviceContext& context, const Operand& operand,
                              std::span<const Argument> arguments);
   /// Throws OutOfMemory if the driver will not share that memory.
-  [[nodiscard]] std::shared_ptr<const cl::Buffer> wrap(const memory::Link& link,
+  [[nodiscard]] std::shared_ptr<const cl::Buffer> wrap(const memory::DeviceContext& context,
                                                        const Operand& operand,
                                                        std::span<const Argument> arguments);
 
-  // The rest needs `Link::launching` held, except to ask.
+  // The rest needs `DeviceContext::launching` held, except to ask.
 
   /// The kernel for which buffers were last wrapped is in the queue.
   void note_queued();
   /// Whether a kernel's results may be in a cache or a copy of the driver's.
   [[nodiscard]] bool any_unsynchronised() const { return unsynchronised_; }
   /// Enqueues what brings those results to the host's memory.
-  void synchronise(const memory::Link& link);
+  void synchronise(const memory::DeviceContext& context);
   void forget();
 
  private:
@@ -49,4 +49,4 @@ class HostBuffers {
   std::atomic<bool> unsynchronised_ = false;
 };
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

@@ -1,14 +1,10 @@
 #include "execute/host_device.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <exception>
 #include <mutex>
 
-#include "execute/check.hpp"
-
-namespace tandem::execute {
+namespace tandem::runtime {
 namespace {
 
 /// Enough parts for each thread to even out work that varies along the grid.
@@ -23,16 +19,6 @@ std::vector<void*> array_addresses(const Launch& launch) {
 }
 
 }  // namespace
-
-void check_host_function(const Launch& launch) {
-  for (const Binding& binding : launch.bindings) {
-    if (!binding.written() || binding.sliced) continue;
-    throw ArgumentError(
-        fmt::format("{}: the host's function writes in place, so what it writes needs a reach that "
-                    "keeps pieces apart. Declare per_item(), per_row(), per_group() or touches().",
-                    name_argument(launch.parameters(), binding.uses.front().index)));
-  }
-}
 
 memory::Gate::Pass run_on_host(const Launch& launch, schedule::Range units, memory::Gate& gate,
                                memory::Traffic& traffic) {
@@ -67,4 +53,4 @@ memory::Gate::Pass run_on_host(const Launch& launch, schedule::Range units, memo
   return pass;
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

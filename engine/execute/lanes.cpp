@@ -1,13 +1,13 @@
-// The part of Dispatch that runs pieces, and deals with devices that fail.
+// The part of BalancedRun that runs pieces, and deals with devices that fail.
 #include <algorithm>
 #include <utility>
 
-#include "execute/dispatch.hpp"
+#include "execute/balanced_run.hpp"
 #include "execute/host_device.hpp"
 #include "execute/routine_piece.hpp"
-#include "execute/work.hpp"
+#include "launch/work.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 namespace {
 
 /// How long a device that has left is still waited for, so that its buffers can be reused.
@@ -19,7 +19,7 @@ constexpr double hopeless_bytes_per_second = 50e6;
 
 }  // namespace
 
-bool Dispatch::start_lane(std::size_t device, std::optional<schedule::Piece> first) {
+bool BalancedRun::start_lane(std::size_t device, std::optional<schedule::Piece> first) {
   const auto lane = [self = shared_from_this(), device, first] { self->run_lane(device, first); };
   if (!machine_.threads.start(lane)) return false;
   ++members_[device].lanes;
@@ -27,7 +27,7 @@ bool Dispatch::start_lane(std::size_t device, std::optional<schedule::Piece> fir
   return true;
 }
 
-void Dispatch::run_lane(std::size_t device, std::optional<schedule::Piece> first) {
+void BalancedRun::run_lane(std::size_t device, std::optional<schedule::Piece> first) {
   using Action = schedule::Step::Action;
   Member& member = members_[device];
   Lock lock(mutex_);
@@ -64,10 +64,10 @@ void Dispatch::run_lane(std::size_t device, std::optional<schedule::Piece> first
 
 /// A piece may lack memory only because other pieces on its device hold it. Waits for one of them
 /// to end, and returns false if there is none.
-bool Dispatch::wait_for_room(Member& member, unsigned ended_before, bool had_stragglers,
-                             Lock& lock) {
+bool BalancedRun::wait_for_room(Member& member, unsigned ended_before, bool had_stragglers,
+                                Lock& lock) {
   const auto in_the_way = [&] {
-    return member.tasks - member.starved > 1 || member.station->link().stragglers > 0;
+    return member.tasks - member.starved > 1 || member.runner->context().stragglers > 0;
   };
   bool waited = had_stragglers;
   while (member.stage == Member::Stage::ready && member.tasks_ended == ended_before) {
@@ -81,15 +81,16 @@ bool Dispatch::wait_for_room(Member& member, unsigned ended_before, bool had_str
   return member.stage == Member::Stage::ready && (waited || member.tasks_ended != ended_before);
 }
 
-Dispatch::Outcome Dispatch::try_piece(Member& member, schedule::Piece piece, Laps& timing) {
+BalancedRun::Outcome BalancedRun::try_piece(Member& member, schedule::Piece piece,
+                                            StageTimes& timing) {
   try {
-    if (member.station) return {.pass = member.station->run(piece, timing)};
+    if (member.runner) return {.pass = member.runner->run(piece, timing)};
     const double begin = memory::now();
     memory::Gate::Pass pass = run_on_host(*launch_, piece.units, member.gate, traffic_);
     timing.kernel_end = memory::now();
     timing.kernel_seconds = timing.kernel_end - begin;
     return {.pass = std::move(pass)};
-  } catch (const Station::PieceTooLarge&) {
+  } catch (const PieceRunner::PieceTooLarge&) {
     return {.failure = std::current_exception(), .too_large = true, .lacks_room = true};
   } catch (const memory::OutOfMemory&) {
     // A routine may have begun.
@@ -100,20 +101,20 @@ Dispatch::Outcome Dispatch::try_piece(Member& member, schedule::Piece piece, Lap
 }
 
 /// Ends the task that the caller has begun.
-void Dispatch::perform(std::size_t device, schedule::Piece piece, Lock& lock) {
+void BalancedRun::perform(std::size_t device, schedule::Piece piece, Lock& lock) {
   Member& member = members_[device];
   const Piece box = launch_->box(piece.units);
   member.log.note_decision(piece.probe ? Decision::Kind::probe : Decision::Kind::piece,
                            memory::now(), items_in(box));
-  if (member.station) {
-    member.station->link().busy_until =
+  if (member.runner) {
+    member.runner->context().busy_until =
         has_company(device) ? start_ + balancer_.deadline(device) : memory::never;
   }
-  Laps timing;
+  StageTimes timing;
   Outcome outcome;
   for (bool again = true; again;) {
     const unsigned ended_before = member.tasks_ended;
-    const bool had_stragglers = member.station && member.station->link().stragglers > 0;
+    const bool had_stragglers = member.runner && member.runner->context().stragglers > 0;
     lock.unlock();
     outcome = try_piece(member, piece, timing);
     lock.lock();
@@ -126,8 +127,8 @@ void Dispatch::perform(std::size_t device, schedule::Piece piece, Lock& lock) {
   } else if (member.stage == Member::Stage::gone && piece.probe && timing.kernel_seconds > 0) {
     // Too late to count, but it shows how slow the device is.
     balancer_.finished(device, piece, timing, elapsed());
-    const std::lock_guard profile_lock(experience_.mutex);
-    if (taught_) balancer_.teach_late(experience_.profile, device);
+    const std::lock_guard profile_lock(profile_entry_.mutex);
+    if (taught_) balancer_.teach_late(profile_entry_.profile, device);
   } else if (outcome.too_large && balancer_.shrink(device, piece)) {
     member.log.note_decision(Decision::Kind::shrunk, memory::now(), items_in(box));
   } else {
@@ -136,7 +137,7 @@ void Dispatch::perform(std::size_t device, schedule::Piece piece, Lock& lock) {
   end_task(member);
 }
 
-void Dispatch::start_collection(std::size_t device, Lock& lock) {
+void BalancedRun::start_collection(std::size_t device, Lock& lock) {
   Member& member = members_[device];
   std::uint64_t bytes = 0;
   for (const Binding& binding : launch_->bindings) bytes += binding.bytes;
@@ -155,14 +156,14 @@ void Dispatch::start_collection(std::size_t device, Lock& lock) {
 }
 
 /// Ends the task that `start_collection` has begun.
-void Dispatch::collect(std::size_t device, Lock& lock) {
+void BalancedRun::collect(std::size_t device, Lock& lock) {
   Member& member = members_[device];
   memory::Gate::Pass pass;
   std::exception_ptr failure;
   const double begin = memory::now();
   lock.unlock();
   try {
-    pass = member.station->holdings().collect();
+    pass = member.runner->launch_buffers().collect();
   } catch (...) {
     failure = std::current_exception();
   }
@@ -174,33 +175,33 @@ void Dispatch::collect(std::size_t device, Lock& lock) {
   end_task(member);
 }
 
-void Dispatch::begin_task(Member& member) {
+void BalancedRun::begin_task(Member& member) {
   if (member.tasks++ == 0) member.busy_since = memory::now();
 }
 
-void Dispatch::end_task(Member& member) {
+void BalancedRun::end_task(Member& member) {
   ++member.tasks_ended;
   if (--member.tasks == 0) {
-    if (member.station) member.station->link().busy_until = 0;
+    if (member.runner) member.runner->context().busy_until = 0;
     member.log.report.busy_seconds += memory::now() - member.busy_since;
     if (std::exchange(member.straggling, false)) {
-      memory::Link& link = member.station->link();
-      if (over_) member.station.reset();  // Another launch may be waiting for its memory.
-      --link.stragglers;
+      memory::DeviceContext& context = member.runner->context();
+      if (over_) member.runner.reset();  // Another launch may be waiting for its memory.
+      --context.stragglers;
     }
   }
   announce_change();
 }
 
-void Dispatch::handle_failure(std::size_t device, const std::exception_ptr& failure) {
-  using Health = memory::Link::Health;
+void BalancedRun::handle_failure(std::size_t device, const std::exception_ptr& failure) {
+  using Health = memory::DeviceContext::Health;
   try {
     std::rethrow_exception(failure);
   } catch (const memory::Dismissed&) {
     return;
   } catch (const memory::TimedOut& error) {
     fail(device, error.what(), Health::hung);
-  } catch (const Station::PieceTooLarge& error) {
+  } catch (const PieceRunner::PieceTooLarge& error) {
     fail(device, error.what(), error.by_driver ? Health::failed : Health::working);
   } catch (const memory::OutOfMemory& error) {
     fail(device, error.what(), Health::working);
@@ -214,19 +215,20 @@ void Dispatch::handle_failure(std::size_t device, const std::exception_ptr& fail
   }
 }
 
-void Dispatch::fail(std::size_t device, std::string cause, memory::Link::Health health) {
+void BalancedRun::fail(std::size_t device, std::string cause,
+                       memory::DeviceContext::Health health) {
   Member& member = members_[device];
   member.benched = false;
-  if (health != memory::Link::Health::working) {
-    survey_.offer(device).build->link->retire(health);
+  if (health != memory::DeviceContext::Health::working) {
+    candidates_.offer(device).build->context->retire(health);
     if (member.log.report.error.empty()) machine_.devices[device].failed(cause);
   }
   if (member.log.report.error.empty()) member.log.report.error = std::move(cause);
   dismiss(device, Decision::Kind::failed,
-          health == memory::Link::Health::hung ? 0 : failure_grace_seconds);
+          health == memory::DeviceContext::Health::hung ? 0 : failure_grace_seconds);
 }
 
-void Dispatch::dismiss(std::size_t device, Decision::Kind why, double grace_seconds) {
+void BalancedRun::dismiss(std::size_t device, Decision::Kind why, double grace_seconds) {
   Member& member = members_[device];
   if (member.stage != Member::Stage::ready) return;
   member.log.note_decision(why, memory::now());
@@ -237,35 +239,35 @@ void Dispatch::dismiss(std::size_t device, Decision::Kind why, double grace_seco
   machine_.changes.raise();
 }
 
-void Dispatch::drop_if_out(std::size_t device) {
+void BalancedRun::drop_if_out(std::size_t device) {
   Member& member = members_[device];
   if (!member.gate.empty()) return;
   member.stage = Member::Stage::gone;
   disturbed_ = true;
-  if (member.station && !member.station->roll_back() && !ending_) ending_ = total_failure();
+  if (member.runner && !member.runner->roll_back() && !ending_) ending_ = total_failure();
   if (launch_->deferred()) {
     member.log.report.items = 0;
     member.log.report.pieces.clear();
   }
-  if (member.station && member.tasks > 0) {
+  if (member.runner && member.tasks > 0) {
     member.straggling = true;
-    ++member.station->link().stragglers;
+    ++member.runner->context().stragglers;
   }
-  member.turn.reset();
+  member.hold.reset();
   balancer_.dropped(device, elapsed());
   announce_change();
 }
 
-void Dispatch::announce_change() {
+void BalancedRun::announce_change() {
   lanes_wake_.notify_all();
   machine_.changes.raise();
 }
 
-void Dispatch::wait_for_change(std::uint64_t seen, double deadline, Lock& lock) const {
+void BalancedRun::wait_for_change(std::uint64_t seen, double deadline, Lock& lock) const {
   const double seconds = deadline - elapsed();
   lock.unlock();
   machine_.changes.wait(seen, seconds);
   lock.lock();
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

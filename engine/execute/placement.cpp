@@ -5,7 +5,7 @@
 
 #include "memory/merge.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 namespace {
 
 using memory::Bytes;
@@ -14,29 +14,30 @@ using Role = Binding::Role;
 
 }  // namespace
 
-cl::Buffer wrap_host_memory(const memory::Link& link, std::byte* first, std::uint64_t bytes,
-                            bool writable) {
+cl::Buffer wrap_host_memory(const memory::DeviceContext& context, std::byte* first,
+                            std::uint64_t bytes, bool writable) {
   // With both of the flags for an input, Intel's driver copies pages that it cannot pin, such as a
   // read-only map's, rather than refuse them.
   const cl_mem_flags access =
       writable ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY | CL_MEM_HOST_READ_ONLY;
   return cl::Buffer(
-      clCreateBuffer(link.context.handle(), access | CL_MEM_USE_HOST_PTR, bytes, first, nullptr));
+      clCreateBuffer(context.opencl.handle(), access | CL_MEM_USE_HOST_PTR, bytes, first, nullptr));
 }
 
-Placement::Placement(Kind kind, memory::Link& link, const Binding& binding, ByteSet bytes)
-    : kind_(kind), link_(&link), binding_(&binding), bytes_(std::move(bytes)) {}
+Placement::Placement(Kind kind, memory::DeviceContext& context, const Binding& binding,
+                     ByteSet bytes)
+    : kind_(kind), context_(&context), binding_(&binding), bytes_(std::move(bytes)) {}
 
-Placement Placement::in_place(memory::Link& link, const Binding& binding, ByteSet bytes,
+Placement Placement::in_place(memory::DeviceContext& context, const Binding& binding, ByteSet bytes,
                               Extent extent) {
-  Placement placement(Kind::in_place, link, binding, std::move(bytes));
+  Placement placement(Kind::in_place, context, binding, std::move(bytes));
   placement.origin_ = extent.origin;
   placement.wrapper_bytes_ = extent.bytes;
   return placement;
 }
 
-Placement Placement::staged(memory::Link& link, const Binding& binding, ByteSet bytes) {
-  Placement placement(Kind::staged, link, binding, std::move(bytes));
+Placement Placement::staged(memory::DeviceContext& context, const Binding& binding, ByteSet bytes) {
+  Placement placement(Kind::staged, context, binding, std::move(bytes));
   placement.allocate_copy();
   return placement;
 }
@@ -46,38 +47,38 @@ void Placement::allocate_copy() {
   lacking_ = bytes_;
   const Extent extent = extent_of_copy(*binding_, bytes_.hull());
   origin_ = extent.origin;
-  allocation_ = link_->memory.allocate(extent.bytes);
+  allocation_ = context_->memory.allocate(extent.bytes);
 }
 
-Placement Placement::resident(memory::Link& link, const Binding& binding, ByteSet bytes,
+Placement Placement::resident(memory::DeviceContext& context, const Binding& binding, ByteSet bytes,
                               const memory::Window& window) {
-  Placement placement(Kind::resident, link, binding, std::move(bytes));
-  placement.lacking_ = binding.array.lacking(link, placement.bytes_, binding.is_image());
+  Placement placement(Kind::resident, context, binding, std::move(bytes));
+  placement.lacking_ = binding.array.lacking(context, placement.bytes_, binding.is_image());
   placement.origin_ = window.origin;
   placement.allocation_ = window.allocation;
   return placement;
 }
 
-void Placement::unpack_image(memory::Courier& courier) {
+void Placement::unpack_image(memory::TransferBatch& batch) {
   if (!binding_->is_image()) return;
   const memory::ImageLayout layout =
       image_layout(binding_->memory(), binding_->role == Role::input);
   if (is_resident()) {
-    auto use = binding_->array.use_as_image(*link_, bytes_.hull(), layout, !lacking_.empty());
+    auto use = binding_->array.use_as_image(*context_, bytes_.hull(), layout, !lacking_.empty());
     image_ = std::move(use.image);
-    for (cl::Event& command : use.commands) courier.track(std::move(command));
+    for (cl::Event& command : use.commands) batch.track(std::move(command));
   } else {
-    image_ = std::make_shared<const memory::DeviceImage>(link_->context.handle, layout);
-    courier.track(image_->unpack(link_->kernels, buffer()));
+    image_ = std::make_shared<const memory::DeviceImage>(context_->opencl.handle, layout);
+    batch.track(image_->unpack(context_->kernels, buffer()));
   }
 }
 
-void Placement::pack_image(memory::Courier& courier) const {
+void Placement::pack_image(memory::TransferBatch& batch) const {
   if (image_ && binding_->written() && !is_resident())
-    courier.track(image_->pack(link_->kernels, buffer()));
+    batch.track(image_->pack(context_->kernels, buffer()));
 }
 
-void Placement::make_private() { private_copy_ = link_->host->scratch(binding_->bytes); }
+void Placement::make_private() { private_copy_ = context_->host->scratch(binding_->bytes); }
 
 std::vector<Bytes> Placement::marked_ranges() const {
   if (!marked_) return {};
@@ -105,7 +106,7 @@ void Placement::prepare(std::vector<memory::Transfer>& uploads, memory::Traffic&
                      .origin = origin_,
                      .host = source,
                      .bytes = lacking_,
-                     .direct = source == binding.host ? binding.pinned_for(*link_) : nullptr,
+                     .direct = source == binding.host ? binding.pinned_for(*context_) : nullptr,
                      .resident = is_resident()});
 }
 
@@ -131,13 +132,14 @@ void Placement::make_host_current(memory::Traffic& traffic) {
 
 void Placement::wrap() {
   const Binding& binding = *binding_;
-  if (private_copy_) link_->host->team().copy({private_copy_.get(), binding.host, binding.bytes});
+  if (private_copy_)
+    context_->host->team().copy({private_copy_.get(), binding.host, binding.bytes});
   std::byte* const host = private_copy_ ? private_copy_.get() : binding.host;
-  wrapper_ = wrap_host_memory(*link_, host + origin_, wrapper_bytes_, binding.written());
+  wrapper_ = wrap_host_memory(*context_, host + origin_, wrapper_bytes_, binding.written());
   if (wrapper_() == nullptr) return allocate_copy();
   if (keeps_old_values_) {
-    snapshot_ = link_->host->scratch(bytes_.total());
-    link_->host->team().copy(copies_to_snapshot());
+    snapshot_ = context_->host->scratch(bytes_.total());
+    context_->host->team().copy(copies_to_snapshot());
   }
 }
 
@@ -153,13 +155,13 @@ std::vector<memory::Copy> Placement::copies_to_snapshot() const {
 
 bool Placement::started() {
   if (!binding_->written() || std::exchange(started_, true)) return false;
-  return is_resident() && binding_->array.begin_write(*link_, bytes_) && !binding_->markable &&
+  return is_resident() && binding_->array.begin_write(*context_, bytes_) && !binding_->markable &&
          !filled_;
 }
 
 void Placement::synchronise() const {
-  if (!is_in_place() || !binding_->written() || link_->context.coherent) return;
-  const memory::Queue& queue = link_->kernels;
+  if (!is_in_place() || !binding_->written() || context_->opencl.coherent) return;
+  const memory::Queue& queue = context_->kernels;
   void* const mapped =
       queue.map(wrapper_, CL_MAP_READ, bytes_.hull().begin - origin_, bytes_.hull().size());
   memory::require_success(queue.outlast(queue.unmap(wrapper_, mapped)));
@@ -173,7 +175,7 @@ void Placement::add_downloads(std::vector<memory::Transfer>& downloads) const {
                        .origin = origin_,
                        .host = private_copy_ ? private_copy_.get() : binding_->host,
                        .bytes = bytes_,
-                       .direct = direct ? binding_->pinned_for(*link_) : nullptr});
+                       .direct = direct ? binding_->pinned_for(*context_) : nullptr});
 }
 
 void Placement::commit() {
@@ -181,16 +183,17 @@ void Placement::commit() {
   const memory::ArrayPart& array = binding_->array;
   if (!array || private_copy_) return;
   if (binding_->written()) {
-    is_resident() ? array.written_on(*link_, bytes_, binding_->is_image())
+    is_resident() ? array.written_on(*context_, bytes_, binding_->is_image())
                   : array.written_on_host(bytes_);
   } else if (is_resident() && !lacking_.empty()) {
-    array.uploaded(*link_, lacking_);
+    array.uploaded(*context_, lacking_);
   }
 }
 
 void Placement::commit_unmarked() {
   if (is_resident() && binding_->written()) {
-    binding_->array.written_on(*link_, marked_ ? bytes_ - lacking_ : bytes_, binding_->is_image());
+    binding_->array.written_on(*context_, marked_ ? bytes_ - lacking_ : bytes_,
+                               binding_->is_image());
   }
 }
 
@@ -202,8 +205,8 @@ bool Placement::roll_back() {
   if (!snapshot_) return false;
   std::vector<memory::Copy> copies = copies_to_snapshot();
   for (memory::Copy& copy : copies) copy = {const_cast<std::byte*>(copy.from), copy.to, copy.bytes};
-  link_->host->team().copy(copies);
+  context_->host->team().copy(copies);
   return true;
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

@@ -3,15 +3,15 @@
 #include <memory>
 #include <vector>
 
-#include "execute/binding.hpp"
-#include "execute/image.hpp"
-#include "execute/placement_policy.hpp"
-#include "memory/courier.hpp"
+#include "launch/binding.hpp"
+#include "launch/image.hpp"
+#include "memory/transfer_batch.hpp"
+#include "plan/placement_policy.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 /// A buffer that is the host's memory, or a null one if the driver refuses.
-[[nodiscard]] cl::Buffer wrap_host_memory(const memory::Link& link, std::byte* first,
+[[nodiscard]] cl::Buffer wrap_host_memory(const memory::DeviceContext& context, std::byte* first,
                                           std::uint64_t bytes, bool writable);
 
 /// Where a device finds part of a binding. All but the accessors need a pass from its gate.
@@ -20,13 +20,13 @@ class Placement {
   using Kind = PlacementKind;
 
   /// The device works on the host's memory. If its driver refuses, `prepare` stages it instead.
-  [[nodiscard]] static Placement in_place(memory::Link& link, const Binding& binding,
+  [[nodiscard]] static Placement in_place(memory::DeviceContext& context, const Binding& binding,
                                           memory::ByteSet bytes, Extent extent);
   /// The device gets a copy. Throws OutOfMemory.
-  [[nodiscard]] static Placement staged(memory::Link& link, const Binding& binding,
+  [[nodiscard]] static Placement staged(memory::DeviceContext& context, const Binding& binding,
                                         memory::ByteSet bytes);
   /// The device uses, and keeps, its window on an Array.
-  [[nodiscard]] static Placement resident(memory::Link& link, const Binding& binding,
+  [[nodiscard]] static Placement resident(memory::DeviceContext& context, const Binding& binding,
                                           memory::ByteSet bytes, const memory::Window& window);
 
   [[nodiscard]] const Binding& binding() const { return *binding_; }
@@ -53,7 +53,7 @@ class Placement {
   /// Results go to `result()`, to be combined with other devices'.
   void make_private();
   /// Plants a marker rather than upload an output, if the device can build its kernels.
-  void try_marker() { marked_ = link_->marker.prepare(); }
+  void try_marker() { marked_ = context_->marker.prepare(); }
   /// The old values of an output are not needed at all.
   void assume_filled() { filled_ = true; }
   /// No download goes straight into a pinned Array, so that the device can be abandoned.
@@ -71,7 +71,7 @@ class Placement {
   /// Makes the old values current on the host, and lists those that the device lacks.
   void prepare(std::vector<memory::Transfer>& uploads, memory::Traffic& traffic);
   /// If it is an image, enqueues what puts the pixels there, behind the uploads.
-  void unpack_image(memory::Courier& courier);
+  void unpack_image(memory::TransferBatch& batch);
   /// A kernel has been enqueued on it. Returns whether the device now has the only copy of data
   /// that the kernel is changing.
   bool started();
@@ -80,7 +80,7 @@ class Placement {
   /// Releases a buffer over the host's memory, which the host may not change until then.
   void unwrap() { wrapper_ = {}; }
   /// If it is an image that is to be downloaded, enqueues what puts its pixels in the buffer.
-  void pack_image(memory::Courier& courier) const;
+  void pack_image(memory::TransferBatch& batch) const;
   void add_downloads(std::vector<memory::Transfer>& downloads) const;
   /// Records that the data is where the piece has put it.
   void commit();
@@ -91,7 +91,8 @@ class Placement {
   [[nodiscard]] bool roll_back();
 
  private:
-  Placement(Kind kind, memory::Link& link, const Binding& binding, memory::ByteSet bytes);
+  Placement(Kind kind, memory::DeviceContext& context, const Binding& binding,
+            memory::ByteSet bytes);
   void allocate_copy();
   void make_host_current(memory::Traffic& traffic);
   void wrap();
@@ -99,7 +100,7 @@ class Placement {
   [[nodiscard]] std::vector<memory::Copy> copies_to_snapshot() const;
 
   Kind kind_;
-  memory::Link* link_;
+  memory::DeviceContext* context_;
   const Binding* binding_;
   memory::ByteSet bytes_;
   memory::ByteSet lacking_;
@@ -117,4 +118,4 @@ class Placement {
   bool started_ = false;
 };
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

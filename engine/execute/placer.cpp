@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace tandem::execute {
+namespace tandem::runtime {
 namespace {
 
 /// Lost elements of an Array can be written again only where a marker shows that all of them were.
@@ -13,10 +13,10 @@ bool rewrites_lost(const Binding& binding, const memory::ByteSet& bytes) {
 
 }  // namespace
 
-Placer::Placer(const Launch& launch, std::shared_ptr<memory::Link> link, Terms terms)
+Placer::Placer(const Launch& launch, std::shared_ptr<memory::DeviceContext> context, Terms terms)
     : launch_(launch),
-      link_(std::move(link)),
-      policy_(launch, link_->device, link_.get(), std::move(terms)),
+      context_(std::move(context)),
+      policy_(launch, context_->device, context_.get(), std::move(terms)),
       windows_(launch.bindings.size()) {}
 
 Placement Placer::for_launch(const Binding& binding, bool probe) {
@@ -40,18 +40,18 @@ Placement Placer::for_piece(PlacementPolicy::Choice choice, bool may_mark) {
 
 Placement Placer::place(PlacementPolicy::Choice choice, bool lost) {
   const Binding& binding = *choice.binding;
-  if (choice.kind == Placement::Kind::in_place && !lost) {
+  if (choice.kind == PlacementKind::in_place && !lost) {
     Placement placement =
-        Placement::in_place(*link_, binding, std::move(choice.bytes), choice.extent);
+        Placement::in_place(*context_, binding, std::move(choice.bytes), choice.extent);
     if (policy_.terms().recoverable && binding.updated() && !choice.is_private)
       placement.keep_old_values();
     return placement;
   }
-  if (choice.kind == Placement::Kind::resident) {
+  if (choice.kind == PlacementKind::resident) {
     if (const memory::Window* window = window_over(binding, choice.bytes.hull()))
-      return Placement::resident(*link_, binding, std::move(choice.bytes), *window);
+      return Placement::resident(*context_, binding, std::move(choice.bytes), *window);
   }
-  Placement placement = Placement::staged(*link_, binding, std::move(choice.bytes));
+  Placement placement = Placement::staged(*context_, binding, std::move(choice.bytes));
   if (launch_.options.isolate) placement.isolate();
   return placement;
 }
@@ -60,8 +60,9 @@ const memory::Window* Placer::window_over(const Binding& binding, memory::Bytes 
   memory::Window& window = windows_[static_cast<std::size_t>(&binding - launch_.bindings.data())];
   if (!window.allocation) {
     try {
-      const std::optional<memory::Window> home = binding.array.home_on(*link_);
-      window = home ? *home : binding.array.reside(link_, policy_.window(binding), binding.bytes);
+      const std::optional<memory::Window> home = binding.array.home_on(*context_);
+      window =
+          home ? *home : binding.array.reside(context_, policy_.window(binding), binding.bytes);
     } catch (const memory::OutOfMemory&) {
       return nullptr;  // It streams instead.
     }
@@ -69,4 +70,4 @@ const memory::Window* Placer::window_over(const Binding& binding, memory::Bytes 
   return window.covers(needed) ? &window : nullptr;
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

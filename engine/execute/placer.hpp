@@ -2,10 +2,10 @@
 #include <memory>
 #include <vector>
 
-#include "execute/launch.hpp"
-#include "execute/placement_policy.hpp"
+#include "execute/placement.hpp"
+#include "launch/launch.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 /// Carries out the placement policy for one device and one launch. Not thread-safe, and each call
 /// needs a pass from the device's gate. Throws OutOfMemory or cl::Error.
@@ -13,7 +13,7 @@ class Placer {
  public:
   using Terms = PlacementPolicy::Terms;
 
-  Placer(const Launch& launch, std::shared_ptr<memory::Link> link, Terms terms);
+  Placer(const Launch& launch, std::shared_ptr<memory::DeviceContext> context, Terms terms);
 
   [[nodiscard]] const PlacementPolicy& policy() const { return policy_; }
 
@@ -28,9 +28,9 @@ class Placer {
   [[nodiscard]] const memory::Window* window_over(const Binding& binding, memory::Bytes needed);
 
   const Launch& launch_;
-  const std::shared_ptr<memory::Link> link_;
+  const std::shared_ptr<memory::DeviceContext> context_;
   const PlacementPolicy policy_;
   std::vector<memory::Window> windows_;
 };
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <utility>
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 std::vector<cl::Event> RoutinePiece::call() {
   // A library may compile its kernels in its first call.
   cold_ = setting_.build.routines_run.insert(setting_.launch.routine->name).second;
   try {
     setting_.launch.routine->enqueue(*this);
-    if (lent_queue_) commands_.push_back(link().kernels.mark());
+    if (lent_queue_) commands_.push_back(context().kernels.mark());
   } catch (const DeviceError& error) {
     drain();
     throw RoutineFault(error.what());
@@ -28,14 +28,14 @@ void RoutinePiece::start() const {
 }
 
 void RoutinePiece::drain() const {
-  if (!commands_.empty()) link().kernels.outlast(commands_.back());
-  if (lent_queue_) clFinish(link().kernels.raw());
+  if (!commands_.empty()) context().kernels.outlast(commands_.back());
+  if (lent_queue_) clFinish(context().kernels.raw());
 }
 
 cl_command_queue RoutinePiece::queue() const {
   start();
   lent_queue_ = true;
-  return link().kernels.raw();
+  return context().kernels.raw();
 }
 
 DevicePointer RoutinePiece::array(std::size_t position) const {
@@ -48,7 +48,8 @@ DevicePointer RoutinePiece::array(std::size_t position) const {
 }
 
 DevicePointer RoutinePiece::scratch(std::size_t bytes) {
-  return {scratch_.emplace_back(link().memory.allocate(std::max<std::size_t>(bytes, 1)))->buffer()};
+  return {
+      scratch_.emplace_back(context().memory.allocate(std::max<std::size_t>(bytes, 1)))->buffer()};
 }
 
 BuiltKernel& RoutinePiece::find(std::string_view kernel) const {
@@ -77,7 +78,7 @@ void RoutinePiece::enqueue(std::string_view kernel, const Grid& grid,
     std::visit([&](const auto& one) { call.add(one); }, argument);
   }
   start();
-  Enqueued enqueued = call.enqueue(link(), shape, shape.whole());
+  Enqueued enqueued = call.enqueue(context(), shape, shape.whole());
   cold_ = cold_ || enqueued.first_of_its_form;
   commands_.push_back(std::move(enqueued.event));
 }
@@ -86,10 +87,10 @@ void RoutinePiece::read(DevicePointer from, std::span<std::byte> to) {
   const cl::Buffer buffer(from.buffer, /*retainObject=*/true);
   const memory::Transfer transfer{&buffer, -from.offset, to.data(),
                                   memory::ByteSet(memory::Bytes{0, to.size()})};
-  memory::Courier courier(link(), setting_.gate, memory::Courier::Route::kernel_queue,
-                          &setting_.traffic);
-  for (const cl::Event& command : commands_) courier.track(command);
-  courier.download({&transfer, 1}, /*all_or_nothing=*/false).reset();
+  memory::TransferBatch batch(context(), setting_.gate, memory::TransferBatch::Route::kernel_queue,
+                              &setting_.traffic);
+  for (const cl::Event& command : commands_) batch.track(command);
+  batch.download({&transfer, 1}, /*all_or_nothing=*/false).reset();
   commands_.clear();
 }
 
@@ -98,10 +99,10 @@ void RoutinePiece::write(std::span<const std::byte> from, DevicePointer to) {
   const cl::Buffer buffer(to.buffer, /*retainObject=*/true);
   const memory::Transfer transfer{&buffer, -to.offset, const_cast<std::byte*>(from.data()),
                                   memory::ByteSet(memory::Bytes{0, from.size()})};
-  memory::Courier courier(link(), setting_.gate, memory::Courier::Route::kernel_queue,
-                          &setting_.traffic);
-  courier.upload({&transfer, 1});
-  for (cl::Event& command : courier.hand_over()) commands_.push_back(std::move(command));
+  memory::TransferBatch batch(context(), setting_.gate, memory::TransferBatch::Route::kernel_queue,
+                              &setting_.traffic);
+  batch.upload({&transfer, 1});
+  for (cl::Event& command : batch.hand_over()) commands_.push_back(std::move(command));
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

@@ -5,10 +5,10 @@
 #include <stdexcept>
 #include <vector>
 
-#include "execute/enqueue.hpp"
+#include "execute/kernel_call.hpp"
 #include "tandem/routine.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 /// A routine has reported that its device failed.
 struct RoutineFault : std::runtime_error {
@@ -32,8 +32,8 @@ class RoutinePiece final : public DevicePiece {
 
   explicit RoutinePiece(Setting setting) : setting_(std::move(setting)) {}
 
-  /// Calls the function, with `Link::launching` held, and returns the commands to wait for. If it
-  /// throws, they have ended.
+  /// Calls the function, with `DeviceContext::launching` held, and returns the commands to wait
+  /// for. If it throws, they have ended.
   [[nodiscard]] std::vector<cl::Event> call();
   [[nodiscard]] bool cold() const { return cold_; }
 
@@ -49,7 +49,7 @@ class RoutinePiece final : public DevicePiece {
   void write(std::span<const std::byte> from, DevicePointer to) override;
 
  private:
-  [[nodiscard]] memory::Link& link() const { return *setting_.build.link; }
+  [[nodiscard]] memory::DeviceContext& context() const { return *setting_.build.context; }
   [[nodiscard]] BuiltKernel& find(std::string_view kernel) const;
   void start() const;
   void drain() const;
@@ -62,4 +62,4 @@ class RoutinePiece final : public DevicePiece {
   bool cold_ = false;
 };
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

@@ -9,13 +9,13 @@
 #include <optional>
 #include <string_view>
 
-#include "execute/check.hpp"
 #include "execute/execute.hpp"
-#include "execute/survey.hpp"
-#include "execute/work.hpp"
+#include "launch/check.hpp"
+#include "launch/work.hpp"
 #include "memory/merge.hpp"
+#include "plan/candidates.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 namespace {
 
 /// The contents of every binding.
@@ -249,9 +249,9 @@ void run_trials(const Launch& launch) {
     contents.emplace_back(reinterpret_cast<const char*>(binding.host), binding.bytes);
   }
   std::vector<std::size_t> devices;
-  const Survey survey(launch);
+  const Candidates candidates(launch);
   for (std::size_t d = 0; d < launch.machine().devices.size(); ++d) {
-    if (survey.offer(d).state == schedule::Candidate::State::ready) devices.push_back(d);
+    if (candidates.offer(d).state == schedule::Candidate::State::ready) devices.push_back(d);
   }
 
   if (devices.empty()) return;  // The host works on the caller's arrays, whatever is declared.
@@ -281,4 +281,4 @@ void verify_declarations(const Launch& launch) {
                   launch.kernel->name(), launch.correction));
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

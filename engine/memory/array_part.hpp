@@ -43,43 +43,47 @@ class ArrayPart {
   [[nodiscard]] bool any_lost(const ByteSet& bytes) const { return array_->any_lost(in(bytes)); }
 
   /// A window that covers `needed`, of a part that is `part_bytes` long. Throws OutOfMemory.
-  [[nodiscard]] Window reside(const std::shared_ptr<Link>& link, Bytes needed,
+  [[nodiscard]] Window reside(const std::shared_ptr<DeviceContext>& context, Bytes needed,
                               std::uint64_t part_bytes) const {
     needed = needed.shifted(offset_);
     // A little room to spare lets the boundary between devices move without a new window.
     const std::uint64_t spare = needed.size() / 32;
     Bytes extent{minus(needed.begin, spare), std::min(needed.end + spare, array_->size())};
     // The next launch is likely to use another part, which should not replace this one.
-    if (part_bytes < array_->size() && link->memory.has_room_for(array_->size()))
+    if (part_bytes < array_->size() && context->memory.has_room_for(array_->size()))
       extent = {0, array_->size()};
-    return out(array_->reside(link, needed, extent));
+    return out(array_->reside(context, needed, extent));
   }
-  [[nodiscard]] std::optional<Window> home_on(const Link& link) const {
-    const Window* const home = array_->home_on(link);
+  [[nodiscard]] std::optional<Window> home_on(const DeviceContext& context) const {
+    const Window* const home = array_->home_on(context);
     return home ? std::optional(out(*home)) : std::nullopt;
   }
-  [[nodiscard]] ByteSet lacking(const Link& link, const ByteSet& bytes, bool as_image) const {
-    return array_->lacking(link, in(bytes), as_image).shifted(-offset_);
+  [[nodiscard]] ByteSet lacking(const DeviceContext& context, const ByteSet& bytes,
+                                bool as_image) const {
+    return array_->lacking(context, in(bytes), as_image).shifted(-offset_);
   }
-  void uploaded(const Link& link, const ByteSet& bytes) const { array_->uploaded(link, in(bytes)); }
-  [[nodiscard]] Replica::ImageUse use_as_image(const Link& link, Bytes bytes,
+  void uploaded(const DeviceContext& context, const ByteSet& bytes) const {
+    array_->uploaded(context, in(bytes));
+  }
+  [[nodiscard]] Replica::ImageUse use_as_image(const DeviceContext& context, Bytes bytes,
                                                const ImageLayout& layout, bool refresh) const {
-    return array_->use_as_image(link, bytes.shifted(offset_), layout, refresh);
+    return array_->use_as_image(context, bytes.shifted(offset_), layout, refresh);
   }
-  [[nodiscard]] bool begin_write(const Link& link, const ByteSet& bytes) const {
-    return array_->begin_write(link, in(bytes));
+  [[nodiscard]] bool begin_write(const DeviceContext& context, const ByteSet& bytes) const {
+    return array_->begin_write(context, in(bytes));
   }
-  void written_on(const Link& link, const ByteSet& bytes, bool through_image) const {
-    array_->written_on(link, in(bytes), through_image);
+  void written_on(const DeviceContext& context, const ByteSet& bytes, bool through_image) const {
+    array_->written_on(context, in(bytes), through_image);
   }
-  [[nodiscard]] Presence look_up(const Link& link, const ByteSet& bytes, QueuedUse use) const {
-    if (offset_ == 0) return array_->look_up(link, bytes, use);
-    Presence presence = array_->look_up(link, in(bytes), use);
+  [[nodiscard]] Presence look_up(const DeviceContext& context, const ByteSet& bytes,
+                                 QueuedUse use) const {
+    if (offset_ == 0) return array_->look_up(context, bytes, use);
+    Presence presence = array_->look_up(context, in(bytes), use);
     presence.window = out(std::move(presence.window));
     presence.lacking = presence.lacking.shifted(-offset_);
     return presence;
   }
-  [[nodiscard]] std::shared_ptr<Link> holder(const ByteSet& bytes) const {
+  [[nodiscard]] std::shared_ptr<DeviceContext> holder(const ByteSet& bytes) const {
     return array_->holder(in(bytes));
   }
 

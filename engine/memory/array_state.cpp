@@ -6,7 +6,7 @@
 #include <cstring>
 #include <utility>
 
-#include "memory/courier.hpp"
+#include "memory/transfer_batch.hpp"
 #include "platform/fork.hpp"
 #include "tandem/error.hpp"
 
@@ -18,15 +18,15 @@ constexpr std::uint64_t window_alignment = 128;
 
 }  // namespace
 
-ArrayState::ArrayState(std::shared_ptr<Host> host, const Link* pin_with, std::uint64_t bytes,
-                       std::size_t element_bytes)
+ArrayState::ArrayState(std::shared_ptr<Host> host, const DeviceContext* pin_with,
+                       std::uint64_t bytes, std::size_t element_bytes)
     : host_(std::move(host)),
       bytes_(bytes),
       element_bytes_(element_bytes),
       on_host_(Bytes{0, bytes}) {
   if (pin_with && bytes <= pin_with->device.max_allocation_bytes && host_->reserve_pinned(bytes)) {
     try {
-      pinned_ = std::make_shared<Pinned>(pin_with->context, pin_with->pinning, bytes);
+      pinned_ = std::make_shared<Pinned>(pin_with->opencl, pin_with->pinning, bytes);
     } catch (const cl::Error&) {
       host_->release_pinned(bytes);
     }
@@ -37,31 +37,31 @@ ArrayState::ArrayState(std::shared_ptr<Host> host, const Link* pin_with, std::ui
   });
 }
 
-ArrayState::ArrayState(const std::shared_ptr<Link>& link, const cl::Buffer& home,
+ArrayState::ArrayState(const std::shared_ptr<DeviceContext>& context, const cl::Buffer& home,
                        std::uint64_t bytes, std::size_t element_bytes)
-    : host_(link->host),
+    : host_(context->host),
       bytes_(bytes),
       element_bytes_(element_bytes),
       pages_(allocate_pages(bytes)),
-      home_link_(link),
+      home_context_(context),
       home_{std::make_shared<Allocation>(Allocation{home, bytes}), 0,
             static_cast<std::int64_t>(bytes)},
-      replicas_{{link, home_, ByteSet(Bytes{0, bytes})}},
-      latest_link_(link.get()) {}
+      replicas_{{context, home_, ByteSet(Bytes{0, bytes})}},
+      latest_context_(context.get()) {}
 
 void ArrayState::settle() {
   if (!adopted()) return;
   const ByteSet all(Bytes{0, bytes_});
   const Transfer transfer{.buffer = &home_.allocation->buffer,
                           .host = data(),
-                          .bytes = lacking(*home_link_, all, /*as_image=*/false),
+                          .bytes = lacking(*home_context_, all, /*as_image=*/false),
                           .resident = true};
   fetch(transfer.bytes, nullptr);
   Gate gate;
-  Courier courier(*home_link_, gate, Courier::Route::kernel_queue, nullptr);
-  courier.upload({&transfer, 1});
-  courier.await();
-  written_on(*home_link_, all, /*through_image=*/false);
+  TransferBatch batch(*home_context_, gate, TransferBatch::Route::kernel_queue, nullptr);
+  batch.upload({&transfer, 1});
+  batch.await();
+  written_on(*home_context_, all, /*through_image=*/false);
 }
 
 ArrayState::~ArrayState() {
@@ -73,8 +73,8 @@ ArrayState::~ArrayState() {
   if (pinned_) host_->release_pinned(bytes_);
 }
 
-std::shared_ptr<const Pinned> ArrayState::pinned_for(const Link& link) const {
-  return pinned_ && pinned_->belongs_to(link.context.handle) ? pinned_ : nullptr;
+std::shared_ptr<const Pinned> ArrayState::pinned_for(const DeviceContext& context) const {
+  return pinned_ && pinned_->belongs_to(context.opencl.handle) ? pinned_ : nullptr;
 }
 
 void ArrayState::fetch(const ByteSet& bytes, Traffic* traffic) {
@@ -115,67 +115,69 @@ bool ArrayState::any_lost(const ByteSet& bytes) {
   const std::lock_guard lock(mutex_);
   // What lies only on a device that has failed may be gone; the way to know is to ask for it.
   for (Replica& replica : replicas_) {
-    if (!replica.link->working()) write_back(replica, bytes, nullptr, /*direct=*/false);
+    if (!replica.context->working()) write_back(replica, bytes, nullptr, /*direct=*/false);
   }
   return current_nowhere(bytes);
 }
 
-Window ArrayState::reside(const std::shared_ptr<Link>& link, Bytes needed, Bytes extent) {
-  link->memory.note_use(weak_from_this());
+Window ArrayState::reside(const std::shared_ptr<DeviceContext>& context, Bytes needed,
+                          Bytes extent) {
+  context->memory.note_use(weak_from_this());
   {
     const std::lock_guard lock(mutex_);
-    on_several_ = on_several_ || (latest_link_ && latest_link_ != link.get());
-    latest_link_ = link.get();
-    Replica* const old = replica_on(*link);
+    on_several_ = on_several_ || (latest_context_ && latest_context_ != context.get());
+    latest_context_ = context.get();
+    Replica* const old = replica_on(*context);
     if (old && old->window.covers(needed)) return old->window;
     // Replicas on failed devices go too, so that their links can close.
     replicas_.remove_if([&](Replica& replica) {
       const bool idle = replica.window.allocation.use_count() == 1;
-      if (&replica != old && !(idle && !replica.link->working())) return false;
+      if (&replica != old && !(idle && !replica.context->working())) return false;
       write_back(replica, ByteSet(Bytes{0, bytes_}), nullptr, /*direct=*/false);
       return true;
     });
   }
   // Unlocked, since making room evicts other arrays, whose launches may be evicting this one.
   extent.begin -= extent.begin % window_alignment;
-  Window window{link->memory.allocate(extent.size()), static_cast<std::int64_t>(extent.begin),
+  Window window{context->memory.allocate(extent.size()), static_cast<std::int64_t>(extent.begin),
                 static_cast<std::int64_t>(extent.end)};
   const std::lock_guard lock(mutex_);
-  replicas_.emplace_back(link, window);
+  replicas_.emplace_back(context, window);
   return window;
 }
 
-ByteSet ArrayState::lacking(const Link& link, const ByteSet& bytes, bool as_image) {
+ByteSet ArrayState::lacking(const DeviceContext& context, const ByteSet& bytes, bool as_image) {
   const std::lock_guard lock(mutex_);
-  Replica& replica = *replica_on(link);
+  Replica& replica = *replica_on(context);
   ByteSet lacking = bytes - replica.current;
   if (replica.is_behind_image() && !(as_image && lacking.empty())) {
-    require_success(link.kernels.outlast(replica.pack()));
+    require_success(context.kernels.outlast(replica.pack()));
     replica.note_packed();
   }
   return lacking;
 }
 
-void ArrayState::uploaded(const Link& link, const ByteSet& bytes) {
+void ArrayState::uploaded(const DeviceContext& context, const ByteSet& bytes) {
   const std::lock_guard lock(mutex_);
-  replica_on(link)->note_written(bytes, /*through_image=*/false);
+  replica_on(context)->note_written(bytes, /*through_image=*/false);
 }
 
-Replica::ImageUse ArrayState::use_as_image(const Link& link, Bytes bytes, const ImageLayout& layout,
-                                           bool refresh) {
+Replica::ImageUse ArrayState::use_as_image(const DeviceContext& context, Bytes bytes,
+                                           const ImageLayout& layout, bool refresh) {
   const std::lock_guard lock(mutex_);
-  return replica_on(link)->use_as_image(bytes, layout, refresh);
+  return replica_on(context)->use_as_image(bytes, layout, refresh);
 }
 
-bool ArrayState::begin_write(const Link& link, const ByteSet& bytes) {
+bool ArrayState::begin_write(const DeviceContext& context, const ByteSet& bytes) {
   const std::lock_guard lock(mutex_);
-  replica_on(link)->current -= bytes;
+  replica_on(context)->current -= bytes;
   return current_nowhere(bytes);
 }
 
-void ArrayState::written_on(const Link& link, const ByteSet& bytes, bool through_image) {
+void ArrayState::written_on(const DeviceContext& context, const ByteSet& bytes,
+                            bool through_image) {
   const std::lock_guard lock(mutex_);
-  make_only_copy(*replica_on(link), bytes, through_image);
+  make_only_copy(*replica_on(context), bytes, through_image);
 }
 
 void ArrayState::make_only_copy(Replica& replica, const ByteSet& bytes, bool through_image) {
@@ -186,9 +188,9 @@ void ArrayState::make_only_copy(Replica& replica, const ByteSet& bytes, bool thr
   replica.note_written(bytes, through_image);
 }
 
-Presence ArrayState::look_up(const Link& link, const ByteSet& bytes, QueuedUse use) {
+Presence ArrayState::look_up(const DeviceContext& context, const ByteSet& bytes, QueuedUse use) {
   const std::lock_guard lock(mutex_);
-  Replica* const replica = replica_on(link);
+  Replica* const replica = replica_on(context);
   if (!replica || !replica->window.covers(bytes.hull()))
     return {.has_other_window = replica != nullptr};
   Presence presence{.window = replica->window, .is_behind_image = replica->is_behind_image()};
@@ -198,37 +200,39 @@ Presence ArrayState::look_up(const Link& link, const ByteSet& bytes, QueuedUse u
   return presence;
 }
 
-std::pair<cl::Event, Bytes> ArrayState::pack(const Link& link, std::uint64_t ticket) {
+std::pair<cl::Event, Bytes> ArrayState::pack(const DeviceContext& context, std::uint64_t ticket) {
   const std::lock_guard lock(mutex_);
-  Replica& replica = *replica_on(link);
+  Replica& replica = *replica_on(context);
   std::pair packed(replica.pack(), replica.image_bytes());
   replica.note_packed();
   replica.last_write = ticket;
   return packed;
 }
 
-ArrayState::Queued ArrayState::note_queued(const Link& link, const ByteSet& bytes, QueuedUse use) {
+ArrayState::Queued ArrayState::note_queued(const DeviceContext& context, const ByteSet& bytes,
+                                           QueuedUse use) {
   const std::lock_guard lock(mutex_);
-  Queued queued{.host_reads_next = use.writes && habits_.passes_through(false, true)};
-  habits_.note_launch(use.reads, use.writes);
+  Queued queued{.host_reads_next = use.writes && history_.passes_through(false, true)};
+  history_.note_launch(use.reads, use.writes);
   being_written_ = false;
-  if (!on_several_) latest_link_ = &link;
+  if (!on_several_) latest_context_ = &context;
   if (!use.writes) return queued;
   if (on_host_.hull().overlaps(bytes.hull())) queued.was_on_host = on_host_ & bytes;
-  make_only_copy(*replica_on(link), bytes, use.as_image);
+  make_only_copy(*replica_on(context), bytes, use.as_image);
   return queued;
 }
 
-void ArrayState::undo_queued(const Link& link, const ByteSet& changed, const ByteSet& was_on_host) {
+void ArrayState::undo_queued(const DeviceContext& context, const ByteSet& changed,
+                             const ByteSet& was_on_host) {
   const std::lock_guard lock(mutex_);
-  if (Replica* const replica = replica_on(link)) replica->current -= changed;
+  if (Replica* const replica = replica_on(context)) replica->current -= changed;
   on_host_ += was_on_host;
 }
 
-void ArrayState::deliver(const Link& link, std::uint64_t ticket, const ByteSet& bytes,
+void ArrayState::deliver(const DeviceContext& context, std::uint64_t ticket, const ByteSet& bytes,
                          std::span<const Copy> copies) {
   const std::lock_guard lock(mutex_);
-  const Replica* const replica = replica_on(link);
+  const Replica* const replica = replica_on(context);
   if (!replica || replica->last_write != ticket) return;
   host_->team().copy(copies);
   on_host_ += bytes;
@@ -236,8 +240,9 @@ void ArrayState::deliver(const Link& link, std::uint64_t ticket, const ByteSet& 
 
 void ArrayState::evict(const DeviceMemory& memory) {
   const std::lock_guard lock(mutex_);
-  const auto replica = std::find_if(replicas_.begin(), replicas_.end(),
-                                    [&](const Replica& r) { return &r.link->memory == &memory; });
+  const auto replica = std::find_if(replicas_.begin(), replicas_.end(), [&](const Replica& r) {
+    return &r.context->memory == &memory;
+  });
   if (replica == replicas_.end() || replica->window.allocation.use_count() > 1) return;
   write_back(*replica, ByteSet(Bytes{0, bytes_}), nullptr, /*direct=*/false);
   replicas_.erase(replica);
@@ -246,26 +251,26 @@ void ArrayState::evict(const DeviceMemory& memory) {
 void ArrayState::note_view(Bytes range, bool reads, bool writes) {
   if (range.size() * 2 < bytes_) return;
   const std::lock_guard lock(mutex_);
-  if (reads) habits_.host_reads();
+  if (reads) history_.host_reads();
   if (writes) {
-    habits_.host_writes();
+    history_.host_writes();
     layout_ = {};
   }
 }
 
 bool ArrayState::note_launch(bool reads, bool writes) {
   const std::lock_guard lock(mutex_);
-  const bool streams = !adopted() && habits_.passes_through(reads, writes);
-  habits_.note_launch(reads, writes);
+  const bool streams = !adopted() && history_.passes_through(reads, writes);
+  history_.note_launch(reads, writes);
   being_written_ = writes;
-  latest_link_ = home_link_.get();
+  latest_context_ = home_context_.get();
   on_several_ = false;
   return streams;
 }
 
 void ArrayState::note_copy(bool reads) {
   const std::lock_guard lock(mutex_);
-  habits_.note_launch(reads, !reads);
+  history_.note_launch(reads, !reads);
 }
 
 Layout ArrayState::layout() {
@@ -278,46 +283,47 @@ void ArrayState::set_layout(const Layout& layout) {
   layout_ = layout;
 }
 
-std::shared_ptr<Link> ArrayState::latest_device() {
+std::shared_ptr<DeviceContext> ArrayState::latest_device() {
   const std::lock_guard lock(mutex_);
   for (const Replica& replica : replicas_) {
-    if (replica.link.get() == latest_link_ && !on_several_ && replica.link->working())
-      return replica.link;
+    if (replica.context.get() == latest_context_ && !on_several_ && replica.context->working())
+      return replica.context;
   }
   return nullptr;
 }
 
-std::shared_ptr<Link> ArrayState::holder(const ByteSet& bytes) {
+std::shared_ptr<DeviceContext> ArrayState::holder(const ByteSet& bytes) {
   const std::lock_guard lock(mutex_);
   for (const Replica& replica : replicas_) {
-    if (replica.link->working() && replica.current.covers(bytes)) return replica.link;
+    if (replica.context->working() && replica.current.covers(bytes)) return replica.context;
   }
   return nullptr;
 }
 
-Replica* ArrayState::replica_on(const Link& link) {
+Replica* ArrayState::replica_on(const DeviceContext& context) {
   for (Replica& replica : replicas_) {
-    if (replica.link.get() == &link) return &replica;
+    if (replica.context.get() == &context) return &replica;
   }
   return nullptr;
 }
 
 void ArrayState::write_back(Replica& replica, const ByteSet& bytes, Traffic* traffic, bool direct) {
-  Link& link = *replica.link;
+  DeviceContext& context = *replica.context;
   const Transfer transfer{.buffer = &replica.window.allocation->buffer,
                           .origin = replica.window.origin,
                           .host = data(),
                           .bytes = (bytes - on_host_) & replica.current,
-                          .direct = direct ? pinned_for(link) : nullptr};
+                          .direct = direct ? pinned_for(context) : nullptr};
   if (transfer.bytes.empty()) return;
 
   // A buffer that kernels only read can be read beside them, which hides a halo's transfer.
-  const bool being_written = being_written_ || replica.last_write > link.confirmed_ticket;
+  const bool being_written = being_written_ || replica.last_write > context.confirmed_ticket;
   const bool packs = replica.is_behind_image();
   std::function<cl::Event()> pack;
   if (packs) pack = [&] { return replica.pack(); };
-  if (rescue(link, transfer, packs || (being_written && link.health() != Link::Health::hung),
-             traffic, pack)) {
+  if (rescue(context, transfer,
+             packs || (being_written && context.health() != DeviceContext::Health::hung), traffic,
+             pack)) {
     if (packs) replica.note_packed();
     on_host_ += transfer.bytes;
   } else {

@@ -6,9 +6,9 @@
 #include <mutex>
 #include <vector>
 
+#include "memory/access_history.hpp"
 #include "memory/array_users.hpp"
 #include "memory/byte_set.hpp"
-#include "memory/habits.hpp"
 #include "memory/replica.hpp"
 #include "memory/traffic.hpp"
 #include "schedule/job.hpp"
@@ -45,14 +45,14 @@ struct QueuedUse {
 /// counts as soon as it is in its device's queue, which runs in order; if it fails, it is undone.
 /// Bytes that are current nowhere were lost with a device, and reading them is a DeviceError.
 /// Thread-safe.
-class ArrayState : public Tenant, public std::enable_shared_from_this<ArrayState> {
+class ArrayState : public Evictable, public std::enable_shared_from_this<ArrayState> {
  public:
   /// Zeroed. Pinned in the context of `pin_with`, if that is given and there is room.
-  ArrayState(std::shared_ptr<Host> host, const Link* pin_with, std::uint64_t bytes,
+  ArrayState(std::shared_ptr<Host> host, const DeviceContext* pin_with, std::uint64_t bytes,
              std::size_t element_bytes);
   /// Its contents are those of the caller's buffer, which it never gives up.
-  ArrayState(const std::shared_ptr<Link>& link, const cl::Buffer& home, std::uint64_t bytes,
-             std::size_t element_bytes);
+  ArrayState(const std::shared_ptr<DeviceContext>& context, const cl::Buffer& home,
+             std::uint64_t bytes, std::size_t element_bytes);
   ArrayState(const ArrayState&) = delete;
   ArrayState& operator=(const ArrayState&) = delete;
   ~ArrayState() override;
@@ -60,7 +60,7 @@ class ArrayState : public Tenant, public std::enable_shared_from_this<ArrayState
   [[nodiscard]] std::byte* data() const { return pinned_ ? pinned_->data() : pages_.get(); }
   [[nodiscard]] std::uint64_t size() const { return bytes_; }
   /// The host's copy, if this device can reach it without staging.
-  [[nodiscard]] std::shared_ptr<const Pinned> pinned_for(const Link& link) const;
+  [[nodiscard]] std::shared_ptr<const Pinned> pinned_for(const DeviceContext& context) const;
   [[nodiscard]] ArrayUsers& users() { return users_; }
 
   // The host's copy, on which devices that share its memory work too.
@@ -83,45 +83,49 @@ class ArrayState : public Tenant, public std::enable_shared_from_this<ArrayState
   // The devices' copies.
 
   /// A window on the device that covers `needed`; `extent` if it is new. Throws OutOfMemory.
-  [[nodiscard]] Window reside(const std::shared_ptr<Link>& link, Bytes needed, Bytes extent);
+  [[nodiscard]] Window reside(const std::shared_ptr<DeviceContext>& context, Bytes needed,
+                              Bytes extent);
   /// Those of `bytes` that are not current on the device. Unless they are all there for use
   /// `as_image`, it first waits for the window to catch up with the image.
-  [[nodiscard]] ByteSet lacking(const Link& link, const ByteSet& bytes, bool as_image);
+  [[nodiscard]] ByteSet lacking(const DeviceContext& context, const ByteSet& bytes, bool as_image);
   /// The device's copy of `bytes` is current too.
-  void uploaded(const Link& link, const ByteSet& bytes);
+  void uploaded(const DeviceContext& context, const ByteSet& bytes);
   /// See `Replica::use_as_image`.
-  [[nodiscard]] Replica::ImageUse use_as_image(const Link& link, Bytes bytes,
+  [[nodiscard]] Replica::ImageUse use_as_image(const DeviceContext& context, Bytes bytes,
                                                const ImageLayout& layout, bool refresh);
   /// A kernel is changing the device's copy of `bytes`, which is worthless until `written_on`.
   /// Returns whether that leaves some of them current nowhere.
-  bool begin_write(const Link& link, const ByteSet& bytes);
+  bool begin_write(const DeviceContext& context, const ByteSet& bytes);
   /// Only the device's copy of `bytes` is current from now on.
-  void written_on(const Link& link, const ByteSet& bytes, bool through_image);
+  void written_on(const DeviceContext& context, const ByteSet& bytes, bool through_image);
   void evict(const DeviceMemory& memory) override;
   /// The caller's own buffer, if it is on this device.
-  [[nodiscard]] const Window* home_on(const Link& link) const {
-    return home_link_.get() == &link ? &home_ : nullptr;
+  [[nodiscard]] const Window* home_on(const DeviceContext& context) const {
+    return home_context_.get() == &context ? &home_ : nullptr;
   }
-  [[nodiscard]] bool adopted() const { return home_link_ != nullptr; }
+  [[nodiscard]] bool adopted() const { return home_context_ != nullptr; }
   /// Makes the caller's buffer, if there is one, the only current copy.
   void settle();
 
   // Commands that are queued without waiting.
 
   /// Looks at the device's copy, for a command that is about to be queued.
-  [[nodiscard]] Presence look_up(const Link& link, const ByteSet& bytes, QueuedUse use);
+  [[nodiscard]] Presence look_up(const DeviceContext& context, const ByteSet& bytes, QueuedUse use);
   /// Enqueues a copy of the image to the window. Returns the command, and the bytes that it writes.
-  [[nodiscard]] std::pair<cl::Event, Bytes> pack(const Link& link, std::uint64_t ticket);
+  [[nodiscard]] std::pair<cl::Event, Bytes> pack(const DeviceContext& context,
+                                                 std::uint64_t ticket);
   struct Queued {
     ByteSet was_on_host;           ///< Bytes that it overwrites, and whose old values the host has.
     bool host_reads_next = false;  ///< Going by what the host did the last time.
   };
   /// The command has been queued.
-  [[nodiscard]] Queued note_queued(const Link& link, const ByteSet& bytes, QueuedUse use);
+  [[nodiscard]] Queued note_queued(const DeviceContext& context, const ByteSet& bytes,
+                                   QueuedUse use);
   /// It has failed, so the bytes that it `changed` on the device are worthless.
-  void undo_queued(const Link& link, const ByteSet& changed, const ByteSet& was_on_host);
+  void undo_queued(const DeviceContext& context, const ByteSet& changed,
+                   const ByteSet& was_on_host);
   /// Stores results that a queued command has downloaded, unless a later one has replaced them.
-  void deliver(const Link& link, std::uint64_t ticket, const ByteSet& bytes,
+  void deliver(const DeviceContext& context, std::uint64_t ticket, const ByteSet& bytes,
                std::span<const Copy> copies);
 
   // What guides the next launch.
@@ -135,12 +139,12 @@ class ArrayState : public Tenant, public std::enable_shared_from_this<ArrayState
   [[nodiscard]] Layout layout();
   void set_layout(const Layout& layout);
   /// The device that kept it for the latest launch, if that was one device.
-  [[nodiscard]] std::shared_ptr<Link> latest_device();
+  [[nodiscard]] std::shared_ptr<DeviceContext> latest_device();
   /// A working device on which all of `bytes` are current, or null.
-  [[nodiscard]] std::shared_ptr<Link> holder(const ByteSet& bytes);
+  [[nodiscard]] std::shared_ptr<DeviceContext> holder(const ByteSet& bytes);
 
  private:
-  [[nodiscard]] Replica* replica_on(const Link& link);
+  [[nodiscard]] Replica* replica_on(const DeviceContext& context);
   void make_only_copy(Replica& replica, const ByteSet& bytes, bool through_image);
   void write_back(Replica& replica, const ByteSet& bytes, Traffic* traffic, bool direct);
   void require_on_host(const ByteSet& bytes) const;
@@ -152,16 +156,16 @@ class ArrayState : public Tenant, public std::enable_shared_from_this<ArrayState
   std::shared_ptr<const Pinned> pinned_;
   Pages pages_;
   ArrayUsers users_;
-  std::shared_ptr<Link> home_link_;
+  std::shared_ptr<DeviceContext> home_context_;
   Window home_;
 
   std::mutex mutex_;
   ByteSet on_host_;
   std::list<Replica> replicas_;
   bool being_written_ = false;  ///< By the latest balanced launch.
-  const Link* latest_link_ = nullptr;
+  const DeviceContext* latest_context_ = nullptr;
   bool on_several_ = false;  ///< The latest launch used windows on more than one device.
-  Habits habits_;
+  AccessHistory history_;
   Layout layout_;
 };
 

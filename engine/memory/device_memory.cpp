@@ -38,8 +38,8 @@ std::shared_ptr<const Allocation> DeviceMemory::allocate(std::uint64_t bytes) {
   Allocation allocation;
   bool found = bytes <= max_allocation_ && take(bytes, allocation);
   if (!found && bytes <= max_allocation_) {
-    for (const auto& known : tenants()) {
-      if (const auto tenant = known.lock()) tenant->evict(*this);
+    for (const auto& known : evictables()) {
+      if (const auto evictable = known.lock()) evictable->evict(*this);
       if ((found = take(bytes, allocation))) break;
     }
   }
@@ -97,27 +97,27 @@ void DeviceMemory::drop_oldest_idle() {
   allocated_bytes_ -= oldest.bytes;
 }
 
-void DeviceMemory::note_use(const std::weak_ptr<Tenant>& tenant) {
+void DeviceMemory::note_use(const std::weak_ptr<Evictable>& evictable) {
   const std::lock_guard lock(mutex_);
-  const auto known = std::find_if(tenants_.rbegin(), tenants_.rend(), [&](const auto& other) {
-    return !other.owner_before(tenant) && !tenant.owner_before(other);
+  const auto known = std::find_if(evictables_.rbegin(), evictables_.rend(), [&](const auto& other) {
+    return !other.owner_before(evictable) && !evictable.owner_before(other);
   });
-  if (known != tenants_.rend()) {
-    tenants_.splice(tenants_.end(), tenants_, std::next(known).base());
+  if (known != evictables_.rend()) {
+    evictables_.splice(evictables_.end(), evictables_, std::next(known).base());
     return;
   }
-  tenants_.remove_if([](const std::weak_ptr<Tenant>& other) { return other.expired(); });
-  tenants_.push_back(tenant);
+  evictables_.remove_if([](const std::weak_ptr<Evictable>& other) { return other.expired(); });
+  evictables_.push_back(evictable);
 }
 
-std::vector<std::weak_ptr<Tenant>> DeviceMemory::tenants() {
+std::vector<std::weak_ptr<Evictable>> DeviceMemory::evictables() {
   const std::lock_guard lock(mutex_);
-  return {tenants_.begin(), tenants_.end()};
+  return {evictables_.begin(), evictables_.end()};
 }
 
 void DeviceMemory::make_room() {
-  for (const auto& known : tenants()) {
-    if (const auto tenant = known.lock()) tenant->evict(*this);
+  for (const auto& known : evictables()) {
+    if (const auto evictable = known.lock()) evictable->evict(*this);
   }
   const std::lock_guard lock(mutex_);
   while (!idle_.empty()) drop_oldest_idle();

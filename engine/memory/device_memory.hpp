@@ -25,9 +25,9 @@ struct Allocation {  // NOLINT(bugprone-exception-escape): CLHPP's release may t
 };
 
 /// Something that keeps data on a device between launches.
-class Tenant {
+class Evictable {
  public:
-  virtual ~Tenant() = default;
+  virtual ~Evictable() = default;
   /// Saves and gives up what it holds there, unless a launch is using it.
   virtual void evict(const DeviceMemory& memory) = 0;
 };
@@ -45,7 +45,7 @@ class DeviceMemory {
   [[nodiscard]] bool has_room_for(std::uint64_t bytes);
 
   /// Records that `tenant` has just used its data here.
-  void note_use(const std::weak_ptr<Tenant>& tenant);
+  void note_use(const std::weak_ptr<Evictable>& evictable);
 
   /// Frees all that can be freed: the driver has less memory than the budget allows.
   void make_room();
@@ -54,7 +54,7 @@ class DeviceMemory {
   [[nodiscard]] bool take(std::uint64_t bytes, Allocation& allocation);
   void give_back(Allocation allocation);
   void drop_oldest_idle();
-  [[nodiscard]] std::vector<std::weak_ptr<Tenant>> tenants();
+  [[nodiscard]] std::vector<std::weak_ptr<Evictable>> evictables();
 
   const cl::Context context_;
   const std::uint64_t budget_;
@@ -65,8 +65,8 @@ class DeviceMemory {
   std::mutex mutex_;
   std::uint64_t allocated_bytes_ = 0;  ///< Idle ones included.
   std::uint64_t idle_bytes_ = 0;
-  std::vector<Allocation> idle_;              ///< Oldest first.
-  std::list<std::weak_ptr<Tenant>> tenants_;  ///< Least recently used first.
+  std::vector<Allocation> idle_;                    ///< Oldest first.
+  std::list<std::weak_ptr<Evictable>> evictables_;  ///< Least recently used first.
 };
 
 }  // namespace tandem::memory

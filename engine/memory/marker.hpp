@@ -14,8 +14,8 @@ namespace tandem::memory {
 /// it survives the kernel, the old values were not needed; otherwise the piece is run again with
 /// them. A kernel that happens to write the word costs time, never correctness.
 ///
-/// `plant`, `reset` and `seek` only enqueue, and need `Link::launching` held. Ranges are whole
-/// words.
+/// `plant`, `reset` and `seek` only enqueue, and need `DeviceContext::launching` held. Ranges are
+/// whole words.
 class Marker {
  public:
   Marker(const platform::Device& device, const platform::Context& context,

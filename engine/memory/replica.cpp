@@ -4,21 +4,21 @@
 
 namespace tandem::memory {
 
-Replica::Replica(std::shared_ptr<Link> on, Window in, ByteSet valid)
-    : link(std::move(on)), window(std::move(in)), current(std::move(valid)) {}
+Replica::Replica(std::shared_ptr<DeviceContext> on, Window in, ByteSet valid)
+    : context(std::move(on)), window(std::move(in)), current(std::move(valid)) {}
 
 std::size_t Replica::image_offset() const {
   return static_cast<std::size_t>(static_cast<std::int64_t>(image_bytes_.begin) - window.origin);
 }
 
 cl::Event Replica::pack() const {
-  return image_->pack(link->kernels, window.allocation->buffer, image_offset());
+  return image_->pack(context->kernels, window.allocation->buffer, image_offset());
 }
 
 Replica::ImageUse Replica::use_as_image(Bytes bytes, const ImageLayout& layout, bool refresh) {
   ImageUse use;
   if (!image_ || image_->layout() != layout || image_bytes_ != bytes) {
-    auto replacement = std::make_shared<const DeviceImage>(link->context.handle, layout);
+    auto replacement = std::make_shared<const DeviceImage>(context->opencl.handle, layout);
     if (is_behind_image()) use.commands.push_back(pack());
     image_ = std::move(replacement);
     image_bytes_ = bytes;
@@ -26,7 +26,7 @@ Replica::ImageUse Replica::use_as_image(Bytes bytes, const ImageLayout& layout, 
   }
   if (refresh || newest_ == Newest::window) {
     use.commands.push_back(
-        image_->unpack(link->kernels, window.allocation->buffer, image_offset()));
+        image_->unpack(context->kernels, window.allocation->buffer, image_offset()));
     newest_ = Newest::both;
   }
   use.image = image_;

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "memory/byte_set.hpp"
+#include "memory/device_context.hpp"
 #include "memory/device_image.hpp"
-#include "memory/link.hpp"
 
 namespace tandem::memory {
 
@@ -32,7 +32,7 @@ class Replica {
     std::vector<cl::Event> commands;
   };
 
-  Replica(std::shared_ptr<Link> on, Window in, ByteSet valid = {});
+  Replica(std::shared_ptr<DeviceContext> on, Window in, ByteSet valid = {});
 
   /// Whether the window lacks pixels that only the image has.
   [[nodiscard]] bool is_behind_image() const { return newest_ == Newest::image; }
@@ -48,10 +48,10 @@ class Replica {
   /// `bytes` have been written through the image, or else in the window.
   void note_written(const ByteSet& bytes, bool through_image);
 
-  const std::shared_ptr<Link> link;
+  const std::shared_ptr<DeviceContext> context;
   const Window window;
   ByteSet current;
-  /// The last queued command that changes it: see `Link::confirmed_ticket`.
+  /// The last queued command that changes it: see `DeviceContext::confirmed_ticket`.
   std::uint64_t last_write = 0;
 
  private:

@@ -1,2 +1,3 @@
-tandem_module(tandem_plan launch_key.cpp plan.cpp plan_cache.cpp)
+tandem_module(tandem_plan
+  candidates.cpp demand.cpp launch_key.cpp placement_policy.cpp plan.cpp plan_cache.cpp)
 target_link_libraries(tandem_plan PUBLIC tandem_platform)

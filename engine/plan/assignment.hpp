@@ -4,11 +4,11 @@
 #include <memory>
 #include <vector>
 
-#include "execute/build.hpp"
+#include "program/build.hpp"
 #include "schedule/job.hpp"
 #include "tandem/report.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 /// Which device ran which part of a launch, where the balancer would choose the same again.
 struct Assignment {
@@ -35,4 +35,4 @@ struct Measurement {
   std::shared_ptr<const Assignment> assignment;
 };
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

@@ -6,7 +6,7 @@
 #include "memory/arithmetic.hpp"
 #include "schedule/job.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 /// How one command of a chain is cut, so that an upload, the kernels after it and a download all
 /// work on different parts of their data at once. The cuts only affect speed: the graph orders the
@@ -45,4 +45,4 @@ struct Bands {
   }
 };
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

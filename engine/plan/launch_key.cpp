@@ -5,7 +5,7 @@
 
 #include "memory/array_part.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 namespace {
 
 template <class... Numbers>
@@ -114,4 +114,4 @@ bool LaunchKey::describe(const analysis::KernelFacts& facts, const RunOptions& o
   return true;
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

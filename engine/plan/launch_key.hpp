@@ -8,7 +8,7 @@
 #include "tandem/grid.hpp"
 #include "tandem/options.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 /// No OpenCL type needs a stricter alignment.
 inline constexpr std::uint64_t widest_alignment = 128;
@@ -27,4 +27,4 @@ struct LaunchKey {
                               const Grid& grid, std::span<const Argument> arguments);
 };
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "execute/image.hpp"
+#include "launch/image.hpp"
 #include "plan/launch_key.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 namespace {
 
-using Kind = Placement::Kind;
+using Kind = PlacementKind;
 
 /// With more to move, a balanced run overlaps the transfers, or marks an output instead.
 constexpr std::uint64_t max_staged_bytes = 1 * memory::MiB;
@@ -31,16 +31,16 @@ class StepPlanner {
       : launch_(launch),
         assignment_(assignment),
         share_(share),
-        link_(share.build->link),
+        context_(share.build->context),
         alone_(assignment.shares.size() == 1),
-        policy_(launch, link_->device, link_.get(),
+        policy_(launch, context_->device, context_.get(),
                 {.in_place = share.in_place, .exclusive = alone_, .only_device = alone_}) {}
 
   [[nodiscard]] std::optional<Step> plan(schedule::Range units) const {
     const auto placed = policy_.for_piece(units, /*entire=*/true, /*probe=*/false);
     if (!placed.ends.empty()) return std::nullopt;
     Step step{.device = share_.device,
-              .link = link_,
+              .context = context_,
               .seconds = assignment_.report->seconds * static_cast<double>(units.size()) /
                          static_cast<double>(share_.units.size()),
               .has_company = !alone_,
@@ -87,7 +87,7 @@ class StepPlanner {
     // Only a balanced run keeps two devices' cached buffers apart, or saves a range's old values.
     // And a plan serves any address with the same remainder by `widest_alignment`.
     if (policy_.depends_on_piece() && (!alone_ || (binding.written() && !binding.array) ||
-                                       (link_->context.in_place_alignment > widest_alignment &&
+                                       (context_->opencl.in_place_alignment > widest_alignment &&
                                         (!binding.array || binding.array.offset() != 0))))
       return false;
     // Every kernel of a chain can then use the same buffer.
@@ -95,7 +95,7 @@ class StepPlanner {
       const PlacementPolicy::Choice whole = policy_.for_launch(binding, /*probe=*/false);
       operand.is_whole =
           whole.kind == Kind::in_place && whole.extent.origin == 0 &&
-          whole.extent.bytes <= link_->device.max_allocation_bytes &&
+          whole.extent.bytes <= context_->device.max_allocation_bytes &&
           (whole.extent.bytes == binding.bytes || binding.bytes == binding.array.whole().size());
       if (operand.is_whole) operand.extent = whole.extent;
     }
@@ -115,14 +115,14 @@ class StepPlanner {
   }
 
   [[nodiscard]] static bool stage(const Binding& binding, Operand& operand) {
-    operand.extent = Placement::extent_of_copy(binding, operand.bytes.hull());
+    operand.extent = extent_of_copy(binding, operand.bytes.hull());
     return !binding.is_image();
   }
 
   const Launch& launch_;
   const Assignment& assignment_;
   const Assignment::Share& share_;
-  const std::shared_ptr<memory::Link> link_;
+  const std::shared_ptr<memory::DeviceContext> context_;
   const bool alone_;
   const PlacementPolicy policy_;
 };
@@ -145,7 +145,7 @@ std::shared_ptr<const Plan> plan_pieces(const Launch& launch,
     for (const schedule::Range units : pieces.empty() ? std::span(share.pieces) : pieces) {
       std::optional<Step> step = planner.plan(units);
       if (!step) return nullptr;
-      plan->updates_in_place |= step->link->device.info.kind != DeviceKind::cpu &&
+      plan->updates_in_place |= step->context->device.info.kind != DeviceKind::cpu &&
                                 std::ranges::any_of(step->operands, [](const Operand& one) {
                                   return one.kind == Kind::in_place && one.updated();
                                 });
@@ -174,19 +174,20 @@ std::optional<Step> plan_copy(const Machine& machine, const Memory& from, const 
   const memory::ArrayPart source(from.array.get(), memory::first_byte(from));
   const memory::ArrayPart target(to.array.get(), memory::first_byte(to));
   const bool from_host = !source || source.is_on_host(set);
-  const std::shared_ptr<memory::Link> wanted_on = target ? target.whole().latest_device() : nullptr;
-  const std::shared_ptr<memory::Link> held_on = source ? source.holder(set) : nullptr;
+  const std::shared_ptr<memory::DeviceContext> wanted_on =
+      target ? target.whole().latest_device() : nullptr;
+  const std::shared_ptr<memory::DeviceContext> held_on = source ? source.holder(set) : nullptr;
   const bool on_device = held_on && (wanted_on ? wanted_on == held_on : !from_host);
   if (!on_device && !(from_host && wanted_on)) return std::nullopt;
 
-  Step step{.link = on_device ? held_on : wanted_on,
+  Step step{.context = on_device ? held_on : wanted_on,
             .seconds = static_cast<double>(bytes.size()) / copy_bytes_per_second};
   const auto device =
-      std::ranges::find(machine.descriptions, step.link->device.info.id, &Device::id);
-  if (step.link->host != machine.host || device == machine.descriptions.end())
+      std::ranges::find(machine.descriptions, step.context->device.info.id, &Device::id);
+  if (step.context->host != machine.host || device == machine.descriptions.end())
     return std::nullopt;  // It is another engine's.
   step.device = static_cast<std::size_t>(device - machine.descriptions.begin());
-  const Placement::Extent whole{0, from.bytes};
+  const Extent whole{0, from.bytes};
   step.operands = {{.argument = 0,
                     .size = from.bytes,
                     .bytes = set,
@@ -203,4 +204,4 @@ std::optional<Step> plan_copy(const Machine& machine, const Memory& from, const 
   return step;
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

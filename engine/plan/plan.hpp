@@ -6,12 +6,12 @@
 #include <span>
 #include <vector>
 
-#include "execute/launch.hpp"
-#include "execute/placement_policy.hpp"
+#include "launch/launch.hpp"
 #include "memory/device_image.hpp"
 #include "plan/assignment.hpp"
+#include "plan/placement_policy.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 /// Up to this much travels on the kernels' queue, in order with them. More is worth a queue and a
 /// thread of its own.
@@ -24,8 +24,8 @@ struct Operand {
   std::uint64_t base = 0;  ///< How far into the stretch that argument starts.
   std::uint64_t size = 0;  ///< Of the stretch.
   memory::ByteSet bytes;   ///< What the step touches.
-  Placement::Kind kind = Placement::Kind::staged;
-  Placement::Extent extent;  ///< What its buffer has to cover.
+  PlacementKind kind = PlacementKind::staged;
+  Extent extent;  ///< What its buffer has to cover.
   Binding::Role role = Binding::Role::input;
   bool filled = false;  ///< Every byte is written, so the old values are not needed.
   /// In place, and its buffer covers the whole stretch, which no other device uses meanwhile.
@@ -56,7 +56,7 @@ struct Step {
   };
 
   std::size_t device = 0;
-  std::shared_ptr<memory::Link> link;
+  std::shared_ptr<memory::DeviceContext> context;
   std::vector<Operand> operands;  ///< For a copy, its source and then its target.
   double seconds = 0;             ///< Expected.
   bool stages = false;            ///< Some operand is staged, so the host has a hand in it.
@@ -99,4 +99,4 @@ struct Plan {
 [[nodiscard]] std::optional<Step> plan_copy(const Machine& machine, const Memory& from,
                                             const Memory& to, memory::Bytes bytes);
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace tandem::execute {
+namespace tandem::runtime {
 namespace {
 
 /// A program whose sizes or indices never repeat must not fill the memory with them.
@@ -24,9 +24,9 @@ bool same_devices(const Assignment& a, const Assignment& b) {
 
 }  // namespace
 
-const std::shared_ptr<const Assignment>& LaunchHistory::standing() const {
+const std::shared_ptr<const Assignment>& LaunchHistory::assignment_to_repeat() const {
   static const std::shared_ptr<const Assignment> none;
-  const auto works = [](const Assignment::Share& share) { return share.build->link->working(); };
+  const auto works = [](const Assignment::Share& share) { return share.build->context->working(); };
   return repeats_left_ > 0 && std::ranges::all_of(assignment_->shares, works) ? assignment_ : none;
 }
 
@@ -82,4 +82,4 @@ const std::shared_ptr<LaunchHistory>& PlanCache::history(const LaunchKey::Words&
   return histories_[form] = std::make_shared<LaunchHistory>();
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

@@ -7,14 +7,14 @@
 #include "plan/launch_key.hpp"
 #include "plan/plan.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 /// What is known of the launches of one kernel in one form: see `LaunchKey`. The balancer measures
 /// a sample of them, and those in between repeat its last assignment. Not thread-safe.
 class LaunchHistory {
  public:
   /// The assignment that the next launch may repeat, or null if that launch is to be measured.
-  [[nodiscard]] const std::shared_ptr<const Assignment>& standing() const;
+  [[nodiscard]] const std::shared_ptr<const Assignment>& assignment_to_repeat() const;
   /// The plan of the standing assignment for these scalars, if it has been made.
   [[nodiscard]] const std::shared_ptr<const Plan>* find(const LaunchKey::Words& scalars) const;
   void keep(const LaunchKey::Words& scalars, std::shared_ptr<const Plan> plan);
@@ -51,4 +51,4 @@ class PlanCache {
   std::map<LaunchKey::Words, std::shared_ptr<LaunchHistory>> histories_;
 };
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

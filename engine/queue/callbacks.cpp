@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 void Callbacks::post(std::function<void()> callback) {
   const std::lock_guard lock(mutex_);
@@ -36,4 +36,4 @@ void Callbacks::call_all(std::unique_lock<std::mutex>& lock) {
   idle_.notify_all();
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

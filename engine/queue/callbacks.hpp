@@ -6,9 +6,9 @@
 #include <mutex>
 #include <thread>
 
-#include "execute/thread_pool.hpp"
+#include "device/thread_pool.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 /// Calls functions one at a time and in order, on a thread of their own, so that the program's
 /// callbacks never hold up a device. Thread-safe.
@@ -33,4 +33,4 @@ class Callbacks : public std::enable_shared_from_this<Callbacks> {
   std::thread::id caller_;
 };
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "execute/work.hpp"
+#include "launch/work.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 namespace {
 
 void add_step(Report& report, const Command::StepRecord& step) {
@@ -103,4 +103,4 @@ Report Command::report() const {
   return result;
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

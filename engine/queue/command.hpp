@@ -14,7 +14,7 @@
 #include "plan/plan_cache.hpp"
 #include "tandem/event.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 class CommandQueue;
 
@@ -93,4 +93,4 @@ struct Command {
   std::unique_ptr<Details> rare;
 };
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

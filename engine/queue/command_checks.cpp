@@ -4,9 +4,9 @@
 
 #include <string>
 
-#include "execute/check.hpp"
+#include "launch/check.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 namespace {
 
 /// Empty for a copy.
@@ -86,4 +86,4 @@ std::exception_ptr cancelled_before_start(const Command& command) {
       Cancelled(fmt::format("{} was cancelled. No output was changed.", command.name())));
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

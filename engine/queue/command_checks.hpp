@@ -3,7 +3,7 @@
 
 #include "queue/command.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 /// Throws ArgumentError unless `from` can be copied to `to`.
 void check_copy(const Memory& from, const Memory& to);
@@ -14,4 +14,4 @@ void check_borrowed_memory(const Command& command);
 
 [[nodiscard]] std::exception_ptr cancelled_before_start(const Command& command);
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

@@ -7,7 +7,7 @@
 #include "queue/command_checks.hpp"
 #include "queue/tracked_promise.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 namespace {
 
 /// Bounds the memory that a loop of calls can take.
@@ -110,7 +110,7 @@ void CommandQueue::plan_launch(Command& command, const Routine* routine, Bands b
   };
   LaunchHistory* const history = request.history.get();
   // A plan exists only for arguments like some that have passed every check.
-  if (history && history->standing() && bands.count == 1) {
+  if (history && history->assignment_to_repeat() && bands.count == 1) {
     const std::shared_ptr<const Plan>* const known = history->find(key_.scalars);
     if (known && adopt(*known)) return;
   }
@@ -122,8 +122,8 @@ void CommandQueue::plan_launch(Command& command, const Routine* routine, Bands b
                            : Launch::prepare(request.kernel, request.options, request.grid,
                                              std::move(request.given));
   lock.lock();
-  if (!history || !history->standing()) return;
-  const std::shared_ptr<const Assignment>& assignment = history->standing();
+  if (!history || !history->assignment_to_repeat()) return;
+  const std::shared_ptr<const Assignment>& assignment = history->assignment_to_repeat();
   // Where the device works in place, nothing travels that the bands could overlap.
   if (bands.count > 1 && assignment->shares.size() == 1 && !assignment->shares.front().in_place &&
       adopt(make_plan(*request.launch, assignment, bands.cut(assignment->units))))
@@ -301,4 +301,4 @@ void CommandQueue::close() {
   runner_->close();
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

@@ -6,7 +6,7 @@
 #include "plan/bands.hpp"
 #include "queue/task_runner.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 /// An engine's commands, which behave as if they ran in the order of their calls. It checks each
 /// one, cuts it into tasks, and tells the program how it ended. Thread-safe.
@@ -74,4 +74,4 @@ class CommandQueue final : public memory::CommandSource,
   std::vector<Banded> banded_;
 };
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

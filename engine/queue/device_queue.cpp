@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace tandem::execute {
+namespace tandem::runtime {
 namespace {
 
 /// Enough to keep a link busy in each direction, while few enough to take little memory.
@@ -28,21 +28,21 @@ bool is_device_failure(const std::exception_ptr& failure) {
   }
 }
 
-std::string retire_device(DeviceState& device, memory::Link& link,
+std::string retire_device(DeviceState& device, memory::DeviceContext& context,
                           const std::exception_ptr& failure) {
   std::string cause;
-  auto health = memory::Link::Health::failed;
+  auto health = memory::DeviceContext::Health::failed;
   try {
     std::rethrow_exception(failure);
   } catch (const cl::Error& error) {
     cause = platform::describe(error);
   } catch (const memory::TimedOut& error) {
     cause = error.what();
-    health = memory::Link::Health::hung;
+    health = memory::DeviceContext::Health::hung;
   } catch (const std::exception& error) {
     cause = error.what();
   }
-  link.retire(health);
+  context.retire(health);
   device.failed(cause);
   return cause;
 }
@@ -63,30 +63,30 @@ Task* DeviceQueue::transfer_in_the_way(Task& task) {
 }
 
 void DeviceQueue::submit_next(Lock& lock, bool may_block) {
-  if (!take_turn(lock, may_block)) {
+  if (!acquire_device(lock, may_block)) {
     if (!ready_.empty()) ready_.front()->would_block = true;
   } else if (!ready_.empty() && !recovering_) {
     Task& task = *ready_.front();
     ready_.pop_front();
-    if (!task.step->link->working()) {
+    if (!task.step->context->working()) {
       listener_.returned(task, nullptr);
-    } else if (!in_flight_.empty() && device_.turns().has_waiters()) {
+    } else if (!in_flight_.empty() && device_.device_lock().has_waiters()) {
       wait_until_idle(task);
     } else {
       submit(task, lock, may_block);
     }
   }
   claimed_ = false;
-  end_turn_if_idle();
+  release_device_if_idle();
 }
 
-bool DeviceQueue::take_turn(Lock& lock, bool may_block) {
-  if (!turn_) turn_ = device_.turns().try_take(0);
-  if (turn_ || !may_block) return turn_ != nullptr;
+bool DeviceQueue::acquire_device(Lock& lock, bool may_block) {
+  if (!hold_) hold_ = device_.device_lock().try_take(0);
+  if (hold_ || !may_block) return hold_ != nullptr;
   lock.unlock();
-  Turns::Turn turn = device_.turns().wait(0, {});
+  DeviceLock::Hold hold = device_.device_lock().wait(0, {});
   lock.lock();
-  turn_ = std::move(turn);
+  hold_ = std::move(hold);
   return true;
 }
 
@@ -161,7 +161,7 @@ void DeviceQueue::confirm(Lock& lock, bool may_wait) {
   const double wait_began = memory::now();
   try {
     if (waits && !batch_.back()->marked) {
-      batch_.back()->commands.push_back(executor_.mark(*batch_.back()->step->link));
+      batch_.back()->commands.push_back(executor_.mark(*batch_.back()->step->context));
       batch_.back()->marked = true;
     }
     if (waits) executor_.await(batch_);
@@ -200,7 +200,7 @@ void DeviceQueue::confirm(Lock& lock, bool may_wait) {
     resolve_broken(lock);
   }
   confirming_ = false;
-  end_turn_if_idle();
+  release_device_if_idle();
 }
 
 Task& DeviceQueue::pop_in_flight() {
@@ -231,7 +231,7 @@ void DeviceQueue::recover(Lock& lock, const std::exception_ptr& failure) {
   batch_.clear();
   for (Task* task : in_flight_) batch_.push_back(&task->submission);
   lock.unlock();
-  const std::string cause = retire_device(device_, *batch_.front()->step->link, failure);
+  const std::string cause = retire_device(device_, *batch_.front()->step->context, failure);
   const memory::ByteSet overwritten = executor_.undo(batch_);
   lock.lock();
 
@@ -257,8 +257,8 @@ void DeviceQueue::recover(Lock& lock, const std::exception_ptr& failure) {
   recovering_ = false;
 }
 
-void DeviceQueue::end_turn_if_idle() {
-  if (in_flight_.empty() && !claimed_ && !recovering_) turn_.reset();
+void DeviceQueue::release_device_if_idle() {
+  if (in_flight_.empty() && !claimed_ && !recovering_) hold_.reset();
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

@@ -9,7 +9,7 @@
 
 #include "queue/task.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 using Lock = std::unique_lock<std::mutex>;
 
@@ -69,13 +69,13 @@ class DeviceQueue {
   [[nodiscard]] bool has_stood_still() { return !std::exchange(moved_, false); }
 
  private:
-  [[nodiscard]] bool take_turn(Lock& lock, bool may_block);
+  [[nodiscard]] bool acquire_device(Lock& lock, bool may_block);
   void submit(Task& task, Lock& lock, bool may_block);
   void wait_until_idle(Task& task);
   [[nodiscard]] Task& pop_in_flight();
   void resolve_broken(Lock& lock);
   void recover(Lock& lock, const std::exception_ptr& failure);
-  void end_turn_if_idle();
+  void release_device_if_idle();
 
   DeviceState& device_;
   DeviceExecutor executor_;
@@ -85,7 +85,7 @@ class DeviceQueue {
   std::deque<Task*> in_flight_;
   std::vector<graph::NodeRef> transfers_[2];  ///< Uploads, and downloads.
   std::vector<Submission*> batch_;            ///< The confirming thread's.
-  Turns::Turn turn_;
+  DeviceLock::Hold hold_;
   double queued_seconds_ = 0;
   unsigned wanted_ = 0;
   bool claimed_ = false;
@@ -101,10 +101,10 @@ class DeviceQueue {
 
 /// Takes a device out of use for what `failure` holds, a cl::Error or TimedOut, and returns the
 /// cause.
-std::string retire_device(DeviceState& device, memory::Link& link,
+std::string retire_device(DeviceState& device, memory::DeviceContext& context,
                           const std::exception_ptr& failure);
 
 /// Whether it holds a failure of the device, rather than a lack of memory or a fault of the launch.
 [[nodiscard]] bool is_device_failure(const std::exception_ptr& failure);
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 std::shared_ptr<graph::Failure> ErrorLog::cause_for(const Task& task) const {
   std::shared_ptr<graph::Failure> cause;
@@ -78,4 +78,4 @@ std::exception_ptr lacks_input(const Command& command, const graph::Failure& cau
                   command.name(), reason)));
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

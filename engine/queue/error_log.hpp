@@ -6,7 +6,7 @@
 #include "graph/failures.hpp"
 #include "queue/task.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 /// The errors that the program has yet to see, and the bytes that they have left unwritten. Not
 /// thread-safe.
@@ -46,4 +46,4 @@ class ErrorLog {
 /// The error of a command that cannot run for that failure.
 [[nodiscard]] std::exception_ptr lacks_input(const Command& command, const graph::Failure& cause);
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

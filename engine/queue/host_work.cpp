@@ -3,7 +3,7 @@
 #include "execute/execute.hpp"
 #include "execute/verify.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 Measurement run_balanced(const Task& task, double repeated_seconds) {
   const Command::Request& request = task.request();
@@ -50,4 +50,4 @@ Report copy_on_host(const Machine& machine, const Task& task) {
   return report;
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

@@ -4,7 +4,7 @@
 #include "plan/assignment.hpp"
 #include "queue/task.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 // The tasks that no device's queue takes. They run without the command queue's lock, and throw
 // their command's error.
@@ -16,4 +16,4 @@ namespace tandem::execute {
 /// Copies a band through the host's memory.
 [[nodiscard]] Report copy_on_host(const Machine& machine, const Task& task);
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

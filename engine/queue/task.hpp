@@ -8,7 +8,7 @@
 #include "graph/graph.hpp"
 #include "queue/command.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 /// Some bytes that a task touches.
 struct TaskAccess {
@@ -103,4 +103,4 @@ void Task::for_each_access(Visit visit) const {
   }
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

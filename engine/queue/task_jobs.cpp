@@ -5,7 +5,7 @@
 #include "queue/host_work.hpp"
 #include "queue/task_runner.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 namespace {
 
 /// One band is being copied by the host, one is on the link, and one is ready to follow it.
@@ -186,7 +186,7 @@ void TaskRunner::transfer(Task& task, HostWork work, Lock& lock) {
     } catch (...) {
       error = std::current_exception();
       if (is_device_failure(error))
-        cause = retire_device(machine_->devices[step.device], *step.link, error);
+        cause = retire_device(machine_->devices[step.device], *step.context, error);
     }
   }
   lock.lock();
@@ -230,4 +230,4 @@ void TaskRunner::watch_idle_devices(Lock& lock) {
   watching_idle_ = false;
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

@@ -6,7 +6,7 @@
 
 #include "schedule/cost.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 namespace {
 
 /// PoCL's `basic` device runs a kernel on the thread that enqueues it. From here on, that would
@@ -22,7 +22,7 @@ bool must_finish_first(const Task& earlier, const Task& later) {
   };
   for (const Operand& a : earlier.step->operands) {
     for (const Operand& b : later.step->operands) {
-      if ((a.kind == Placement::Kind::staged || b.kind == Placement::Kind::staged) &&
+      if ((a.kind == PlacementKind::staged || b.kind == PlacementKind::staged) &&
           (a.written() || b.written()) && addresses(earlier, a).overlaps(addresses(later, b)))
         return true;
     }
@@ -68,7 +68,7 @@ Task& TaskRunner::add(const std::shared_ptr<Command>& command, const Step* step,
     graph_.add(task, {access.addresses, access.writes}, task.dependencies);
   });
   // A driver may cache all of a buffer over the host's memory, so the host must keep off all of it.
-  for (const Operand& operand : step && !step->link->context.coherent && step->in_place
+  for (const Operand& operand : step && !step->context->opencl.coherent && step->in_place
                                     ? std::span(step->operands)
                                     : std::span<const Operand>()) {
     if (!operand.is_whole) continue;
@@ -98,7 +98,7 @@ void TaskRunner::advance(Task& task) {
     return finish(task, error, std::move(cause));
   }
   if (!task.step && !task.on_host) choose_step(task);
-  if (task.step && (!task.step->link->working() || task.request().options.stop.stop_requested()))
+  if (task.step && (!task.step->context->working() || task.request().options.stop.stop_requested()))
     task.on_host = true;
   task.step && !task.on_host ? advance_on_device(task) : advance_on_host(task);
   if (task.awaited) awaited_changed_.raise();
@@ -110,9 +110,9 @@ void TaskRunner::choose_step(Task& task) {
   if (task.command->kind == Command::Kind::copy) {
     task.copy_step = plan_copy(*machine_, task.copied(0), task.copied(1), task.band);
     if (task.copy_step) task.step = &*task.copy_step;
-  } else if (request.history && request.history->standing() &&
-             request.history->standing()->shares.size() == 1) {
-    request.plan = make_plan(*request.launch, request.history->standing());
+  } else if (request.history && request.history->assignment_to_repeat() &&
+             request.history->assignment_to_repeat()->shares.size() == 1) {
+    request.plan = make_plan(*request.launch, request.history->assignment_to_repeat());
     task.on_host = !request.plan || request.plan->steps.size() > 1 ||
                    !may_repeat(*request.plan, *task.command);
     if (task.on_host) return;
@@ -126,7 +126,7 @@ void TaskRunner::advance_on_device(Task& task) {
   const Step& step = *task.step;
   for (auto ref = task.dependencies.rbegin(); ref != task.dependencies.rend(); ++ref) {
     Task& earlier = *task_of(*ref);
-    if (earlier.step->link != step.link || must_finish_first(earlier, task))
+    if (earlier.step->context != step.context || must_finish_first(earlier, task))
       return block(task, earlier);
   }
   DeviceQueue& device = device_of(task);
@@ -282,4 +282,4 @@ Task* TaskRunner::oldest_after(std::size_t skipped) {
   return &*std::next(tasks_.begin(), static_cast<std::ptrdiff_t>(skipped));
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

@@ -14,7 +14,7 @@
 #include "queue/device_queue.hpp"
 #include "queue/error_log.hpp"
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 /// Takes tasks from their call to their end, each as soon as the graph allows.
 ///
@@ -118,4 +118,4 @@ class TaskRunner final : private TaskListener, public std::enable_shared_from_th
 /// Whether a command may repeat this plan, rather than run under the balancer.
 [[nodiscard]] bool may_repeat(const Plan& plan, const Command& command);
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

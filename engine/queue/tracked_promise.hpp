@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-namespace tandem::execute {
+namespace tandem::runtime {
 
 /// An ordinary allocator that also owns a token.
 template <class T>
@@ -32,4 +32,4 @@ template <class T>
   return {std::allocator_arg, TokenAllocator<T>(token)};
 }
 
-}  // namespace tandem::execute
+}  // namespace tandem::runtime

@@ -22,7 +22,7 @@ NOT_PUBLIC = [
     r"^namespace detail \{.*?// namespace detail|^(class|struct) \w+;",
     r"//[^\n]*|^#[^\n]*|\[\[\w+\]\] |namespace \w+",
     r"^ (private|protected):.*?(?=^\};)",
-    r"template <[^\n]*>|\b(std|detail|execute|memory)(::\w+)+",
+    r"template <[^\n]*>|\b(std|detail|runtime|memory)(::\w+)+",
     r"(?<=\))\s+: \w+\([^{]*",
 ]
 

@@ -3,9 +3,7 @@ tandem_test(engine_tests
           features_test.cpp inferred_test.cpp part_test.cpp report_test.cpp routine_test.cpp
           split_test.cpp undeclared_test.cpp verify_test.cpp false_declaration_test.cpp
           queue_test.cpp queue_model_test.cpp
-  LIBRARIES tandem_api tandem_algorithms tandem_queue tandem_graph tandem_plan tandem_execute tandem_report
-            tandem_memory tandem_schedule tandem_analysis
-            tandem_platform nlohmann_json::nlohmann_json
+  LIBRARIES ${TANDEM_MODULES} nlohmann_json::nlohmann_json
   ENVIRONMENT "POCL_DEVICES=pthread basic" POCL_MAX_PTHREAD_COUNT=2 OCL_ICD_VENDORS=pocl.icd)
 
 tandem_test(compiler_tests SOURCES compilers_test.cpp LIBRARIES Tandem::tandem

@@ -1,7 +1,7 @@
 // How a report is judged and written out. The reports here are made up, so no timing matters.
 #include <nlohmann/json.hpp>
 
-#include "execute/logbook.hpp"
+#include "execute/timeline.hpp"
 #include "fixture.hpp"
 #include "platform/scratch.hpp"
 #include "report/trace_file.hpp"
@@ -9,13 +9,13 @@
 namespace tandem::test {
 namespace {
 
-using execute::Laps;
 using nlohmann::json;
+using runtime::Laps;
 using Stage = Activity::Stage;
 using testing::Not;
 
-execute::Logbook logbook_of(std::initializer_list<Laps> pieces, bool cpu = false) {
-  execute::Logbook log;
+runtime::Logbook logbook_of(std::initializer_list<Laps> pieces, bool cpu = false) {
+  runtime::Logbook log;
   log.open(0, cpu);
   for (const Laps& laps : pieces) log.note_piece({{0, 0, 0}, {1000, 1, 1}}, 0, laps);
   return log;
@@ -46,7 +46,7 @@ TEST(Limit, TellsTheSharesOfAPieceThatWasEnqueuedInOneGo) {
 }
 
 TEST(Limit, IsNotTheLaunchForALargeJobInShortPieces) {
-  execute::Logbook log = logbook_of({}, /*cpu=*/true);
+  runtime::Logbook log = logbook_of({}, /*cpu=*/true);
   for (int i = 0; i < 200; ++i) log.note_piece({{0, 0, 0}, {1, 1, 1}}, 0, piece_in_one_go(25e-6));
 
   EXPECT_EQ(log.limit(0), Limit::compute);
@@ -63,7 +63,7 @@ TEST(Limit, IsTheBuildWhenADriverCompilesInAPiece) {
 TEST(Limit, CountsWaitsForABuildAMergeAndOtherLaunches) {
   for (const auto& [stage, limit] :
        {std::pair{Stage::build, Limit::build}, {Stage::merge, Limit::transfer}}) {
-    execute::Logbook log = logbook_of({piece_in_one_go(0.1)});
+    runtime::Logbook log = logbook_of({piece_in_one_go(0.1)});
     log.note_stage(stage, 1, 2);
 
     EXPECT_EQ(log.limit(0), limit);

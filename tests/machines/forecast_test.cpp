@@ -5,9 +5,9 @@
 #include <tandem/tandem.hpp>
 
 #include "driver/control.hpp"
-#include "execute/engine_state.hpp"
-#include "execute/survey.hpp"
 #include "machines/machines.hpp"
+#include "plan/candidates.hpp"
+#include "queue/engine_state.hpp"
 
 namespace machines {
 namespace {
@@ -38,8 +38,8 @@ class BytesForecast : public testing::TestWithParam<std::string> {
     const auto kernel =
         tandem::detail::state_of(engine).program(forecast_source, {""})->kernel(name);
     const auto launch =
-        tandem::execute::Launch::prepare(kernel, {}, tandem::Grid{items}, {from, to});
-    const tandem::schedule::Job job = tandem::execute::Survey(*launch).job(/*may_mark=*/true);
+        tandem::runtime::Launch::prepare(kernel, {}, tandem::Grid{items}, {from, to});
+    const tandem::schedule::Job job = tandem::runtime::Candidates(*launch).job(/*may_mark=*/true);
     const tandem::schedule::Candidate& device = job.devices.at(0);
     const double per_unit = device.bytes_in_per_unit + device.bytes_out_per_unit;
 

@@ -23,7 +23,7 @@ struct _cl_device_id;
 
 namespace tandem {
 
-namespace execute {
+namespace runtime {
 class EngineState;
 }
 
@@ -32,7 +32,7 @@ struct Routine;
 
 namespace detail {
 /// For the library's own algorithms.
-[[nodiscard]] execute::EngineState& state_of(const Engine& engine);
+[[nodiscard]] runtime::EngineState& state_of(const Engine& engine);
 }  // namespace detail
 
 /// What an engine runs.
@@ -154,7 +154,7 @@ class TANDEM_API Engine {
                                 std::vector<Argument> arguments, std::size_t engines);
 
  private:
-  friend execute::EngineState& detail::state_of(const Engine& engine);
+  friend runtime::EngineState& detail::state_of(const Engine& engine);
 
   Engine(const EngineOptions& options, _cl_context* context);
 
@@ -166,11 +166,11 @@ class TANDEM_API Engine {
     return result;
   }
 
-  [[nodiscard]] execute::EngineState& state() const;
-  [[nodiscard]] std::shared_ptr<execute::KernelState> state_for(const Kernel& kernel) const;
-  [[nodiscard]] std::shared_ptr<execute::KernelState> state_for(const Routine& routine) const;
+  [[nodiscard]] runtime::EngineState& state() const;
+  [[nodiscard]] std::shared_ptr<runtime::KernelState> state_for(const Kernel& kernel) const;
+  [[nodiscard]] std::shared_ptr<runtime::KernelState> state_for(const Routine& routine) const;
 
-  std::shared_ptr<execute::EngineState> state_;
+  std::shared_ptr<runtime::EngineState> state_;
 };
 
 }  // namespace tandem

@@ -8,7 +8,7 @@
 
 namespace tandem {
 
-namespace execute {
+namespace runtime {
 struct Command;
 }
 
@@ -19,7 +19,7 @@ class TANDEM_API Event {
   /// An event of no command, which is ready.
   Event() = default;
   /// For the library's own use.
-  explicit Event(std::shared_ptr<execute::Command> command) : command_(std::move(command)) {}
+  explicit Event(std::shared_ptr<runtime::Command> command) : command_(std::move(command)) {}
 
   /// Returns when the command has ended, and throws its error if it failed.
   void wait() const;
@@ -32,7 +32,7 @@ class TANDEM_API Event {
   void then(std::function<void(const Event&)> callback) const;
 
  private:
-  std::shared_ptr<execute::Command> command_;
+  std::shared_ptr<runtime::Command> command_;
 };
 
 }  // namespace tandem

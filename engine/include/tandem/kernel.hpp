@@ -9,10 +9,10 @@
 
 namespace tandem {
 
-namespace execute {
+namespace runtime {
 class KernelState;
 class ProgramState;
-}  // namespace execute
+}  // namespace runtime
 
 /// One kernel, for the engine that compiled it. Copies are cheap, and safe to use from any thread.
 class TANDEM_API Kernel {
@@ -32,9 +32,9 @@ class TANDEM_API Kernel {
  private:
   friend class Engine;
   friend class Program;
-  explicit Kernel(std::shared_ptr<execute::KernelState> state);
+  explicit Kernel(std::shared_ptr<runtime::KernelState> state);
 
-  std::shared_ptr<execute::KernelState> state_;
+  std::shared_ptr<runtime::KernelState> state_;
 };
 
 /// A source, built once for all its kernels.
@@ -50,9 +50,9 @@ class TANDEM_API Program {
 
  private:
   friend class Engine;
-  explicit Program(std::shared_ptr<execute::ProgramState> state);
+  explicit Program(std::shared_ptr<runtime::ProgramState> state);
 
-  std::shared_ptr<execute::ProgramState> state_;
+  std::shared_ptr<runtime::ProgramState> state_;
 };
 
 }  // namespace tandem

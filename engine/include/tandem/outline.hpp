@@ -12,7 +12,7 @@
 
 namespace tandem {
 
-namespace execute {
+namespace runtime {
 struct Launch;
 }
 
@@ -58,9 +58,9 @@ class TANDEM_API Outline {
 
  private:
   friend class Engine;
-  Outline(std::shared_ptr<const execute::Launch> launch, const Grid& grid);
+  Outline(std::shared_ptr<const runtime::Launch> launch, const Grid& grid);
 
-  std::shared_ptr<const execute::Launch> launch_;
+  std::shared_ptr<const runtime::Launch> launch_;
   Grid grid_;
   std::vector<Operand> operands_;
 };

@@ -1,0 +1,52 @@
+#pragma once
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "device/device_state.hpp"
+#include "device/thread_pool.hpp"
+#include "report/trace_file.hpp"
+#include "schedule/job.hpp"
+#include "tandem/options.hpp"
+
+namespace tandem::runtime {
+
+/// An engine's devices, and what they share. Programs and unfinished tasks keep it alive.
+struct Machine {
+  Machine(std::vector<platform::Device> chosen, EngineOptions engine_options);
+
+  /// The device should be left alone for now, unless no other can do the work.
+  [[nodiscard]] bool holds_back(std::size_t device);
+
+  // A launch's members are the devices and then the host.
+  [[nodiscard]] bool is_host(std::size_t member) const { return member == devices.size(); }
+  [[nodiscard]] const Device& description(std::size_t member) const {
+    return is_host(member) ? host_device : descriptions[member];
+  }
+  [[nodiscard]] DeviceLock& device_lock(std::size_t member) {
+    return is_host(member) ? host_lock_ : devices[member].device_lock();
+  }
+
+  /// The link in whose context a new Array is best pinned, if any.
+  [[nodiscard]] std::shared_ptr<memory::DeviceContext> context_for_pinning();
+
+  const EngineOptions options;
+  const std::shared_ptr<memory::Host> host;
+  const std::shared_ptr<const platform::Cache> cache;  ///< Null without `disk_cache`.
+  const std::shared_ptr<reporting::TraceFile> trace;   ///< Null without TANDEM_TRACE.
+  /// Raised for whatever a launch may be waiting for, such as the end of a piece, build or turn.
+  memory::Signal changes;
+  std::deque<DeviceState> devices;
+  std::vector<Device> descriptions;
+  Device host_device;
+  std::vector<schedule::Hardware> hardware;  ///< One for each device, and then the host.
+  ThreadPool threads;
+
+ private:
+  DeviceLock host_lock_{changes};
+  std::atomic<bool> on_battery_ = false;
+  std::atomic<double> battery_checked_at_ = -memory::never;
+};
+
+}  // namespace tandem::runtime

@@ -1,0 +1,180 @@
+#include "execute/kernel_call.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "launch/check.hpp"
+
+namespace tandem::runtime {
+namespace {
+
+/// PoCL compiles separately for grids narrower than this.
+constexpr std::uint64_t small_grid_extent = 65535;
+constexpr std::size_t stand_in_bytes = 128;
+
+cl::NDRange nd_range(const Triple& extent, unsigned dimensions) {
+  if (dimensions == 1) return {extent[0]};
+  if (dimensions == 2) return {extent[0], extent[1]};
+  return {extent[0], extent[1], extent[2]};
+}
+
+}  // namespace
+
+KernelCall::KernelCall(BuiltKernel& kernel) : kernel_(kernel) {
+  kernel_.arguments.resize(kernel.facts.parameters.size());
+  kernel_.shifts.resize(kernel.facts.parameters.size());
+}
+
+void KernelCall::add(DevicePointer pointer) {
+  const Parameter::Kind kind = kernel_.facts.parameters[next_].kind;
+  const bool can_shift =
+      kernel_.rewritten && (kind == Parameter::Kind::global || kind == Parameter::Kind::constant);
+  if (pointer.offset != 0 && !can_shift) {
+    throw ArgumentError(fmt::format("Kernel '{}' {}, so it cannot take part of a buffer.",
+                                    kernel_.facts.name, kernel_.facts.obstacle));
+  }
+  kernel_.shifts[next_] = pointer.offset;
+  add(sizeof(cl_mem), pointer.buffer ? &pointer.buffer : nullptr);
+}
+
+void KernelCall::add(const Value& value) {
+  // The kernel keeps its arguments. That is no help for a buffer, whose handle may be reused.
+  if (std::ranges::equal(kernel_.arguments[next_].bytes, std::as_bytes(std::span(value.bytes)))) {
+    ++next_;
+  } else {
+    add(value.bytes.size(), value.bytes.data());
+  }
+}
+
+void KernelCall::add(const Local& local) { add(local.count * local.type.size, nullptr); }
+
+void KernelCall::add(const cl::Sampler& sampler) { add(sizeof(cl_sampler), &sampler()); }
+
+/// Most launches use the entry of the one before. The copy serves those that do not.
+void KernelCall::add(std::size_t size, const void* bytes) {
+  BuiltKernel::Argument& argument = kernel_.arguments[next_];
+  const auto* const first = static_cast<const std::byte*>(bytes);
+  argument.size = size;
+  argument.bytes.assign(first, first ? first + size : first);
+  set_own_argument(next_++);
+}
+
+void KernelCall::set_own_argument(cl_uint index) {
+  const auto& [size, bytes] = kernel_.arguments[index];
+  const cl_int status =
+      clSetKernelArg(entry().handle(), index, size, bytes.empty() ? nullptr : bytes.data());
+  if (status == CL_SUCCESS) return;
+  const bool had_bytes = !bytes.empty();
+  for (BuiltKernel::Argument& argument : kernel_.arguments) argument.bytes.clear();
+  // This happens only where the analysis could not size the type.
+  if (status == CL_INVALID_ARG_SIZE && had_bytes) {
+    throw ArgumentError(fmt::format(
+        "Kernel '{}': {}: its type is not {} bytes on the device. Match the kernel's layout.",
+        kernel_.facts.name, name_argument(kernel_.facts.parameters, index), size));
+  }
+  platform::check_status(status, "clSetKernelArg");
+}
+
+Triple KernelCall::choose_entry(const analysis::PieceIds& ids, std::uint64_t group_items) {
+  for (std::size_t i = 0;; ++i) {  // The last entry runs any piece.
+    const analysis::Entry& candidate = kernel_.facts.entries[i];
+    if (candidate.specialised && group_items > kernel_.entries[i].max_group_items) continue;
+    const std::optional<Triple> offset = candidate.offset_for(ids);
+    if (!offset) continue;
+    if (std::exchange(kernel_.latest_entry, i) != i) {
+      for (cl_uint index = 0; index < next_; ++index) set_own_argument(index);
+    }
+    return *offset;
+  }
+}
+
+void KernelCall::set_hidden_arguments(const analysis::PieceIds& ids, const Triple& offset) {
+  const std::vector<analysis::Hidden>& hidden = kernel_.facts.entries[kernel_.latest_entry].hidden;
+  auto& held = entry().hidden_set;
+  held.resize(hidden.size());
+  for (cl_uint i = 0; i < hidden.size(); ++i) {
+    const std::uint64_t value = hidden[i].value(ids, offset);
+    if (held[i] == value) continue;
+    held[i].reset();
+    if (hidden[i].bytes == sizeof(cl_ulong)) {
+      entry().handle.setArg(next_ + i, cl_ulong{value});
+    } else {
+      entry().handle.setArg(next_ + i, static_cast<cl_uint>(value));
+    }
+    held[i] = value;
+  }
+}
+
+Enqueued KernelCall::enqueue(memory::DeviceContext& context, const Shape& shape, const Piece& piece,
+                             bool with_event) {
+  Triple group = shape.group_on(context.device, kernel_.max_group_items);
+  if (shape.grouping == Shape::Grouping::free) {
+    for (unsigned d = 1; d < shape.dimensions; ++d) {
+      if (!kernel_.facts.entries.back().guards(d)) group[d] = 1;
+    }
+  }
+  analysis::PieceIds ids = shape.ids(piece, group);
+  ids.shifts = kernel_.shifts;
+  Triple offset = shape.offset;
+  if (kernel_.rewritten) {
+    offset = choose_entry(ids, product(group));
+    set_hidden_arguments(ids, offset);
+  }
+
+  const Triple& size = ids.launched;
+  const unsigned dimensions = shape.dimensions;
+  Enqueued enqueued{context.kernels.run(
+      entry().handle, offset == Triple{} ? cl::NullRange : nd_range(offset, dimensions),
+      nd_range(size, dimensions),
+      shape.grouping == Shape::Grouping::by_driver ? cl::NullRange : nd_range(group, dimensions),
+      with_event)};
+
+  // A GPU's driver has nothing left to compile, but may load the code on the first launch.
+  std::array<std::size_t, 4> form{};
+  if (context.device.info.kind == DeviceKind::cpu) {
+    form = {group[0], group[1], group[2],
+            *std::max_element(size.begin(), size.end()) >= small_grid_extent};
+  }
+  auto& forms = entry().forms_launched;
+  enqueued.first_of_its_form = std::find(forms.begin(), forms.end(), form) == forms.end();
+  if (enqueued.first_of_its_form) forms.push_back(form);
+  return enqueued;
+}
+
+DevicePointer locate(std::size_t argument, std::span<Placement* const> placements) {
+  for (const Placement* placement : placements) {
+    for (const Binding::Use& use : placement->binding().uses) {
+      if (use.index != argument) continue;
+      if (placement->image()) return {placement->image()->handle()()};
+      return {placement->buffer()(), use.zero() - placement->origin()};
+    }
+  }
+  return {};
+}
+
+void KernelCall::add(memory::DeviceContext& context, const Argument& argument,
+                     DevicePointer pointer) {
+  if (const auto* value = std::get_if<Value>(&argument)) return add(*value);
+  if (const auto* local = std::get_if<Local>(&argument)) return add(*local);
+  if (const auto* sampler = std::get_if<Sampler>(&argument))
+    return add(sampler_on(context, *sampler));
+  // The kernel may test for null, which only an empty array is.
+  const auto* const memory = std::get_if<Memory>(&argument);
+  if (!pointer.buffer && memory && memory->whole_bytes() != 0) {
+    if (!context.stand_in())
+      context.stand_in = {context.opencl.handle, CL_MEM_READ_WRITE, stand_in_bytes};
+    pointer.buffer = context.stand_in();
+  }
+  add(pointer);
+}
+
+Enqueued enqueue_piece(const Launch& launch, memory::DeviceContext& context, BuiltKernel& kernel,
+                       const Piece& piece, std::span<Placement* const> placements) {
+  KernelCall call(kernel);
+  call.add_all(context, launch.arguments, [&](std::size_t i) { return locate(i, placements); });
+  return call.enqueue(context, launch.shape, piece);
+}
+
+}  // namespace tandem::runtime

@@ -1,0 +1,59 @@
+#pragma once
+#include <span>
+#include <vector>
+
+#include "execute/placement.hpp"
+#include "launch/launch.hpp"
+#include "tandem/routine.hpp"
+
+namespace tandem::runtime {
+
+struct Enqueued {
+  cl::Event event;
+  bool first_of_its_form = false;  ///< The driver may compile again before it runs.
+};
+
+/// Sets a kernel's arguments, in order, and enqueues it. Nothing else on the host deals with a
+/// kernel's entries or hidden parameters. Needs `DeviceContext::launching` held.
+class KernelCall {
+ public:
+  explicit KernelCall(BuiltKernel& kernel);
+
+  void add(DevicePointer pointer);
+  void add(const Value& value);
+  void add(const Local& local);
+  void add(const cl::Sampler& sampler);
+  /// Adds all of a launch's arguments. `locate(position)` says where an array is, if anywhere.
+  template <class Locate>
+  void add_all(memory::DeviceContext& context, std::span<const Argument> arguments, Locate locate) {
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      const bool is_array = std::holds_alternative<Memory>(arguments[i]);
+      add(context, arguments[i], is_array ? locate(i) : DevicePointer{});
+    }
+  }
+
+  /// If it throws, nothing has been enqueued.
+  [[nodiscard]] Enqueued enqueue(memory::DeviceContext& context, const Shape& shape,
+                                 const Piece& piece, bool with_event = true);
+
+ private:
+  void add(memory::DeviceContext& context, const Argument& argument, DevicePointer pointer);
+  void add(std::size_t size, const void* bytes);
+  void set_own_argument(cl_uint index);
+  /// Moves to the cheapest entry that can run the piece, and returns the global offset for it.
+  [[nodiscard]] Triple choose_entry(const analysis::PieceIds& ids, std::uint64_t group_items);
+  void set_hidden_arguments(const analysis::PieceIds& ids, const Triple& offset);
+  [[nodiscard]] BuiltEntry& entry() { return kernel_.entries[kernel_.latest_entry]; }
+  BuiltKernel& kernel_;
+  cl_uint next_ = 0;
+};
+
+/// Where an array argument is on the device; null if it has no placement.
+[[nodiscard]] DevicePointer locate(std::size_t argument, std::span<Placement* const> placements);
+
+/// Enqueues one piece of a launch of a kernel.
+[[nodiscard]] Enqueued enqueue_piece(const Launch& launch, memory::DeviceContext& context,
+                                     BuiltKernel& kernel, const Piece& piece,
+                                     std::span<Placement* const> placements);
+
+}  // namespace tandem::runtime

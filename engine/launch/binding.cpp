@@ -1,0 +1,174 @@
+#include "launch/binding.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+#include "launch/check.hpp"
+#include "launch/footprint.hpp"
+
+namespace tandem::runtime {
+namespace {
+
+bool made_of_words(const Type& type) {
+  if (type.scalar != Scalar::none) return size_of(type.scalar) >= 4 && type.lanes != 3;
+  std::size_t covered = 0;
+  for (const Field& field : type.fields) {
+    if (size_of(field.scalar) < 4 || field.offset != covered) return false;
+    covered += field.count * size_of(field.scalar);
+  }
+  return covered != 0 && covered == type.size;
+}
+
+Binding::Role role_of(const Parameter& parameter, analysis::Usage usage, const Memory& memory) {
+  using Role = Binding::Role;
+  if (memory.reach.kind == Reach::Kind::reduced) return Role::reduced;
+  if (memory.reach.kind == Reach::Kind::appended) return Role::appended;
+  if (parameter.read_only) return Role::input;
+  if (memory.direction == Direction::in) return Role::scratch;
+  // An `out` that the source reads is an `inout`, whatever the caller has said.
+  const bool replaced = (usage.never_read || memory.shape) && !usage.synchronises;
+  return memory.direction == Direction::out && replaced ? Role::output : Role::update;
+}
+
+Binding bind_one(const Signature& signature, std::size_t index, const Memory& memory) {
+  const Parameter& parameter = signature.facts.parameters[index];
+  const analysis::Usage usage = signature.facts.usage[index];
+  const Binding::Role role = role_of(parameter, usage, memory);
+  const bool constant = parameter.kind == Parameter::Kind::constant;
+  return {.host = memory::first_byte(memory),
+          .bytes = memory.bytes,
+          .array = {memory.array.get(), memory::first_byte(memory)},
+          .uses = {{index, &memory, 0, element_bytes(parameter, memory)}},
+          // A type that the analysis could not see may be the widest there is.
+          .alignment = memory.shape               ? element_bytes(parameter, memory)
+                       : parameter.type.size != 0 ? parameter.type.alignment
+                                                  : 128,
+          .store_unit = usage.store_unit,
+          .role = role,
+          .scalar = reduced_scalar(parameter, memory),
+          .sliced = is_spatial(memory.reach) && !constant && signature.rewritten,
+          .constant = constant,
+          .always_copied = role == Binding::Role::scratch || (memory.shape && !memory.array),
+          .markable = role == Binding::Role::output && usage.only_stored && !memory.shape &&
+                      made_of_words(parameter.type)};
+}
+
+bool same_footprints(const Binding::Use& a, const Binding::Use& b) {
+  const Reach& x = a.memory->reach;
+  const Reach& y = b.memory->reach;
+  return a.zero() == b.zero() && a.element_bytes == b.element_bytes && x.kind == y.kind &&
+         x.kind != Reach::Kind::custom && x.step == y.step && x.halo == y.halo &&
+         x.planes == y.planes && x.plane_stride == y.plane_stride;
+}
+
+const void* start_of(const Binding& binding) {
+  return binding.host ? binding.host : binding.memory().identity();
+}
+
+/// `later` starts no earlier than `first`. A remote array has no address, and overlaps only itself.
+bool starts_within(const Binding& later, const Binding& first) {
+  if (!first.host || !later.host) return start_of(first) == start_of(later);
+  return std::less<>()(later.host, first.host + first.bytes);
+}
+
+/// `other` starts within `first`.
+void absorb(Binding& first, const Binding& other, const Signature& signature) {
+  using Role = Binding::Role;
+  Binding::Use use = other.uses.front();
+  use.base = static_cast<std::uint64_t>(other.host - first.host);
+  const bool writes = first.written() || other.written();
+  if ((writes && (first.is_image() || other.is_image())) ||
+      (use.base != 0 && !signature.rewritten)) {
+    const auto& parameters = signature.facts.parameters;
+    throw ArgumentError(fmt::format(
+        "{} and {} overlap, which {}. Pass a copy for one of them.",
+        name_argument(parameters, first.uses.front().index), name_argument(parameters, use.index),
+        signature.rewritten ? "an image cannot if either is written"
+                            : "needs a source that Tandem can analyse"));
+  }
+  first.role = writes ? Role::update : std::max(first.role, other.role);
+  first.sliced =
+      first.sliced && other.sliced &&
+      (!writes || std::all_of(first.uses.begin(), first.uses.end(), [&](const Binding::Use& known) {
+        return same_footprints(known, use);
+      }));
+  // A view of an Array, beside the Array.
+  if (!first.array && other.array) first.array = {&other.array.whole(), first.host};
+  first.always_copied = first.role == Role::scratch;
+  first.bytes = std::max(first.bytes, use.base + other.bytes);
+  first.constant = first.constant || other.constant;
+  first.markable = false;
+  first.store_unit = std::gcd(std::min(first.store_unit, other.store_unit), use.base);
+  first.uses.insert(other.alignment > first.alignment ? first.uses.begin() : first.uses.end(), use);
+  first.alignment = std::max(first.alignment, other.alignment);
+}
+
+}  // namespace
+
+memory::ByteSet Binding::footprint(const Shape& shape, const Piece& piece) const {
+  if (!sliced) return memory::ByteSet(whole());
+  struct {
+    memory::Bytes first;
+    std::vector<memory::Bytes> others;
+  } found;
+  for (const Use& use : uses) {
+    for_each_touched(use.memory->reach, shape, piece, plane_end, [&found, &use](Elements range) {
+      const auto byte = [&](std::uint64_t element) {
+        const std::uint64_t in_whole = memory::times(element, use.element_bytes);
+        return use.base +
+               std::min(memory::minus(in_whole, use.memory->bytes_before), use.memory->bytes);
+      };
+      (found.first.size() == 0 ? found.first : found.others.emplace_back()) =
+          memory::Bytes{byte(range.begin), byte(range.end)};
+    });
+  }
+  if (found.others.empty()) return memory::ByteSet(found.first);
+  found.others.push_back(found.first);
+  return memory::ByteSet(std::move(found.others));
+}
+
+std::vector<Binding> bind_arrays(const Signature& signature, std::span<const Argument> arguments) {
+  std::vector<Binding> bindings;
+  bindings.reserve(arguments.size());
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Memory* const memory = std::get_if<Memory>(&arguments[i]);
+    if (memory && memory->bytes != 0) bindings.push_back(bind_one(signature, i, *memory));
+  }
+  const std::less<> before;
+  std::sort(bindings.begin(), bindings.end(),
+            [&](const Binding& a, const Binding& b) { return before(start_of(a), start_of(b)); });
+
+  for (std::size_t i = 0; i < bindings.size(); ++i) {
+    for (std::size_t next = i + 1;
+         next < bindings.size() && starts_within(bindings[next], bindings[i]);) {
+      Binding& first = bindings[i];
+      Binding& other = bindings[next];
+      // Inputs that cannot be one buffer travel apart. Buffers in place must not overlap.
+      const bool unlike = first.is_image() || other.is_image() ||
+                          first.constant != other.constant || !signature.rewritten;
+      if (unlike && !first.written() && !other.written()) {
+        (first.constant ? first : other).always_copied = true;
+        ++next;
+        continue;
+      }
+      absorb(first, other, signature);
+      bindings.erase(bindings.begin() + static_cast<std::ptrdiff_t>(next));
+    }
+  }
+  for (Binding& binding : bindings) {
+    const std::int64_t offset = binding.array.offset() + binding.uses.front().base;
+    // A part is found in its Array's window by an offset, which has to suit the kernel's type.
+    binding.can_stay = binding.array && !binding.always_copied &&
+                       (offset == 0 || (signature.rewritten && !binding.constant &&
+                                        offset % binding.alignment == 0));
+  }
+  // Back in the kernel's order, so that nothing later depends on where the arrays happen to lie.
+  std::sort(bindings.begin(), bindings.end(),
+            [](const Binding& a, const Binding& b) { return a.uses[0].index < b.uses[0].index; });
+  return bindings;
+}
+
+}  // namespace tandem::runtime

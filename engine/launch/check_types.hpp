@@ -1,0 +1,10 @@
+#pragma once
+#include "tandem/argument.hpp"
+
+namespace tandem::runtime {
+
+/// Throws ArgumentError unless the argument is of the parameter's kind, and its bytes mean to the
+/// kernel what they mean to the host.
+void check_kind_and_type(const Parameter& parameter, const Argument& argument);
+
+}  // namespace tandem::runtime

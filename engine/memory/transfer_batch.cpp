@@ -1,0 +1,314 @@
+#include "memory/transfer_batch.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace tandem::memory {
+namespace {
+
+/// Carrying a gap this small costs less than starting another transfer.
+constexpr std::uint64_t max_gap_bytes = 64 * KiB;
+
+/// Threads that enqueue more often than this spend their time on the driver's lock.
+constexpr std::uint64_t min_chunk_bytes = 1 * MiB;
+
+/// How long a device may take to return data, before that counts as lost.
+double rescue_seconds(const DeviceContext& context, std::uint64_t bytes) {
+  constexpr double hopeless_bytes_per_second = 100e6;
+  return (context.health() == DeviceContext::Health::hung ? 2 : 20) +
+         static_cast<double>(bytes) / hopeless_bytes_per_second;
+}
+
+std::size_t buffer_offset(const Transfer& transfer, Bytes range) {
+  return static_cast<std::size_t>(static_cast<std::int64_t>(range.begin) - transfer.origin);
+}
+
+}  // namespace
+
+std::uint64_t total_bytes(std::span<const Transfer> transfers, bool staged_only) {
+  std::uint64_t total = 0;
+  for (const Transfer& transfer : transfers) {
+    if (!staged_only || !transfer.direct) total += transfer.bytes.total();
+  }
+  return total;
+}
+
+/// What one command carries through a slot: a span of the array, of which `parts` matter.
+struct TransferBatch::Chunk {
+  const Transfer* transfer;
+  Bytes span;
+  std::span<const Bytes> parts;  ///< The first and last may stick out of `span`.
+
+  /// Calls `visit(offset in the span, the host's address, bytes)` for each part.
+  template <class Visit>
+  void for_each_part(Visit visit) const {
+    for (const Bytes part : parts) {
+      const std::uint64_t begin = std::max(part.begin, span.begin);
+      visit(begin - span.begin, transfer->host + begin, std::min(part.end, span.end) - begin);
+    }
+  }
+};
+
+TransferBatch::~TransferBatch() {
+  if (pending_.empty()) return;
+  for (const auto* queue : {&context_.uploads, &context_.kernels, &context_.downloads})
+    queue->insist_on_flush();
+  for (const cl::Event& event : pending_) {
+    try {
+      gate_.await(event);
+    } catch (const TimedOut&) {
+      context_.retire(DeviceContext::Health::hung, in_reach_);
+      return;
+    } catch (const cl::Error&) {
+      context_.retire(DeviceContext::Health::failed);
+    }
+  }
+}
+
+std::vector<TransferBatch::Chunk> TransferBatch::cut(std::span<const Transfer> transfers,
+                                                     std::uint64_t max_bytes) {
+  std::vector<Chunk> chunks;
+  for (const Transfer& transfer : transfers) {
+    if (transfer.direct) continue;
+    // An upload would leave rubbish in the gaps, and a download race with whatever fills them.
+    const std::uint64_t max_gap = transfer.resident ? 0 : max_gap_bytes;
+    for (const Bytes& range : transfer.bytes.ranges()) {
+      Chunk* last =
+          chunks.empty() || chunks.back().transfer != &transfer ? nullptr : &chunks.back();
+      if (last && range.begin - last->span.end <= max_gap &&
+          range.end - last->span.begin <= max_bytes) {
+        last->span.end = range.end;
+        last->parts = {last->parts.data(), &range + 1};
+        continue;
+      }
+      for (std::uint64_t at = range.begin; at < range.end; at += max_bytes) {
+        chunks.push_back({&transfer, {at, std::min(at + max_bytes, range.end)}, {&range, 1}});
+      }
+    }
+  }
+  return chunks;
+}
+
+const Queue& TransferBatch::upload_queue(const Transfer& transfer) const {
+  // OpenCL leaves it undefined to change a buffer on one queue while another queue uses it.
+  return route_ == Route::kernel_queue || transfer.resident ? context_.kernels : context_.uploads;
+}
+
+const Queue& TransferBatch::download_queue() const {
+  return route_ == Route::kernel_queue ? context_.kernels : context_.downloads;
+}
+
+void TransferBatch::upload(std::span<const Transfer> transfers) {
+  if (count_) count_->in += total_bytes(transfers);
+  for (const Transfer& transfer : transfers) {
+    if (!transfer.direct) continue;
+    in_reach_.push_back(transfer.direct);
+    const Queue& queue = upload_queue(transfer);
+    for (const Bytes range : transfer.bytes.ranges()) {
+      pending_.push_back(queue.write(*transfer.buffer, buffer_offset(transfer, range), range.size(),
+                                     transfer.host + range.begin));
+    }
+    queue.flush();
+  }
+
+  CopyTeam& team = context_.host->team();
+  const std::uint64_t total = total_bytes(transfers, /*staged_only=*/true);
+  const std::uint64_t share = round_up(total / team.threads(), 64 * KiB);
+  const std::vector<Chunk> chunks =
+      cut(transfers, std::clamp<std::uint64_t>(share, min_chunk_bytes, StagingPool::slot_bytes));
+  if (2 * total <= 3 * min_chunk_bytes) {
+    for (const Chunk& chunk : chunks) pending_.push_back(send(chunk));
+    unflushed_ = unflushed_ || !chunks.empty();
+    if (route_ == Route::separate_queues && !chunks.empty()) context_.uploads.flush();
+    return;
+  }
+  std::mutex mutex;
+  team.for_each(chunks.size(), [&](std::size_t i) {
+    cl::Event written = send(chunks[i]);
+    {
+      const std::lock_guard lock(mutex);
+      pending_.push_back(std::move(written));
+    }
+    upload_queue(*chunks[i].transfer).flush();
+  });
+}
+
+cl::Event TransferBatch::send(const Chunk& chunk) {
+  const StagingPool::Loan slot = context_.outbound.borrow(gate_);
+  std::byte* const staging = slot->memory->data();
+  {
+    const Gate::Pass pass = gate_.enter();
+    // An ordinary copy leaves the slot in the cache, where the device's read finds it.
+    chunk.for_each_part([&](std::size_t offset, const std::byte* host, std::size_t bytes) {
+      std::memcpy(staging + offset, host, bytes);
+    });
+  }
+  const Transfer& transfer = *chunk.transfer;
+  slot->last_use = upload_queue(transfer).write(
+      *transfer.buffer, buffer_offset(transfer, chunk.span), chunk.span.size(), staging);
+
+  return slot->last_use;
+}
+
+void TransferBatch::track(cl::Event event) {
+  pending_.push_back(std::move(event));
+  unflushed_ = true;
+}
+
+cl_uint TransferBatch::read_word(const cl::Buffer& buffer) {
+  const StagingPool::Loan slot = context_.inbound.borrow(gate_);
+  slot->last_use = download_queue().read(buffer, 0, sizeof(cl_uint), slot->memory->data());
+  pending_.push_back(slot->last_use);
+  download_queue().flush();
+  await();
+  slot->last_use = {};
+  cl_uint word = 0;
+  std::memcpy(&word, slot->memory->data(), sizeof(word));
+  return word;
+}
+
+void TransferBatch::hold_kernels_back() {
+  if (pending_.empty()) return;
+  const std::vector<cl::Event> last{pending_.back()};
+  context_.kernels.enqueue(
+      [&](const cl::CommandQueue& queue, cl::Event*) { queue.enqueueBarrierWithWaitList(&last); });
+}
+
+void TransferBatch::await_first(std::size_t commands) {
+  if (std::exchange(unflushed_, false)) context_.kernels.flush();
+  // The last is the one to wait for; the others can then only say whether they failed.
+  for (std::size_t i = commands; i-- > 0;) gate_.await(pending_[i]);
+  pending_.erase(pending_.begin(), pending_.begin() + static_cast<std::ptrdiff_t>(commands));
+}
+
+Gate::Pass TransferBatch::download(std::span<const Transfer> transfers, bool all_or_nothing) {
+  if (transfers.empty()) {
+    await();
+    return gate_.enter();
+  }
+  if (count_) count_->out += total_bytes(transfers);
+  download_directly(transfers);
+
+  CopyTeam& team = context_.host->team();
+  const std::vector<Chunk> chunks = cut(transfers, StagingPool::slot_bytes);
+  std::span<const Chunk> left = chunks;
+  Round round = request(left);
+
+  // What must arrive whole, and is more than one round, waits in ordinary memory for the rest.
+  Host::Scratch held;
+  if (all_or_nothing && !left.empty())
+    held = context_.host->scratch(total_bytes(transfers, /*staged_only=*/true));
+  std::byte* next_held = held.get();
+  std::vector<Copy> last_copies;
+
+  for (land(round); !left.empty(); land(round)) {
+    Round next = request(left);
+    if (held) {
+      for (Copy& copy : round.copies) {
+        last_copies.push_back({std::exchange(copy.to, next_held), next_held, copy.bytes});
+        next_held += copy.bytes;
+      }
+    }
+    const Gate::Pass pass = gate_.enter();
+    team.copy(round.copies);
+    round = std::move(next);
+  }
+
+  Gate::Pass pass = gate_.enter();
+  team.copy(last_copies);
+  team.copy(round.copies);
+  return pass;
+}
+
+TransferBatch::Round TransferBatch::request(std::span<const Chunk>& chunks) {
+  Round round;
+  std::size_t used = StagingPool::slot_bytes;
+  for (; !chunks.empty(); chunks = chunks.subspan(1)) {
+    const Chunk& chunk = chunks.front();
+    if (used + chunk.span.size() > StagingPool::slot_bytes) {
+      if (round.slots.size() * StagingPool::slot_bytes == round_bytes) break;
+      round.slots.push_back(context_.inbound.borrow(gate_));
+      used = 0;
+    }
+    StagingPool::Slot& slot = *round.slots.back();
+    std::byte* const staging = slot.memory->data() + used;
+    used += round_up(chunk.span.size(), 256);
+    slot.last_use =
+        download_queue().read(*chunk.transfer->buffer, buffer_offset(*chunk.transfer, chunk.span),
+                              chunk.span.size(), staging);
+    pending_.push_back(slot.last_use);
+    chunk.for_each_part([&](std::size_t offset, std::byte* host, std::size_t bytes) {
+      round.copies.push_back({host, staging + offset, bytes});
+    });
+  }
+  if (!round.slots.empty()) {
+    download_queue().flush();
+    unflushed_ = unflushed_ && route_ != Route::kernel_queue;
+  }
+  return round;
+}
+
+TransferBatch::Round TransferBatch::request(std::span<const Transfer> transfers) {
+  if (count_) count_->out += total_bytes(transfers);
+  const std::vector<Chunk> chunks = cut(transfers, StagingPool::slot_bytes);
+  std::span<const Chunk> all = chunks;
+  return request(all);
+}
+
+void TransferBatch::land(Round& round) {
+  await();
+  for (const StagingPool::Loan& slot : round.slots) slot->last_use = {};
+}
+
+void TransferBatch::download_directly(std::span<const Transfer> transfers) {
+  if (std::none_of(transfers.begin(), transfers.end(), [](auto& one) { return !!one.direct; }))
+    return;
+  await();  // Up to here the device can still be abandoned.
+  const Gate::Pass pass = gate_.enter();
+  try {
+    for (const Transfer& transfer : transfers) {
+      if (!transfer.direct) continue;
+      for (const Bytes range : transfer.bytes.ranges()) {
+        pending_.push_back(download_queue().read(*transfer.buffer, buffer_offset(transfer, range),
+                                                 range.size(), transfer.host + range.begin));
+      }
+    }
+    download_queue().flush();
+    await();
+  } catch (...) {
+    for (const cl::Event& read : pending_) download_queue().outlast(read);
+    throw;
+  }
+}
+
+bool rescue(DeviceContext& context, Transfer transfer, bool behind_kernels, Traffic* traffic,
+            const std::function<cl::Event()>& prepare) {
+  constexpr int attempts = 3;
+  transfer.resident = !behind_kernels;
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    if (!context.working()) transfer.direct = nullptr;
+    Gate gate;
+    gate.set_deadline(now() + rescue_seconds(context, transfer.bytes.total()));
+    // The read may have to wait for a long kernel, which is no sign of a hang.
+    if (context.working()) gate.extend_deadline_to(context.busy_until);
+    try {
+      TransferBatch batch(context, gate,
+                          behind_kernels ? TransferBatch::Route::kernel_queue
+                                         : TransferBatch::Route::separate_queues,
+                          traffic);
+      if (prepare) batch.track(prepare());
+      batch.download({&transfer, 1}, /*all_or_nothing=*/false).reset();
+      return true;
+    } catch (const cl::Error&) {
+      if (behind_kernels) context.failed_behind_tickets = true;
+      context.retire(DeviceContext::Health::failed);
+    } catch (const TimedOut&) {
+      context.retire(DeviceContext::Health::hung);
+      break;
+    }
+  }
+  return false;
+}
+
+}  // namespace tandem::memory

@@ -1,0 +1,116 @@
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "memory/byte_set.hpp"
+#include "memory/device_context.hpp"
+#include "memory/gate.hpp"
+#include "memory/traffic.hpp"
+
+namespace tandem::memory {
+
+/// Part of an array, to be moved between the host and a device buffer.
+struct Transfer {
+  const cl::Buffer* buffer = nullptr;
+  std::int64_t origin = 0;    ///< The byte of the array that the buffer's first byte stands for.
+  std::byte* host = nullptr;  ///< The array's first byte.
+  ByteSet bytes;
+  /// Set if the array is pinned in the device's context, which then reaches it without staging.
+  /// A direct download that fails leaves anything there.
+  std::shared_ptr<const Pinned> direct;
+  /// The buffer holds other data, which other commands may be using.
+  bool resident = false;
+};
+
+[[nodiscard]] std::uint64_t total_bytes(std::span<const Transfer> transfers,
+                                        bool staged_only = false);
+
+/// Moves one piece's data, and keeps track of the commands enqueued for it.
+class TransferBatch {
+ public:
+  /// The most that a download holds in pinned memory at once.
+  static constexpr std::uint64_t round_bytes = 8 * StagingPool::slot_bytes;
+
+  enum class Route {
+    separate_queues,  ///< Transfers overlap other pieces' kernels; `await` orders the stages.
+    kernel_queue,     ///< Everything runs in order, so one wait at the end is enough.
+  };
+
+  /// Downloads in flight together, and the copies that will deliver them.
+  struct Round {
+    std::vector<StagingPool::Loan> slots;
+    std::vector<Copy> copies;
+  };
+
+  TransferBatch(DeviceContext& context, Gate& gate, Route route, Traffic* traffic)
+      : context_(context),
+        gate_(gate),
+        route_(route),
+        count_(traffic ? traffic->of(context.device.info) : nullptr) {}
+  TransferBatch(const TransferBatch&) = delete;
+  TransferBatch& operator=(const TransferBatch&) = delete;
+  /// After an exception, waits for what is in flight until the gate's deadline, so that its buffers
+  /// can be reused. If that passes, the link is marked as hung.
+  ~TransferBatch();
+
+  /// Enqueues the uploads. Only direct ones read the host's memory after this returns.
+  void upload(std::span<const Transfer> transfers);
+
+  /// Adds a command on the kernel queue to those that `await` waits for.
+  void track(cl::Event event);
+
+  /// Waits for a buffer's first word. What wrote it must have been awaited.
+  [[nodiscard]] cl_uint read_word(const cl::Buffer& buffer);
+
+  /// Gives up the commands enqueued so far, for the caller to wait for.
+  [[nodiscard]] std::vector<cl::Event> hand_over() { return std::exchange(pending_, {}); }
+
+  /// Waits for everything enqueued so far. Throws cl::Error if any of it failed, or TimedOut.
+  void await() { await_first(pending()); }
+  void await_first(std::size_t commands);
+  [[nodiscard]] std::size_t pending() const { return pending_.size(); }
+
+  /// Makes the kernels' queue wait for the direct uploads, so that the host need not.
+  void hold_kernels_back();
+
+  /// Waits for everything enqueued so far, and brings `transfers` to the host. If `all_or_nothing`,
+  /// a failure leaves the host's memory as it was, direct transfers aside. Returns the pass under
+  /// which the last bytes were delivered: keep it until the delivery is on record.
+  [[nodiscard]] Gate::Pass download(std::span<const Transfer> transfers, bool all_or_nothing);
+
+  /// Only enqueues staged downloads, of at most `round_bytes`. Once the commands have completed,
+  /// the caller makes the copies.
+  [[nodiscard]] Round request(std::span<const Transfer> transfers);
+
+ private:
+  struct Chunk;
+
+  [[nodiscard]] static std::vector<Chunk> cut(std::span<const Transfer> transfers,
+                                              std::uint64_t max_bytes);
+  [[nodiscard]] const Queue& upload_queue(const Transfer& transfer) const;
+  [[nodiscard]] const Queue& download_queue() const;
+  [[nodiscard]] cl::Event send(const Chunk& chunk);
+  [[nodiscard]] Round request(std::span<const Chunk>& chunks);
+  void land(Round& round);
+  void download_directly(std::span<const Transfer> transfers);
+
+  DeviceContext& context_;
+  Gate& gate_;
+  const Route route_;
+  Traffic::Count* const count_;
+  std::vector<std::shared_ptr<const Pinned>> in_reach_;
+  std::vector<cl::Event> pending_;
+  bool unflushed_ = false;  ///< The kernel queue holds commands that the device has not been sent.
+};
+
+/// Downloads data that exists nowhere else, so it tries again after what may be a passing fault,
+/// and gives a silent device a long time. With `behind_kernels`, it goes on the kernels' queue.
+/// Returns false, and retires the link, if the data is lost.
+[[nodiscard]] bool rescue(DeviceContext& context, Transfer transfer, bool behind_kernels,
+                          Traffic* traffic, const std::function<cl::Event()>& prepare = nullptr);
+
+}  // namespace tandem::memory

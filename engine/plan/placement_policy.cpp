@@ -1,0 +1,221 @@
+#include "plan/placement_policy.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace tandem::runtime {
+namespace {
+
+/// Marking costs three small launches and a wait, which is about what uploading this much does.
+constexpr std::uint64_t min_marked_bytes = 1 * memory::MiB;
+/// A marked output in pinned memory is also spared a copy on its way back.
+constexpr std::uint64_t min_marked_pinned_bytes = 256 * memory::KiB;
+/// Each range takes two launches to mark and check.
+constexpr std::size_t max_marked_ranges = 16;
+/// A routine's call may enqueue many kernels, so two more calls must spare a copy this large.
+constexpr std::uint64_t min_routine_split_bytes = 1 * memory::MiB;
+/// Intel's GPUs share memory in cache lines.
+constexpr std::uint64_t usual_block_bytes = 64;
+
+/// The least `n` up to `limit` that is `enough`, in few calls if it is small; or else `limit`.
+template <class Test>
+std::uint64_t least_enough(std::uint64_t limit, Test enough) {
+  std::uint64_t low = 0;
+  std::uint64_t high = 0;
+  while (high < limit && !enough(high)) {
+    low = high + 1;
+    high = std::min(limit, 2 * high + 1);
+  }
+  while (low < high) {
+    const std::uint64_t middle = low + (high - low) / 2;
+    if (enough(middle)) {
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return high;
+}
+
+}  // namespace
+
+Extent extent_of_copy(const Binding& binding, memory::Bytes bytes) {
+  // The origin keeps the first argument aligned as it would be in a buffer of its own.
+  constexpr std::int64_t alignment = 128;
+  const auto begin = static_cast<std::int64_t>(bytes.begin);
+  const auto past_base = begin - binding.uses.front().zero();
+  const std::int64_t origin = begin - (past_base % alignment + alignment) % alignment;
+  return {origin, bytes.end - origin};
+}
+
+PlacementPolicy::PlacementPolicy(const Launch& launch, const platform::Device& device,
+                                 const memory::DeviceContext* context, Terms terms)
+    : launch_(launch),
+      device_(device),
+      context_(context),
+      terms_(std::move(terms)),
+      coherent_(context ? context->opencl.coherent : device.info.kind == DeviceKind::cpu),
+      block_bytes_(context     ? context->opencl.in_place_alignment
+                   : coherent_ ? 1
+                               : usual_block_bytes) {}
+
+PlacementPolicy::Choice PlacementPolicy::for_launch(const Binding& binding, bool probe) const {
+  const memory::ByteSet whole(binding.whole());
+  if (!binding.combined() && (!binding.written() || terms_.exclusive))
+    return choose(binding, whole, owned_with(binding, whole), probe);
+
+  Choice choice{.binding = &binding, .bytes = whole, .is_private = true};
+  // One copy instead of four, but like any piece in place it cannot be taken back.
+  if (terms_.in_place && !probe && !binding.always_copied && !binding.is_image() &&
+      !binding.combined() && binding.uses.front().base == 0) {
+    choice.kind = PlacementKind::in_place;
+    choice.extent.bytes = memory::round_up(binding.bytes, block_bytes_);  // Copies are whole pages.
+  }
+  return choice;
+}
+
+PlacementPolicy::PiecePlan PlacementPolicy::for_piece(schedule::Range units, bool entire,
+                                                      bool probe) const {
+  PiecePlan plan{.body = {.units = units}};
+  plan.body.choices.reserve(launch_.bindings.size());
+  const bool all_units = units.size() == launch_.units.size();
+  const Piece box = launch_.box(units);
+  for (const Binding& binding : launch_.bindings) {
+    if (!entire && !binding.sliced) continue;
+    memory::ByteSet bytes = all_units ? binding.touched : launch_.footprint(binding, box);
+    if (bytes.empty()) continue;
+    const memory::Bytes owned = owned_with(binding, bytes);
+    plan.body.choices.push_back(choose(binding, std::move(bytes), owned, probe));
+  }
+  if (depends_on_piece() && !probe && launch_.whole_because.empty()) split_off_ends(plan);
+  return plan;
+}
+
+void PlacementPolicy::split_off_ends(PiecePlan& plan) const {
+  struct Unaligned {
+    Choice* choice;
+    memory::Bytes owned;
+  };
+  std::vector<Unaligned> unaligned;
+  std::uint64_t unaligned_bytes = 0;
+  for (Choice& choice : plan.body.choices) {
+    const Binding& binding = *choice.binding;
+    const memory::Bytes owned = owned_with(binding, choice.bytes);
+    if (choice.kind != PlacementKind::staged || !can_share(binding) || !binding.sliced ||
+        owned.size() == 0)
+      continue;
+    unaligned.push_back({&choice, owned});
+    unaligned_bytes += choice.bytes.total();
+  }
+  if (unaligned.empty() || (launch_.routine && unaligned_bytes < min_routine_split_bytes)) return;
+
+  const auto bytes_of = [&](const Unaligned& one, schedule::Range units) {
+    return launch_.footprint(*one.choice->binding, launch_.box(units));
+  };
+  const auto fits = [&](schedule::Range units) {
+    return std::ranges::all_of(unaligned, [&](const Unaligned& one) {
+      const memory::ByteSet bytes = bytes_of(one, units);
+      return bytes.empty() || extent_over(*one.choice->binding, bytes.hull(), one.owned);
+    });
+  };
+  const schedule::Range all = plan.body.units;
+  const std::uint64_t middle = all.begin + all.size() / 2;
+  const std::uint64_t head = least_enough(middle - all.begin, [&](std::uint64_t n) {
+    return fits({all.begin + n, middle});
+  });
+  const std::uint64_t tail = least_enough(all.end - middle, [&](std::uint64_t n) {
+    return fits({middle, all.end - n});
+  });
+  const schedule::Range body{all.begin + head, all.end - tail};
+  if (body.empty()) return;
+
+  for (const schedule::Range units :
+       {schedule::Range{all.begin, body.begin}, {body.end, all.end}}) {
+    if (units.empty()) continue;
+    Section& end = plan.ends.emplace_back(Section{.units = units});
+    for (const Unaligned& one : unaligned) {
+      memory::ByteSet bytes = bytes_of(one, units);
+      if (!bytes.empty()) end.choices.push_back({one.choice->binding, std::move(bytes)});
+    }
+  }
+  plan.body.units = body;
+  for (const Unaligned& one : unaligned)
+    *one.choice = choose(*one.choice->binding, bytes_of(one, body), one.owned, /*probe=*/false);
+  std::erase_if(plan.body.choices, [](const Choice& choice) { return choice.bytes.empty(); });
+}
+
+PlacementPolicy::Choice PlacementPolicy::choose(const Binding& binding, memory::ByteSet bytes,
+                                                memory::Bytes owned, bool probe) const {
+  Choice choice{&binding, std::move(bytes)};
+  if (probe || binding.always_copied) return choice;
+  if (const auto extent =
+          can_share(binding) ? extent_over(binding, choice.bytes.hull(), owned) : std::nullopt) {
+    choice.kind = PlacementKind::in_place;
+    choice.extent = *extent;
+  } else if (is_home_of(binding) || window(binding).size() != 0) {
+    choice.kind = PlacementKind::resident;
+  }
+  return choice;
+}
+
+bool PlacementPolicy::is_home_of(const Binding& binding) const {
+  return context_ && binding.can_stay && binding.array.whole().home_on(*context_);
+}
+
+bool PlacementPolicy::can_share(const Binding& binding) const {
+  const auto address = reinterpret_cast<std::uintptr_t>(binding.host) + binding.uses.front().base;
+  return terms_.in_place && !binding.always_copied && !binding.is_image() && !is_home_of(binding) &&
+         address % binding.alignment == 0;
+}
+
+/// What a writable buffer over `bytes` may cover. A driver may cache all of a buffer and write all
+/// of it back, so nobody else may be changing any of it, gaps included.
+memory::Bytes PlacementPolicy::owned_with(const Binding& binding,
+                                          const memory::ByteSet& bytes) const {
+  if (!depends_on_piece()) return binding.whole();
+  memory::Bytes owned;
+  if (terms_.only_device || bytes.total() == binding.touched.total()) {
+    owned = binding.touched.hull();
+  } else if (bytes.ranges().size() == 1) {
+    owned = bytes.hull();
+  }
+  // An Array's memory is whole pages.
+  if (binding.array && owned.end + binding.array.offset() == binding.array.whole().size())
+    owned.end =
+        memory::round_up(binding.array.whole().size(), memory::page_bytes) - binding.array.offset();
+  return owned;
+}
+
+std::optional<Extent> PlacementPolicy::extent_over(const Binding& binding, memory::Bytes needed,
+                                                   memory::Bytes owned) const {
+  // An input is widened even past its own ends. A block lies within a page, so those bytes exist,
+  // and the kernel does not read them.
+  const std::uint64_t lead =
+      (reinterpret_cast<std::uintptr_t>(binding.host) + needed.begin) % block_bytes_;
+  const Extent extent{static_cast<std::int64_t>(needed.begin) - static_cast<std::int64_t>(lead),
+                      memory::round_up(lead + needed.size(), block_bytes_)};
+  const bool trespasses =
+      owned.begin + lead > needed.begin || needed.begin - lead + extent.bytes > owned.end;
+  if ((binding.written() && trespasses) || (!launch_.signature->rewritten && extent.origin != 0) ||
+      (binding.constant && extent.bytes > device_.max_constant_bytes))
+    return std::nullopt;
+  return extent;
+}
+
+bool PlacementPolicy::marks(const Binding& binding, const memory::ByteSet& lacking,
+                            bool lost) const {
+  if (!binding.markable || binding.filled || lacking.empty()) return false;
+  const bool pinned = context_ && binding.pinned_for(*context_);
+  return (lost || lacking.total() >= (pinned ? min_marked_pinned_bytes : min_marked_bytes)) &&
+         lacking.ranges().size() <= max_marked_ranges &&
+         std::ranges::all_of(lacking.ranges(), [](memory::Bytes range) {
+           return (range.begin | range.end) % sizeof(cl_uint) == 0;
+         });
+}
+
+memory::Bytes PlacementPolicy::window(const Binding& binding) const {
+  if (terms_.windows.empty()) return {};
+  return terms_.windows[static_cast<std::size_t>(&binding - launch_.bindings.data())];
+}
+
+}  // namespace tandem::runtime

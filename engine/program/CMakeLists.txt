@@ -1,0 +1,3 @@
+tandem_module(tandem_program
+  build.cpp kernel_state.cpp program_state.cpp signature.cpp)
+target_link_libraries(tandem_program PUBLIC tandem_platform)

@@ -1,0 +1,67 @@
+#pragma once
+#include <array>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/analysis.hpp"
+#include "memory/device_context.hpp"
+
+namespace tandem::runtime {
+
+/// One of a kernel's entries on one device. See `analysis::Entry`.
+struct BuiltEntry {
+  cl::Kernel handle;
+  std::size_t max_group_items = 0;
+  /// Some drivers compile again for each new work-group size, and between small and large grids.
+  std::vector<std::array<std::size_t, 4>> forms_launched;
+  /// What its hidden arguments hold, so that only those that change need setting.
+  std::vector<std::optional<std::uint64_t>> hidden_set;
+};
+
+/// One kernel on one device.
+struct BuiltKernel {
+  /// One of its own arguments, as `clSetKernelArg` takes it. No bytes stand for a null pointer.
+  struct Argument {
+    std::size_t size = 0;
+    std::vector<std::byte> bytes;
+  };
+
+  analysis::KernelFacts facts;
+  /// It can run a piece (see `analysis::Analysis`). Otherwise it is the user's own text.
+  bool rewritten = false;
+  std::size_t max_group_items = 0;
+  std::uint64_t own_local_bytes = 0;
+
+  // The rest is `KernelCall`'s, and is guarded by `DeviceContext::launching`.
+  std::vector<BuiltEntry> entries;  ///< As in `facts`; if it is not rewritten, the kernel itself.
+  std::size_t latest_entry = 0;
+  std::vector<Argument> arguments;
+  std::vector<std::int64_t> shifts;
+};
+
+/// One source on one device.
+struct Build {
+  std::shared_ptr<memory::DeviceContext> context;
+  std::vector<BuiltKernel> kernels;
+  /// The kernels that the driver would not create, each with its error.
+  std::map<std::string, std::string, std::less<>> refusals;
+  std::set<std::string> routines_run;  ///< Guarded by `DeviceContext::launching`.
+
+  [[nodiscard]] BuiltKernel* find(std::string_view name);
+  [[nodiscard]] bool rewritten() const { return !kernels.empty() && kernels.front().rewritten; }
+};
+
+/// Builds the form that can be split if possible, and otherwise the source as it is. Throws
+/// BuildError, with the compiler's log for the user's own text or the reason why no compiler may
+/// have it, or cl::Error.
+[[nodiscard]] std::shared_ptr<Build> build_on(const std::shared_ptr<memory::DeviceContext>& context,
+                                              const std::string& source, const std::string& options,
+                                              const platform::Cache* cache);
+
+}  // namespace tandem::runtime

@@ -1,0 +1,35 @@
+#pragma once
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string_view>
+#include <vector>
+
+#include "device/machine.hpp"
+#include "program/program_state.hpp"
+
+namespace tandem::runtime {
+
+class CommandQueue;
+
+/// What is behind an Engine.
+class EngineState {
+ public:
+  EngineState(std::vector<platform::Device> devices, const EngineOptions& options);
+  ~EngineState();
+
+  [[nodiscard]] Machine& machine() const { return *machine_; }
+  [[nodiscard]] CommandQueue& queue() { return *queue_; }
+
+  /// Built on at least one device.
+  [[nodiscard]] std::shared_ptr<ProgramState> program(std::string_view source,
+                                                      std::vector<std::string> options_per_device);
+
+ private:
+  const std::shared_ptr<Machine> machine_;
+  const std::shared_ptr<CommandQueue> queue_;
+  std::mutex mutex_;
+  std::list<std::shared_ptr<ProgramState>> recent_;  ///< Most recently asked for first.
+};
+
+}  // namespace tandem::runtime
