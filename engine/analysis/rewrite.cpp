@@ -256,7 +256,7 @@ class Rewriter {
     // The entries take the place of the closing brace, since a pragma may follow that.
     std::string ending = "}";
     for (const Specialisation& each :
-         target_.is_cpu ? std::vector<Specialisation>() : specialisations(kernel, facts)) {
+         target_.is_cpu ? std::vector<Specialisation>() : specialisations(text_, kernel, facts)) {
       if (each.shifts == Entry::Shifts::common && bounded_.insert(&kernel).second)
         hidden_of(kernel).push_back({Role::max_id, 0, word_bytes_});
       facts.entries.push_back(specialised_entry(kernel, facts, each));

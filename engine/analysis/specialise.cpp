@@ -67,17 +67,43 @@ bool is_elementwise(const KernelFacts& facts) {
   return !indexing.accesses.empty();
 }
 
+/// Whether the body computes with an id of 64 bits, beyond indexing and comparing. Intel's compiler
+/// does that cheaply only on the driver's own id, with no `id_base` added.
+bool computes_with_wide_id(const Text& text, TokenRange body) {
+  const auto word = [&](std::size_t at) { return text.words[text.tokens[at].word]; };
+  const auto is_narrow = [&](std::size_t at) { return word(at) == "int" || word(at) == "uint"; };
+  std::string_view variable;
+  for (std::size_t at = body.begin; at + 1 < body.end; ++at) {
+    const bool is_call = word(at) == "get_global_id";
+    if (!is_call && word(at) != variable) continue;
+    const std::string_view before = word(at - 1);
+    const std::string_view after = word(std::min(at + (is_call ? 4 : 1), body.end - 1));
+    if (is_call && before == "=" && word(at - 2) != "]" && (after == ";" || after == ",")) {
+      if (!is_narrow(at - 3)) variable = word(at - 2);
+    } else if (before != "[" && after != "<" && after != ">=" &&
+               !(before == ")" && is_narrow(at - 2))) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
-std::vector<Specialisation> specialisations(const Function& kernel, const KernelFacts& facts) {
+std::vector<Specialisation> specialisations(const Text& text, const Function& kernel,
+                                            const KernelFacts& facts) {
   using Shifts = Entry::Shifts;
   if (!facts.obstacle.empty() || !std::ranges::all_of(facts.parameters, is_easily_passed_on) ||
       !is_light(kernel)) {
     return {};
   }
-  if (!facts.sees_groups && is_elementwise(facts))
+  if (!facts.sees_groups && is_elementwise(facts) &&
+      !computes_with_wide_id(text, kernel.definition().body))
     return {{"tandem_even_", Shifts::common, false}, {"tandem_ragged_", Shifts::common, true}};
-  return {{"tandem_whole_", Shifts::none, false}, {"tandem_sliced_", Shifts::each, false}};
+  std::vector<Specialisation> all{{"tandem_whole_", Shifts::none, false},
+                                  {"tandem_sliced_", Shifts::each, false}};
+  if (!facts.sees_groups) all.push_back({"tandem_ragged_", Shifts::each, true});
+  return all;
 }
 
 }  // namespace tandem::analysis

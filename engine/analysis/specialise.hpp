@@ -15,7 +15,7 @@ struct Specialisation {
 
 /// The specialised entries that are worth their time to compile for a GPU, the cheapest to run
 /// first. Only a kernel that does so little that the rewrite would show gets any.
-[[nodiscard]] std::vector<Specialisation> specialisations(const Function& kernel,
+[[nodiscard]] std::vector<Specialisation> specialisations(const Text& text, const Function& kernel,
                                                           const KernelFacts& facts);
 
 }  // namespace tandem::analysis

@@ -36,11 +36,22 @@ std::string launch_of(const char* source, std::uint64_t first, std::uint64_t ite
 
 TEST(Entries, AreSpecialisedOnlyForALightKernelOnAGpu) {
   EXPECT_EQ(entry_names(elementwise_source), "tandem_even_k tandem_ragged_k k ");
-  EXPECT_EQ(entry_names(stencil_source), "tandem_whole_k tandem_sliced_k k ");
+  EXPECT_EQ(entry_names(stencil_source), "tandem_whole_k tandem_sliced_k tandem_ragged_k k ");
   EXPECT_EQ(entry_names(elementwise_source, {.is_cpu = true}), "k ");
   EXPECT_EQ(entry_names("void f(global int* a) {" + repeated("++*a;", 200) +
                         "} kernel void k(global int* a) { f(a); }"),
             "k ");
+}
+
+TEST(Entries, AddNothingToAWideIdThatTheKernelComputesWith) {
+  const auto first_entry = [](const std::string& body) {
+    return last_kernel("kernel void k(global float* a, int n) {" + body + "}").entries.at(0).name;
+  };
+
+  EXPECT_EQ(first_entry("size_t i = get_global_id(0); a[i] = i;"), "tandem_whole_k");
+  EXPECT_EQ(first_entry("a[get_global_id(0)] = get_global_id(0) % n;"), "tandem_whole_k");
+  EXPECT_EQ(first_entry("size_t i = get_global_id(0); if (i < n) a[i] = (int)i;"), "tandem_even_k");
+  EXPECT_EQ(first_entry("int i = get_global_id(0); a[i] = i;"), "tandem_even_k");
 }
 
 TEST(Entries, NeverCallAKernelThatHasLocalVariablesOrTakesAStruct) {
@@ -60,10 +71,10 @@ TEST(Entries, OfAnElementwiseKernelRunBuffersThatStartAtOneElement) {
   EXPECT_EQ(launch_of(elementwise_source, 640, 128, -1282, -2564), "k at 0");
 }
 
-TEST(Entries, OfAnotherLightKernelRunWholeGroups) {
+TEST(Entries, OfAnotherLightKernelRunAnyBuffers) {
   EXPECT_EQ(launch_of(stencil_source, 640, 128, 0, 0), "tandem_whole_k at 640");
   EXPECT_EQ(launch_of(stencil_source, 640, 128, 0, -4), "tandem_sliced_k at 640");
-  EXPECT_EQ(launch_of(stencil_source, 640, 100, 0, 0), "k at 0");
+  EXPECT_EQ(launch_of(stencil_source, 640, 100, 0, 0), "tandem_ragged_k at 640");
 }
 
 TEST(Entries, LeaveIdsThatDoNotFitAnIntToTheGeneralOne) {

@@ -77,7 +77,7 @@ TEST_P(KernelEntries, RunAnotherLightKernelWholeInSlicesAndRagged) {
   EXPECT_THAT(run(alone, 64, 4), testing::ElementsAre("tandem_whole_mark_rows"));
   EXPECT_THAT(run(halves, 64, 1024),
               testing::ElementsAre("tandem_sliced_mark_rows", "tandem_whole_mark_rows"));
-  EXPECT_THAT(run(halves, 61, 1024), testing::ElementsAre("mark_rows"));
+  EXPECT_THAT(run(halves, 61, 1024), testing::ElementsAre("tandem_ragged_mark_rows"));
 }
 
 TEST_P(KernelEntries, HaveTheirHiddenArgumentsSetOnlyWhenThoseChange) {
