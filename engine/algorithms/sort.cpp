@@ -34,11 +34,13 @@ struct RadixSort {
   bool descending = false;
   std::vector<Tuning> tunings;
 
-  /// As many as fit in local memory, beside the rest of what radix_sort.cl keeps there.
+  /// As many as fit in registers, and in local memory beside the rest of what radix_sort.cl keeps
+  /// there.
   [[nodiscard]] std::uint64_t lane_keys(const Tuning& tuning) const {
     const std::uint64_t room = memory::minus(tuning.local_bytes, 12 * memory::KiB);
     const std::uint64_t fitting = room / (256 * (key_bytes + (value_bytes != 0 ? 2 : 0)));
-    return (std::clamp<std::uint64_t>(fitting, 1, 15) - 1) | 1;
+    const unsigned most = value_bytes != 0 ? tuning.lane_pairs : tuning.lane_keys;
+    return (std::clamp<std::uint64_t>(fitting, 1, most) - 1) | 1;
   }
 
   void operator()(DevicePiece& piece) const {

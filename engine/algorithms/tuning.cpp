@@ -16,6 +16,10 @@ constexpr Tuning gpu_tuning{.group_items = 256, .store_items = 1024, .spans_per_
 Tuning tuning_for(const platform::Device& device) {
   const bool serial = !device.claims_gpu || device.max_group_items < gpu_tuning.group_items;
   Tuning tuning = serial ? cpu_tuning : gpu_tuning;
+  if (device.info.vendor == Vendor::intel) {  // Its GPUs' compiler would spill registers.
+    tuning.lane_keys = 9;
+    tuning.lane_pairs = 7;
+  }
   tuning.compute_units = std::max(device.info.compute_units, 1U);
   tuning.local_bytes = device.local_memory_bytes;
   tuning.flushes_denormals = !device.has_denormals;

@@ -18,6 +18,9 @@ struct Tuning {
   unsigned spans_per_unit = 0;
   /// of at least this many keys in the serial shape, and one tile in the other.
   unsigned min_span_keys = 0;
+  /// The most keys of a tile that one item holds in its registers: alone, and beside values.
+  unsigned lane_keys = 15;
+  unsigned lane_pairs = 15;
 
   // Facts about the device.
   unsigned compute_units = 0;
