@@ -44,8 +44,8 @@ TEST_P(Arrays, AStencilExchangesOnlyItsHalos) {
     last = engine.run(smooth, halves, Grid{n}, in(a).per_item().halo(1), out(b).per_item(), n);
   }
 
-  EXPECT_EQ(bytes_in(last), staged() ? 2 * sizeof(int) : 0);
-  EXPECT_EQ(bytes_out(last), staged() ? 2 * sizeof(int) : 0);
+  EXPECT_EQ(bytes_in(last), copied(sizeof(int), sizeof(int)));
+  EXPECT_EQ(bytes_out(last), copied(sizeof(int), sizeof(int)));
   EXPECT_EQ(a.read()[n / 2], 243 * (n / 2) % 1009);
 }
 
@@ -60,7 +60,7 @@ TEST_P(Arrays, ATableIsUploadedOnceAndAfterwardsOnlyWhereItChanged) {
 
   EXPECT_EQ(bytes_in(run()), 0U);
   table.write(2, 1)[0] = 77;
-  EXPECT_EQ(bytes_in(run()), staged() ? 2 * sizeof(int) : 0);
+  EXPECT_EQ(bytes_in(run()), copied(sizeof(int), sizeof(int)));
   EXPECT_THAT(a.read(), Each(77));
 }
 
@@ -77,7 +77,7 @@ TEST_P(Arrays, OneThatOnlyPassesThroughComesBackWithTheLaunch) {
     ASSERT_TRUE(same(c.read(), std::vector<int>(n, 2 * round)));
   }
 
-  EXPECT_EQ(bytes_out(last), staged() ? n * sizeof(int) : 0);
+  EXPECT_EQ(bytes_out(last), copied(n / 2 * sizeof(int), n / 2 * sizeof(int)));
 }
 
 TEST_P(Arrays, ALaunchThatWouldMakeAViewStaleIsRefused) {
@@ -143,8 +143,7 @@ TEST_P(Arrays, OneOutlivesItsEngineWithItsContents) {
 
 TEST(OutOfCore, DataLargerThanAllDevicesStreamsThroughIfItsReachIsDeclared) {
   constexpr int n = 1'000'003;
-  Engine engine(
-      EngineOptions{.devices = "portable", .device_memory_budget = 1 << 20, .in_place = false});
+  Engine engine(options_for(Path::staged, /*device_memory_budget=*/1 << 20));
   const Kernel step_on = engine.compile(common_source, "step_on");
   Array a(engine, counting(n));
 
@@ -162,8 +161,7 @@ TEST(OutOfCore, PiecesWaitForEachOthersMemory) {
   // room.
   constexpr std::size_t n = 64;
   constexpr std::size_t dense = 100'000;
-  Engine engine(
-      EngineOptions{.devices = "portable", .device_memory_budget = 600'000, .in_place = false});
+  Engine engine(options_for(Path::staged, /*device_memory_budget=*/600'000));
   const std::vector<int> a(n + 8 * dense, 1);
   const auto reach = [](const Piece& piece) {
     const auto start = [](std::uint64_t i) { return i + (i > n - 8 ? (i - (n - 8)) * dense : 0); };
@@ -180,8 +178,7 @@ TEST(OutOfCore, PiecesWaitForEachOthersMemory) {
 
 TEST(OutOfCore, AnArrayLargerThanOneDeviceStaysSpreadOverTwo) {
   constexpr int n = 400'000;
-  Engine engine(
-      EngineOptions{.devices = "portable", .device_memory_budget = 1 << 20, .in_place = false});
+  Engine engine(options_for(Path::staged, /*device_memory_budget=*/1 << 20));
   const Kernel step_on = engine.compile(common_source, "step_on");
   Array a(engine, counting(n));
   engine.run(step_on, {.split = {1, 1}}, Grid{n}, inout(a).per_item(), 0);

@@ -136,12 +136,14 @@ TEST_P(Concurrency, ProgressRisesToOneOnTheCallingThread) {
 }
 
 TEST_P(Concurrency, AStopEndsTheRunEarlyAndLeavesTheEngineWorking) {
-  constexpr int rounds = 100'000;  // Half an hour for one core, so that no machine gets far.
+  constexpr int rounds = 100'000;  // Half an hour for one core, so that no CPU gets far.
   std::vector<unsigned> a(20'000'000);
   const Kernel slow = engine.compile(slow_source, "slow");
   std::stop_source stop;
-  const RunOptions options{.progress = [&](double) { stop.request_stop(); },
-                           .stop = stop.get_token()};
+  RunOptions options{.progress = [&](double) { stop.request_stop(); }, .stop = stop.get_token()};
+  for (std::size_t d = 0; d < 2; ++d) {  // A large GPU could finish before the first report.
+    if (engine.devices()[d].kind != DeviceKind::cpu) options.device = 1 - d;
+  }
 
   EXPECT_THAT([&] { engine.run(slow, options, Grid{a.size()}, out(a).per_item(), rounds); },
               ThrowsMessage<Cancelled>(HasSubstr("incomplete: a")));

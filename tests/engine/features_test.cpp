@@ -201,8 +201,7 @@ TEST_P(Features, AChangedIncludeIsBuiltAgain) {
 }
 
 TEST(Engine, RunsOnTheCallersOwnSubDevices) {
-  const cl::Device whole =
-      platform::select(platform::discover(), "portable,-basic,-minimal").front().handle;
+  const cl::Device whole = platform::select(platform::discover(), widest_cpu().id).front().handle;
   const cl_device_partition_property singles[] = {CL_DEVICE_PARTITION_EQUALLY, 1, 0};
   std::vector<cl::Device> parts;
   cl::Device(whole).createSubDevices(singles, &parts);
@@ -218,7 +217,7 @@ TEST(Engine, RunsOnTheCallersOwnSubDevices) {
 }
 
 TEST(Engine, ACapOnThreadsNarrowsTheCpuDevice) {
-  Engine engine(EngineOptions{.devices = "portable,-basic,-minimal", .max_cpu_threads = 1});
+  Engine engine(EngineOptions{.devices = widest_cpu().id, .max_cpu_threads = 1});
   auto a = counting(100);
 
   engine.run(engine.compile(common_source, "step_on"), Grid{100}, inout(a).per_item(), 0);

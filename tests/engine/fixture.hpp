@@ -20,13 +20,16 @@ using testing::Eq;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-/// How the two devices of an engine get their data.
+/// How the two devices of an engine get their data. A discrete GPU's is staged on both paths.
 enum class Path { in_place, staged };
 
-inline EngineOptions options_for(Path path) {
-  // Any two devices will do for the staged path, such as a real GPU beside the CPU.
+/// The tests want a CPU and one other device: PoCL's two, unless TANDEM_TEST_DEVICES selects
+/// others.
+inline EngineOptions options_for(Path path, std::uint64_t device_memory_budget = 0) {
   const char* const others = std::getenv("TANDEM_TEST_DEVICES");
-  return {.devices = others ? others : "portable", .in_place = path == Path::in_place};
+  return {.devices = others ? others : "portable",
+          .device_memory_budget = device_memory_budget,
+          .in_place = path == Path::in_place};
 }
 
 /// One engine for each path, so that the tests share their builds.
@@ -48,7 +51,14 @@ class Engines : public testing::Environment {
 
 inline testing::Environment* const engines = testing::AddGlobalTestEnvironment(new Engines);
 
-/// Runs each test on both paths, over PoCL's two devices.
+/// Of the two devices, the CPU with the most cores. Its id is a selector for it alone.
+inline const Device& widest_cpu() {
+  return *std::ranges::max_element(
+      Engines::on(Path::in_place).devices(), {},
+      [](const Device& each) { return each.kind == DeviceKind::cpu ? each.compute_units : 0; });
+}
+
+/// Runs each test on both paths, over the two devices.
 class OnBothPaths : public testing::TestWithParam<Path> {
  protected:
   void SetUp() override {
@@ -56,6 +66,14 @@ class OnBothPaths : public testing::TestWithParam<Path> {
   }
 
   [[nodiscard]] static bool staged() { return GetParam() == Path::staged; }
+
+  /// Of the bytes that each of the two devices would copy if it had to, those that it has to.
+  [[nodiscard]] std::uint64_t copied(std::uint64_t by_first, std::uint64_t by_second) const {
+    const auto copies = [&](std::size_t device) {
+      return staged() || engine.devices()[device].kind == DeviceKind::dgpu;
+    };
+    return (copies(0) ? by_first : 0) + (copies(1) ? by_second : 0);
+  }
 
   Engine& engine = Engines::on(GetParam());
   const RunOptions halves{.split = {1, 1}};

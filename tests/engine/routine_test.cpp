@@ -29,7 +29,7 @@ TEST_P(Routines, PlainOpenCLCallsAreBalancedOverTheDevices) {
 
   EXPECT_TRUE(same(b, a));
   EXPECT_EQ(devices_used(report), 2U);
-  EXPECT_EQ(bytes_in(report), staged() ? 4000U : 0U);
+  EXPECT_EQ(bytes_in(report), copied(2000, 2000));
 }
 
 TEST_P(Routines, SeveralKernelsShareScratchMemory) {
@@ -120,8 +120,7 @@ TEST_P(Routines, TheHostTakesThePlaceOfCpuDevicesAndSeesArrays) {
 }
 
 TEST_P(Routines, ACallersBufferIsUsedWithNoTripThroughTheHost) {
-  const cl::Context context(
-      platform::select(platform::discover(), "portable,-basic,-minimal").front().handle);
+  const cl::Context context(platform::select(platform::discover(), widest_cpu().id).front().handle);
   const cl::CommandQueue queue(context);
   auto values = counting(1000);
   const cl::Buffer buffer(context, cl_mem_flags{CL_MEM_COPY_HOST_PTR}, std::size_t{4000},

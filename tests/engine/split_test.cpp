@@ -87,7 +87,7 @@ TEST_P(Split, AFixedSplitGivesEachDeviceItsShareAndOnlyItsData) {
 
   EXPECT_EQ(report.devices[0].items, 3072U);
   EXPECT_EQ(report.devices[1].items, 1024U);
-  EXPECT_EQ(report.devices[1].bytes_out, staged() ? 4096U : 0U);
+  EXPECT_EQ(report.devices[1].bytes_out, copied(0, 4096));
   EXPECT_EQ(report.devices[1].pieces.back().end[0], 4096U);
   EXPECT_EQ(report.devices[0].id, engine.devices()[0].id);
   EXPECT_GT(report.seconds, 0);
@@ -97,7 +97,7 @@ TEST_P(Split, AnOutputThatIsWrittenInFullIsNotUploaded) {
   constexpr std::size_t n = 1 << 20;
   const auto a = counting(n);
   std::vector<int> c(n);
-  Engine fresh(EngineOptions{.devices = "portable,-basic,-minimal", .in_place = !staged()});
+  Engine fresh(EngineOptions{.devices = widest_cpu().id, .in_place = !staged()});
 
   // A fixed split, since on a slow host measured pieces can be too small to be worth marking.
   const Report report = fresh.run(fresh.compile(common_source, "add"), {.split = {1}}, Grid{n},
@@ -240,7 +240,7 @@ TEST_P(Split, PlanesRepeatAReach) {
                    in(a).per_item().planes(2, n), out(b).per_item().planes(2, n), n);
 
     EXPECT_TRUE(same(b, tabulate(b.size(), [&](int i) { return (i + n) % (2 * n); })));
-    EXPECT_EQ(bytes_out(report), staged() ? 8U * n : 0U);
+    EXPECT_EQ(bytes_out(report), copied(8 * report.devices[0].items, 8 * report.devices[1].items));
   }
 }
 
@@ -251,7 +251,7 @@ TEST_P(Split, AnOverhangClaimsNothingOfTheNextPlane) {
                                    Grid{1024}.local(64), out(a).per_item().planes(2, 1000), 1000);
 
   EXPECT_THAT(a, Each(1));
-  EXPECT_EQ(bytes_out(report), staged() ? 8000U : 0U);
+  EXPECT_EQ(bytes_out(report), copied(4096, 3904));
 }
 
 TEST_P(Split, TheLastGroupMayOverhangUnderAnyReach) {
@@ -264,8 +264,7 @@ TEST_P(Split, TheLastGroupMayOverhangUnderAnyReach) {
 }
 
 TEST(OutOfCore, AWideGridOfFewRowsStreamsByRows) {
-  Engine engine(
-      EngineOptions{.devices = "portable", .device_memory_budget = 1 << 20, .in_place = false});
+  Engine engine(options_for(Path::staged, /*device_memory_budget=*/1 << 20));
   std::vector<int> a(16384 * 50);
 
   engine.run(engine.compile(split_source, "linear"), Grid{16384, 50}, out(a).per_item());

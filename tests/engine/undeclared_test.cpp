@@ -132,7 +132,7 @@ TEST_P(Undeclared, AnAliasWithAHaloIsMergedRatherThanSliced) {
                  in(a).per_item(2), in(a).per_item(2).halo(1), out(a).per_item(2));
 
   EXPECT_TRUE(same(a, tabulate(2000, [](int i) { return i % 2 == 1 ? 1 : i == 0 ? 2 : 3; })));
-  EXPECT_EQ(bytes_out(report), staged() ? 16'000U : 0U);
+  EXPECT_EQ(bytes_out(report), copied(8000, 8000));
 }
 
 TEST_P(Undeclared, AConstantTableMayBePartOfALargeInput) {
