@@ -1,6 +1,6 @@
 #include "algorithms/conversions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "algorithms/exact_sum.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
