@@ -10,60 +10,61 @@ namespace tandem::test {
 namespace {
 
 using nlohmann::json;
-using runtime::Laps;
+using runtime::StageTimes;
 using Stage = Activity::Stage;
 using testing::Not;
 
-runtime::Logbook logbook_of(std::initializer_list<Laps> pieces, bool cpu = false) {
-  runtime::Logbook log;
+runtime::Timeline timeline_of(std::initializer_list<StageTimes> pieces, bool cpu = false) {
+  runtime::Timeline log;
   log.open(0, cpu);
-  for (const Laps& laps : pieces) log.note_piece({{0, 0, 0}, {1000, 1, 1}}, 0, laps);
+  for (const StageTimes& laps : pieces) log.note_piece({{0, 0, 0}, {1000, 1, 1}}, 0, laps);
   return log;
 }
 
-Laps staged_piece(double upload, double kernel, double download) {
+StageTimes staged_piece(double upload, double kernel, double download) {
   return {{.upload_seconds = upload, .kernel_seconds = kernel, .download_seconds = download}};
 }
 
-Laps piece_in_one_go(double seconds, std::uint64_t bytes = 0, bool may_have_compiled = false) {
-  Laps laps = staged_piece(0, seconds, 0);
+StageTimes piece_in_one_go(double seconds, std::uint64_t bytes = 0,
+                           bool may_have_compiled = false) {
+  StageTimes laps = staged_piece(0, seconds, 0);
   laps.one_go_bytes = bytes;
   laps.may_have_compiled = may_have_compiled;
   return laps;
 }
 
 TEST(Limit, IsTheSlowestStageOfAPipeline) {
-  const Laps piece = staged_piece(0.010, 0.015, 0.010);
+  const StageTimes piece = staged_piece(0.010, 0.015, 0.010);
 
-  EXPECT_EQ(logbook_of({piece, piece, piece}).limit(0), Limit::compute);
-  EXPECT_EQ(logbook_of({piece}).limit(0), Limit::transfer);  // Nothing overlaps a lone piece.
+  EXPECT_EQ(timeline_of({piece, piece, piece}).limit(0), Limit::compute);
+  EXPECT_EQ(timeline_of({piece}).limit(0), Limit::transfer);  // Nothing overlaps a lone piece.
 }
 
 TEST(Limit, TellsTheSharesOfAPieceThatWasEnqueuedInOneGo) {
-  EXPECT_EQ(logbook_of({piece_in_one_go(38e-6, 12'000)}).limit(0), Limit::launch);
-  EXPECT_EQ(logbook_of({piece_in_one_go(500e-6, 3'000'000)}).limit(0), Limit::transfer);
-  EXPECT_EQ(logbook_of({piece_in_one_go(50e-3, 3'000'000)}).limit(0), Limit::compute);
+  EXPECT_EQ(timeline_of({piece_in_one_go(38e-6, 12'000)}).limit(0), Limit::launch);
+  EXPECT_EQ(timeline_of({piece_in_one_go(500e-6, 3'000'000)}).limit(0), Limit::transfer);
+  EXPECT_EQ(timeline_of({piece_in_one_go(50e-3, 3'000'000)}).limit(0), Limit::compute);
 }
 
 TEST(Limit, IsNotTheLaunchForALargeJobInShortPieces) {
-  runtime::Logbook log = logbook_of({}, /*cpu=*/true);
+  runtime::Timeline log = timeline_of({}, /*cpu=*/true);
   for (int i = 0; i < 200; ++i) log.note_piece({{0, 0, 0}, {1, 1, 1}}, 0, piece_in_one_go(25e-6));
 
   EXPECT_EQ(log.limit(0), Limit::compute);
 }
 
 TEST(Limit, IsTheBuildWhenADriverCompilesInAPiece) {
-  const Laps cold = piece_in_one_go(0.3, 0, /*may_have_compiled=*/true);
+  const StageTimes cold = piece_in_one_go(0.3, 0, /*may_have_compiled=*/true);
 
-  EXPECT_EQ(logbook_of({cold, piece_in_one_go(0.001)}, /*cpu=*/true).limit(0), Limit::build);
-  EXPECT_EQ(logbook_of({cold, piece_in_one_go(0.25)}, /*cpu=*/true).limit(0), Limit::compute);
-  EXPECT_EQ(logbook_of({piece_in_one_go(9, 0, true)}, /*cpu=*/true).limit(0), Limit::compute);
+  EXPECT_EQ(timeline_of({cold, piece_in_one_go(0.001)}, /*cpu=*/true).limit(0), Limit::build);
+  EXPECT_EQ(timeline_of({cold, piece_in_one_go(0.25)}, /*cpu=*/true).limit(0), Limit::compute);
+  EXPECT_EQ(timeline_of({piece_in_one_go(9, 0, true)}, /*cpu=*/true).limit(0), Limit::compute);
 }
 
 TEST(Limit, CountsWaitsForABuildAMergeAndOtherLaunches) {
   for (const auto& [stage, limit] :
        {std::pair{Stage::build, Limit::build}, {Stage::merge, Limit::transfer}}) {
-    runtime::Logbook log = logbook_of({piece_in_one_go(0.1)});
+    runtime::Timeline log = timeline_of({piece_in_one_go(0.1)});
     log.note_stage(stage, 1, 2);
 
     EXPECT_EQ(log.limit(0), limit);
