@@ -200,13 +200,28 @@ double BalancedRun::tend(std::size_t device, Lock& lock) {
 
   if (member.stage != Member::Stage::ready) return memory::never;
   if (work_left && member.lanes == 0 && balancer_.wants(device)) {
-    if (!acquire_device(device, lock)) return memory::never;
+    if (!acquire_device(device, lock)) return forgo_if_stalled(device);
     open_runner(device);
     if (!start_lane(device)) return work_without_lane(device, lock);
   }
   if (!ending_ && balancer_.done() && member.tasks == 0 && member.has_uncollected())
     start_collection(device, lock);
   return watch_for_hang(device);
+}
+
+/// The balancer may be keeping the remaining work for a device that another launch holds, while
+/// that launch waits for one of ours. Once ours have stood idle for a while, they do that work.
+double BalancedRun::forgo_if_stalled(std::size_t device) {
+  constexpr double stall_seconds = 0.05;
+  if (!launch_->options.split.empty() ||
+      std::ranges::any_of(members_, [](const Member& member) { return member.tasks > 0; })) {
+    return memory::never;
+  }
+  if (elapsed() < last_task_end_ + stall_seconds) return last_task_end_ + stall_seconds;
+  members_[device].stage = Member::Stage::gone;
+  balancer_.dropped(device, elapsed());
+  announce_change();
+  return memory::never;
 }
 
 double BalancedRun::work_without_lane(std::size_t device, Lock& lock) {

@@ -85,6 +85,8 @@ class BalancedRun : public std::enable_shared_from_this<BalancedRun> {
   [[nodiscard]] double tend(std::size_t device, Lock& lock);
   /// Runs a piece for a device that could not get a thread. Returns as `tend` does.
   [[nodiscard]] double work_without_lane(std::size_t device, Lock& lock);
+  /// For a device that is wanted, but held by another launch. Returns as `tend` does.
+  [[nodiscard]] double forgo_if_stalled(std::size_t device);
   void admit(std::size_t device);
   void recall(std::size_t device);
   void join(std::size_t device);
@@ -142,6 +144,7 @@ class BalancedRun : public std::enable_shared_from_this<BalancedRun> {
   schedule::Balancer balancer_;
   double start_ = 0;           ///< When it had its devices: the balancer counts from here.
   double queued_seconds_ = 0;  ///< Behind other launches.
+  double last_task_end_ = 0;   ///< By `elapsed`.
 
   std::mutex mutex_;
   std::condition_variable lanes_wake_;

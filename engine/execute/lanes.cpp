@@ -181,6 +181,7 @@ void BalancedRun::begin_task(Member& member) {
 
 void BalancedRun::end_task(Member& member) {
   ++member.tasks_ended;
+  last_task_end_ = elapsed();
   if (--member.tasks == 0) {
     if (member.runner) member.runner->context().busy_until = 0;
     member.log.report.busy_seconds += memory::now() - member.busy_since;
