@@ -58,6 +58,11 @@ Report empty_report(const Launch& launch, double start) {
 Measurement execute_launch(const std::shared_ptr<Launch>& launch, double start, Sampling sampling) {
   if (launch->units.empty()) return {empty_report(*launch, start)};
   choose_residents(*launch);
+  std::vector<std::shared_ptr<const void>> as_writer;
+  for (const Binding& binding : launch->bindings) {
+    if (binding.array && binding.written())
+      as_writer.push_back(binding.array.whole().register_writer());
+  }
   ProfileEntry& profile_entry =
       launch->kernel->profile_entry(form_of(*launch), !!launch->options.host);
   if (profile_entry.conflicts.allows_split()) {

@@ -214,7 +214,6 @@ ArrayState::Queued ArrayState::note_queued(const DeviceContext& context, const B
   const std::lock_guard lock(mutex_);
   Queued queued{.host_reads_next = use.writes && history_.passes_through(false, true)};
   history_.note_launch(use.reads, use.writes);
-  being_written_ = false;
   if (!on_several_) latest_context_ = &context;
   if (!use.writes) return queued;
   if (on_host_.hull().overlaps(bytes.hull())) queued.was_on_host = on_host_ & bytes;
@@ -258,11 +257,15 @@ void ArrayState::note_view(Bytes range, bool reads, bool writes) {
   }
 }
 
+std::shared_ptr<const void> ArrayState::register_writer() {
+  const std::lock_guard lock(mutex_);  // So that a read which has begun beside kernels ends first.
+  return writers_;
+}
+
 bool ArrayState::note_launch(bool reads, bool writes) {
   const std::lock_guard lock(mutex_);
   const bool streams = !adopted() && history_.passes_through(reads, writes);
   history_.note_launch(reads, writes);
-  being_written_ = writes;
   latest_context_ = home_context_.get();
   on_several_ = false;
   return streams;
@@ -317,7 +320,8 @@ void ArrayState::write_back(Replica& replica, const ByteSet& bytes, Traffic* tra
   if (transfer.bytes.empty()) return;
 
   // A buffer that kernels only read can be read beside them, which hides a halo's transfer.
-  const bool being_written = being_written_ || replica.last_write > context.confirmed_ticket;
+  const bool being_written =
+      writers_.use_count() > 1 || replica.last_write > context.confirmed_ticket;
   const bool packs = replica.is_behind_image();
   std::function<cl::Event()> pack;
   if (packs) pack = [&] { return replica.pack(); };

@@ -132,6 +132,9 @@ class ArrayState : public Evictable, public std::enable_shared_from_this<ArraySt
 
   /// A view is being taken.
   void note_view(Bytes range, bool reads, bool writes);
+  /// A balanced launch that writes to the array keeps the result while it runs. Another launch may
+  /// be reading other elements meanwhile, which must then be fetched behind the kernels.
+  [[nodiscard]] std::shared_ptr<const void> register_writer();
   /// A launch is starting. Returns whether to stream the array rather than keep it on devices.
   [[nodiscard]] bool note_launch(bool reads, bool writes);
   /// The host has copied from it or to it, for a command.
@@ -162,7 +165,7 @@ class ArrayState : public Evictable, public std::enable_shared_from_this<ArraySt
   std::mutex mutex_;
   ByteSet on_host_;
   std::list<Replica> replicas_;
-  bool being_written_ = false;  ///< By the latest balanced launch.
+  const std::shared_ptr<const void> writers_ = std::make_shared<char>();  ///< Shared with each.
   const DeviceContext* latest_context_ = nullptr;
   bool on_several_ = false;  ///< The latest launch used windows on more than one device.
   AccessHistory history_;
