@@ -94,7 +94,9 @@ def check(job: Job) -> Findings:
         if code.spilled_bytes != 0:
             found.faults.append(f"{where}: {name} spills {code.spilled_bytes} bytes")
 
-    for name, plain in (gpu.compiler(gpu.chip, job.plain, job.options) if job.plain else {}).items():
+    for name, plain in (
+        gpu.compiler(gpu.chip, job.plain, job.options) if job.plain else {}
+    ).items():
         entries = [each for each in LIMITED_ENTRIES + OTHER_ENTRIES if each + name in kernels]
         row = f"{name:14}{gpu.name:12}{plain.instructions:6}"
         for entry in entries:
