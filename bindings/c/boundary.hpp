@@ -6,6 +6,7 @@
 #include <span>
 #include <stop_token>
 #include <string_view>
+#include <vector>
 
 #include "tandem/array.hpp"
 #include "tandem/engine.hpp"
@@ -25,6 +26,8 @@ struct tandem_array {
 struct tandem_view {
   std::shared_ptr<void> loan;
 };
+
+struct tandem_event : tandem::Event {};
 
 struct tandem_stop : std::stop_source {};
 
@@ -78,6 +81,9 @@ To enumerator(const Enum& given, Enum last, std::string_view type) {
 [[nodiscard]] HostType to_host_type(const tandem_type& type, std::size_t element_size);
 [[nodiscard]] Memory to_memory(const tandem_data& data, Direction direction);
 
+[[nodiscard]] Grid to_grid(const tandem_grid& grid);
+[[nodiscard]] std::vector<Argument> to_arguments(const tandem_argument* arguments,
+                                                 std::size_t count);
 [[nodiscard]] RunOptions to_options(const tandem_run_options* options);
 [[nodiscard]] tandem_report* export_report(Report report);
 

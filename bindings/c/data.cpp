@@ -33,6 +33,7 @@ Memory to_memory(const tandem_data& data, Direction direction) {
   Memory memory{.direction = direction};
   if (data.array) {
     memory.array = data.array->elements.state();
+    memory.data = data.array->elements.address();
     memory.type = data.array->type;
     memory.bytes = data.array->elements.size() * memory.type.size;
     return memory;
@@ -68,6 +69,15 @@ tandem_status tandem_array_create(tandem_engine* engine, tandem_type type, size_
     tandem_array*& result = required(array, "array");
     const HostType element = to_host_type(type, element_size);
     result = new tandem_array{{required(engine, "engine"), count, element.size}, element};
+  });
+}
+
+tandem_status tandem_array_subspan(const tandem_array* array, size_t first, size_t count,
+                                   tandem_array** part) {
+  return guarded([&] {
+    tandem_array*& result = required(part, "part");
+    const tandem_array& whole = required(array, "array");
+    result = new tandem_array{whole.elements.subspan(first, count), whole.type};
   });
 }
 

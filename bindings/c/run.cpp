@@ -43,21 +43,6 @@ class OwnedReport : public tandem_report {
   std::string text_;
 };
 
-Grid to_grid(const tandem_grid& grid) {
-  if (grid.dimensions < 1 || grid.dimensions > 3) {
-    throw ArgumentError(
-        fmt::format("A grid has 1 to 3 dimensions, not {}. Set 'dimensions'.", grid.dimensions));
-  }
-  const auto extent = [&](const std::uint64_t* values, std::uint64_t rest, bool optional) {
-    Grid::Extent result{{rest, rest, rest}, 0};
-    const auto is_zero = [](std::uint64_t value) { return value == 0; };
-    if (optional && std::all_of(values, values + grid.dimensions, is_zero)) return result;
-    std::copy_n(values, result.dimensions = grid.dimensions, result.values.begin());
-    return result;
-  };
-  return {extent(grid.size, 1, false), extent(grid.local, 1, true), extent(grid.offset, 0, true)};
-}
-
 Touches to_touches(tandem_touches_function function, void* context) {
   if (!function) refuse_null("touches");
   return [=](const Piece& piece) {
@@ -101,6 +86,7 @@ Argument to_launch_argument(const tandem_argument& given) {
     case TANDEM_INOUT:
       return with_reach(to_memory(data, Direction::inout), given.reach);
     case TANDEM_VALUE: {
+      if (data.array) throw ArgumentError("an array cannot be a value. Pass it with tandem_in.");
       const Memory value = to_memory(data, Direction::in);
       const char& first = required(reinterpret_cast<const char*>(value.data), "value");
       return Value{{&first, value.bytes}, {value.type.scalar, value.bytes}};
@@ -114,6 +100,35 @@ Argument to_launch_argument(const tandem_argument& given) {
 
 }  // namespace
 
+Grid to_grid(const tandem_grid& grid) {
+  if (grid.dimensions < 1 || grid.dimensions > 3) {
+    throw ArgumentError(
+        fmt::format("A grid has 1 to 3 dimensions, not {}. Set 'dimensions'.", grid.dimensions));
+  }
+  const auto extent = [&](const std::uint64_t* values, std::uint64_t rest, bool optional) {
+    Grid::Extent result{{rest, rest, rest}, 0};
+    const auto is_zero = [](std::uint64_t value) { return value == 0; };
+    if (optional && std::all_of(values, values + grid.dimensions, is_zero)) return result;
+    std::copy_n(values, result.dimensions = grid.dimensions, result.values.begin());
+    return result;
+  };
+  return {extent(grid.size, 1, false), extent(grid.local, 1, true), extent(grid.offset, 0, true)};
+}
+
+std::vector<Argument> to_arguments(const tandem_argument* arguments, std::size_t count) {
+  std::vector<Argument> list;
+  const std::span given = list_of(arguments, count, "arguments");
+  list.reserve(count);
+  for (const tandem_argument& argument : given) {
+    try {
+      list.push_back(to_launch_argument(argument));
+    } catch (const ArgumentError& error) {
+      throw ArgumentError(fmt::format("Argument {}: {}", list.size() + 1, error.what()));
+    }
+  }
+  return list;
+}
+
 RunOptions to_options(const tandem_run_options* options) {
   if (!options) return {};
   const std::span split = list_of(options->split, options->split_count, "split");
@@ -121,7 +136,9 @@ RunOptions to_options(const tandem_run_options* options) {
                     .verify = options->verify,
                     .isolate = options->isolate};
   if (options->progress) {
-    result.progress = [options](double done) { options->progress(options->context, done); };
+    result.progress = [tell = options->progress, context = options->context](double done) {
+      tell(context, done);
+    };
   }
   if (options->stop) result.stop = options->stop->get_token();
   return result;
@@ -138,17 +155,8 @@ tandem_status tandem_run(tandem_engine* engine, const tandem_run_options* option
                          const tandem_kernel* kernel, const tandem_grid* grid,
                          const tandem_argument* arguments, size_t argument_count) {
   return reported(engine, options, [&](Engine& runner, const RunOptions& how) {
-    std::vector<Argument> list;
-    list.reserve(argument_count);
-    for (const tandem_argument& argument : list_of(arguments, argument_count, "arguments")) {
-      try {
-        list.push_back(to_launch_argument(argument));
-      } catch (const ArgumentError& error) {
-        throw ArgumentError(fmt::format("Argument {}: {}", list.size() + 1, error.what()));
-      }
-    }
     return runner.run_list(required(kernel, "kernel"), how, to_grid(required(grid, "grid")),
-                           std::move(list));
+                           to_arguments(arguments, argument_count));
   });
 }
 

@@ -199,6 +199,107 @@ static void progress_can_stop_a_run(void) {
   tandem_stop_free(stop);
 }
 
+static tandem_status enqueue_increment(const tandem_run_options* options, tandem_data data,
+                                       tandem_event** event) {
+  const char* text = "__kernel void increment(__global int* a) { ++a[get_global_id(0)]; }";
+  const tandem_argument argument = tandem_inout(data, tandem_anywhere());
+  tandem_kernel* kernel;
+  OK(tandem_compile(engine, text, "increment", NULL, &kernel));
+  const tandem_status status =
+      tandem_enqueue(engine, options, kernel, &(tandem_grid){1, {data.count}}, &argument, 1, event);
+  tandem_kernel_free(kernel);
+  return status;
+}
+
+static void queued_commands_on_an_array_and_its_parts_keep_their_order(void) {
+  tandem_array *array, *half, *quarter;
+  OK(tandem_array_create(engine, TANDEM_I32, 0, N, &array));
+  OK(tandem_array_subspan(array, N / 2, N / 2, &half));
+  OK(tandem_array_subspan(half, N / 4, N / 4, &quarter));
+
+  OK(tandem_enqueue_copy(engine, ints(counting, N), tandem_resident(array), NULL));
+  for (int step = 0; step < 50; ++step) OK(enqueue_increment(NULL, tandem_resident(half), NULL));
+  OK(enqueue_increment(&split, tandem_resident(quarter), NULL));
+  OK(tandem_enqueue_copy(engine, tandem_resident(array), ints(result, N), NULL));
+  tandem_array_free(array);
+  tandem_array_free(half);
+  OK(tandem_finish(engine));
+
+  for (int i = 0; i < N; ++i) CHECK(result[i] == i + 50 * (i >= N / 2) + (i >= 3 * N / 4));
+  tandem_view* view;
+  OK(tandem_view_create(quarter, TANDEM_READ, 1, 1, &view));
+  CHECK(*(const int32_t*)tandem_view_data(view) == 3 * N / 4 + 52);
+  tandem_view_free(view);
+  tandem_array_free(quarter);
+}
+
+static void count_success(void* count, const tandem_event* event) {
+  *(int*)count += tandem_event_wait(event) == TANDEM_OK;
+}
+
+static void keep_fraction(void* kept, double fraction) { *(double*)kept = fraction; }
+
+static void an_event_waits_reports_and_calls_back(void) {
+  tandem_event *first, *second;
+  tandem_report* report;
+  int successes = 0;
+  double fraction = 0;
+  bool ready = false;
+  tandem_run_options options = {.progress = keep_fraction, .context = &fraction};
+
+  OK(enqueue_increment(&options, ints(result, N), &first));
+  memset(&options, 0, sizeof options);
+  OK(tandem_event_then(first, count_success, &successes));
+  tandem_event_free(first);
+  OK(enqueue_increment(&split, ints(result, N), &second));
+  OK(tandem_event_report(second, &report));
+  OK(tandem_event_ready(second, &ready));
+
+  CHECK(ready && result[N - 1] == 1 && report->devices[1].items == N / 2);
+  OK(tandem_finish(engine));
+  CHECK(successes == 1 && fraction == 1);
+  tandem_report_free(report);
+  tandem_event_free(second);
+}
+
+static void a_queued_error_is_given_by_its_event_or_else_once_by_finish(void) {
+  tandem_stop* stop;
+  tandem_event* event;
+  OK(tandem_stop_create(&stop));
+  tandem_stop_request(stop);
+
+  OK(enqueue_increment(&(tandem_run_options){.stop = stop}, ints(result, N), &event));
+  OK(enqueue_increment(&(tandem_run_options){.stop = stop}, ints(result + N, N), NULL));
+  tandem_stop_free(stop);
+
+  FAILS(tandem_event_wait(event), TANDEM_CANCELLED, "cancelled");
+  FAILS(tandem_finish(engine), TANDEM_CANCELLED, "cancelled");
+  OK(tandem_finish(engine));
+  tandem_event_free(event);
+}
+
+static void mistakes_with_the_queue_are_refused_at_once(void) {
+  const tandem_status refused = TANDEM_ARGUMENT_ERROR;
+  tandem_array *array, *part = NULL;
+  tandem_event* event = NULL;
+  tandem_report* report;
+  OK(tandem_array_create(engine, TANDEM_I32, 0, 1, &array));
+  const tandem_argument as_value = {TANDEM_VALUE, tandem_resident(array)};
+
+  FAILS(tandem_array_subspan(array, 1, 1, &part), refused, "end");
+  FAILS(tandem_enqueue_copy(engine, ints(counting, 2), tandem_resident(array), &event), refused,
+        "subspan");
+  FAILS(enqueue_increment(&(tandem_run_options){.report = &report}, ints(result, N), &event),
+        refused, "tandem_event_report");
+  FAILS(run("largest", NULL, line, &as_value, 1), refused, "tandem_in");
+  FAILS(tandem_event_wait(NULL), refused, "'event'");
+  FAILS(tandem_event_then(event, NULL, NULL), refused, "'callback'");
+  FAILS(tandem_finish(NULL), refused, "'engine'");
+
+  CHECK(!part && !event);
+  tandem_array_free(array);
+}
+
 static void mistakes_give_a_status_and_name_their_cause(void) {
   const tandem_status refused = TANDEM_ARGUMENT_ERROR;
   tandem_kernel* kernel = NULL;
@@ -238,6 +339,10 @@ int main(int argc, char** argv) {
                                  an_array_is_used_by_kernels_algorithms_and_views,
                                  a_query_is_filtered_mapped_and_consumed,
                                  progress_can_stop_a_run,
+                                 queued_commands_on_an_array_and_its_parts_keep_their_order,
+                                 an_event_waits_reports_and_calls_back,
+                                 a_queued_error_is_given_by_its_event_or_else_once_by_finish,
+                                 mistakes_with_the_queue_are_refused_at_once,
                                  mistakes_give_a_status_and_name_their_cause};
   FILE* file = argc == 2 ? fopen(argv[1], "r") : NULL;
   CHECK(file && fread(source, 1, sizeof source - 1, file) > 0 && feof(file));

@@ -75,6 +75,7 @@ TANDEM_API tandem_status tandem_engine_create(const tandem_engine_options* optio
 /* The devices in use, in the order of splits and reports. */
 TANDEM_API tandem_status tandem_engine_devices(const tandem_engine* engine,
                                                tandem_devices** devices);
+/* Waits for the engine's commands and their callbacks, so do not call it from one of those. */
 TANDEM_API void tandem_engine_free(tandem_engine* engine);
 
 /* ---- Data ---- */
@@ -110,6 +111,10 @@ typedef enum tandem_access {
 TANDEM_API tandem_status tandem_array_create(tandem_engine* engine, tandem_type type,
                                              size_t element_size, size_t count,
                                              tandem_array** array);
+/* The elements [first, first + count), as an array that shares them and keeps them alive. It goes
+ * wherever an array does, and a kernel sees its first element as element 0. */
+TANDEM_API tandem_status tandem_array_subspan(const tandem_array* array, size_t first, size_t count,
+                                              tandem_array** part);
 TANDEM_API void tandem_array_free(tandem_array* array);
 TANDEM_API tandem_status tandem_view_create(const tandem_array* array, tandem_access access,
                                             size_t first, size_t count, tandem_view** view);
@@ -163,7 +168,7 @@ TANDEM_API void tandem_stop_free(tandem_stop* stop);
 typedef struct tandem_run_options {
   const double* split; /* One fixed weight for each device; none means measured. */
   size_t split_count;
-  void (*progress)(void* context, double fraction); /* Called on the caller's thread. */
+  void (*progress)(void* context, double fraction); /* On the caller's thread, if it waits. */
   void* context;
   const tandem_stop* stop;
   tandem_report** report; /* Receives a report, for the caller to free. */
@@ -258,7 +263,7 @@ TANDEM_API tandem_argument tandem_in(tandem_data data, tandem_reach reach);
 TANDEM_API tandem_argument tandem_out(tandem_data data, tandem_reach reach);
 TANDEM_API tandem_argument tandem_inout(tandem_data data, tandem_reach reach);
 /* `count` is 1 for a scalar, 4 for a float4, or a struct's size with TANDEM_BYTES. The value is
- * read when the kernel is run. */
+ * read during the call that runs or enqueues the kernel. */
 TANDEM_API tandem_argument tandem_value(tandem_type type, const void* value, size_t count);
 TANDEM_API tandem_argument tandem_local(tandem_type type, size_t count);
 
@@ -280,6 +285,41 @@ typedef struct tandem_field {
  * parameter at `position`, from 0. */
 TANDEM_API tandem_status tandem_check_fields(const tandem_kernel* kernel, size_t position,
                                              const tandem_field* fields, size_t field_count);
+
+/* ---- The queue ----
+ *
+ * Commands behave as if they ran in the order of their calls, and overlap where they can. Each is
+ * checked at once. Until it has ended, it borrows the caller's memory that it names and the
+ * contexts of its functions. Everything else, handles included, may go as soon as the call has
+ * returned. */
+
+/* Stands for one command. Freeing it neither waits for the command nor cancels it. */
+typedef struct tandem_event tandem_event;
+
+/* `tandem_run` without the wait. `event` may be null, and the options' `report` must be. */
+TANDEM_API tandem_status tandem_enqueue(tandem_engine* engine, const tandem_run_options* options,
+                                        const tandem_kernel* kernel, const tandem_grid* grid,
+                                        const tandem_argument* arguments, size_t argument_count,
+                                        tandem_event** event);
+/* Copies between data of one type and length, without waiting. `event` may be null. */
+TANDEM_API tandem_status tandem_enqueue_copy(tandem_engine* engine, tandem_data source,
+                                             tandem_data target, tandem_event** event);
+/* Waits for the commands so far and their callbacks. Gives the first error that nobody has seen. */
+TANDEM_API tandem_status tandem_finish(tandem_engine* engine);
+
+/* Returns when the command has ended, with its error if it failed. */
+TANDEM_API tandem_status tandem_event_wait(const tandem_event* event);
+/* Whether the command has ended, well or badly. It does not wait. */
+TANDEM_API tandem_status tandem_event_ready(const tandem_event* event, bool* ready);
+/* Waits as `tandem_event_wait` does, and gives a report for the caller to free. */
+TANDEM_API tandem_status tandem_event_report(const tandem_event* event, tandem_report** report);
+/* Calls `callback` once the command has ended, well or badly, on a thread of the engine; or at once
+ * on this thread, if it has ended already. The callback's event is lent to it for the call. */
+TANDEM_API tandem_status tandem_event_then(const tandem_event* event,
+                                           void (*callback)(void* context,
+                                                            const tandem_event* event),
+                                           void* context);
+TANDEM_API void tandem_event_free(tandem_event* event);
 
 /* ---- Algorithms ---- */
 
