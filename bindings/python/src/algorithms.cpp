@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "call.hpp"
+#include "engine.hpp"
 #include "tandem/algorithms.hpp"
-#include "tandem/engine.hpp"
 
 namespace tandem::python {
 namespace {
@@ -99,8 +99,7 @@ py::array collect_query(Call& call, Engine& engine, const Query& query) {
   py::array result;
   call.run([&](auto& how) {
     return untyped::collect(engine, how, query, [&](std::uint64_t count) {
-      cancel_at_exit(PyThread_get_thread_ident());
-      const py::gil_scoped_acquire held;
+      const WithGil held;
       result = py::array(to_dtype(query.type()), py::array::ShapeContainer{count});
       return result.mutable_data();
     });
@@ -158,19 +157,20 @@ Report write_random(Call& call, Engine& engine, py::handle output, bool normal,
 /// algorithm crosses from Python once.
 template <class Result, class... Rest>
 auto exported(Result (*algorithm)(Call&, Engine&, const Query&, Rest...)) {
-  return
-      [algorithm](const py::dict& options, Engine& engine, const py::tuple& steps, Rest... rest) {
-        Call call(options);
-        return algorithm(call, engine, to_query(call, steps), rest...);
-      };
+  return [algorithm](const py::dict& options, PythonEngine& engine, const py::tuple& steps,
+                     Rest... rest) {
+    Call call(options);
+    return algorithm(call, engine, to_query(call, steps), rest...);
+  };
 }
 
 template <class... Rest>
 auto exported(Report (*algorithm)(Call&, Engine&, py::handle, Rest...)) {
-  return [algorithm](const py::dict& options, Engine& engine, py::handle output, Rest... rest) {
-    Call call(options);
-    return algorithm(call, engine, output, rest...);
-  };
+  return
+      [algorithm](const py::dict& options, PythonEngine& engine, py::handle output, Rest... rest) {
+        Call call(options);
+        return algorithm(call, engine, output, rest...);
+      };
 }
 
 }  // namespace

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <future>
 #include <string>
 
+#include "boxed.hpp"
+#include "engine.hpp"
 #include "fields.hpp"
 #include "resident.hpp"
 #include "tandem/algorithms.hpp"
@@ -47,6 +50,16 @@ bool same_elements(const py::array& a, const py::array& b) {
   return a.data() == b.data() && a.itemsize() == b.itemsize() && a.ndim() == b.ndim() &&
          std::equal(a.shape(), a.shape() + a.ndim(), b.shape()) &&
          std::equal(a.strides(), a.strides() + a.ndim(), b.strides());
+}
+
+/// From the array's lowest byte to its highest.
+HostUse bounds_of(const py::array& array, bool written) {
+  HostUse use = HostUse::of(array.data(), array.size() == 0 ? 0 : array.itemsize(), written);
+  for (py::ssize_t d = 0; d < array.ndim() && use.begin != use.end; ++d) {
+    const py::ssize_t distance = (array.shape(d) - 1) * array.strides(d);
+    (distance < 0 ? use.begin : use.end) += distance;
+  }
+  return use;
 }
 
 }  // namespace
@@ -114,8 +127,9 @@ Reduction to_reduction(std::string_view name) {
                       "'. Choose from 'sum', 'min', 'max', 'or' and 'and'.");
 }
 
-Call::Call(const py::dict& options) {
-  for (const auto& [key, value] : options) {
+Call::Call(py::handle options) {
+  if (!options) return;
+  for (const auto& [key, value] : py::reinterpret_borrow<py::dict>(options)) {
     const auto name = key.cast<std::string_view>();
     const auto set = [&, &value = value]<class T>(T& field) {
       if (!value.is_none()) field = value.cast<T>();
@@ -142,17 +156,17 @@ Call::Call(const py::dict& options) {
                            type_name(value) + ". See tandem.RunOptions.");
     }
   }
-  options_.progress = [this](double fraction) { on_progress(fraction); };
-  loans_.reserve(4);
 }
 
 Memory Call::lend(py::handle data, Direction direction, const Type* parameter) {
-  if (!py::isinstance<py::array>(data) && py::isinstance<Resident>(data)) {
-    auto& resident = data.cast<Resident&>();
-    if (parameter && resident.type.scalar == Scalar::none)
+  if (auto* const resident = find_instance<Resident>(data)) {
+    if (parameter && resident->type.scalar == Scalar::none)
       check_record(data.attr("dtype"), *parameter);
-    return resident.lend(direction);
+    Memory memory = resident->lend(direction);
+    lends_array_as_range_ |= !memory.array;
+    return memory;
   }
+  loans_.reserve(4);
   Memory memory{.direction = direction};
   const bool written = direction != Direction::in;
   const py::array given = to_ndarray(data, written);
@@ -182,15 +196,47 @@ py::array Call::contiguous(const py::array& given, bool written) {
     }
   }
   if (twin) return twin->lent;
+  if (plain) return given;
+  PythonEngine::wait_for_borrowers(bounds_of(given, written));
   // An output is copied too, since what the kernel does not write must be kept.
-  return plain ? given : py::array(given.attr("copy")("C"));
+  return given.attr("copy")("C");
+}
+
+bool Call::must_wait() const {
+  return progress_ || report_ || lends_array_as_range_ ||
+         std::ranges::any_of(loans_,
+                             [](const Loan& loan) { return loan.written && loan.copied(); });
+}
+
+std::vector<Borrowed> Call::borrowed() const {
+  std::vector<Borrowed> result;
+  result.reserve(loans_.size() + functions_.size());
+  for (const Loan& loan : loans_) result.push_back({loan.lent, bounds_of(loan.lent, loan.written)});
+  for (const py::object& function : functions_) result.push_back({function});
+  return result;
+}
+
+Report Call::run_on_another_thread(const std::function<Report(const RunOptions&)>& work) {
+  std::stop_source stop;
+  const std::stop_callback pass_on(options_.stop, [&] { stop.request_stop(); });
+  RunOptions how = options_;
+  how.stop = stop.get_token();
+  // If no thread can be started, `get` does the work.
+  std::future<Report> result = std::async([&] { return work(how); });
+  try {
+    while (result.wait_for(signal_interval) == std::future_status::timeout) check_signals();
+  } catch (...) {
+    stop.request_stop();
+    result.wait();
+    throw;
+  }
+  return result.get();
 }
 
 void Call::on_progress(double fraction) {
-  cancel_at_exit(thread_);
-  // Taking the GIL can cost 5 ms while another thread runs, so Ctrl-C alone does not ask often.
-  if (!progress_ && Clock::now() - signals_checked_ < std::chrono::milliseconds(50)) return;
-  const py::gil_scoped_acquire held;
+  cancel_at_exit();
+  if (!progress_ && Clock::now() - signals_checked_ < signal_interval) return;
+  const WithGil held;
   try {
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     if (progress_) progress_(fraction);

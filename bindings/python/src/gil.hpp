@@ -5,6 +5,8 @@
 // sleep.
 #include <pybind11/pybind11.h>
 
+#include <chrono>
+
 namespace tandem::python {
 
 /// A call that the interpreter's exit waits for. Make and destroy it with the GIL. They may nest.
@@ -29,10 +31,38 @@ class WithoutGil {
   PyThreadState* thread_;
 };
 
-/// Throws Cancelled if the interpreter is exiting on a thread other than `caller`. A callback calls
-/// it before it takes the GIL.
-void cancel_at_exit(unsigned long caller);
+/// Use it wherever `gil_scoped_acquire` would be: in a callback, on any thread. The interpreter's
+/// exit waits for it. Throws as `cancel_at_exit` does.
+class WithGil {
+ public:
+  WithGil();
+  ~WithGil();
+  WithGil(const WithGil&) = delete;
+  WithGil& operator=(const WithGil&) = delete;
 
-void watch_for_exit();
+  /// Whether this thread is inside one, and so in a callback.
+  [[nodiscard]] static bool is_active();
+
+ private:
+  PyGILState_STATE state_;
+};
+
+/// Throws Cancelled if the interpreter is exiting on another thread.
+void cancel_at_exit();
+
+/// Throws what a signal's handler raises, such as KeyboardInterrupt. Call it without the GIL.
+void check_signals();
+/// Taking the GIL can cost 5 ms while another thread runs, so signals are not checked more often.
+inline constexpr std::chrono::milliseconds signal_interval{50};
+
+/// What Python's other threads are doing during its exit.
+enum class OtherThreads {
+  running,
+  stopped,
+  stuck,  ///< One is in a call that did not end in time.
+};
+
+/// After the last exit handler, `settle` is called before and after the other threads are stopped.
+void watch_for_exit(void (*settle)(OtherThreads));
 
 }  // namespace tandem::python

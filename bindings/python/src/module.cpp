@@ -1,7 +1,9 @@
 // Errors, devices and reports.
+#include "arguments.hpp"
 #include "call.hpp"
+#include "engine.hpp"
+#include "event.hpp"
 #include "resident.hpp"
-#include "tandem/engine.hpp"
 
 namespace tandem::python {
 namespace {
@@ -62,10 +64,12 @@ void define_reports(py::module_& module) {
 
 PYBIND11_MODULE(_core, module) {
   using namespace tandem::python;
-  watch_for_exit();
+  watch_for_exit(&PythonEngine::settle_at_exit);
   define_errors(module);
   define_devices(module);
   define_reports(module);
+  define_arguments(module);
+  define_events(module);
   define_run(module);
   define_arrays(module);
   define_algorithms(module);

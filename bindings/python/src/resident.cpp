@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <memory>
+#include <tuple>
 #include <utility>
 
 #include "call.hpp"
-#include "tandem/engine.hpp"
+#include "engine.hpp"
 
 namespace tandem::python {
 namespace {
@@ -24,6 +25,8 @@ py::array view_of(const Resident& resident, const py::dtype& dtype, Access acces
   if (std::cmp_not_equal(dtype.itemsize(), resident.type.size)) {
     throw ArgumentError("An Array's dtype cannot change. Make a new Array.");
   }
+  PythonEngine::wait_for_borrowers(
+      HostUse::of(resident.elements.address(), count * resident.type.size, access != Access::read));
   ViewOwner owner{resident.elements};
   {
     const WithoutGil released;
@@ -77,26 +80,35 @@ bool Resident::Leftover::reaches_memory() const {
          (!flat.is_none() && flat.ref_count() > (view_lives ? 2 : 1));
 }
 
+Resident Resident::subspan(std::size_t first, std::size_t count) const {
+  Resident part = *this;
+  part.elements = elements.subspan(first, count);
+  return part;
+}
+
 void Resident::keep_if_in_use(Leftover leftover) {
-  leftovers_.push_back(std::move(leftover));
+  leftovers_->push_back(std::move(leftover));
   forget_unused();
 }
 
 void Resident::forget_unused() {
-  std::erase_if(leftovers_, [](const Leftover& leftover) { return !leftover.reaches_memory(); });
+  std::erase_if(*leftovers_, [](const Leftover& leftover) { return !leftover.reaches_memory(); });
 }
 
 Memory Resident::lend(Direction direction) {
-  Memory memory{.bytes = elements.size() * type.size, .type = type, .direction = direction};
+  Memory memory{.data = elements.address(),
+                .bytes = elements.size() * type.size,
+                .type = type,
+                .direction = direction};
   forget_unused();
-  if (std::ranges::none_of(leftovers_, [&](const Leftover& leftover) {
+  if (std::ranges::none_of(*leftovers_, [&](const Leftover& leftover) {
         return leftover.writable || direction != Direction::in;
       })) {
     memory.array = elements.state();
     return memory;
   }
   const WithoutGil released;
-  memory.data = static_cast<std::byte*>(elements.borrow(Access::write, 0, elements.size()).get());
+  std::ignore = elements.borrow(Access::write, 0, elements.size());  // Fetches it.
   return memory;
 }
 
@@ -111,10 +123,13 @@ void define_arrays(py::module_& module) {
       .def("__enter__", &ViewBlock::enter)
       .def("__exit__", &ViewBlock::exit);
   py::class_<Resident>(module, "Resident")
-      .def(py::init([](Engine& engine, std::size_t count, const py::dtype& dtype) {
+      .def(py::init([](PythonEngine& engine, std::size_t count, const py::dtype& dtype) {
         const HostType type = to_host_type(dtype);
         const WithoutGil released;
         return Resident({engine, count, type.size}, type);
+      }))
+      .def(py::init([](const Resident& whole, std::size_t first, std::size_t count) {
+        return whole.subspan(first, count);
       }))
       .def("_view", &view_of);
 }

@@ -1,6 +1,7 @@
 #pragma once
 #include <pybind11/pybind11.h>
 
+#include <memory>
 #include <vector>
 
 #include "tandem/array.hpp"
@@ -23,6 +24,8 @@ class Resident {
 
   Resident(UntypedArray array, HostType element) : elements(std::move(array)), type(element) {}
 
+  [[nodiscard]] Resident subspan(std::size_t first, std::size_t count) const;
+
   /// For a call. While a leftover could write unnoticed, or be made stale, that is the host's
   /// copy as a plain range, which needs no notice; otherwise it is the Array.
   [[nodiscard]] Memory lend(Direction direction);
@@ -34,7 +37,8 @@ class Resident {
  private:
   void forget_unused();
 
-  std::vector<Leftover> leftovers_;
+  /// An Array and its parts share them.
+  std::shared_ptr<std::vector<Leftover>> leftovers_ = std::make_shared<std::vector<Leftover>>();
 };
 
 void define_arrays(pybind11::module_& module);

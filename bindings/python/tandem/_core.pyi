@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable
-from typing import Any, ClassVar, Literal, SupportsIndex
+from typing import Any, ClassVar, Literal, SupportsIndex, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -84,6 +84,18 @@ class Kernel:
     def name(self) -> str: ...
     def wait_until_built(self) -> None: ...
 
+class Event:
+    """Stands for one queued command. Dropping it neither waits for the command nor cancels it."""
+
+    def wait(self) -> None:
+        """Returns when the command has ended, and raises its error if it failed."""
+    def ready(self) -> bool:
+        """Whether the command has ended, well or badly."""
+    def report(self) -> Report:
+        """Waits as `wait` does, and says who did what."""
+    def then(self, callback: Callable[[Event], object]) -> None:
+        """Calls back on a thread of the engine when the command ends, or at once if it has."""
+
 class Engine:
     def __init__(
         self,
@@ -105,6 +117,19 @@ class Engine:
         *arguments: Memory | Local | ArrayLike | None,
         **options: Unpack[RunOptions],
     ) -> Report: ...
+    def enqueue(
+        self,
+        kernel: Kernel,
+        grid: Grid | SupportsIndex | tuple[SupportsIndex, ...],
+        /,
+        *arguments: Memory | Local | ArrayLike | None,
+        **options: Unpack[RunOptions],
+    ) -> Event:
+        """`run` without the wait. It keeps the arguments alive until the command has ended."""
+    def enqueue_copy(self, source: Resident | ArrayLike, target: Output | Buffer) -> Event:
+        """Copies between arrays of one dtype and size, in C order, without waiting."""
+    def finish(self) -> None:
+        """Waits for the commands so far and their callbacks. Raises the first unseen error."""
 
 # The rest serves the package's own modules.
 
@@ -119,7 +144,10 @@ class ViewBlock:
     def __exit__(self, *exception: object) -> None: ...
 
 class Resident:
+    @overload
     def __init__(self, engine: Engine, count: int, dtype: np.dtype[Any], /) -> None: ...
+    @overload
+    def __init__(self, whole: Resident, first: int, count: int, /) -> None: ...
     def _view(self, dtype: np.dtype[Any], access: Access, /) -> NDArray[Any]: ...
 
 def reduce(

@@ -55,6 +55,18 @@ class Array(Resident):
     def __repr__(self) -> str:
         return f"<tandem.Array of {self._dtype}, shape {self._shape}>"
 
+    def subspan(self, first: int, count: int) -> Array:
+        """`count` elements from `first`, in C order, as a flat Array that shares them."""
+        first, count = operator.index(first), operator.index(count)
+        if not 0 <= first <= first + count <= self.size:
+            raise ArgumentError(
+                f"An Array of {self.size} has no {count} elements from {first}. Check the numbers."
+            )
+        part = Array.__new__(Array)
+        part._shape, part._dtype = (count,), self._dtype
+        Resident.__init__(part, self, first, count)
+        return part
+
     def read(self) -> AbstractContextManager[NDArray[Any]]:
         """A read-only view for a `with` block, in which runs may only read the array."""
         return ViewBlock(self, Access.read)

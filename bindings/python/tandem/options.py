@@ -5,7 +5,7 @@ from ._core import Report, Stop
 
 
 class RunOptions(TypedDict, total=False):
-    """The keywords that `Engine.run` and every algorithm take."""
+    """The keywords that `Engine.run`, `Engine.enqueue` and every algorithm take."""
 
     split: Sequence[float] | None
     """One fixed weight for each device. By default, shares are measured."""

@@ -52,6 +52,7 @@ calls = [
     lambda: engine.run(kernel, 64, tandem.inout(np.arange(64)).touches(reach)),
     lambda: engine.compile(f"kernel void k() {{}} // {time.time()}", "k").wait_until_built(),
     lambda: np.array(array),
+    lambda: engine.enqueue(kernel, 64, tandem.inout(np.arange(64))).then(lambda e: e.report()),
     tandem.list_devices,
 ]
 started = threading.Barrier(len(calls) + 1)
@@ -74,3 +75,19 @@ thread.start()
 atexit.register(lambda: go.set() or thread.join())
 """
     assert int(output_of(program)) == sum(range(1 << 18))
+
+
+def test_python_exits_after_its_queued_commands_and_their_callbacks() -> None:
+    program = """
+def start():
+    engine = tandem.Engine()
+    kernel = engine.compile("kernel void k(global long* a) { a[get_global_id(0)] += 1; }", "k")
+    reach = lambda ids: time.sleep(0.01) or [(ids.start, ids.stop)]
+    data = np.arange(64)
+    event = engine.enqueue(kernel, 64, tandem.inout(data).touches(reach), split=[1, 1])
+    event.then(lambda _: time.sleep(0.1) or os.write(1, f"{data[9]} ".encode()) and engine)
+    return engine
+start()  # Only its callback holds this one.
+engine = start()
+"""
+    assert output_of(program) == "10 10 "
