@@ -350,7 +350,8 @@ int main(int argc, char** argv) {
   for (int i = 0; i < N; ++i) counting[i] = i;
 
   tandem_kernel* held;
-  OK(tandem_engine_create(NULL, &engine));
+  /* Other languages' tests time these kernels with other values, which would size the pieces. */
+  OK(tandem_engine_create(&(tandem_engine_options){.no_disk_cache = true}, &engine));
   OK(tandem_compile(engine, source, "add", NULL, &held));
   for (size_t t = 0; t < sizeof tests / sizeof *tests; ++t) {
     memset(result, 0xFF, sizeof result);
