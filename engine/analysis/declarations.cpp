@@ -56,6 +56,7 @@ void Parser::declare_variable(const Specifiers& specifiers, const Declarator& de
       type.is_const || type.space == Space::constant || type->kind == Shape::Kind::sampler;
   const bool is_shared = lasts && !is_fixed && type.space != Space::local;
   if (type.space == Space::local) current_->sees_groups = true;
+  if (type.space == Space::constant) current_->declares_constants = true;
   const Holder holder = holder_for(type);
   const TermId term = lasts ? unknown_term : body_.terms.variable(type);
   const auto variable = static_cast<std::uint32_t>(lasts ? 0 : body_.variables.size());

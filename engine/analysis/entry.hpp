@@ -51,7 +51,8 @@ struct Hidden {
 /// takes that kernel's own parameters, and then `hidden`.
 ///
 /// The *general* entry is the user's kernel, rewritten, and runs any piece. A *specialised* one
-/// calls it with constants for what most pieces do not need, so that the compiler drops that code.
+/// runs the same body with constants for what most pieces do not need, so that the compiler drops
+/// that code.
 struct Entry {
   enum class Shifts {
     none,    ///< Every buffer starts at its element zero.

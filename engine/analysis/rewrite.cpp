@@ -253,17 +253,42 @@ class Rewriter {
     if (!facts.sees_groups) prologue += guard(kernel);
     edit({definition.body.begin + 1, 0, std::move(prologue)});
 
+    if (!target_.is_cpu) {
+      for (const Specialisation& each : specialisations(text_, kernel, facts)) {
+        if (each.shifts == Entry::Shifts::common && bounded_.insert(&kernel).second)
+          hidden_of(kernel).push_back({Role::max_id, 0, word_bytes_});
+        facts.entries.push_back(specialised_entry(kernel, facts, each));
+      }
+    }
+    facts.entries.push_back({.name = facts.name, .hidden = hidden_of(kernel)});
+    if (facts.entries.size() > 1) move_body_to_function(kernel, facts);
+  }
+
+  /// Turns `kernel void k(...) {...}` into a prototype, a function with that body, and the entries,
+  /// which call it. They could call the kernel itself, but Clang never inlines one for NVIDIA.
+  void move_body_to_function(const Function& kernel, const KernelFacts& facts) {
+    const Declaration& definition = kernel.definition();
+    const std::string body = "tandem_body_" + facts.name;
+    edit({definition.list.begin - 2, 1,
+          fmt::format("{}; __attribute__((always_inline)) void {}",
+                      declarator(facts.entries.back(), kernel), body)});
+    // The entries keep it. Inlining a `restrict` parameter leaves an intrinsic that Oclgrind lacks.
+    for (std::size_t at = definition.list.begin; at < definition.list.end; ++at) {
+      const Word word = text_.tokens[at].word;
+      if (word == "restrict"_w || word == "__restrict"_w || word == "__restrict__"_w)
+        edit({at, 1, ""});
+    }
+    const std::string group = kernel.required_group
+                                  ? fmt::format("__attribute__((reqd_work_group_size({}))) ",
+                                                fmt::join(*kernel.required_group, ", "))
+                                  : "";
     // The entries take the place of the closing brace, since a pragma may follow that.
     std::string ending = "}";
-    for (const Specialisation& each :
-         target_.is_cpu ? std::vector<Specialisation>() : specialisations(text_, kernel, facts)) {
-      if (each.shifts == Entry::Shifts::common && bounded_.insert(&kernel).second)
-        hidden_of(kernel).push_back({Role::max_id, 0, word_bytes_});
-      facts.entries.push_back(specialised_entry(kernel, facts, each));
-      ending += text_of(facts.entries.back(), kernel);
+    for (const Entry& entry : facts.entries) {
+      ending += fmt::format(" __kernel {}void {} {{ {}({}); }}", group, declarator(entry, kernel),
+                            body, arguments_from(entry, kernel));
     }
     edit({definition.body.end - 1, 1, std::move(ending)});
-    facts.entries.push_back({.name = facts.name, .hidden = hidden_of(kernel)});
   }
 
   /// It keeps those of the kernel's hidden parameters that it has no constant for.
@@ -288,30 +313,31 @@ class Rewriter {
     return entry;
   }
 
-  std::string text_of(const Entry& entry, const Function& kernel) {
+  [[nodiscard]] std::string declarator(const Entry& entry, const Function& kernel) const {
     std::string parameters;
+    for (const FunctionParameter& each : kernel.definition().parameters)
+      parameters.append(", ").append(spelled(each.tokens));
+    parameters += comma_list(entry.hidden, kernel_parameter);
+    return fmt::format("{}({})", entry.name, parameters.empty() ? "void" : parameters.substr(2));
+  }
+
+  /// What an entry passes to the kernel's body.
+  std::string arguments_from(const Entry& entry, const Function& kernel) {
     std::string arguments;
     for (const FunctionParameter& each : kernel.definition().parameters) {
-      parameters.append(", ").append(spelled(each.tokens));
       arguments.append(", ").append(text_.words[each.name]);
       if (entry.shifts == Entry::Shifts::common && is_buffer(each))
         arguments += " - " + name_of({Role::id_base});
     }
-    parameters += comma_list(entry.hidden, kernel_parameter);
     arguments += comma_list(hidden_of(kernel), [&](const Hidden& hidden) {
-      if (hidden.kind == Role::max_id) return std::to_string(Entry::max_specialised_id);
+      if (hidden.kind == Role::max_id)
+        return entry.specialised ? std::to_string(Entry::max_specialised_id) : "-1";
       const bool is_kept = std::ranges::any_of(entry.hidden, [&](const Hidden& kept) {
         return kept.kind == hidden.kind && kept.index == hidden.index;
       });
       return is_kept ? name_of(hidden) : neutral_argument(hidden);
     });
-    const std::string group = kernel.required_group
-                                  ? fmt::format("__attribute__((reqd_work_group_size({}))) ",
-                                                fmt::join(*kernel.required_group, ", "))
-                                  : "";
-    return fmt::format(" __kernel {}void {}({}) {{ {}({}); }}", group, entry.name,
-                       parameters.empty() ? "void" : parameters.substr(2), text_.words[kernel.name],
-                       arguments.erase(0, 2));
+    return arguments.erase(0, 2);
   }
 
   static constexpr IdSet first_id_base = ids_of(Role::id_base) & ids_in(0);

@@ -9,8 +9,7 @@ namespace {
 /// The general entry adds some twenty instructions, which are lost among those of a longer text.
 constexpr std::size_t max_light_tokens = 400;
 
-/// Whether the kernel is short, with all that it calls, and has no `__local` variables: OpenCL
-/// leaves it to the driver what those mean in a kernel that another calls.
+/// Whether the kernel is short, with all that it calls.
 bool is_light(const Function& kernel) {
   std::vector<const Function*> found{&kernel};
   std::unordered_set<const Function*> seen{&kernel};
@@ -19,7 +18,7 @@ bool is_light(const Function& kernel) {
     if (!found[i]->is_defined) continue;
     const TokenRange body = found[i]->definition().body;
     tokens += body.end - body.begin;
-    if (tokens > max_light_tokens || found[i]->sees_groups) return false;
+    if (tokens > max_light_tokens) return false;
     for (const Function* callee : found[i]->callees) {
       if (seen.insert(callee).second) found.push_back(callee);
     }
@@ -27,12 +26,22 @@ bool is_light(const Function& kernel) {
   return true;
 }
 
-/// Compilers pass structs, images and `__local` pointers to a kernel otherwise than to a function.
-bool is_easily_passed_on(const Parameter& parameter) {
+/// Whether the kernel's definition can become a plain function just by taking another name. Only a
+/// kernel may have `__local` or `__constant` variables, or a kernel's attributes, and one that
+/// prints might print its name.
+bool can_become_function(const Text& text, const Function& kernel, const KernelFacts& facts) {
+  const Declaration& definition = kernel.definition();
+  return !kernel.sees_groups && !kernel.declares_constants && !facts.prints &&
+         facts.obstacle.empty() && text.tokens[definition.list.begin - 2].word == kernel.name &&
+         definition.list.end + 1 == definition.body.begin;
+}
+
+/// A kernel with images or `__local` memory is seldom limited by its instructions.
+bool is_value_or_buffer(const Parameter& parameter) {
   using Kind = Parameter::Kind;
   return !parameter.name.empty() &&
          (parameter.kind == Kind::global || parameter.kind == Kind::constant ||
-          (parameter.kind == Kind::value && parameter.type.scalar != Scalar::none));
+          parameter.kind == Kind::value);
 }
 
 /// Looks through a few conversions and variables. Only a few, since `int i = i;` would never end.
@@ -93,8 +102,8 @@ bool computes_with_wide_id(const Text& text, TokenRange body) {
 std::vector<Specialisation> specialisations(const Text& text, const Function& kernel,
                                             const KernelFacts& facts) {
   using Shifts = Entry::Shifts;
-  if (!facts.obstacle.empty() || !std::ranges::all_of(facts.parameters, is_easily_passed_on) ||
-      !is_light(kernel)) {
+  if (!can_become_function(text, kernel, facts) ||
+      !std::ranges::all_of(facts.parameters, is_value_or_buffer) || !is_light(kernel)) {
     return {};
   }
   if (!facts.sees_groups && is_elementwise(facts) &&

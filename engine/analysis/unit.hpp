@@ -84,6 +84,7 @@ struct Function {
   PointerUse use;
   std::optional<Indexing> indexing;  ///< Once its body has been read, if that could be followed.
   bool sees_groups = false;
+  bool declares_constants = false;  ///< Variables in `__constant` memory, which only a kernel may.
   std::array<std::uint64_t, 3> max_id{UINT64_MAX, UINT64_MAX, UINT64_MAX};  ///< See `KernelFacts`.
   /// If set, `use` is incomplete: any pointer may be read and written.
   std::string obstacle;

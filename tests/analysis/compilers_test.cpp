@@ -43,7 +43,7 @@ class Compiler : public testing::TestWithParam<const char*> {
 
   /// Runs the last kernel, `k(global uint*)`, on items 1005 to 1007 of a grid of 2000 that starts
   /// at 1000, with one surplus item, on a buffer that holds the elements from `first` on.
-  std::array<cl_uint, 4> run_piece(std::int64_t first = 5, const std::string& entry = "k") {
+  std::array<cl_uint, 4> run_piece(std::int64_t first = 5) {
     std::array<cl_uint, 4> slice{};
     const cl::CommandQueue queue(context_, device_);
     const cl::Buffer buffer(queue, slice.begin(), slice.end(), /*readOnly=*/false);
@@ -55,7 +55,7 @@ class Compiler : public testing::TestWithParam<const char*> {
                                         .global_size = {2000, 1, 1},
                                         .global_offset = {1000},
                                         .shifts = shifts});
-    EXPECT_EQ(kernel.getInfo<CL_KERNEL_FUNCTION_NAME>(), entry);
+    EXPECT_EQ(kernel.getInfo<CL_KERNEL_FUNCTION_NAME>(), "tandem_ragged_k");
     kernel.setArg(0, buffer);
     queue.enqueueNDRangeKernel(kernel, offset[0], slice.size(), slice.size());
     cl::copy(queue, buffer, slice.begin(), slice.end());
@@ -81,10 +81,10 @@ TEST_P(Compiler, RunsAPieceOnItsSliceWithTheIdsOfTheWholeLaunch) {
 
 TEST_P(Compiler, RunsAPieceOfAnElementwiseKernelThroughItsSpecialisedEntry) {
   for (const char* options : {"-Werror", "-Werror -cl-std=CL1.1", "-Werror -cl-opt-disable"}) {
-    build("kernel void k(global uint* to) { int i = get_global_id(0); to[i] = i; }", options);
+    build("kernel void k(global uint* restrict to) { int i = get_global_id(0); to[i] = i; }",
+          options);
 
-    EXPECT_THAT(run_piece(1005, "tandem_ragged_k"), testing::ElementsAre(1005, 1006, 1007, 0))
-        << options;
+    EXPECT_THAT(run_piece(1005), testing::ElementsAre(1005, 1006, 1007, 0)) << options;
   }
 }
 

@@ -54,9 +54,11 @@ TEST(Entries, AddNothingToAWideIdThatTheKernelComputesWith) {
   EXPECT_EQ(first_entry("int i = get_global_id(0); a[i] = i;"), "tandem_even_k");
 }
 
-TEST(Entries, NeverCallAKernelThatHasLocalVariablesOrTakesAStruct) {
+TEST(Entries, LeaveInTheKernelWhatOnlyAKernelMayHave) {
   EXPECT_EQ(entry_names("kernel void k(global int* a) { local int x; x = 1; *a = x; }"), "k ");
-  EXPECT_EQ(entry_names("typedef struct { int x; } S; kernel void k(S s) {}"), "k ");
+  EXPECT_EQ(entry_names("typedef constant int C; kernel void k() { C x[] = {1}; }"), "k ");
+  EXPECT_EQ(entry_names("kernel void k() __attribute__((vec_type_hint(int))) {}"), "k ");
+  EXPECT_EQ(entry_names("kernel void k() { printf(__func__); }"), "k ");
 }
 
 TEST(Entries, OfAnElementwiseKernelRunBuffersThatStartAtOneElement) {
