@@ -113,6 +113,7 @@ class Rewriter {
       }
     }
     std::vector<const Function*> changed;
+    changed.reserve(needs_.size());
     for (const auto& [function, needs] : needs_) changed.push_back(function);
     while (!changed.empty()) {
       const Function* const callee = changed.back();
