@@ -59,7 +59,8 @@ struct Term {
   Scalar type = Scalar::none;  ///< None for a place. For `less`, that in which it compares.
   std::array<TermId, 3> operands{};
   std::int64_t value = 0;
-  /// A variable may hold what an earlier turn of a loop assigned. A counter's loop may end early.
+  /// A variable may hold what an earlier iteration of a loop assigned. A counter's loop may end
+  /// early.
   bool is_uncertain = false;
 
   /// Its value lies among its operands', so it cannot overflow.

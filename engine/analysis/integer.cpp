@@ -143,7 +143,7 @@ Constant fold_binary(Word operation, Constant left, Constant right) {
     case "|"_w:
       return as_type_of(a | b, type);
     default:
-      return truth(b != 0);  // `&&` and `||`, which the left side did not settle.
+      return truth(b != 0);  // `&&` and `||`, which the left side did not decide.
   }
 }
 

@@ -26,8 +26,8 @@ bool Macros::is_defined(Word name) const {
          (name < entries_.size() && entries_[name].macro != nullptr);
 }
 
-bool Macros::is_settled(Word name) const {
-  return is_defined(name) || (name < entries_.size() && entries_[name].settled);
+bool Macros::is_decided(Word name) const {
+  return is_defined(name) || (name < entries_.size() && entries_[name].decided);
 }
 
 void Macros::define(std::span<const Token> line) {
@@ -77,7 +77,7 @@ void Macros::define(std::span<const Token> line) {
 
 void Macros::undefine(Word name) {
   entry(name).macro = nullptr;
-  entry(name).settled = true;
+  entry(name).decided = true;
 }
 
 void Macros::save(Word name) { saved_[name].push_back(entry(name)); }
@@ -86,7 +86,7 @@ void Macros::restore(Word name) {
   std::vector<Entry>& saved = saved_[name];
   if (saved.empty()) return;
   entry(name).macro = saved.back().macro;
-  entry(name).settled = saved.back().settled;
+  entry(name).decided = saved.back().decided;
   saved.pop_back();
 }
 
@@ -271,7 +271,7 @@ Tokens Macros::substitute(const Macro& macro, std::vector<Tokens>& arguments, bo
 
 void Macros::note_quoted(const Token& token) {
   if (token.kind == Token::Kind::name && entry(token.word).survived_expansion &&
-      !is_settled(token.word)) {
+      !is_decided(token.word)) {
     callbacks_.quoting(token.word);
   }
 }

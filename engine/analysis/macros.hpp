@@ -30,7 +30,7 @@ class Macros {
   void restore(Word name);
   [[nodiscard]] bool is_defined(Word name) const;
   /// Whether the user has defined or undefined it, so that the device's own macro is irrelevant.
-  [[nodiscard]] bool is_settled(Word name) const;
+  [[nodiscard]] bool is_decided(Word name) const;
 
   /// The source's next token, fully replaced.
   Token next();
@@ -49,7 +49,7 @@ class Macros {
 
   struct Entry {
     const Macro* macro = nullptr;
-    bool settled = false;
+    bool decided = false;
     bool replacing = false;
     bool survived_expansion = false;  ///< In an argument.
     std::uint16_t parameter = 0;      ///< From 1, while a macro with this parameter is defined.

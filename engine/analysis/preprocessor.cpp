@@ -183,7 +183,7 @@ class Preprocessor {
       case "undef"_w: {
         // The name may be one of the compiler's own macros.
         const Word macro = macro_name(rest);
-        const bool first = !macros_.is_settled(macro);
+        const bool first = !macros_.is_decided(macro);
         macros_.undefine(macro);
         return first ? for_compiler(fmt::format("#undef {}", words_[macro])) : nothing;
       }
@@ -234,14 +234,14 @@ class Preprocessor {
       const auto operand = rest.subspan(std::min<std::size_t>(length != 0 ? 2 : 1, rest.size()));
       if (token.word == "defined"_w && length == 0 && !operand.empty()) length = 1;
       if (token.word == "defined"_w && (length == 1 || length == 3) &&
-          macros_.is_settled(operand[0].word)) {
+          macros_.is_decided(operand[0].word)) {
         result.push_back(digit(macros_.is_defined(operand[0].word)));
       } else if (length > 2 && words_[token.word].starts_with("__has_include")) {
         Header wanted = header(operand.first(length - 2));
         wanted.is_next = words_[token.word].ends_with("_next");
         result.push_back(digit(!locate(wanted).path.empty()));
         asks_for_files = true;
-      } else if (length == 0 && token.kind == Token::Kind::name && macros_.is_settled(token.word)) {
+      } else if (length == 0 && token.kind == Token::Kind::name && macros_.is_decided(token.word)) {
         result.push_back(digit(false));
       } else {
         result.insert(result.end(), rest.begin(),
@@ -256,7 +256,7 @@ class Preprocessor {
     if (directive != "if"_w && directive != "elif"_w) {
       const Word name = macro_name(rest);
       const bool defined =
-          macros_.is_settled(name) ? macros_.is_defined(name) : guesses_.is_defined(words_[name]);
+          macros_.is_decided(name) ? macros_.is_defined(name) : guesses_.is_defined(words_[name]);
       return defined == (directive == "ifdef"_w || directive == "elifdef"_w);
     }
     bool asks_for_files = false;

@@ -134,7 +134,7 @@ void Parser::switch_body() {
   body_.case_guard = guard;
 }
 
-/// Returns whether every turn of the loop runs to the end of the body.
+/// Returns whether every iteration of the loop runs to the end of the body.
 bool Parser::loop_body(TermId entered) {
   const Proviso proviso(*this, entered);
   const std::size_t returns = body_.returns;

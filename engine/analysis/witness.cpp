@@ -9,7 +9,7 @@ namespace tandem::analysis {
 namespace {
 
 constexpr int max_witness_depth = 256;
-/// Each loop doubles the turns to try. Any further ones stay in their first.
+/// Each loop doubles the iterations to try. Any further ones stay in their first.
 constexpr std::size_t max_turning_loops = 4;
 /// Sums of a few counters' values cannot overflow below this.
 constexpr std::int64_t max_count = std::int64_t{1} << 60;
@@ -113,7 +113,7 @@ std::span<const Visit> Witness::visits(const Access& access, TermId condition, I
   item_ = item;
   shortfall_ = 0;
   counters_.clear();
-  for (last_turns_ = 0; last_turns_ < 1U << counters_.size(); ++last_turns_) {
+  for (last_iterations_ = 0; last_iterations_ < 1U << counters_.size(); ++last_iterations_) {
     ++round_;
     const Number offset = value(access.place);
     const Number reached = value(access.guard);
@@ -189,7 +189,7 @@ Witness::Number Witness::counter(TermId id) {
       static_cast<std::size_t>(std::ranges::find(counters_, id) - counters_.begin());
   if (position == counters_.size() && position < max_turning_loops && !term.is_uncertain)
     counters_.push_back(id);
-  if (!first || (last_turns_ >> position & 1) == 0) return first;
+  if (!first || (last_iterations_ >> position & 1) == 0) return first;
 
   const LoopTest test(term, evaluator_.terms());
   const auto counts = [&](Number number) {

@@ -26,7 +26,7 @@ class Witness {
  public:
   explicit Witness(const Evaluator& evaluator) : evaluator_(evaluator) {}
 
-  /// Where an access takes the item, in the first and last turn of each loop, provided that
+  /// Where an access takes the item, in the first and last iteration of each loop, provided that
   /// `condition` holds too. The result is valid until the next call.
   [[nodiscard]] std::span<const Visit> visits(const Access& access, TermId condition, Item item);
   /// By how much a counter's last value missed its limit, in the last call.
@@ -45,7 +45,7 @@ class Witness {
   Item item_{};
   std::vector<Visit> visits_;
   std::vector<TermId> counters_;  ///< Those met so far, for this access.
-  unsigned last_turns_ = 0;       ///< A bit for each of those that is in its last turn.
+  unsigned last_iterations_ = 0;  ///< A bit for each of those that is in its last iteration.
   std::int64_t shortfall_ = 0;
   /// By term: the round in which it was last computed, and its value then.
   std::vector<std::pair<unsigned, Number>> known_;

@@ -1,11 +1,11 @@
 # Needs no MPI, and so can be simulated.
-tandem_module(tandem_dealing allotment.cpp dealer.cpp)
+tandem_module(tandem_rank_schedule rank_devices.cpp rank_scheduler.cpp)
 
 # A library of its own, so that only programs which run on several machines need MPI.
 add_library(tandem_mpi STATIC
-  accord.cpp account.cpp algorithms.cpp call.cpp cluster.cpp copies.cpp distributed.cpp exchange.cpp
-  follow.cpp launch.cpp leader.cpp network.cpp part.cpp plan.cpp spread.cpp state.cpp
-  $<TARGET_OBJECTS:tandem_dealing>)
+  agreement.cpp launch_report.cpp algorithms.cpp call.cpp cluster.cpp copies.cpp distributed.cpp exchange.cpp
+  follower.cpp launch.cpp leader.cpp network.cpp part.cpp root_plan.cpp distributed_state.cpp state.cpp
+  $<TARGET_OBJECTS:tandem_rank_schedule>)
 add_library(Tandem::mpi ALIAS tandem_mpi)
 # A shared Tandem keeps these to itself.
 if(BUILD_SHARED_LIBS)

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <limits>
 
-#include "cluster/accord.hpp"
+#include "cluster/agreement.hpp"
 #include "cluster/call.hpp"
 #include "cluster/pairwise.hpp"
 #include "cluster/state.hpp"
@@ -35,7 +35,7 @@ std::string describe_operator(const Operator& op) {
 }
 
 /// This rank's block. Throws ArgumentError unless its elements are scalars.
-Query query_of(const Spread& array, HostType type, Conversion conversion) {
+Query query_of(const DistributedState& array, HostType type, Conversion conversion) {
   const auto [first, end] = array.elements();
   const std::uint64_t skipped = first == end ? 0 : first - array.window().begin / array.type.size;
   return Query::from(array.storage()).skip(skipped).take(end - first).as(type, conversion);
@@ -56,10 +56,10 @@ HostType type_of_totals(HostType result, Conversion conversion, const Operator& 
 }
 
 /// Each rank's total, packed in rank order on the root.
-Value totals_of(State& state, const Spread& input, HostType type, Conversion conversion,
+Value totals_of(State& state, const DistributedState& input, HostType type, Conversion conversion,
                 const Operator& op) {
   Value total;
-  attempt(state.network, [&] {
+  try_on_all_ranks(state.network, [&] {
     state.require_usable(input, /*only_read=*/true);
     const Query terms =
         query_of(input, type, conversion).as(type_of_totals(type, conversion, op), conversion);
@@ -72,7 +72,7 @@ Value totals_of(State& state, const Spread& input, HostType type, Conversion con
 
 /// Cuts the block into the largest nodes of the tree that fit in it.
 template <class T>
-PairwiseSum<T> sum_block(Engine& engine, const Spread& input) {
+PairwiseSum<T> sum_block(Engine& engine, const DistributedState& input) {
   PairwiseSum<T> sum;
   const Query block = query_of(input, host_type<T>, Conversion::cast);
   const auto [begin, end] = input.elements();
@@ -92,10 +92,10 @@ PairwiseSum<T> sum_block(Engine& engine, const Spread& input) {
 }
 
 template <class T>
-Value pairwise_sum(State& state, const Spread& input) {
+Value pairwise_sum(State& state, const DistributedState& input) {
   using Nodes = std::vector<typename PairwiseSum<T>::Node>;
   Nodes own;
-  attempt(state.network, [&] {
+  try_on_all_ranks(state.network, [&] {
     state.require_usable(input, /*only_read=*/true);
     own = sum_block<T>(*state.engine, input).nodes();
   });
@@ -108,7 +108,7 @@ Value pairwise_sum(State& state, const Spread& input) {
 }
 
 /// Gives `output` the boundaries of `input`.
-void align(State& state, const Spread& input, Spread& output) {
+void align(State& state, const DistributedState& input, DistributedState& output) {
   Exchange::run(state.network, [&](Exchange& exchange) {
     state.require_usable(input, /*only_read=*/true);
     state.require_usable(output, /*only_read=*/false);
@@ -121,22 +121,23 @@ void align(State& state, const Spread& input, Spread& output) {
     for (std::uint64_t& bound : bounds) bound = bound / input.type.size * output.type.size;
     output.fetch(exchange, bounds, std::vector<memory::ByteSet>(state.network.size()));
   });
-  output.layout = input.layout;
+  output.last_shares = input.last_shares;
 }
 
 }  // namespace
 
-Value reduce(State& state, Spread& input, HostType total, Conversion conversion,
+Value reduce(State& state, DistributedState& input, HostType total, Conversion conversion,
              const Operator& op) {
-  meet(state.network,
-       fmt::format("reduces {} to {}{}\n{}", state.name_of(input), describe(total),
-                   conversion == Conversion::cast ? ", as stated" : "", describe_operator(op)));
+  require_same_call(
+      state.network,
+      fmt::format("reduces {} to {}{}\n{}", state.name_of(input), describe(total),
+                  conversion == Conversion::cast ? ", as stated" : "", describe_operator(op)));
   if (!op.function && op.reduction == Reduction::sum) {
     if (total.scalar == Scalar::f32) return pairwise_sum<float>(state, input);
     if (total.scalar == Scalar::f64) return pairwise_sum<double>(state, input);
   }
   Value result = totals_of(state, input, total, conversion, op);
-  attempt(state.network, [&] {
+  try_on_all_ranks(state.network, [&] {
     if (!state.network.is_root()) return;
     const Memory totals = packed(result.bytes.data(), result.bytes.size(), result.type);
     result = untyped::reduce(*state.engine, {}, Query::from(totals), op, conversion).value;
@@ -145,17 +146,18 @@ Value reduce(State& state, Spread& input, HostType total, Conversion conversion,
   return {state.network.broadcast(result.bytes), total};
 }
 
-void scan(State& state, Spread& input, Spread& output, untyped::Scan kind, const Operator& op,
-          const std::optional<Value>& initial) {
+void scan(State& state, DistributedState& input, DistributedState& output, untyped::Scan kind,
+          const Operator& op, const std::optional<Value>& initial) {
   Network& network = state.network;
-  meet(network, fmt::format("scans {} into {}, {}\nstarts from {}\n{}", state.name_of(input),
-                            state.name_of(output),
-                            kind == untyped::Scan::inclusive ? "inclusively" : "exclusively",
-                            initial ? describe(*initial) : "the identity", describe_operator(op)));
+  require_same_call(
+      network, fmt::format("scans {} into {}, {}\nstarts from {}\n{}", state.name_of(input),
+                           state.name_of(output),
+                           kind == untyped::Scan::inclusive ? "inclusively" : "exclusively",
+                           initial ? describe(*initial) : "the identity", describe_operator(op)));
   align(state, input, output);
 
   Value carries = totals_of(state, input, output.type, Conversion::checked, op);
-  attempt(network, [&] {
+  try_on_all_ranks(network, [&] {
     if (!network.is_root()) return;
     const Memory totals = packed(carries.bytes.data(), carries.bytes.size(), carries.type);
     untyped::scan(*state.engine, {}, Query::from(totals), totals, untyped::Scan::exclusive, op,
@@ -166,7 +168,7 @@ void scan(State& state, Spread& input, Spread& output, untyped::Scan kind, const
                     carries.type};
 
   // An Array cannot be an output in part, so the blocks pass through the host.
-  attempt(network, [&] {
+  try_on_all_ranks(network, [&] {
     if (input.block().size() == 0) return;
     const auto from = input.lend(Access::read);
     const auto to = output.lend(Access::overwrite);

@@ -39,7 +39,7 @@ std::string describe_argument(const Call& call, std::size_t position) {
                           : *value);
   }
   if (const auto* memory = std::get_if<Memory>(&argument)) {
-    const Spread* const array = call.array_at(position);
+    const DistributedState* const array = call.array_at(position);
     return fmt::format("{}, {},", array ? call.state.name_of(*array) : "a range",
                        describe(*memory));
   }
@@ -102,9 +102,9 @@ State::Compiled* Call::compiled() const {
   return found == state.kernels.end() ? nullptr : &*found;
 }
 
-Spread* Call::array_at(std::size_t position) const {
+DistributedState* Call::array_at(std::size_t position) const {
   const Memory* const memory = std::get_if<Memory>(&arguments[position]);
-  return memory ? static_cast<Spread*>(memory->remote.get()) : nullptr;
+  return memory ? static_cast<DistributedState*>(memory->remote.get()) : nullptr;
 }
 
 std::string Call::description() const {
@@ -132,7 +132,8 @@ void Call::check() const {
   }
   runtime::check_shares(options.device, options.split, state.network.size(), "ranks");
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (const Spread* array = array_at(i)) state.require_usable(*array, /*only_read=*/false);
+    if (const DistributedState* array = array_at(i))
+      state.require_usable(*array, /*only_read=*/false);
   }
   throw_if_cancelled("No output was changed.");
 }

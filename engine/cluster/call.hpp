@@ -18,8 +18,8 @@ struct Call {
   /// Null if the cluster did not compile the kernel.
   [[nodiscard]] State::Compiled* compiled() const;
   /// Null unless that argument is a distributed array.
-  [[nodiscard]] Spread* array_at(std::size_t position) const;
-  /// All that must be the same on every rank, for `meet`.
+  [[nodiscard]] DistributedState* array_at(std::size_t position) const;
+  /// All that must be the same on every rank, for `require_same_call`.
   [[nodiscard]] std::string description() const;
   /// Throws ArgumentError or Cancelled. The kernel's own arguments are for the root's engine.
   void check() const;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "cluster/accord.hpp"
+#include "cluster/agreement.hpp"
 #include "cluster/launch.hpp"
 #include "cluster/state.hpp"
 
@@ -41,13 +41,14 @@ Kernel Cluster::compile(std::string_view source, std::string_view name, std::str
   const std::string call = fmt::format(
       "compiles kernel '{}'\nhas the build options '{}'\nhas a source of {} bytes, with hash {:x}",
       name, options, source.size(), std::hash<std::string_view>()(source));
-  cluster::meet(state_->network, call);
+  cluster::require_same_call(state_->network, call);
   auto& known = state_->kernels;
   const auto found = std::ranges::find(known, call, &cluster::State::Compiled::call);
   if (found != known.end()) return found->kernel;
 
   std::optional<Kernel> kernel;
-  cluster::attempt(state_->network, [&] { kernel = engine().compile(source, name, options); });
+  cluster::try_on_all_ranks(state_->network,
+                            [&] { kernel = engine().compile(source, name, options); });
   known.push_back({call, *kernel});
   return *kernel;
 }
@@ -58,8 +59,8 @@ Report Cluster::run_list(const Kernel& kernel, const RunOptions& options, const 
 }
 
 void Cluster::together(const std::function<void()>& work) {
-  cluster::meet(state_->network, "calls together()");
-  cluster::attempt(state_->network, work);
+  cluster::require_same_call(state_->network, "calls together()");
+  cluster::try_on_all_ranks(state_->network, work);
 }
 
 }  // namespace tandem::mpi

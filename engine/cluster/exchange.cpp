@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cluster/accord.hpp"
+#include "cluster/agreement.hpp"
 #include "memory/clock.hpp"
 
 namespace tandem::cluster {
@@ -10,7 +10,7 @@ namespace tandem::cluster {
 double Exchange::run(Network& network, const std::function<void(Exchange&)>& prepare) {
   const double start = memory::now();
   Exchange exchange;
-  attempt(network, [&] { prepare(exchange); });
+  try_on_all_ranks(network, [&] { prepare(exchange); });
   Transfer transfer;
   for (const auto& [from, spans] : exchange.receives_) network.receive(transfer, from, spans);
   for (const auto& [to, spans] : exchange.sends_) network.send(transfer, to, spans);

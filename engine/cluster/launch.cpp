@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <optional>
 
-#include "cluster/accord.hpp"
-#include "cluster/account.hpp"
-#include "cluster/follow.hpp"
+#include "cluster/agreement.hpp"
+#include "cluster/follower.hpp"
+#include "cluster/launch_report.hpp"
 #include "cluster/leader.hpp"
-#include "cluster/plan.hpp"
+#include "cluster/root_plan.hpp"
 
 // What every rank is told of a report.
 namespace tandem {
@@ -23,44 +23,44 @@ static auto fields(Report& r) {
 namespace tandem::cluster {
 namespace {
 
-/// A smaller move is mostly latency.
-constexpr std::uint64_t telling_move_bytes = 1 << 20;
+/// A smaller move is mostly latency, so its time says nothing about the cost of a byte.
+constexpr std::uint64_t min_timed_move_bytes = 1 << 20;
 
 /// One try at a launch.
-class Round {
+class LaunchAttempt {
  public:
-  explicit Round(const Call& call) : call_(call), network_(call.state.network) {}
+  explicit LaunchAttempt(const Call& call) : call_(call), network_(call.state.network) {}
 
   /// Empty if the ranks' copies conflict.
   std::optional<Report> run(bool after_conflict) {
-    attempt(network_, [&] {
+    try_on_all_ranks(network_, [&] {
       call_.check();
       if (network_.is_root())
         report_ = open_report(call_, plan_.emplace(call_, after_conflict), start_);
     });
-    auto [script, empty] =
-        network_.broadcast(plan_ ? Opening{plan_->script, !plan_->dealer} : Opening{});
-    script_ = std::move(script);
+    auto [operands, empty] = network_.broadcast(
+        plan_ ? Announcement{plan_->operands, !plan_->scheduler} : Announcement{});
+    operands_ = std::move(operands);
     if (!empty) {
       fetch();
       if (!share_out()) return std::nullopt;
       put_back();
     }
-    if (plan_) close_report(report_, call_, *plan_, spending_);
+    if (plan_) close_report(report_, call_, *plan_, time_spent_);
     Report told = network_.broadcast(report_);
     told.start_seconds = start_;  // On this rank's clock.
     return plan_ ? std::move(report_) : std::move(told);
   }
 
  private:
-  struct Opening {
-    Script script;
+  struct Announcement {
+    Operands operands;
     bool empty_grid = false;
 
-    friend auto fields(Opening& o) { return std::tie(o.script, o.empty_grid); }
+    friend auto fields(Announcement& o) { return std::tie(o.operands, o.empty_grid); }
   };
 
-  [[nodiscard]] Spread& array_of(const Operand& operand) const {
+  [[nodiscard]] DistributedState& array_of(const Operand& operand) const {
     return *call_.array_at(operand.uses.front().position);
   }
 
@@ -72,7 +72,7 @@ class Round {
   }
 
   /// Whether some rank's share touches more than its block.
-  [[nodiscard]] static bool strays(const Operand& operand) {
+  [[nodiscard]] static bool exceeds_blocks(const Operand& operand) {
     for (std::size_t rank = 0; rank < operand.touched.size(); ++rank) {
       const memory::Bytes block{operand.bounds[rank], operand.bounds[rank + 1]};
       if (!operand.touched[rank].empty() && !block.covers(hull_of(operand.touched[rank])))
@@ -83,48 +83,48 @@ class Round {
 
   void run_exchange(Activity::Stage stage, const std::function<void(Exchange&)>& prepare) {
     const double seconds = Exchange::run(network_, prepare);
-    spending_.network_seconds += seconds;
+    time_spent_.network_seconds += seconds;
     note_exchange(report_, stage, seconds);
   }
 
   /// Shifts boundaries, brings halos, and gathers what the root must hold.
   void fetch() {
-    homes_.resize(script_.size());
+    originals_.resize(operands_.size());
     const auto moves = [&](const Operand& operand) {
-      return operand.gathered || strays(operand) ||
+      return operand.gathered || exceeds_blocks(operand) ||
              (operand.way == Operand::Way::in_place &&
               operand.bounds != array_of(operand).bounds());
     };
-    for (std::size_t k = 0; plan_ && k < script_.size(); ++k) {
-      const Operand& operand = script_[k];
+    for (std::size_t k = 0; plan_ && k < operands_.size(); ++k) {
+      const Operand& operand = operands_[k];
       const Operand::Use use = std::ranges::min(
           operand.uses, {}, [](const Operand::Use& one) { return one.extent.begin; });
-      homes_[k] = {std::get<Memory>(call_.arguments[use.position]).data, {0, operand.bytes}};
+      originals_[k] = {std::get<Memory>(call_.arguments[use.position]).data, {0, operand.bytes}};
     }
-    if (std::ranges::any_of(script_, moves)) {
+    if (std::ranges::any_of(operands_, moves)) {
       run_exchange(Activity::Stage::upload, [&](Exchange& exchange) {
-        for (std::size_t k = 0; k < script_.size(); ++k) {
-          const Operand& operand = script_[k];
+        for (std::size_t k = 0; k < operands_.size(); ++k) {
+          const Operand& operand = operands_[k];
           if (operand.gathered) {
-            if (plan_) homes_[k] = Window::allocate({0, operand.bytes});
-            array_of(operand).gather(exchange, homes_[k].data);
+            if (plan_) originals_[k] = Window::allocate({0, operand.bytes});
+            array_of(operand).gather(exchange, originals_[k].data);
           } else if (moves(operand)) {
             array_of(operand).fetch(exchange, operand.bounds, touched_by_rank(operand));
           }
         }
       });
     }
-    if (plan_) note_layout();
+    if (plan_) note_shares();
   }
 
-  void note_layout() {
+  void note_shares() {
     State& state = call_.state;
-    const Spread::Layout layout{plan_->shares, ++state.launches};
-    for (std::size_t k = 0; k < script_.size(); ++k) {
-      if (plan_->follows_shares(k)) array_of(script_[k]).layout = layout;
+    const DistributedState::LastShares last_shares{plan_->shares, ++state.launches};
+    for (std::size_t k = 0; k < operands_.size(); ++k) {
+      if (plan_->follows_shares(k)) array_of(operands_[k]).last_shares = last_shares;
     }
-    if (plan_->moved_bytes >= telling_move_bytes) {
-      state.move_seconds_per_byte.add(spending_.network_seconds /
+    if (plan_->moved_bytes >= min_timed_move_bytes) {
+      state.move_seconds_per_byte.add(time_spent_.network_seconds /
                                       static_cast<double>(plan_->moved_bytes));
     }
   }
@@ -132,28 +132,29 @@ class Round {
   /// False if the ranks' copies conflict.
   bool share_out() {
     std::optional<Leader> leader;
-    settle(network_, plan_ ? leader.emplace(call_, *plan_, homes_, report_, spending_).run()
-                           : follow(call_, script_));
-    if (std::ranges::any_of(script_, &Operand::merged)) {
+    throw_on_all_ranks(network_,
+                       plan_ ? leader.emplace(call_, *plan_, originals_, report_, time_spent_).run()
+                             : run_follower(call_, operands_));
+    if (std::ranges::any_of(operands_, &Operand::merged)) {
       bool conflicted = false;
-      attempt(network_, [&] { conflicted = leader && !leader->merge(); });
-      if (leader) plan_->experience->conflicts.note(conflicted);
+      try_on_all_ranks(network_, [&] { conflicted = leader && !leader->merge(); });
+      if (leader) plan_->history->conflicts.note(conflicted);
       if (network_.broadcast(conflicted)) return false;
     }
-    if (leader) plan_->dealer->teach(leader->elapsed());
+    if (leader) plan_->scheduler->update_profile(leader->elapsed());
     return true;
   }
 
   void put_back() {
     const auto returns = [](const Operand& operand) {
-      return operand.written && (operand.gathered || strays(operand));
+      return operand.written && (operand.gathered || exceeds_blocks(operand));
     };
-    if (std::ranges::none_of(script_, returns)) return;
+    if (std::ranges::none_of(operands_, returns)) return;
     run_exchange(Activity::Stage::download, [&](Exchange& exchange) {
-      for (std::size_t k = 0; k < script_.size(); ++k) {
-        const Operand& operand = script_[k];
+      for (std::size_t k = 0; k < operands_.size(); ++k) {
+        const Operand& operand = operands_[k];
         if (!returns(operand)) continue;
-        operand.gathered ? array_of(operand).scatter(exchange, homes_[k].data)
+        operand.gathered ? array_of(operand).scatter(exchange, originals_[k].data)
                          : array_of(operand).write_back(exchange, touched_by_rank(operand));
       }
     });
@@ -162,21 +163,21 @@ class Round {
   const Call& call_;
   Network& network_;
   const double start_ = memory::now();
-  Script script_;
-  Windows homes_;
+  Operands operands_;
+  Windows originals_;
   // On the root alone.
-  std::optional<Plan> plan_;
+  std::optional<RootPlan> plan_;
   Report report_;
-  Spending spending_;
+  TimeSpent time_spent_;
 };
 
 }  // namespace
 
 Report launch(const Call& call) {
-  meet(call.state.network, call.description());
-  if (std::optional<Report> report = Round(call).run(/*after_conflict=*/false))
+  require_same_call(call.state.network, call.description());
+  if (std::optional<Report> report = LaunchAttempt(call).run(/*after_conflict=*/false))
     return std::move(*report);
-  return *Round(call).run(/*after_conflict=*/true);
+  return *LaunchAttempt(call).run(/*after_conflict=*/true);
 }
 
 }  // namespace tandem::cluster

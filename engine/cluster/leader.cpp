@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "cluster/accord.hpp"
+#include "cluster/agreement.hpp"
 #include "cluster/copies.hpp"
 #include "cluster/packet.hpp"
 
@@ -21,57 +21,58 @@ double length(const Activity& activity) { return activity.end_seconds - activity
 
 }  // namespace
 
-Leader::Leader(const Call& call, Plan& plan, const Windows& homes, Report& report,
-               Spending& spending)
+Leader::Leader(const Call& call, RootPlan& plan, const Windows& originals, Report& report,
+               TimeSpent& time_spent)
     : call_(call),
       plan_(plan),
-      script_(plan.script),
-      homes_(homes),
+      operands_(plan.operands),
+      originals_(originals),
       report_(report),
-      spending_(spending),
+      time_spent_(time_spent),
       network_(call.state.network),
       link_free_at_(network_.size()),
       open_ranks_(network_.size() - 1) {
-  spending_.engine_seconds.resize(network_.size());
+  time_spent_.engine_seconds.resize(network_.size());
 }
 
 std::exception_ptr Leader::run() {
   std::exception_ptr failure;
   while (!ended_ || open_ranks_ > 0 || !flights_.empty() || own_) {
-    while (const auto note = network_.poll()) take(note->from, unpack<Reply>(note->packet));
+    while (const auto notice = network_.poll()) take(notice->from, unpack<Reply>(notice->packet));
     check_transfers();
-    guard(failure, [&] {
+    keep_failure(failure, [&] {
       if (is_ready(running_)) finish_own();
-      if (!ended_) deal();
+      if (!ended_) hand_out();
     });
     if (failure && !ended_) end(Order::Kind::abort);
-    patience_.pause(running_);
+    backoff_.pause(running_);
   }
   collection_.finish();
   network_.flush();
   return failure;
 }
 
-void Leader::deal() {
-  Dealer& dealer = *plan_.dealer;
+void Leader::hand_out() {
+  RankScheduler& scheduler = *plan_.scheduler;
   if (std::exchange(units_told_, finished_units_) < finished_units_ && call_.options.progress) {
     call_.options.progress(static_cast<double>(finished_units_) /
                            static_cast<double>(plan_.outline.units()));
   }
-  if (dealer.done()) return end(Order::Kind::finish);
+  if (scheduler.done()) return end(Order::Kind::finish);
   call_.throw_if_cancelled("Its outputs are incomplete.");
 
-  std::vector<Dealer::Deal> deals;
-  dealer.deal(elapsed(), deals);
-  for (const Dealer::Deal& piece : deals) {
-    Flight flight{piece, std::vector<ByteRanges>(script_.size())};
-    for (std::size_t k = 0; k < script_.size(); ++k) {
-      if (script_[k].way == Operand::Way::sliced) flight.slices[k] = plan_.touched(k, piece.units);
+  std::vector<RankScheduler::RankPiece> pieces;
+  scheduler.hand_out(elapsed(), pieces);
+  for (const RankScheduler::RankPiece& piece : pieces) {
+    PieceInFlight flight{piece, std::vector<ByteRanges>(operands_.size())};
+    for (std::size_t k = 0; k < operands_.size(); ++k) {
+      if (operands_[k].way == Operand::Way::sliced)
+        flight.slices[k] = plan_.touched(k, piece.units);
     }
     report_.devices[piece.rank].decisions.push_back(
         {Decision::Kind::piece, delay_ + elapsed(), plan_.items(piece.units)});
     piece.rank == 0 ? start_own(std::move(flight)) : send_piece(std::move(flight));
-    patience_.renew();
+    backoff_.reset();
   }
 }
 
@@ -79,13 +80,13 @@ void Leader::end(Order::Kind kind) {
   if (kind == Order::Kind::finish) {
     // All the room first, so that a lack of it can still end in `abort`.
     for (auto& [rank, windows] : copies_) {
-      for (std::size_t k = 0; k < script_.size() && rank != 0; ++k) {
-        if (script_[k].merged()) windows[k] = Window::allocate(homes_[k].extent);
+      for (std::size_t k = 0; k < operands_.size() && rank != 0; ++k) {
+        if (operands_[k].merged()) windows[k] = Window::allocate(originals_[k].extent);
       }
     }
     for (const auto& [rank, windows] : copies_) {
       if (rank == 0) continue;
-      const Spans stream = whole_stream(script_, windows, /*only_written=*/true);
+      const Spans stream = whole_stream(operands_, windows, /*only_written=*/true);
       network_.receive(collection_, rank, stream);
       report_.devices[rank].bytes_out += bytes_of(stream);
     }
@@ -93,24 +94,26 @@ void Leader::end(Order::Kind kind) {
   ended_ = true;
   const std::string order = pack(Order{kind});
   for (std::size_t rank = 1; rank < network_.size(); ++rank) network_.post(rank, order);
-  patience_.renew();
+  backoff_.reset();
 }
 
 void Leader::take(std::size_t rank, Reply reply) {
-  patience_.renew();
-  const auto unanswered = [&](const Flight& one) { return one.deal.rank == rank && !one.reply; };
+  backoff_.reset();
+  const auto unanswered = [&](const PieceInFlight& one) {
+    return one.piece.rank == rank && !one.reply;
+  };
   if (reply.kind == Reply::Kind::failed) {
     if (!ended_) end(Order::Kind::abort);
   } else if (reply.kind == Reply::Kind::closed) {
     --open_ranks_;
-    for (Flight& flight : flights_) {
+    for (PieceInFlight& flight : flights_) {
       if (unanswered(flight)) flight.transfer.finish();
     }
     flights_.remove_if(unanswered);
   } else {
-    Flight& flight = *std::ranges::find_if(flights_, unanswered);
+    PieceInFlight& flight = *std::ranges::find_if(flights_, unanswered);
     flight.transfer.finish();
-    const Spans stream = sliced_stream(script_, homes_, flight.slices, /*only_written=*/true);
+    const Spans stream = sliced_stream(operands_, originals_, flight.slices, /*only_written=*/true);
     network_.receive(flight.transfer, rank, stream);
     report_.devices[rank].bytes_out += bytes_of(stream);
     flight.reply = std::move(reply);
@@ -119,13 +122,13 @@ void Leader::take(std::size_t rank, Reply reply) {
 }
 
 void Leader::check_transfers() {
-  std::vector<Flight*> streaming;
+  std::vector<PieceInFlight*> streaming;
   std::set<std::size_t> outward;
   std::set<std::size_t> inward;
   for (auto flight = flights_.begin(); flight != flights_.end();) {
     if (!flight->transfer.done()) {
       streaming.push_back(&*flight);
-      (flight->reply ? inward : outward).insert(flight->deal.rank);
+      (flight->reply ? inward : outward).insert(flight->piece.rank);
     } else if (flight->reply) {
       finish(*flight);
       flight = flights_.erase(flight);
@@ -136,30 +139,31 @@ void Leader::check_transfers() {
 
   const double last = std::exchange(checked_at_, elapsed());
   if (streaming.empty() && collection_.done()) return;
-  patience_.renew();
+  backoff_.reset();
   const double interval = checked_at_ - last;
-  spending_.network_seconds += interval;
-  for (Flight* flight : streaming) {
+  time_spent_.network_seconds += interval;
+  for (PieceInFlight* flight : streaming) {
     LinkTime& time = flight->reply ? flight->inward : flight->outward;
     time.seconds += interval;
     time.own_seconds += interval / static_cast<double>((flight->reply ? inward : outward).size());
   }
 }
 
-void Leader::finish(const Flight& flight) {
-  const auto [rank, units] = flight.deal;
+void Leader::finish(const PieceInFlight& flight) {
+  const auto [rank, units] = flight.piece;
   const Reply& reply = *flight.reply;
   const Activity download{Activity::Stage::download,
                           std::max(flight.answered_at, link_free_at_[rank]), elapsed()};
   link_free_at_[rank] = download.end_seconds;
   const bool streamed =
-      rank != 0 && std::ranges::count(script_, Operand::Way::sliced, &Operand::way) > 0;
+      rank != 0 && std::ranges::count(operands_, Operand::Way::sliced, &Operand::way) > 0;
 
   DeviceReport& entry = report_.devices[rank];
   entry.items += plan_.items(units);
   entry.pieces.push_back(plan_.outline.box(units.begin, units.end));
   entry.busy_seconds += length(reply.kernel);
-  spending_.engine_seconds[rank].at(static_cast<std::size_t>(reply.limit)) += length(reply.kernel);
+  time_spent_.engine_seconds[rank].at(static_cast<std::size_t>(reply.limit)) +=
+      length(reply.kernel);
   if (!reply.device_error.empty()) entry.error = reply.device_error;
   for (Activity activity : {reply.upload, reply.kernel, download}) {
     activity.begin_seconds += delay_;
@@ -168,8 +172,8 @@ void Leader::finish(const Flight& flight) {
     if (streamed || activity.stage == Activity::Stage::kernel) entry.timeline.push_back(activity);
   }
   finished_units_ += units.size();
-  plan_.dealer->finished(
-      flight.deal,
+  plan_.scheduler->finished(
+      flight.piece,
       {.fixed_seconds = reply.fixed_seconds * flight.outward.own_part(),
        .upload_seconds = streamed ? length(reply.upload) * flight.outward.own_part() : 0,
        .kernel_seconds = length(reply.kernel),
@@ -178,15 +182,15 @@ void Leader::finish(const Flight& flight) {
       elapsed());
 }
 
-void Leader::send_piece(Flight flight) {
-  const auto [rank, units] = flight.deal;
+void Leader::send_piece(PieceInFlight flight) {
+  const auto [rank, units] = flight.piece;
   const Spans whole = copies_.contains(rank)
                           ? Spans{}
-                          : whole_stream(script_, first_values(), /*only_written=*/false);
-  const Spans sliced = sliced_stream(script_, homes_, flight.slices, /*only_written=*/false);
+                          : whole_stream(operands_, first_values(), /*only_written=*/false);
+  const Spans sliced = sliced_stream(operands_, originals_, flight.slices, /*only_written=*/false);
   const double fraction =
       static_cast<double>(finished_units_) / static_cast<double>(plan_.outline.units());
-  copies_.try_emplace(rank, script_.size());
+  copies_.try_emplace(rank, operands_.size());
 
   network_.post(rank, pack(Order{Order::Kind::piece, fraction,
                                  plan_.outline.part(units.begin, units.end), flight.slices}));
@@ -197,42 +201,43 @@ void Leader::send_piece(Flight flight) {
 }
 
 const Windows& Leader::first_values() {
-  if (first_values_.empty()) first_values_ = first_copies(plan_, homes_);
+  if (first_values_.empty()) first_values_ = first_copies(plan_, originals_);
   return first_values_;
 }
 
-void Leader::start_own(Flight flight) {
+void Leader::start_own(PieceInFlight flight) {
   flight.reply.emplace().kernel.begin_seconds = elapsed();
-  const Range units = flight.deal.units;
+  const Range units = flight.piece.units;
   if (units.size() == plan_.outline.units() && plan_.shares.empty()) {
-    flight.slices.assign(script_.size(), {});
+    flight.slices.assign(operands_.size(), {});
     running_ = submit_whole();
     own_ = std::move(flight);
     return;
   }
 
-  const auto [own_copies, first] = copies_.try_emplace(0, script_.size());
-  own_windows_ = homes_;
-  for (std::size_t k = 0; k < script_.size(); ++k) {
+  const auto [own_copies, first] = copies_.try_emplace(0, operands_.size());
+  own_windows_ = originals_;
+  for (std::size_t k = 0; k < operands_.size(); ++k) {
     const memory::Bytes hull = hull_of(flight.slices[k]);
-    if (script_[k].merged()) {
+    if (operands_[k].merged()) {
       if (first) {
-        own_copies->second[k] = Window::allocate(homes_[k].extent);
+        own_copies->second[k] = Window::allocate(originals_[k].extent);
         copy({own_copies->second[k].all()}, {first_values()[k].all()});
       }
       own_windows_[k] = own_copies->second[k];
-    } else if (script_[k].written && flight.slices[k].size() > 1) {
+    } else if (operands_[k].written && flight.slices[k].size() > 1) {
       // The other ranks' results arrive in the gaps, which an engine may write back as they were.
       own_windows_[k] = Window::allocate(hull);
       for (const memory::Bytes range : flight.slices[k]) {
-        copy({own_windows_[k].at(range)}, {homes_[k].at(range)});
+        copy({own_windows_[k].at(range)}, {originals_[k].at(range)});
       }
-    } else if (script_[k].way == Operand::Way::sliced) {
-      own_windows_[k] = {homes_[k].at(hull).data(), hull};
+    } else if (operands_[k].way == Operand::Way::sliced) {
+      own_windows_[k] = {originals_[k].at(hull).data(), hull};
       flight.slices[k].clear();
     }
   }
-  running_ = submit_part(call_, script_, plan_.outline.part(units.begin, units.end), own_windows_);
+  running_ =
+      submit_part(call_, operands_, plan_.outline.part(units.begin, units.end), own_windows_);
   own_ = std::move(flight);
 }
 
@@ -255,9 +260,10 @@ std::future<Report> Leader::submit_whole() const {
     given->remote = nullptr;
     given->reach.counter = nullptr;
   }
-  for (std::size_t k = 0; k < script_.size(); ++k) {
-    for (const Operand::Use& use : script_[k].uses) {
-      if (script_[k].gathered) std::get<Memory>(arguments[use.position]).data = homes_[k].data;
+  for (std::size_t k = 0; k < operands_.size(); ++k) {
+    for (const Operand::Use& use : operands_[k].uses) {
+      if (operands_[k].gathered)
+        std::get<Memory>(arguments[use.position]).data = originals_[k].data;
     }
   }
   const RunOptions& options = call_.options;
@@ -271,15 +277,15 @@ std::future<Report> Leader::submit_whole() const {
 
 /// What is left of the flight's slices was run on copies.
 void Leader::finish_own() {
-  patience_.renew();
-  Flight flight = *std::exchange(own_, std::nullopt);
-  note_outcome(*flight.reply, running_.get());
-  copy(sliced_stream(script_, homes_, flight.slices, /*only_written=*/true),
-       sliced_stream(script_, own_windows_, flight.slices, /*only_written=*/true));
+  backoff_.reset();
+  PieceInFlight flight = *std::exchange(own_, std::nullopt);
+  note_report(*flight.reply, running_.get());
+  copy(sliced_stream(operands_, originals_, flight.slices, /*only_written=*/true),
+       sliced_stream(operands_, own_windows_, flight.slices, /*only_written=*/true));
   flight.reply->kernel.end_seconds = elapsed();
   finish(flight);
 }
 
-bool Leader::merge() const { return merge_copies(plan_, homes_, copies_); }
+bool Leader::merge() const { return merge_copies(plan_, originals_, copies_); }
 
 }  // namespace tandem::cluster

@@ -6,21 +6,23 @@
 #include <optional>
 #include <vector>
 
-#include "cluster/account.hpp"
+#include "cluster/backoff.hpp"
+#include "cluster/launch_report.hpp"
 #include "cluster/part.hpp"
-#include "cluster/patience.hpp"
-#include "cluster/plan.hpp"
+#include "cluster/root_plan.hpp"
 
 namespace tandem::cluster {
 
 /// The root during a launch. Its engine runs its own pieces on threads of its own, while the
-/// calling thread deals, sends pieces out, and takes their results in.
+/// calling thread schedules pieces, sends them out, and takes their results in.
 class Leader {
  public:
-  /// `homes` has each operand that is not in place. Adds what each rank does to the last two.
-  Leader(const Call& call, Plan& plan, const Windows& homes, Report& report, Spending& spending);
+  /// `originals` is the root's memory for each operand that is not in place. What each rank does is
+  /// added to `report` and `time_spent`.
+  Leader(const Call& call, RootPlan& plan, const Windows& originals, Report& report,
+         TimeSpent& time_spent);
 
-  /// Returns the root's own failure, once every rank has closed.
+  /// Returns the root's own failure, once every rank has sent its last reply.
   [[nodiscard]] std::exception_ptr run();
   /// If no rank has failed: `merge_copies`.
   [[nodiscard]] bool merge() const;
@@ -36,8 +38,8 @@ class Leader {
     [[nodiscard]] double own_part() const { return seconds > 0 ? own_seconds / seconds : 1; }
   };
 
-  struct Flight {
-    Dealer::Deal deal;
+  struct PieceInFlight {
+    RankScheduler::RankPiece piece;
     std::vector<ByteRanges> slices;
     Transfer transfer;
     std::optional<Reply> reply;
@@ -46,32 +48,32 @@ class Leader {
     LinkTime inward;
   };
 
-  void deal();
+  void hand_out();
   void end(Order::Kind kind);
   void take(std::size_t rank, Reply reply);
   void check_transfers();
-  void finish(const Flight& flight);
+  void finish(const PieceInFlight& flight);
 
-  void send_piece(Flight flight);
+  void send_piece(PieceInFlight flight);
   [[nodiscard]] const Windows& first_values();
 
-  void start_own(Flight flight);
+  void start_own(PieceInFlight flight);
   [[nodiscard]] std::future<Report> submit_whole() const;
   void finish_own();
 
   const Call& call_;
-  Plan& plan_;
-  const Script& script_;
-  const Windows& homes_;
+  RootPlan& plan_;
+  const Operands& operands_;
+  const Windows& originals_;
   Report& report_;
-  Spending& spending_;
+  TimeSpent& time_spent_;
   Network& network_;
   const double start_ = memory::now();
   const double delay_ = start_ - report_.start_seconds;  ///< Planning and fetching came first.
-  Patience patience_;
+  Backoff backoff_;
 
-  std::list<Flight> flights_;
-  std::optional<Flight> own_;
+  std::list<PieceInFlight> flights_;
+  std::optional<PieceInFlight> own_;
   Windows own_windows_;
   std::future<Report> running_;
 

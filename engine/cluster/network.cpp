@@ -7,21 +7,21 @@
 #include <numeric>
 #include <utility>
 
-#include "cluster/patience.hpp"
+#include "cluster/backoff.hpp"
 #include "tandem/error.hpp"
 
 namespace tandem::cluster {
 namespace {
 
 constexpr int stream_tag = 1;
-constexpr int note_tag = 2;
+constexpr int notice_tag = 2;
 
 /// Leaves the request as it is if the deadline comes first.
 void await(MPI_Request& request, double deadline = std::numeric_limits<double>::infinity()) {
-  const Patience patience;
+  const Backoff backoff;
   for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), done == 0;) {
     if (memory::now() > deadline) return;
-    patience.pause();
+    backoff.pause();
   }
 }
 
@@ -31,29 +31,29 @@ void start_minimising(std::span<std::int64_t> values, MPI_Comm ranks, MPI_Reques
 }
 
 /// Two values, and the lowest rank that is leaving.
-using Roll = std::array<std::int64_t, 3>;
+using Presence = std::array<std::int64_t, 3>;
 
 /// Ranks that leave further apart than this keep their communicator until MPI ends.
 constexpr double leaving_seconds = 1;
 
-/// A rank's last answer to the roll.
-struct Farewell {
+/// A rank's part in one last `minimise_or_find_absent`, by which it says that it is leaving.
+struct LeaveRequest {
   MPI_Comm ranks;
-  Roll roll;
+  Presence presence;
   MPI_Request request = MPI_REQUEST_NULL;
 };
 
 /// A collective call cannot be withdrawn. But MPI_Finalize begins by deleting the attributes of
 /// MPI_COMM_SELF, and so can see it through.
-void leave_to_finalize(std::unique_ptr<Farewell> farewell) {
+void leave_to_finalize(std::unique_ptr<LeaveRequest> leaving) {
   const auto finish = [](MPI_Comm, int, void* attribute, void*) {
-    const std::unique_ptr<Farewell> pending(static_cast<Farewell*>(attribute));
+    const std::unique_ptr<LeaveRequest> pending(static_cast<LeaveRequest*>(attribute));
     await(pending->request);
     return MPI_Comm_free(&pending->ranks);
   };
   int key = MPI_KEYVAL_INVALID;
   MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finish, &key, nullptr);
-  MPI_Comm_set_attr(MPI_COMM_SELF, key, farewell.release());
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, leaving.release());
   MPI_Comm_free_keyval(&key);
 }
 
@@ -105,7 +105,7 @@ bool Transfer::done() {
 
 void Transfer::finish() {
   // MPI may move the data only while it is asked, so the pauses must not grow.
-  while (!done()) Patience().pause();
+  while (!done()) Backoff().pause();
 }
 
 const char* Network::obstacle() {
@@ -182,30 +182,30 @@ void Network::discard(std::size_t from, std::uint64_t bytes) {
 }
 
 void Network::post(std::size_t to, std::string packet) {
-  Posted& note = posted_.emplace_back(Posted{std::move(packet)});
-  MPI_Isend(note.packet.data(), static_cast<int>(note.packet.size()), MPI_BYTE,
-            static_cast<int>(to), note_tag, ranks_, &note.transfer.requests_.emplace_back());
+  Posted& notice = posted_.emplace_back(Posted{std::move(packet)});
+  MPI_Isend(notice.packet.data(), static_cast<int>(notice.packet.size()), MPI_BYTE,
+            static_cast<int>(to), notice_tag, ranks_, &notice.transfer.requests_.emplace_back());
 }
 
-std::optional<Network::Note> Network::poll() {
+std::optional<Network::Notice> Network::poll() {
   while (!posted_.empty() && posted_.front().transfer.done()) posted_.pop_front();
   int found = 0;
   MPI_Message message = MPI_MESSAGE_NULL;
   MPI_Status status;
   // Open MPI looks for a match first and takes in what has arrived afterwards.
   for (int look = 0; look < 2 && found == 0; ++look) {
-    MPI_Improbe(MPI_ANY_SOURCE, note_tag, ranks_, &found, &message, &status);
+    MPI_Improbe(MPI_ANY_SOURCE, notice_tag, ranks_, &found, &message, &status);
   }
   if (found == 0) return std::nullopt;
   int bytes = 0;
   MPI_Get_count(&status, MPI_BYTE, &bytes);
-  Note note{static_cast<std::size_t>(status.MPI_SOURCE), std::string(bytes, '\0')};
-  MPI_Mrecv(note.packet.data(), bytes, MPI_BYTE, &message, MPI_STATUS_IGNORE);
-  return note;
+  Notice notice{static_cast<std::size_t>(status.MPI_SOURCE), std::string(bytes, '\0')};
+  MPI_Mrecv(notice.packet.data(), bytes, MPI_BYTE, &message, MPI_STATUS_IGNORE);
+  return notice;
 }
 
 void Network::flush() {
-  for (Posted& note : posted_) note.transfer.finish();
+  for (Posted& notice : posted_) notice.transfer.finish();
   posted_.clear();
 }
 
@@ -215,24 +215,26 @@ void Network::minimise(std::span<std::int64_t> values) {
   await(request);
 }
 
-std::optional<std::size_t> Network::call_roll(std::int64_t& first, std::int64_t& second) {
+std::optional<std::size_t> Network::minimise_or_find_absent(std::int64_t& first,
+                                                            std::int64_t& second) {
   if (absent_) return absent_;
-  Roll roll{first, second, static_cast<std::int64_t>(size_)};
-  minimise(roll);
-  first = roll[0];
-  second = roll[1];
-  if (std::cmp_less(roll[2], size_)) absent_ = roll[2];
+  Presence presence{first, second, static_cast<std::int64_t>(size_)};
+  minimise(presence);
+  first = presence[0];
+  second = presence[1];
+  if (std::cmp_less(presence[2], size_)) absent_ = presence[2];
   return absent_;
 }
 
 void Network::leave() {
   if (absent_ || obstacle()) return;
-  auto farewell = std::make_unique<Farewell>(Farewell{ranks_, {0, 0, static_cast<int>(rank_)}});
-  start_minimising(farewell->roll, ranks_, farewell->request);
-  await(farewell->request, memory::now() + leaving_seconds);
-  if (farewell->request == MPI_REQUEST_NULL) return;
+  auto leaving =
+      std::make_unique<LeaveRequest>(LeaveRequest{ranks_, {0, 0, static_cast<int>(rank_)}});
+  start_minimising(leaving->presence, ranks_, leaving->request);
+  await(leaving->request, memory::now() + leaving_seconds);
+  if (leaving->request == MPI_REQUEST_NULL) return;
   ranks_ = MPI_COMM_NULL;
-  leave_to_finalize(std::move(farewell));
+  leave_to_finalize(std::move(leaving));
 }
 
 std::string Network::broadcast_packet(std::string packet, std::size_t from) {

@@ -37,7 +37,7 @@ class Network {
   /// MPI counts in an `int`, so longer streams go as several messages.
   static constexpr std::size_t max_message_bytes = std::size_t{64} << 20;
 
-  struct Note {
+  struct Notice {
     std::size_t from;
     std::string packet;
   };
@@ -61,11 +61,11 @@ class Network {
   /// Takes in a stream that there is no room for.
   void discard(std::size_t from, std::uint64_t bytes);
 
-  // Notes: short, and not expected at any set time.
+  // Notices: short messages that may arrive at any time.
 
   void post(std::size_t to, std::string packet);
-  [[nodiscard]] std::optional<Note> poll();
-  /// Waits until every note has left.
+  [[nodiscard]] std::optional<Notice> poll();
+  /// Waits until every notice has left.
   void flush();
 
   // Collective. They sleep while they wait.
@@ -74,7 +74,8 @@ class Network {
   void minimise(std::span<std::int64_t> values);
   /// `minimise`, at the one point where another rank may `leave` instead. Returns the lowest rank
   /// that has, now or earlier, and then no other collective call may follow.
-  [[nodiscard]] std::optional<std::size_t> call_roll(std::int64_t& first, std::int64_t& second);
+  [[nodiscard]] std::optional<std::size_t> minimise_or_find_absent(std::int64_t& first,
+                                                                   std::int64_t& second);
   /// The last call. It does not wait long, since the others may be waiting for this rank elsewhere.
   void leave();
   template <class T>

@@ -23,7 +23,7 @@ Reach reach_of(Reach declared, const Operand::Use& use) {
 
 /// The argument as this rank's engine is to see it.
 void place(Memory& argument, const Operand::Use& use, const Window& window,
-           const Spread* in_place) {
+           const DistributedState* in_place) {
   memory::Bytes held;  // From the argument's start.
   if (in_place) {
     held = in_place->window();
@@ -58,26 +58,26 @@ memory::Bytes hull_of(const ByteRanges& ranges) {
   return ranges.empty() ? memory::Bytes{} : memory::Bytes{ranges.front().begin, ranges.back().end};
 }
 
-Spans whole_stream(const Script& script, const Windows& windows, bool only_written) {
+Spans whole_stream(const Operands& operands, const Windows& windows, bool only_written) {
   Spans stream;
-  for (std::size_t k = 0; k < script.size(); ++k) {
-    if (script[k].way != Operand::Way::whole || (only_written && !script[k].written)) continue;
+  for (std::size_t k = 0; k < operands.size(); ++k) {
+    if (operands[k].way != Operand::Way::whole || (only_written && !operands[k].written)) continue;
     stream.push_back(windows[k].all());
   }
   return stream;
 }
 
-Spans sliced_stream(const Script& script, const Windows& windows,
+Spans sliced_stream(const Operands& operands, const Windows& windows,
                     const std::vector<ByteRanges>& slices, bool only_written) {
   Spans stream;
-  for (std::size_t k = 0; k < script.size(); ++k) {
-    if (only_written && !script[k].written) continue;
+  for (std::size_t k = 0; k < operands.size(); ++k) {
+    if (only_written && !operands[k].written) continue;
     for (const memory::Bytes range : slices[k]) stream.push_back(windows[k].at(range));
   }
   return stream;
 }
 
-std::future<Report> submit_part(const Call& call, const Script& script, const Grid& part,
+std::future<Report> submit_part(const Call& call, const Operands& operands, const Grid& part,
                                 const Windows& windows) {
   std::vector<Argument> arguments = call.arguments;
   for (Argument& argument : arguments) {
@@ -86,9 +86,9 @@ std::future<Report> submit_part(const Call& call, const Script& script, const Gr
     // One that is no operand's stays empty, and needs no reach.
     *given = {.type = given->type, .direction = given->direction, .shape = given->shape};
   }
-  for (std::size_t k = 0; k < script.size(); ++k) {
-    const bool in_place = script[k].way == Operand::Way::in_place;
-    for (const Operand::Use& use : script[k].uses) {
+  for (std::size_t k = 0; k < operands.size(); ++k) {
+    const bool in_place = operands[k].way == Operand::Way::in_place;
+    for (const Operand::Use& use : operands[k].uses) {
       auto& argument = std::get<Memory>(arguments[use.position]);
       argument.reach = reach_of(std::get<Memory>(call.arguments[use.position]).reach, use);
       place(argument, use, windows[k], in_place ? call.array_at(use.position) : nullptr);
@@ -103,7 +103,7 @@ bool is_ready(const std::future<Report>& run) {
   return run.valid() && run.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
 }
 
-void note_outcome(Reply& reply, const Report& report) {
+void note_report(Reply& reply, const Report& report) {
   reply.limit = report.limit;
   std::string& errors = reply.device_error;
   for (const DeviceReport& device : report.devices) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cluster/call.hpp"
-#include "cluster/script.hpp"
+#include "cluster/protocol.hpp"
 
 namespace tandem::cluster {
 
@@ -30,17 +30,18 @@ using Windows = std::vector<Window>;
 
 [[nodiscard]] memory::Bytes hull_of(const ByteRanges& ranges);
 
-// The streams of script.hpp.
-[[nodiscard]] Spans whole_stream(const Script& script, const Windows& windows, bool only_written);
-[[nodiscard]] Spans sliced_stream(const Script& script, const Windows& windows,
+// The streams of protocol.hpp.
+[[nodiscard]] Spans whole_stream(const Operands& operands, const Windows& windows,
+                                 bool only_written);
+[[nodiscard]] Spans sliced_stream(const Operands& operands, const Windows& windows,
                                   const std::vector<ByteRanges>& slices, bool only_written);
 
 /// Starts a part of the grid, on the windows and on this rank's side of distributed arrays.
-[[nodiscard]] std::future<Report> submit_part(const Call& call, const Script& script,
+[[nodiscard]] std::future<Report> submit_part(const Call& call, const Operands& operands,
                                               const Grid& part, const Windows& windows);
 
 [[nodiscard]] bool is_ready(const std::future<Report>& run);
 /// Adds what the rank's engine says of the piece.
-void note_outcome(Reply& reply, const Report& report);
+void note_report(Reply& reply, const Report& report);
 
 }  // namespace tandem::cluster

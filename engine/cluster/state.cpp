@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "cluster/accord.hpp"
-#include "cluster/allotment.hpp"
+#include "cluster/agreement.hpp"
+#include "cluster/rank_devices.hpp"
 
 namespace tandem::cluster {
 namespace {
@@ -20,7 +20,7 @@ struct Introduction {
 };
 
 /// Roughly the work-items that keep a device busy, which is a rank's smallest piece. Ranks that
-/// share a device take turns on it or have cores of their own, so each needs as many.
+/// share a device use it one after another or have cores of their own, so each needs as many.
 double width_of(const Device& device) {
   const bool narrow = device.kind == DeviceKind::cpu || device.vendor == Vendor::intel;
   return std::max(device.compute_units, 1U) * (narrow ? 256.0 : 2048.0);
@@ -29,16 +29,17 @@ double width_of(const Device& device) {
 }  // namespace
 
 State::State(MPI_Comm ranks, const EngineOptions& options) : network(ranks) {
-  Claim claim{.host = network.first_on_host()};
-  attempt(network, [&] {
+  DeviceRequest request{.host = network.first_on_host()};
+  try_on_all_ranks(network, [&] {
     for (const Device& device : engine.emplace(options).devices()) {
-      (device.kind == DeviceKind::cpu ? claim.cpus : claim.gpus).push_back(device.id);
+      (device.kind == DeviceKind::cpu ? request.cpus : request.gpus).push_back(device.id);
     }
   });
-  const Allotment own = network.broadcast(allot(network.gather(claim)))[network.rank()];
+  const RankDevices own =
+      network.broadcast(assign_devices(network.gather(request)))[network.rank()];
 
   Introduction introduction;
-  attempt(network, [&] {
+  try_on_all_ranks(network, [&] {
     EngineOptions narrowed = options;
     narrowed.devices = fmt::format("{}", fmt::join(own.devices, ","));
     std::vector<std::string> device_names;
@@ -62,28 +63,28 @@ State::State(MPI_Comm ranks, const EngineOptions& options) : network(ranks) {
   }
 }
 
-std::shared_ptr<Spread> State::new_array(HostType type, const Bounds& bounds) {
+std::shared_ptr<DistributedState> State::new_array(HostType type, const Bounds& bounds) {
   const std::uint64_t number = ++arrays_made_;
-  std::shared_ptr<Spread> array;
-  attempt(network, [&] {
-    array = std::make_shared<Spread>(*engine, network.rank(), type, bounds, number);
+  std::shared_ptr<DistributedState> array;
+  try_on_all_ranks(network, [&] {
+    array = std::make_shared<DistributedState>(*engine, network.rank(), type, bounds, number);
     std::erase_if(arrays_, [](const auto& entry) { return entry.second.expired(); });
     arrays_[number] = array;
   });
   return array;
 }
 
-bool State::owns(const Spread& array) const {
+bool State::owns(const DistributedState& array) const {
   const auto found = arrays_.find(array.number);
   return found != arrays_.end() && found->second.lock().get() == &array;
 }
 
-std::string State::name_of(const Spread& array) const {
+std::string State::name_of(const DistributedState& array) const {
   return owns(array) ? fmt::format("distributed array {}", array.number)
                      : "another cluster's array";
 }
 
-void State::require_usable(const Spread& array, bool only_read) const {
+void State::require_usable(const DistributedState& array, bool only_read) const {
   if (!owns(array)) {
     throw ArgumentError(
         "A distributed array is another cluster's. Gather it, and scatter it here.");

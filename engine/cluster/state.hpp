@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "cluster/dealer.hpp"
+#include "cluster/distributed_state.hpp"
 #include "cluster/network.hpp"
-#include "cluster/spread.hpp"
+#include "cluster/rank_scheduler.hpp"
 #include "memory/merge.hpp"
 #include "schedule/estimate.hpp"
 #include "tandem/engine.hpp"
@@ -17,10 +17,10 @@
 namespace tandem::cluster {
 
 /// What the root has learned about a kernel in one form of launch.
-struct Experience {
-  explicit Experience(Knowledge known) : knowledge(std::move(known)) {}
+struct FormHistory {
+  explicit FormHistory(RankProfile known) : rank_profile(std::move(known)) {}
 
-  Knowledge knowledge;
+  RankProfile rank_profile;
   memory::ConflictHistory conflicts;
 };
 
@@ -29,18 +29,18 @@ struct State {
   struct Compiled {
     std::string call;  ///< As the ranks agreed on it.
     Kernel kernel;
-    std::map<std::string, Experience> forms;
+    std::map<std::string, FormHistory> forms;
   };
 
   /// Collective.
   State(MPI_Comm ranks, const EngineOptions& options);
 
   /// Collective. `bounds` are in elements.
-  [[nodiscard]] std::shared_ptr<Spread> new_array(HostType type, const Bounds& bounds);
-  /// For `meet`: "distributed array 3".
-  [[nodiscard]] std::string name_of(const Spread& array) const;
+  [[nodiscard]] std::shared_ptr<DistributedState> new_array(HostType type, const Bounds& bounds);
+  /// For `require_same_call`: "distributed array 3".
+  [[nodiscard]] std::string name_of(const DistributedState& array) const;
   /// Throws ArgumentError if it is another cluster's, or has a view that is in the way.
-  void require_usable(const Spread& array, bool only_read) const;
+  void require_usable(const DistributedState& array, bool only_read) const;
 
   Network network;
   std::optional<Engine> engine;
@@ -55,9 +55,9 @@ struct State {
   schedule::Estimate move_seconds_per_byte{1e-9, 0};
 
  private:
-  [[nodiscard]] bool owns(const Spread& array) const;
+  [[nodiscard]] bool owns(const DistributedState& array) const;
 
-  std::map<std::uint64_t, std::weak_ptr<Spread>> arrays_;
+  std::map<std::uint64_t, std::weak_ptr<DistributedState>> arrays_;
   std::uint64_t arrays_made_ = 0;
 };
 

@@ -11,7 +11,7 @@
 
 namespace tandem::runtime {
 
-/// Lets launches take turns on a device, in the order in which they asked.
+/// Gives a device to one launch at a time, in the order in which they asked.
 class DeviceLock {
   struct End {
     void operator()(DeviceLock* device_lock) const { device_lock->end(); }
@@ -27,7 +27,7 @@ class DeviceLock {
   [[nodiscard]] Hold wait(double expected_seconds, const std::stop_token& stop);
   /// Empty if the device is taken.
   [[nodiscard]] Hold try_take(double expected_seconds);
-  /// Until a launch that asked now could expect its turn.
+  /// Until a launch that asked now could expect to get the device.
   [[nodiscard]] double busy_seconds();
   [[nodiscard]] bool has_waiters() const { return waiters_ > 0; }
 

@@ -26,7 +26,7 @@ class DeviceState {
   /// It is not open, and opening it would wake a laptop's discrete GPU.
   [[nodiscard]] bool asleep() const { return may_sleep_ && !woken_; }
 
-  /// A working link, opened if need be, which can take seconds. Throws cl::Error.
+  /// A working context, opened if need be, which can take seconds. Throws cl::Error.
   [[nodiscard]] std::shared_ptr<memory::DeviceContext> context();
 
   /// Starts a rest, twice as long as the last one unless the device has worked since.

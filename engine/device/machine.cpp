@@ -19,7 +19,8 @@ unsigned host_threads(const EngineOptions& options) {
   return options.max_cpu_threads != 0 ? std::min(usable, options.max_cpu_threads) : usable;
 }
 
-/// Lanes need cores too, and more than a dozen threads copy no faster than the memory bus.
+/// The threads that feed devices need cores too, and more than a dozen threads copy no faster than
+/// the memory bus.
 unsigned copy_threads(const EngineOptions& options) {
   const unsigned threads = host_threads(options);
   return threads <= 4 ? threads : std::min(threads - threads / 4, 12U);

@@ -28,14 +28,15 @@ struct Machine {
     return is_host(member) ? host_lock_ : devices[member].device_lock();
   }
 
-  /// The link in whose context a new Array is best pinned, if any.
+  /// The context in which a new Array is best pinned, if any.
   [[nodiscard]] std::shared_ptr<memory::DeviceContext> context_for_pinning();
 
   const EngineOptions options;
   const std::shared_ptr<memory::Host> host;
   const std::shared_ptr<const platform::Cache> cache;  ///< Null without `disk_cache`.
   const std::shared_ptr<reporting::TraceFile> trace;   ///< Null without TANDEM_TRACE.
-  /// Raised for whatever a launch may be waiting for, such as the end of a piece, build or turn.
+  /// Raised for whatever a launch may be waiting for, such as the end of a piece or a build, or a
+  /// free `DeviceLock`.
   memory::Signal changes;
   std::deque<DeviceState> devices;
   std::vector<Device> descriptions;

@@ -58,9 +58,9 @@ bool ThreadPool::start(std::function<void()> task) {
   return true;
 }
 
-void ThreadPool::close(double patience_seconds) {
+void ThreadPool::close(double timeout_seconds) {
   std::unique_lock lock(shared_->mutex);
-  const bool idle = shared_->task_ended.wait_for(lock, memory::timeout(patience_seconds),
+  const bool idle = shared_->task_ended.wait_for(lock, memory::timeout(timeout_seconds),
                                                  [&] { return shared_->unfinished == 0; });
   shared_->closing = true;
   std::vector<std::thread> threads = std::move(shared_->threads);

@@ -19,8 +19,8 @@ class ThreadPool {
   /// and the caller must do the work itself or report `no_thread`. `task` must not throw.
   [[nodiscard]] bool start(std::function<void()> task);
 
-  /// Ends the threads, leaving behind any that is still busy after `patience_seconds`.
-  void close(double patience_seconds);
+  /// Ends the threads, leaving behind any that is still busy after `timeout_seconds`.
+  void close(double timeout_seconds);
 
  private:
   struct Shared;

@@ -121,8 +121,8 @@ void BalancedRun::begin(Lock& lock) {
     (void)start_lane(d);  // Failing that, `tend` finds the device without one.
   }
   open_runner(*own);
-  const schedule::Step step = balancer_.next(*own, 0);
-  if (step.action != schedule::Step::Action::run) return;
+  const schedule::Instruction step = balancer_.next(*own, 0);
+  if (step.action != schedule::Instruction::Action::run) return;
   if (is_all_for(*own, step.piece) || !start_lane(*own, step.piece))
     perform_here(*own, step.piece, lock);
 }
@@ -229,8 +229,8 @@ double BalancedRun::work_without_lane(std::size_t device, Lock& lock) {
     fail(device, no_thread, memory::DeviceContext::Health::working);
     return memory::never;
   }
-  const schedule::Step step = balancer_.next(device, elapsed());
-  if (step.action == schedule::Step::Action::run) perform_here(device, step.piece, lock);
+  const schedule::Instruction step = balancer_.next(device, elapsed());
+  if (step.action == schedule::Instruction::Action::run) perform_here(device, step.piece, lock);
   return step.until;
 }
 
@@ -327,7 +327,7 @@ double BalancedRun::watch_for_hang(std::size_t device) {
   Member& member = members_[device];
   if (member.tasks == 0 || !member.runner || !has_company(device)) return memory::never;
   double deadline = member.collecting ? member.collect_deadline : balancer_.deadline(device);
-  deadline += member.runner->excused_seconds();
+  deadline += member.runner->extra_seconds();
   if (elapsed() < deadline) return deadline;
   // A piece in the caller's memory has to be waited for, and may yet finish.
   if (member.gate.empty())
@@ -379,7 +379,7 @@ bool BalancedRun::conclude() {
   }
   {
     const std::lock_guard lock(profile_entry_.mutex);
-    balancer_.teach(profile_entry_.profile, elapsed());
+    balancer_.update_profile(profile_entry_.profile, elapsed());
     taught_ = profile_entry_.unsaved = true;
   }
   if (resident_) {

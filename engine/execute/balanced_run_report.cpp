@@ -61,7 +61,7 @@ Report BalancedRun::write_report() {
 std::shared_ptr<const Assignment> BalancedRun::assignment(const Report& report) const {
   std::uint64_t moved = 0;
   for (const DeviceReport& device : report.devices) moved += device.bytes_in + device.bytes_out;
-  if (!balancer_.is_settled() || disturbed_ || moved > max_repeated_bytes ||
+  if (!balancer_.is_stable() || disturbed_ || moved > max_repeated_bytes ||
       (launch_->deferred() && !balancer_.alone()))
     return nullptr;
 

@@ -6,13 +6,14 @@
 
 namespace tandem::runtime {
 
-/// How a launch stands to others of its form, most of which are not measured.
+/// Most launches of one form repeat an earlier one and are not measured. This tells a measured
+/// launch how long those took, and whether more may repeat it.
 struct Sampling {
   double repeated_seconds = 0;  ///< See `schedule::Job`.
   bool wants_assignment = false;
 };
 
-/// Runs a launch under the balancer. Its turn came at `start`, on the host's clock.
+/// Runs a launch under the balancer. It became free to run at `start`, on the host's clock.
 [[nodiscard]] Measurement execute_launch(const std::shared_ptr<Launch>& launch, double start,
                                          Sampling sampling = {});
 

@@ -28,7 +28,7 @@ bool BalancedRun::start_lane(std::size_t device, std::optional<schedule::Piece> 
 }
 
 void BalancedRun::run_lane(std::size_t device, std::optional<schedule::Piece> first) {
-  using Action = schedule::Step::Action;
+  using Action = schedule::Instruction::Action;
   Member& member = members_[device];
   Lock lock(mutex_);
   const auto take = [&](schedule::Piece piece) {
@@ -41,7 +41,7 @@ void BalancedRun::run_lane(std::size_t device, std::optional<schedule::Piece> fi
   if (first) take(*first);
 
   while (!over_ && !ending_ && member.stage == Member::Stage::ready) {
-    schedule::Step step;
+    schedule::Instruction step;
     if (!member.collecting && !launch_->options.stop.stop_requested())
       step = balancer_.next(device, elapsed());
     if (step.action == Action::run) {
@@ -128,7 +128,7 @@ void BalancedRun::perform(std::size_t device, schedule::Piece piece, Lock& lock)
     // Too late to count, but it shows how slow the device is.
     balancer_.finished(device, piece, timing, elapsed());
     const std::lock_guard profile_lock(profile_entry_.mutex);
-    if (taught_) balancer_.teach_late(profile_entry_.profile, device);
+    if (taught_) balancer_.add_late_probe(profile_entry_.profile, device);
   } else if (outcome.too_large && balancer_.shrink(device, piece)) {
     member.log.note_decision(Decision::Kind::shrunk, memory::now(), items_in(box));
   } else {

@@ -18,7 +18,7 @@ using memory::TransferBatch;
 constexpr std::uint64_t max_one_go_bytes = 4 * memory::MiB;
 
 /// Abandoning a device that has the only copy of some data loses it, so it gets this much longer.
-constexpr double only_copy_patience_seconds = 20;
+constexpr double only_copy_extra_seconds = 20;
 
 }  // namespace
 
@@ -210,15 +210,16 @@ void PieceRunner::stage(Attempt& attempt, StageTimes& timing) {
   attempt.stage_start = attempt.one_go ? start : memory::now();
 }
 
-void PieceRunner::excuse(double seconds) {
+void PieceRunner::extend_deadline(double seconds) {
   gate_.postpone_deadline(seconds);
-  excused_seconds_ += seconds;
+  extra_seconds_ += seconds;
 }
 
 void PieceRunner::note_start(Attempt& attempt) {
   attempt.launched = true;
   for (Placement* placement : attempt.all) {
-    if (placement->started() && !has_only_copy_.exchange(true)) excuse(only_copy_patience_seconds);
+    if (placement->started() && !has_only_copy_.exchange(true))
+      extend_deadline(only_copy_extra_seconds);
   }
 }
 
@@ -256,7 +257,7 @@ void PieceRunner::enqueue_section(Attempt& attempt, const Piece& box,
       launch_, *build_, device_, box, placements, gate_, traffic_, [&] { note_start(attempt); }});
   const double start = memory::now();
   for (cl::Event& command : routine.call()) commands.push_back(std::move(command));
-  excuse(memory::now() - start);
+  extend_deadline(memory::now() - start);
   timing.may_have_compiled |= routine.cold();
   timing.cold |= routine.cold();
 }

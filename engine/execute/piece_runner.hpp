@@ -46,7 +46,7 @@ class PieceRunner {
   [[nodiscard]] bool roll_back();
 
   /// How much longer than usual it may take before it counts as hung.
-  [[nodiscard]] double excused_seconds() const { return excused_seconds_; }
+  [[nodiscard]] double extra_seconds() const { return extra_seconds_; }
   [[nodiscard]] bool marker_survived() const { return marker_survived_; }
   [[nodiscard]] memory::DeviceContext& context() const { return *build_->context; }
 
@@ -67,7 +67,7 @@ class PieceRunner {
   [[nodiscard]] std::vector<cl::Event> enqueue_work(Attempt& attempt, StageTimes& timing);
   void enqueue_section(Attempt& attempt, const Piece& box, std::span<Placement* const> placements,
                        std::vector<cl::Event>& commands, StageTimes& timing);
-  void excuse(double seconds);
+  void extend_deadline(double seconds);
   void note_start(Attempt& attempt);
   [[nodiscard]] bool compute(Attempt& attempt, StageTimes& timing);
   [[nodiscard]] memory::Gate::Pass deliver(Attempt& attempt, StageTimes& timing);
@@ -80,14 +80,14 @@ class PieceRunner {
   memory::Gate& gate_;
   memory::Traffic& traffic_;
 
-  std::mutex uploading_;  ///< Also guards the placer, and the settling in.
+  std::mutex uploading_;  ///< Also guards the placer, and the loading of the launch's buffers.
   Placer placer_;
   LaunchBuffers launch_buffers_;
 
   Stopwatch upload_watch_;
   Stopwatch kernel_watch_;
   Stopwatch download_watch_;
-  std::atomic<double> excused_seconds_ = 0;
+  std::atomic<double> extra_seconds_ = 0;
   std::atomic<bool> has_only_copy_ = false;
   std::atomic<bool> marker_survived_ = false;
   std::atomic<bool> half_updated_ = false;

@@ -32,7 +32,7 @@ Placement::Placement(Kind kind, memory::DeviceContext& context, const Binding& b
     : kind_(kind), context_(&context), binding_(&binding), bytes_(std::move(bytes)) {}
 
 Placement Placement::in_place(memory::DeviceContext& context, const Binding& binding, ByteSet bytes,
-                              Extent extent) {
+                              BufferExtent extent) {
   Placement placement(Kind::in_place, context, binding, std::move(bytes));
   placement.origin_ = extent.origin;
   placement.wrapper_bytes_ = extent.bytes;
@@ -48,7 +48,7 @@ Placement Placement::staged(memory::DeviceContext& context, const Binding& bindi
 void Placement::allocate_copy() {
   kind_ = Kind::staged;
   lacking_ = bytes_;
-  const Extent extent = extent_of_copy(*binding_, bytes_.hull());
+  const BufferExtent extent = extent_of_copy(*binding_, bytes_.hull());
   origin_ = extent.origin;
   allocation_ = context_->memory.allocate(extent.bytes);
 }
@@ -172,7 +172,7 @@ void Placement::synchronise() const {
 
 void Placement::add_downloads(std::vector<memory::Transfer>& downloads) const {
   if (kind_ != Kind::staged || !binding_->written()) return;
-  // Going direct risks rubbish after a failure, which matters unless every byte will be rewritten.
+  // A direct download that fails may leave garbage, which matters unless all will be rewritten.
   const bool direct = (marked_ || filled_) && !isolated_;
   downloads.push_back({.buffer = &buffer(),
                        .origin = origin_,

@@ -21,7 +21,7 @@ class Placement {
 
   /// The device works on the host's memory. If its driver refuses, `prepare` stages it instead.
   [[nodiscard]] static Placement in_place(memory::DeviceContext& context, const Binding& binding,
-                                          memory::ByteSet bytes, Extent extent);
+                                          memory::ByteSet bytes, BufferExtent extent);
   /// The device gets a copy. Throws OutOfMemory.
   [[nodiscard]] static Placement staged(memory::DeviceContext& context, const Binding& binding,
                                         memory::ByteSet bytes);

@@ -8,7 +8,7 @@
 namespace tandem::runtime {
 namespace {
 
-// A piece's one wait cannot tell its parts apart, so they are taken to cost what they usually do.
+// A small piece is timed as a whole, so its latency and transfers are taken to cost the usual.
 constexpr double cpu_latency_seconds = 100e-6;
 constexpr double gpu_latency_seconds = 30e-6;
 constexpr double one_go_bytes_per_second = 5e9;

@@ -60,7 +60,7 @@ struct Binding {
   bool filled = false;
   /// An Array that a kernel can use where it lies in a window.
   bool can_stay = false;
-  /// An Array that should stay on the devices. Set when the launch's turn comes.
+  /// An Array that should stay on the devices. Set just before the launch runs.
   bool stays = false;
 
   [[nodiscard]] const Memory& memory() const { return *uses.front().memory; }

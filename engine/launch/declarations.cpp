@@ -206,8 +206,9 @@ std::optional<Contradiction> find_contradiction(const Launch& launch,
                    : reach.kind == Reach::Kind::reduced ? examination.of_reduction()
                                                         : examination.of_list();
       // Whoever cut this slice for a part has already weighed the doubts, for the whole grid.
-      const bool is_settled = launch.shape.part && use.memory->bytes != use.memory->whole_bytes();
-      if (found && (found->is_certain || !is_settled)) return found;
+      const bool is_checked_already =
+          launch.shape.part && use.memory->bytes != use.memory->whole_bytes();
+      if (found && (found->is_certain || !is_checked_already)) return found;
     }
   }
   return {};
@@ -221,7 +222,7 @@ std::vector<Argument> arguments_without(const Contradiction& fault, const Launch
     throw ArgumentError(fmt::format("{}. Correct the declaration, which {} needs.", fault.finding,
                                     is_slice ? "a slice" : "the host's function"));
   }
-  // Lists and counters stand or fall together, and one device then runs the kernel anyway.
+  // Lists and counters are kept or ignored together, and one device then runs the kernel anyway.
   const bool combined = is_combined(array.reach);
   array.reach = {};
   for (Argument& argument : arguments) {

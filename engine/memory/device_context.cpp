@@ -10,12 +10,12 @@ namespace {
 
 constexpr double closing_seconds = 5;
 constexpr double hung_closing_seconds = 0.05;
-/// Keeps a link busy. Uploads also need one for each thread that copies, and downloads a second
+/// Keeps the bus busy. Uploads also need one for each thread that copies, and downloads a second
 /// set, to be emptied meanwhile.
 constexpr std::size_t slots_in_flight = 8;
 
-/// Commands may still read and write a link's pinned memory, and draining or releasing a hung queue
-/// blocks. So another thread does it, and is left behind if it takes too long.
+/// Commands may still read and write a context's pinned memory, and draining or releasing a hung
+/// queue blocks. So another thread does it, and is left behind if it takes too long.
 void close_context(DeviceContext* context) {
   const bool hung = context->health() == DeviceContext::Health::hung;
   const auto closed = std::make_shared<Signal>();
@@ -31,7 +31,7 @@ void close_context(DeviceContext* context) {
     closed->wait(0, hung ? hung_closing_seconds : closing_seconds) ? closer.join()
                                                                    : closer.detach();
   } catch (const std::system_error&) {
-    if (!hung) close();  // There is no thread to leave behind, so a hung link stays open.
+    if (!hung) close();  // There is no thread to leave behind, so a hung context stays open.
   }
 }
 

@@ -16,7 +16,7 @@
 namespace tandem::memory {
 
 /// An opened device: its queues, its memory, and the pinned memory that feeds it. A device that
-/// fails gets a new link, while the old one lives on for the Arrays that have data there.
+/// fails gets a new context, while the old one lives on for the Arrays that have data there.
 struct DeviceContext {
   enum class Health { working, failed, hung };
 
@@ -30,7 +30,7 @@ struct DeviceContext {
 
   [[nodiscard]] Health health() const { return health_; }
   [[nodiscard]] bool working() const { return health_ == Health::working; }
-  /// Takes the link out of use. `in_reach` is memory that a hung command may yet touch.
+  /// Takes the context out of use. `in_reach` is memory that a hung command may yet touch.
   void retire(Health cause, std::span<const std::shared_ptr<const Pinned>> in_reach = {});
 
   const platform::Device device;

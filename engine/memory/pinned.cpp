@@ -26,15 +26,15 @@ Pinned::~Pinned() {
   }
 }
 
-StagingPool::StagingPool(const platform::Context& context, Queue queue, std::size_t patience)
-    : context_(context), queue_(std::move(queue)), patience_(patience) {}
+StagingPool::StagingPool(const platform::Context& context, Queue queue, std::size_t soft_limit)
+    : context_(context), queue_(std::move(queue)), soft_limit_(soft_limit) {}
 
 StagingPool::Loan StagingPool::borrow(const Gate& gate) {
   std::unique_lock lock(mutex_);
   if (!returned_.empty()) {
     const cl::Event& use = returned_.front()->last_use;
     const bool free = use() == nullptr || has_ended(use);
-    if (free || slots_ >= patience_) {
+    if (free || slots_ >= soft_limit_) {
       Loan loan(returned_.front().release(), Return{this});
       returned_.pop_front();
       lock.unlock();

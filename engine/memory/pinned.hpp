@@ -53,9 +53,9 @@ class StagingPool {
   };
   using Loan = std::unique_ptr<Slot, Return>;
 
-  /// Past `patience` slots it waits for one in flight rather than make another. `context` must
+  /// Past `soft_limit` slots it waits for one in flight rather than make another. `context` must
   /// outlive it.
-  StagingPool(const platform::Context& context, Queue queue, std::size_t patience);
+  StagingPool(const platform::Context& context, Queue queue, std::size_t soft_limit);
 
   [[nodiscard]] Loan borrow(const Gate& gate);
   [[nodiscard]] std::size_t slots() const { return slots_; }
@@ -63,7 +63,7 @@ class StagingPool {
  private:
   const platform::Context& context_;
   const Queue queue_;
-  const std::size_t patience_;
+  const std::size_t soft_limit_;
   std::atomic<std::size_t> slots_ = 0;
   std::mutex mutex_;
   /// Free ones first, then those in flight, in order.

@@ -17,7 +17,7 @@ namespace {
 using Readiness = schedule::Candidate::State;
 
 /// How long a fixed split waits for a build, when another device could do the work.
-constexpr double build_patience_seconds = 120;
+constexpr double build_timeout_seconds = 120;
 
 std::string_view first_error(std::string_view log) {
   const std::size_t error = std::min(log.find("error"), log.size());
@@ -50,7 +50,7 @@ Candidates::Candidates(const Launch& launch)
       const Offer& offer = update(d, weighted ? Need::essential : need);
       awaited = awaited || (weighted && offer.state == Readiness::building);
     }
-    if (awaited && awaited_until == 0) awaited_until = memory::now() + build_patience_seconds;
+    if (awaited && awaited_until == 0) awaited_until = memory::now() + build_timeout_seconds;
     if (any(Readiness::ready) && (!awaited || memory::now() > awaited_until)) return;
     if (launch.options.stop.stop_requested()) launch.cancel();
     if (any(Readiness::building) && program.wait_for_news(version)) continue;

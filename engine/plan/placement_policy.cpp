@@ -39,7 +39,7 @@ std::uint64_t least_enough(std::uint64_t limit, Test enough) {
 
 }  // namespace
 
-Extent extent_of_copy(const Binding& binding, memory::Bytes bytes) {
+BufferExtent extent_of_copy(const Binding& binding, memory::Bytes bytes) {
   // The origin keeps the first argument aligned as it would be in a buffer of its own.
   constexpr std::int64_t alignment = 128;
   const auto begin = static_cast<std::int64_t>(bytes.begin);
@@ -186,14 +186,16 @@ memory::Bytes PlacementPolicy::owned_with(const Binding& binding,
   return owned;
 }
 
-std::optional<Extent> PlacementPolicy::extent_over(const Binding& binding, memory::Bytes needed,
-                                                   memory::Bytes owned) const {
+std::optional<BufferExtent> PlacementPolicy::extent_over(const Binding& binding,
+                                                         memory::Bytes needed,
+                                                         memory::Bytes owned) const {
   // An input is widened even past its own ends. A block lies within a page, so those bytes exist,
   // and the kernel does not read them.
   const std::uint64_t lead =
       (reinterpret_cast<std::uintptr_t>(binding.host) + needed.begin) % block_bytes_;
-  const Extent extent{static_cast<std::int64_t>(needed.begin) - static_cast<std::int64_t>(lead),
-                      memory::round_up(lead + needed.size(), block_bytes_)};
+  const BufferExtent extent{
+      static_cast<std::int64_t>(needed.begin) - static_cast<std::int64_t>(lead),
+      memory::round_up(lead + needed.size(), block_bytes_)};
   const bool trespasses =
       owned.begin + lead > needed.begin || needed.begin - lead + extent.bytes > owned.end;
   if ((binding.written() && trespasses) || (!launch_.signature->rewritten && extent.origin != 0) ||

@@ -15,13 +15,13 @@ enum class PlacementKind {
 };
 
 /// What a buffer covers, counted from the binding's first byte.
-struct Extent {
+struct BufferExtent {
   std::int64_t origin = 0;
   std::uint64_t bytes = 0;
 };
 
 /// What a staged copy of these bytes has to cover.
-[[nodiscard]] Extent extent_of_copy(const Binding& binding, memory::Bytes bytes);
+[[nodiscard]] BufferExtent extent_of_copy(const Binding& binding, memory::Bytes bytes);
 
 /// Decides where one device finds each array of one launch. It makes no OpenCL call, so the same
 /// decision serves `Demand` to forecast and `Placer` to run.
@@ -45,7 +45,7 @@ class PlacementPolicy {
     memory::ByteSet bytes;
     PlacementKind kind = PlacementKind::staged;
     bool is_private = false;  ///< The results go to a copy, to be combined with other devices'.
-    Extent extent;            ///< If it is in place.
+    BufferExtent extent;      ///< If it is in place.
   };
 
   /// Units that run as one kernel, and where they find their arrays.
@@ -61,7 +61,7 @@ class PlacementPolicy {
     std::vector<Section> ends;  ///< They use the body's choice for an array that they do not list.
   };
 
-  /// `link` is null until the device is open, and how it shares memory is then a guess.
+  /// `context` is null until the device is open, and how it shares memory is then a guess.
   PlacementPolicy(const Launch& launch, const platform::Device& device,
                   const memory::DeviceContext* context, Terms terms);
 
@@ -87,8 +87,9 @@ class PlacementPolicy {
   [[nodiscard]] bool can_share(const Binding& binding) const;
   [[nodiscard]] memory::Bytes owned_with(const Binding& binding,
                                          const memory::ByteSet& bytes) const;
-  [[nodiscard]] std::optional<Extent> extent_over(const Binding& binding, memory::Bytes needed,
-                                                  memory::Bytes owned) const;
+  [[nodiscard]] std::optional<BufferExtent> extent_over(const Binding& binding,
+                                                        memory::Bytes needed,
+                                                        memory::Bytes owned) const;
   void split_off_ends(PiecePlan& plan) const;
 
   const Launch& launch_;

@@ -187,7 +187,7 @@ std::optional<Step> plan_copy(const Machine& machine, const Memory& from, const 
   if (step.context->host != machine.host || device == machine.descriptions.end())
     return std::nullopt;  // It is another engine's.
   step.device = static_cast<std::size_t>(device - machine.descriptions.begin());
-  const Extent whole{0, from.bytes};
+  const BufferExtent whole{0, from.bytes};
   step.operands = {{.argument = 0,
                     .size = from.bytes,
                     .bytes = set,

@@ -25,7 +25,7 @@ struct Operand {
   std::uint64_t size = 0;  ///< Of the stretch.
   memory::ByteSet bytes;   ///< What the step touches.
   PlacementKind kind = PlacementKind::staged;
-  Extent extent;  ///< What its buffer has to cover.
+  BufferExtent extent;  ///< What its buffer has to cover.
   Binding::Role role = Binding::Role::input;
   bool filled = false;  ///< Every byte is written, so the old values are not needed.
   /// In place, and its buffer covers the whole stretch, which no other device uses meanwhile.

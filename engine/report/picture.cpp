@@ -1,4 +1,4 @@
-// Draws a report: a band for each device, with a lane for each stage, over one time axis.
+// Draws a report: a band for each device, with a row for each stage, over one time axis.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -20,17 +20,17 @@ constexpr double picture_width = 900;
 constexpr double margin = 16;
 constexpr double plot_left = 96;
 constexpr double plot_width = picture_width - plot_left - 2 * margin;
-constexpr double lane_height = 15;
+constexpr double row_height = 15;
 constexpr double line_height = 18;
 constexpr double figures_width = 330;  ///< Beside a device's name.
 constexpr std::size_t line_characters = 115;
 
 /// Okabe and Ito's colours, which the colour-blind can tell apart.
-constexpr std::array<std::pair<Stage, const char*>, 5> lanes{{{Stage::build, "#999999"},
-                                                              {Stage::upload, "#56b4e9"},
-                                                              {Stage::kernel, "#009e73"},
-                                                              {Stage::download, "#e69f00"},
-                                                              {Stage::merge, "#cc79a7"}}};
+constexpr std::array<std::pair<Stage, const char*>, 5> stage_rows{{{Stage::build, "#999999"},
+                                                                   {Stage::upload, "#56b4e9"},
+                                                                   {Stage::kernel, "#009e73"},
+                                                                   {Stage::download, "#e69f00"},
+                                                                   {Stage::merge, "#cc79a7"}}};
 constexpr const char* alarm_colour = "#d55e00";
 constexpr const char* faint_colour = "#666666";
 constexpr const char* text_colour = "#222222";
@@ -125,26 +125,26 @@ class Picture {
                            : ""),
                 13);
     add_decisions(device);
-    for (const auto& [stage, colour] : lanes) add_lane(device, stage, colour);
+    for (const auto& [stage, colour] : stage_rows) add_row(device, stage, colour);
     add_paragraph(device.error, alarm_colour);
   }
 
-  void begin_lane(std::string_view name) {
-    add_label(plot_left - 8, y_ + lane_height - 4, "end", name);
+  void begin_row(std::string_view name) {
+    add_label(plot_left - 8, y_ + row_height - 4, "end", name);
     body_ += fmt::format(R"(<rect x="{}" y="{}" width="{}" height="{}" fill="#f3f3f3"/>)"
                          "\n",
-                         plot_left, y_, plot_width, lane_height - 2);
+                         plot_left, y_, plot_width, row_height - 2);
   }
 
   void add_box(double left, double right, const char* colour, const std::string& hint) {
     body_ += fmt::format(R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" fill="{}">)"
                          "<title>{}</title></rect>\n",
-                         left, y_, std::max(right - left, 1.0), lane_height - 2, colour, hint);
+                         left, y_, std::max(right - left, 1.0), row_height - 2, colour, hint);
   }
 
   void add_decisions(const DeviceReport& device) {
     if (device.decisions.empty()) return;
-    begin_lane("balancer");
+    begin_row("balancer");
     double last_x = 0;
     for (const Decision& decision : device.decisions) {
       const double x = x_of(decision.seconds);
@@ -154,16 +154,16 @@ class Picture {
               fmt::format("{}: {}", in_time(decision.seconds), describe(decision)));
       last_x = x;
     }
-    y_ += lane_height;
+    y_ += row_height;
   }
 
   /// Pieces too narrow to tell apart are drawn as one, so a long run's picture stays small.
-  void add_lane(const DeviceReport& device, Stage stage, const char* colour) {
+  void add_row(const DeviceReport& device, Stage stage, const char* colour) {
     std::vector<Activity> activities = device.timeline;
     std::erase_if(activities, [&](const Activity& one) { return one.stage != stage; });
     if (activities.empty()) return;
     std::ranges::sort(activities, {}, &Activity::begin_seconds);
-    begin_lane(to_string(stage));
+    begin_row(to_string(stage));
     for (auto next = activities.begin(); next != activities.end();) {
       Activity run = *next;
       const double left = x_of(run.begin_seconds);
@@ -176,7 +176,7 @@ class Picture {
               fmt::format("{}{}", in_time(run.end_seconds - run.begin_seconds),
                           run.items > 0 ? fmt::format(", {} items", run.items) : ""));
     }
-    y_ += lane_height;
+    y_ += row_height;
   }
 
   void add_axis() {

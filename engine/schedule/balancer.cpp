@@ -13,17 +13,17 @@ constexpr double wake_discrete_seconds = 0.1;
 Balancer::Balancer(Job job, const Profile& profile) : job_(std::move(job)) {
   using enum Candidate::State;
   const Forecast forecast(job_, profile);
-  plan_ = make_plan(forecast);
-  members_ = plan_.choice.team;
-  reserve_ = plan_.choice.reserve;
+  strategy_ = choose_strategy(forecast);
+  members_ = strategy_.choice.team;
+  reserve_ = strategy_.choice.reserve;
   ready_ = devices_that_are(ready, job_);
   pending_ = devices_that_are(asleep, job_) | devices_that_are(building, job_);
-  outlook_ = plan_.expected_seconds;
+  outlook_ = strategy_.expected_seconds;
 
   workers_.reserve(job_.devices.size());
   for (std::size_t device = 0; device < job_.devices.size(); ++device)
-    workers_.emplace_back(forecast, plan_, device);
-  if (plan_.placement.shares.empty()) {
+    workers_.emplace_back(forecast, strategy_, device);
+  if (strategy_.partition.shares.empty()) {
     backlog_.add(Backlog::anyone, {0, job_.units});
     return;
   }
@@ -42,7 +42,7 @@ std::vector<Range> Balancer::pieces_of_share(std::size_t device) const {
   const double edge_seconds =
       pace.piece_seconds(static_cast<double>(job_.halo_units)) + piece_overhead_seconds;
   Range interior = whole;
-  if (job_.resident && !plan_.fixed && pace.pipelined && pace.known &&
+  if (job_.resident && !strategy_.fixed && pace.pipelined && pace.known &&
       job_.halo_units < whole.size() / 4 &&
       pace.kernel * static_cast<double>(whole.size()) > 40 * edge_seconds) {
     if (whole.begin > 0) interior.begin += job_.halo_units;
@@ -54,59 +54,61 @@ std::vector<Range> Balancer::pieces_of_share(std::size_t device) const {
   return pieces;
 }
 
-bool Balancer::is_settled() const {
-  const Choice& choice = plan_.choice;
-  const Placement& placement = plan_.placement;
+bool Balancer::is_stable() const {
+  const Choice& choice = strategy_.choice;
+  const Partition& partition = strategy_.partition;
   const auto was_disturbed = [&](std::size_t d) {
     return job_.devices[d].busy_seconds > 0 || workers_[d].ran_cold();
   };
-  return as_planned_ && members_ == choice.team && (alone() || !placement.shares.empty()) &&
-         !choice.trial && choice.probing.empty() && !placement.moves && placement.regret == 0 &&
+  return as_planned_ && members_ == choice.team && (alone() || !partition.shares.empty()) &&
+         !choice.trial && choice.probing.empty() && !partition.moves && partition.regret == 0 &&
          ready_.where(was_disturbed).empty();
 }
 
 bool Balancer::wants(std::size_t device) const {
-  return (members_ | (pending_ & plan_.welcome)).has(device) && outlook_ >= threshold(device);
+  return (members_ | (pending_ & strategy_.welcome)).has(device) && outlook_ >= threshold(device);
 }
 
 double Balancer::review(double now) {
   outlook_ = std::max(outlook_, now);
   double next = review_reserve(now);
-  for (const std::size_t device : members_ | (pending_ & plan_.welcome))
+  for (const std::size_t device : members_ | (pending_ & strategy_.welcome))
     if (!wants(device)) next = std::min(next, threshold(device));
   return next;
 }
 
-bool Balancer::alone() const { return plan_.choice.team.single(); }
+bool Balancer::alone() const { return strategy_.choice.team.single(); }
 
 std::string_view Balancer::reason() const {
-  const Team newcomers = (members_ - plan_.choice.team).where([&](std::size_t d) {
+  const Team newcomers = (members_ - strategy_.choice.team).where([&](std::size_t d) {
     return workers_[d].finished_pieces() > 0;
   });
-  if (newcomers.empty()) return plan_.choice.reason;
+  if (newcomers.empty()) return strategy_.choice.reason;
   if (given_up_ > 0) return "The devices that were chosen fell behind, so others came back.";
-  return plan_.choice.team.within(members_)
+  return strategy_.choice.team.within(members_)
              ? "More devices joined the job as they became ready."
              : "A device that was chosen had to leave, and others took over.";
 }
 
-double Balancer::expected_seconds() const { return plan_.expected_seconds; }
+double Balancer::expected_seconds() const { return strategy_.expected_seconds; }
 
 Range Balancer::share(std::size_t device) const {
-  return plan_.placement.shares.empty() ? Range{} : plan_.placement.shares[device];
+  return strategy_.partition.shares.empty() ? Range{} : strategy_.partition.shares[device];
 }
 
-bool Balancer::open_to_newcomers() const { return plan_.placement.shares.empty() && !exclusive(); }
+bool Balancer::open_to_newcomers() const {
+  return strategy_.partition.shares.empty() && !exclusive();
+}
 
 double Balancer::threshold(std::size_t device) const {
   const Worker& worker = workers_[device];
   if (!members_.has(device))
-    return (worker.discrete() ? wake_discrete_seconds : wake_seconds) - plan_.spent_seconds;
+    return (worker.discrete() ? wake_discrete_seconds : wake_seconds) - strategy_.spent_seconds;
 
   // With nothing measured, a device that must first copy whole arrays waits for the job to prove
   // long enough for that, unless no other device is at work.
   const double copy = worker.pace().fixed_shared;
-  if (!open_to_newcomers() || worker.started() || plan_.expected_seconds > 0 || copy < 500e-6)
+  if (!open_to_newcomers() || worker.started() || strategy_.expected_seconds > 0 || copy < 500e-6)
     return 0;
   const std::size_t lead = active().empty() ? device : active().lowest([&](std::size_t d) {
     return std::pair(!workers_[d].started(), -workers_[d].speed_guess());
@@ -116,13 +118,13 @@ double Balancer::threshold(std::size_t device) const {
 
 void Balancer::finished(std::size_t device, Piece piece, const Timing& timing, double now) {
   const auto reading = workers_[device].observe(piece, timing, density(piece.units));
-  if (reading && plan_.placement.shares.empty() && piece.units.size() < job_.units)
+  if (reading && strategy_.partition.shares.empty() && piece.units.size() < job_.units)
     readings_.push_back(*reading);
   if (!workers_[device].finish(piece, now)) return;
   finished_units_ += piece.units.size();
-  benched_ = {};
-  if (plan_.placement.shares.empty())
-    benched_ = active().where([&](std::size_t d) { return negligible(d); });
+  skipped_ = {};
+  if (strategy_.partition.shares.empty())
+    skipped_ = active().where([&](std::size_t d) { return negligible(d); });
   if (job_.deferred) unmerged_.emplace_back(device, piece.units);
   update_outlook(now);
 }
@@ -140,7 +142,7 @@ void Balancer::joined(std::size_t device, double now) {
   if (ready_.has(device)) return;
   pending_.remove(device);
   ready_.add(device);
-  if (open_to_newcomers() && plan_.welcome.has(device)) {
+  if (open_to_newcomers() && strategy_.welcome.has(device)) {
     members_.add(device);
     as_planned_ = false;
   }
@@ -155,7 +157,7 @@ void Balancer::dropped(std::size_t device, double now) {
   ready_.remove(device);
   pending_.remove(device);
   reserve_.remove(device);
-  benched_ = {};
+  skipped_ = {};
   if (!was_member) return;
 
   if (was_probe)
@@ -177,11 +179,11 @@ void Balancer::dropped(std::size_t device, double now) {
 void Balancer::call_in_replacements() {
   as_planned_ = false;
   reserve_ = {};
-  if (plan_.fixed && !members_.empty()) return;  // A device with a weight is on its way.
+  if (strategy_.fixed && !members_.empty()) return;  // A device with a weight is on its way.
   if (ready_.empty()) {
     // The first to be ready takes over.
-    plan_.welcome = pending_;
-    plan_.spent_seconds = never;
+    strategy_.welcome = pending_;
+    strategy_.spent_seconds = never;
   } else if (exclusive()) {
     members_.add(ready_.lowest([&](std::size_t d) {
       const Pace pace = workers_[d].pace();

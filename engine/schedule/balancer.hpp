@@ -13,7 +13,7 @@
 namespace tandem::schedule {
 
 /// What a device with room for a piece should do.
-struct Step {
+struct Instruction {
   enum class Action {
     run,        ///< Run `piece`.
     wait,       ///< Ask again after any other call has changed the balancer, or at `until`.
@@ -45,13 +45,13 @@ class Balancer {
   [[nodiscard]] Range share(std::size_t device) const;
   /// That share, cut as it is to run: a stencil's interior comes before its edges.
   [[nodiscard]] std::vector<Range> pieces_of_share(std::size_t device) const;
-  /// Once it is done: the same launch would get the same shares, and has nothing urgent to teach.
-  [[nodiscard]] bool is_settled() const;
+  /// Once it is done: the same launch would get the same shares, and need not be measured soon.
+  [[nodiscard]] bool is_stable() const;
 
   /// Tells it the time, which can change `wants`. Returns when to call it again at the latest.
   double review(double now);
-  [[nodiscard]] Step next(std::size_t device, double now);
-  /// Also takes the timing of a probe that was taken back, which then only teaches.
+  [[nodiscard]] Instruction next(std::size_t device, double now);
+  /// Also takes the timing of a probe that was taken back, which then serves only the profile.
   void finished(std::size_t device, Piece piece, const Timing& timing, double now);
   /// The piece did not fit in memory: it returns, and the device's pieces are halved from now on.
   /// False if they cannot get smaller.
@@ -68,9 +68,9 @@ class Balancer {
   [[nodiscard]] bool done() const;
 
   /// Adds what this launch measured. `seconds` is its whole time, merging included.
-  void teach(Profile& profile, double seconds) const;
-  /// Adds only the timing of a probe that finished after `teach`.
-  void teach_late(Profile& profile, std::size_t device) const;
+  void update_profile(Profile& profile, double seconds) const;
+  /// Adds only the timing of a probe that finished after `update_profile`.
+  void add_late_probe(Profile& profile, std::size_t device) const;
 
  private:
   /// Members that can ask for pieces now.
@@ -83,13 +83,13 @@ class Balancer {
   void call_in_replacements();
 
   [[nodiscard]] double density(Range range) const {
-    return plan_.terrain.density(range, job_.units);
+    return strategy_.cost_map.density(range, job_.units);
   }
   /// The next units that anyone may run.
   [[nodiscard]] Range shared_units(double most = never) const {
     return backlog_.peek(Backlog::anyone, whole_units(most, job_.units));
   }
-  /// `units`, or fewer down to `least` if the next ones are dearer than average.
+  /// `units`, or fewer down to `least` if the next ones cost more than average.
   [[nodiscard]] double capped(double units, double least) const;
   [[nodiscard]] double finish_time(Team team, double now,
                                    Pace (Worker::*pace_of)() const = &Worker::pace) const;
@@ -97,15 +97,17 @@ class Balancer {
   [[nodiscard]] Team timed() const;
   void update_outlook(double now);
 
-  Step hand_out(std::size_t device, std::size_t owner, double units, double now,
-                bool probe = false);
+  Instruction hand_out(std::size_t device, std::size_t owner, double units, double now,
+                       bool probe = false);
   [[nodiscard]] double roughness() const;
   [[nodiscard]] double help(std::size_t device, Team others) const;
-  Step next_alone(std::size_t device, double now);
+  Instruction next_alone(std::size_t device, double now);
   [[nodiscard]] double shared_piece_units(std::size_t device, double now) const;
-  Step next_shared(std::size_t device, double now);
+  Instruction next_shared(std::size_t device, double now);
 
-  [[nodiscard]] bool steep() const { return plan_.terrain.steep() || roughness() > steep_ratio; }
+  [[nodiscard]] bool steep() const {
+    return strategy_.cost_map.steep() || roughness() > steep_ratio;
+  }
   [[nodiscard]] double guessed_lead(std::size_t device, std::size_t other) const {
     return workers_[device].speed_guess() / workers_[other].speed_guess();
   }
@@ -114,13 +116,13 @@ class Balancer {
   [[nodiscard]] bool insured(std::size_t device, double now) const;
   [[nodiscard]] bool failed_to_clear(std::size_t device) const;
   [[nodiscard]] bool negligible(std::size_t device) const;
-  [[nodiscard]] Step take_back_or_wait(std::size_t device, double now) const;
+  [[nodiscard]] Instruction take_back_or_wait(std::size_t device, double now) const;
   [[nodiscard]] double handed_out() const;
   double review_reserve(double now);
 
-  void teach_terrain(Record& record) const;
-  void teach_device(Profile& profile, Record& record, std::size_t device) const;
-  [[nodiscard]] double density_met(const Terrain& terrain, std::size_t device) const;
+  void update_cost_map(Record& record) const;
+  void update_device_cost(Profile& profile, Record& record, std::size_t device) const;
+  [[nodiscard]] double density_met(const CostMap& cost_map, std::size_t device) const;
   [[nodiscard]] double guessed_cost(const Record& record, std::size_t device) const;
   void notice_changed_scalars(Profile& profile, Record& record) const;
   [[nodiscard]] double items() const {
@@ -128,14 +130,14 @@ class Balancer {
   }
 
   Job job_;
-  Plan plan_;
+  Strategy strategy_;
   std::vector<Worker> workers_;
   Backlog backlog_;
   std::vector<std::pair<std::size_t, Range>> unmerged_;  ///< Deferred jobs: who finished what.
   std::vector<Reading> readings_;                        ///< None where shares are set in advance.
   Team members_;
   Team ready_;
-  Team benched_;  ///< Members that are negligible for now.
+  Team skipped_;  ///< Members that are negligible for now.
   Team reserve_;  ///< Not yet called back.
   Team pending_;  ///< Asleep or building.
   std::uint64_t finished_units_ = 0;

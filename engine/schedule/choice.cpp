@@ -28,11 +28,11 @@ class Chooser {
   Choice choose() {
     Choice choice = propose();
     if (!choice.trial && record_.has_timed(choice.team)) return choice;
-    const Outcome* incumbent = nullptr;
-    for (const Outcome& outcome : record_.outcomes) {
-      if (!outcome.team.within(usable_)) continue;
-      if (incumbent == nullptr || outcome.seconds.value() < incumbent->seconds.value())
-        incumbent = &outcome;
+    const TeamTiming* incumbent = nullptr;
+    for (const TeamTiming& timing : record_.team_timings) {
+      if (!timing.team.within(usable_)) continue;
+      if (incumbent == nullptr || timing.seconds.value() < incumbent->seconds.value())
+        incumbent = &timing;
     }
     if (incumbent == nullptr) return choice;
     choice.reserve_seconds = forecast_.scaled(incumbent->seconds.value());
@@ -91,8 +91,8 @@ class Chooser {
     const auto consider_team = [&](Team team) {
       if (forecast_.modelled(team) < to_beat) consider(team);
     };
-    for (const Outcome& outcome : record_.outcomes)
-      if (outcome.team.within(known_)) consider_team(outcome.team);
+    for (const TeamTiming& timing : record_.team_timings)
+      if (timing.team.within(known_)) consider_team(timing.team);
     // Grows a team from the fastest device down, passing over those that would hold it up.
     Team team;
     for (Team rest = known_; !rest.empty();) {
@@ -130,7 +130,7 @@ class Chooser {
   /// On steep work even a probe has a price, since it may have to be redone. So a device that
   /// has had one, and seems to add next to nothing, waits for a trial that is `due`.
   [[nodiscard]] bool hopeless(std::size_t device) const {
-    return record_.terrain.steep() && record_.costs[device].evidence > 0 && !best_.has(device) &&
+    return record_.cost_map.steep() && record_.costs[device].evidence > 0 && !best_.has(device) &&
            forecast_.modelled(best_ | Team::of(device)) * (1 + worthwhile_gain / 2) >
                forecast_.modelled(best_);
   }
@@ -149,7 +149,7 @@ class Chooser {
     });
     if (doubtful.empty() || (best_ | doubtful).single()) return {};
     // A short job can be over each time before a slow thread has asked for its probe.
-    const Outcome* earlier = record_.find(best_ | doubtful);
+    const TeamTiming* earlier = record_.find(best_ | doubtful);
     if (earlier != nullptr && earlier->tries >= 6 &&
         doubtful.where([&](std::size_t d) { return forecast_.trusted(d); }).empty())
       return {};
@@ -171,7 +171,7 @@ class Chooser {
 
   [[nodiscard]] std::optional<Choice> try_rival() const {
     unsigned launches = 0;
-    for (const Outcome& outcome : record_.outcomes) launches += outcome.tries;
+    for (const TeamTiming& timing : record_.team_timings) launches += timing.tries;
     if (launches < 2) return {};
 
     const int rivals = (job_.divisible ? 2 : 1) * known_.size() - 1;
@@ -198,8 +198,8 @@ class Chooser {
     if (job_.resident) return {};
     for (const std::size_t device : known_) {
       const Team alone = Team::of(device);
-      const Outcome* outcome = record_.find(alone);
-      if (alone == best_ || record_.has_timed(alone) || (outcome && outcome->tries >= 3)) continue;
+      const TeamTiming* timing = record_.find(alone);
+      if (alone == best_ || record_.has_timed(alone) || (timing && timing->tries >= 3)) continue;
       if (cost_of_clearing(device) > record_.clock * record_.clearing_budget) continue;
       Choice choice = trial_alone(device);
       choice.clearing = true;
@@ -233,29 +233,29 @@ class Chooser {
   [[nodiscard]] bool promising(Team team) const {
     if (!team.where([&](std::size_t d) { return hopeless(d); }).empty()) return false;
     const double to_beat = 0.98 * best_seconds_;
-    const Outcome* outcome = record_.find(team);
-    if (outcome == nullptr) return undisturbed_seconds(team) < to_beat;
+    const TeamTiming* timing = record_.find(team);
+    if (timing == nullptr) return undisturbed_seconds(team) < to_beat;
 
-    const double seconds = forecast_.scaled(outcome->seconds.value());
-    const double idle = record_.clock - outcome->last_at;
-    if (outcome->seconds.samples() < 2 && outcome->tries < 4) {
+    const double seconds = forecast_.scaled(timing->seconds.value());
+    const double idle = record_.clock - timing->last_at;
+    if (timing->seconds.samples() < 2 && timing->tries < 4) {
       const bool suspect = seconds > 1.15 * forecast_.modelled(team);
       return std::min(0.9 * seconds, suspect ? undisturbed_seconds(team) : never) < to_beat;
     }
     // Its first launches may all have been slow for one-off reasons, so it soon gets a few more.
-    if (may_have_been_cold(*outcome) && 0.1 * idle > seconds) return true;
+    if (may_have_been_cold(*timing) && 0.1 * idle > seconds) return true;
     // It lost the lead to a few slow launches, which may have been bad luck.
-    return forecast_.scaled(outcome->lowest) < 0.95 * to_beat && idle > 4 * best_seconds_;
+    return forecast_.scaled(timing->lowest) < 0.95 * to_beat && idle > 4 * best_seconds_;
   }
 
-  [[nodiscard]] bool may_have_been_cold(const Outcome& outcome) const {
-    const Team never_warm = (outcome.team - best_).where([&](std::size_t d) {
+  [[nodiscard]] bool may_have_been_cold(const TeamTiming& timing) const {
+    const Team never_warm = (timing.team - best_).where([&](std::size_t d) {
       return record_.costs[d].kernel.samples() == 0;
     });
-    if (!never_warm.empty()) return outcome.tries < 8;
-    if (!outcome.team.single() || outcome.tries >= 4) return false;
-    return best_seconds_ < 1e-3 || (forecast_.profile().hardware(outcome.team.first()).cpu &&
-                                    outcome.seconds.value() < best_seconds_ + recompile_seconds);
+    if (!never_warm.empty()) return timing.tries < 8;
+    if (!timing.team.single() || timing.tries >= 4) return false;
+    return best_seconds_ < 1e-3 || (forecast_.profile().hardware(timing.team.first()).cpu &&
+                                    timing.seconds.value() < best_seconds_ + recompile_seconds);
   }
 
   /// The least that a team could take, if its members were measured while others slowed them.
@@ -272,8 +272,8 @@ class Chooser {
 
   /// The time since the team last ran has paid for what another try would lose.
   [[nodiscard]] bool due(Team team, int rivals) const {
-    const Outcome* outcome = record_.find(team);
-    const double idle = record_.clock - (outcome == nullptr ? 0 : outcome->last_at);
+    const TeamTiming* timing = record_.find(team);
+    const double idle = record_.clock - (timing == nullptr ? 0 : timing->last_at);
     const double earned = idle * trial_budget / rivals;
     if (earned < 0.05 * best_seconds_) return false;
     const double there_and_back =
@@ -281,7 +281,7 @@ class Chooser {
     double loss = forecast_.expected(team) - best_seconds_;
     if (may_win_when_warm(team, forecast_.expected(team))) loss *= 2;
     // However slow a newcomer is thought to be, its probe can be taken back.
-    if (outcome == nullptr && best_.within(team) && job_.repeatable && !job_.resident &&
+    if (timing == nullptr && best_.within(team) && job_.repeatable && !job_.resident &&
         !job_.deferred && best_seconds_ > probing_job_seconds)
       loss = std::min(loss, best_seconds_ / 4);
     return earned >= loss + there_and_back * usual_seconds_per_byte;

@@ -18,7 +18,7 @@ inline constexpr double recompile_seconds = 0.1;
 /// The longest that a piece waits for a busy core, or for memory to be pinned.
 inline constexpr double stall_seconds = 10e-3;
 /// A shorter piece is mostly overhead, and says nothing about its device's speed.
-inline constexpr double telling_piece_seconds = 8 * piece_overhead_seconds;
+inline constexpr double min_timed_piece_seconds = 8 * piece_overhead_seconds;
 /// Devices that speed a job up by less than this part are not worth any risk.
 inline constexpr double worthwhile_gain = 0.03;
 /// A team's launch that is shorter cannot afford several pieces for each device.

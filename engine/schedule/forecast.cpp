@@ -39,7 +39,8 @@ bool Forecast::trusted(std::size_t device) const {
 }
 
 bool Forecast::predictable(std::size_t device) const {
-  return trusted(device) && !record_->terrain.steep() && (familiar() || profile_.ignores_scalars());
+  return trusted(device) && !record_->cost_map.steep() &&
+         (familiar() || profile_.ignores_scalars());
 }
 
 double Forecast::solve(Team team, bool wait_for_busy) const {
@@ -65,10 +66,10 @@ double Forecast::scaled(double recorded_seconds) const {
 
 /// How far the best team fell short of the model. Without it, every untried team would look better.
 double Forecast::friction() const {
-  const Outcome* best = nullptr;
-  for (const Outcome& outcome : record_->outcomes) {
-    if (outcome.team.single() || outcome.seconds.samples() == 0) continue;
-    if (best == nullptr || outcome.seconds.value() < best->seconds.value()) best = &outcome;
+  const TeamTiming* best = nullptr;
+  for (const TeamTiming& timing : record_->team_timings) {
+    if (timing.team.single() || timing.seconds.samples() == 0) continue;
+    if (best == nullptr || timing.seconds.value() < best->seconds.value()) best = &timing;
   }
   if (best == nullptr) return 1;
   return std::max(scaled(best->seconds.value()) / modelled(best->team), 1.0);
@@ -76,12 +77,12 @@ double Forecast::friction() const {
 
 double Forecast::expected(Team team) const {
   const double wait = (team & busy_).empty() ? 0 : solve(team, true) - modelled(team);
-  const Outcome* outcome = record_->find(team);
+  const TeamTiming* timing = record_->find(team);
   // A team whose launches are all flagged cold is in the end judged by them.
-  if (outcome != nullptr && (outcome->seconds.samples() > 0 || outcome->tries >= 3))
-    return wait + scaled(outcome->seconds.value());
+  if (timing != nullptr && (timing->seconds.samples() > 0 || timing->tries >= 3))
+    return wait + scaled(timing->seconds.value());
   const double model = modelled(team) * (team.single() ? 1 : friction());
-  return wait + (outcome == nullptr ? model : std::min(model, scaled(outcome->seconds.value())));
+  return wait + (timing == nullptr ? model : std::min(model, scaled(timing->seconds.value())));
 }
 
 bool Forecast::could_help(std::size_t device, Team team) const {

@@ -12,12 +12,12 @@ constexpr double awaiting_piece_seconds = 0.05;
 }  // namespace
 
 Team Balancer::timed() const {
-  return (active() - benched_).where([&](std::size_t d) { return workers_[d].pace().known; });
+  return (active() - skipped_).where([&](std::size_t d) { return workers_[d].pace().known; });
 }
 
 double Balancer::capped(double units, double least) const {
-  return std::max(least,
-                  std::min(units, plan_.terrain.extent(shared_units().begin, units, job_.units)));
+  return std::max(
+      least, std::min(units, strategy_.cost_map.extent(shared_units().begin, units, job_.units)));
 }
 
 /// When the team would finish the units that anyone may run, after those that are its own.
@@ -36,9 +36,9 @@ void Balancer::update_outlook(double now) {
   outlook_ = team.empty() || done() ? now : finish_time(team, now);
 }
 
-Step Balancer::next(std::size_t device, double now) {
+Instruction Balancer::next(std::size_t device, double now) {
   const Worker& worker = workers_[device];
-  if (!(active() - benched_).has(device) || !wants(device) || !worker.has_room()) return {};
+  if (!(active() - skipped_).has(device) || !wants(device) || !worker.has_room()) return {};
 
   if (const auto own = static_cast<double>(backlog_.units(device)); own > 0)
     return hand_out(device, device, worker.streaming_units(own), now);
@@ -54,7 +54,7 @@ double Balancer::help(std::size_t device, Team others) const {
   if (workers_[device].doubted())
     pace.kernel = std::max(pace.kernel, workers_[device].pace().kernel);
   double sum = 0;
-  for (const std::size_t other : others - benched_ - Team::of(device)) {
+  for (const std::size_t other : others - skipped_ - Team::of(device)) {
     if (!pace.known) return never;
     const Worker& worker = workers_[other];
     Pace theirs = worker.usual_pace();
@@ -68,33 +68,34 @@ double Balancer::help(std::size_t device, Team others) const {
   return sum;
 }
 
-/// The next piece for a device that has no company worth making room for.
-Step Balancer::next_alone(std::size_t device, double now) {
+/// The next piece for a device when no other is worth leaving work for.
+Instruction Balancer::next_alone(std::size_t device, double now) {
   const Worker& worker = workers_[device];
   const Pace pace = worker.pace();
   double units = worker.streaming_units(static_cast<double>(backlog_.units(Backlog::anyone)));
   const auto last_at_most = [&](double seconds) {
     units = std::min(units, capped(seconds / pace.per_unit(), pace.fill));
   };
-  if (open_to_newcomers() && help(device, plan_.welcome & pending_) >= worthwhile_gain) {
+  if (open_to_newcomers() && help(device, strategy_.welcome & pending_) >= worthwhile_gain) {
     units = std::min(units, worker.ventured_units());
     last_at_most(awaiting_piece_seconds);
   }
   // Leaves work for the reserve to come back to.
   if (help(device, reserve_) >= worthwhile_gain || !(betters(device) & reserve_).empty()) {
-    const double whole = std::min(plan_.choice.reserve_seconds, plan_.expected_seconds);
+    const double whole = std::min(strategy_.choice.reserve_seconds, strategy_.expected_seconds);
     last_at_most(std::max(whole / 8, worker.predictable() ? brief_launch_seconds : 0));
     if (worker.first_time_alone()) {
       const auto all = static_cast<double>(job_.units);
-      const double telling = std::clamp(telling_piece_seconds / pace.per_unit(), all / 16, all / 4);
+      const double telling =
+          std::clamp(min_timed_piece_seconds / pace.per_unit(), all / 16, all / 4);
       units = std::min(units, std::max(pace.fill, telling));
     }
   }
   return hand_out(device, Backlog::anyone, units, now);
 }
 
-Step Balancer::hand_out(std::size_t device, std::size_t owner, double units, double now,
-                        bool probe) {
+Instruction Balancer::hand_out(std::size_t device, std::size_t owner, double units, double now,
+                               bool probe) {
   Worker& worker = workers_[device];
   std::uint64_t size = job_.units;
   if (job_.divisible) {
@@ -103,7 +104,7 @@ Step Balancer::hand_out(std::size_t device, std::size_t owner, double units, dou
     if (owner == Backlog::anyone && exposed(device))
       units = std::min(units, capped(worker.cautious_units(), pace.fill));
     // A CPU's cores take whole work-groups, so a part of a load takes as long as a full one.
-    const bool long_loads = worker.cpu() && pace.fill * pace.kernel > telling_piece_seconds;
+    const bool long_loads = worker.cpu() && pace.fill * pace.kernel > min_timed_piece_seconds;
     if (owner == Backlog::anyone && long_loads && units > pace.fill && units < never)
       units -= std::fmod(units, pace.fill);
     // A sliver left over would cost a whole piece's time.
@@ -114,7 +115,7 @@ Step Balancer::hand_out(std::size_t device, std::size_t owner, double units, dou
     probe = insured_ = true;
   const Piece piece{backlog_.take(owner, size), probe};
   worker.start(piece, density(piece.units), now);
-  return {.action = Step::Action::run, .piece = piece};
+  return {.action = Instruction::Action::run, .piece = piece};
 }
 
 double Balancer::roughness() const {
@@ -124,12 +125,12 @@ double Balancer::roughness() const {
 }
 
 /// About half of the device's share at a common finish; less where the work is uneven, since a
-/// piece that turns out dear must still end in time.
+/// piece that turns out expensive must still end in time.
 double Balancer::shared_piece_units(std::size_t device, double now) const {
   const Worker& worker = workers_[device];
   const Pace pace = worker.pace();
   const auto left = static_cast<double>(backlog_.units(Backlog::anyone));
-  // Another device's dear piece must not make this one's share look large.
+  // Another device's expensive piece must not make this one's share look large.
   const double finish =
       std::min(finish_time(timed(), now), finish_time(timed(), now, &Worker::usual_pace));
   const double per_unit = std::max(pace.per_unit(), worker.usual_pace().per_unit());
@@ -137,7 +138,7 @@ double Balancer::shared_piece_units(std::size_t device, double now) const {
 
   // Pieces of this length balance the cost of cutting them against the risk that one overruns the
   // finish, which matters the less, the less the others can do meanwhile.
-  const double rough = std::max(plan_.terrain.surveyed() ? 1.0 : 4.0, roughness());
+  const double rough = std::max(strategy_.cost_map.measured() ? 1.0 : 4.0, roughness());
   const double risk = std::clamp(rough - 1, 0.5, 16.0);
   const double others = help(device, active());
   const double lead = std::max(1.0, (1 + 1 / others) / 2);
@@ -147,13 +148,13 @@ double Balancer::shared_piece_units(std::size_t device, double now) const {
                 std::sqrt(25 * share_seconds * cut / risk)});
   const double least =
       std::max(2 * piece_overhead_seconds,
-               std::min(std::max(2 * cut, 2 * telling_piece_seconds), share_seconds));
+               std::min(std::max(2 * cut, 2 * min_timed_piece_seconds), share_seconds));
   double units = std::min(std::max(seconds, least) / per_unit,
                           worker.streaming_units(share_seconds / per_unit));
   // Cheap stretches are crossed in pieces that are still worth their overhead.
   const auto all = static_cast<double>(job_.units);
-  const double crossing =
-      plan_.terrain.extent(shared_units().begin, std::min(units, least / per_unit), job_.units);
+  const double crossing = strategy_.cost_map.extent(shared_units().begin,
+                                                    std::min(units, least / per_unit), job_.units);
   units = std::max(capped(units, pace.least_units()), std::min(crossing, all / 16));
   // Until its timings cover the grid, any one piece is a small part of a device's share.
   if (const double ventured = worker.ventured_units(); ventured < never) {
@@ -165,7 +166,7 @@ double Balancer::shared_piece_units(std::size_t device, double now) const {
 }
 
 /// The next piece for one of several devices that draw on the same units.
-Step Balancer::next_shared(std::size_t device, double now) {
+Instruction Balancer::next_shared(std::size_t device, double now) {
   const Worker& worker = workers_[device];
   const Pace pace = worker.pace();
   // Pieces that only queue behind a kernel are better kept for whoever is free first.

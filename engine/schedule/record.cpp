@@ -28,25 +28,25 @@ Key Key::of(const Job& job) {
   return {power_of_two(items), job.variant ^ (traffic << 56)};
 }
 
-const Outcome* Record::find(Team team) const {
-  const auto found = std::ranges::find(outcomes, team, &Outcome::team);
-  return found == outcomes.end() ? nullptr : &*found;
+const TeamTiming* Record::find(Team team) const {
+  const auto found = std::ranges::find(team_timings, team, &TeamTiming::team);
+  return found == team_timings.end() ? nullptr : &*found;
 }
 
 bool Record::has_timed(Team team) const {
-  const Outcome* outcome = find(team);
-  return outcome != nullptr && outcome->seconds.samples() > 0;
+  const TeamTiming* timing = find(team);
+  return timing != nullptr && timing->seconds.samples() > 0;
 }
 
-void Record::add_outcome(Team team, double seconds, bool cold, bool trial) {
-  auto outcome = std::ranges::find(outcomes, team, &Outcome::team);
-  if (outcome == outcomes.end()) {
-    if (outcomes.size() == max_outcomes)
-      outcomes.erase(std::ranges::min_element(outcomes, {}, &Outcome::last_at));
-    outcome = outcomes.insert(outcomes.end(), {.team = team});
+void Record::add_team_timing(Team team, double seconds, bool cold, bool trial) {
+  auto timing = std::ranges::find(team_timings, team, &TeamTiming::team);
+  if (timing == team_timings.end()) {
+    if (team_timings.size() == max_team_timings)
+      team_timings.erase(std::ranges::min_element(team_timings, {}, &TeamTiming::last_at));
+    timing = team_timings.insert(team_timings.end(), {.team = team});
   }
 
-  Estimate& estimate = outcome->seconds;
+  Estimate& estimate = timing->seconds;
   if (trial && estimate.samples() > 1 && seconds < estimate.value())
     estimate = Estimate(seconds, 2);  // Trials are too rare to wait for a second one.
   else if (cold)
@@ -57,15 +57,15 @@ void Record::add_outcome(Team team, double seconds, bool cold, bool trial) {
     estimate.add(seconds);
 
   const bool afresh = trial || estimate.samples() < 3;
-  outcome->lowest = afresh ? estimate.value() : std::min(outcome->lowest, estimate.value());
-  outcome->last_at = clock;
-  outcome->tries = std::min(outcome->tries + 1, 100U);
+  timing->lowest = afresh ? estimate.value() : std::min(timing->lowest, estimate.value());
+  timing->last_at = clock;
+  timing->tries = std::min(timing->tries + 1, 100U);
 }
 
 void Record::doubt(double factor) {
   for (Cost& cost : costs) cost.doubt(factor);
-  outcomes.clear();
-  terrain = {};
+  team_timings.clear();
+  cost_map = {};
 }
 
 double scale_launch(double seconds, double ratio) {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "schedule/cost.hpp"
-#include "schedule/terrain.hpp"
+#include "schedule/cost_map.hpp"
 
 namespace tandem::schedule {
 
@@ -20,7 +20,7 @@ struct Key {
 };
 
 /// How long whole launches took on one set of devices, which shows how they disturb each other.
-struct Outcome {
+struct TeamTiming {
   Team team;
   Estimate seconds;    ///< Scaled to `Record::items`.
   double lowest = 0;   ///< The best that `seconds` has been since the team was last on trial.
@@ -30,7 +30,7 @@ struct Outcome {
 
 /// All that is known about launches with one key.
 struct Record {
-  static constexpr std::size_t max_outcomes = 32;
+  static constexpr std::size_t max_team_timings = 32;
   static constexpr double first_clearing_budget = 0.25;
 
   Key key;
@@ -42,19 +42,20 @@ struct Record {
   Team last_team;
   /// The last launch's time, if it was a trial: its team's first in a row, or a faster one.
   double gaining_trial_seconds = 0;
-  Terrain terrain;
-  /// Resident jobs: time lost since the data last moved, and how many copies it must be worth.
+  CostMap cost_map;
+  /// Resident jobs: the time lost since the data last moved. The data moves again once that exceeds
+  /// `move_threshold` times the cost of moving it.
   double regret = 0;
-  double patience = 0.25;
+  double move_threshold = 0.25;
   std::vector<Cost> costs;  ///< By device.
-  std::vector<Outcome> outcomes;
+  std::vector<TeamTiming> team_timings;
   std::uint64_t used = 0;  ///< Orders the records of a profile by their last launch.
 
-  [[nodiscard]] const Outcome* find(Team team) const;
+  [[nodiscard]] const TeamTiming* find(Team team) const;
   /// The team has had a warm launch.
   [[nodiscard]] bool has_timed(Team team) const;
   /// Adds a launch's whole time. On `trial`, the team was run although another seemed better.
-  void add_outcome(Team team, double seconds, bool cold, bool trial);
+  void add_team_timing(Team team, double seconds, bool cold, bool trial);
   /// The kernel's cost has changed by about `factor`: all measurements become guesses.
   void doubt(double factor);
 };

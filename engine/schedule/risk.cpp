@@ -15,7 +15,8 @@ constexpr double blind_premium_seconds = 5e-3;
 /// specifications say, but not overturn it.
 Team Balancer::betters(std::size_t device) const {
   const Pace pace = workers_[device].usual_pace();
-  const Team others = plan_.choice.team | plan_.choice.reserve | members_ | plan_.welcome;
+  const Team others =
+      strategy_.choice.team | strategy_.choice.reserve | members_ | strategy_.welcome;
   return others.where([&](std::size_t other) {
     const Pace theirs = workers_[other].usual_pace();
     return guessed_lead(other, device) > 1.5 ||
@@ -24,7 +25,7 @@ Team Balancer::betters(std::size_t device) const {
   });
 }
 
-/// One piece of dear work could take it longer than the whole job takes others.
+/// One piece of expensive work could take it longer than the whole job takes others.
 bool Balancer::exposed(std::size_t device) const {
   return !workers_[device].predictable() && !exclusive() &&
          !(betters(device) & (members_ | reserve_ | pending_)).empty();
@@ -34,9 +35,9 @@ bool Balancer::exposed(std::size_t device) const {
 /// one yet to take over, it spends only a little on copying for them.
 bool Balancer::insured(std::size_t device, double now) const {
   if (!job_.repeatable || !exposed(device)) return false;
-  const bool blind = plan_.expected_seconds == 0;
+  const bool blind = strategy_.expected_seconds == 0;
   if (steep() || (blind && !(betters(device) & active()).empty())) return true;
-  const double premium = std::max(worthwhile_gain * std::max(now, plan_.expected_seconds),
+  const double premium = std::max(worthwhile_gain * std::max(now, strategy_.expected_seconds),
                                   blind ? blind_premium_seconds : 0);
   return workers_[device].copying_seconds() < premium;
 }
@@ -44,12 +45,13 @@ bool Balancer::insured(std::size_t device, double now) const {
 /// It was tried alone in case it had only stalled, and is too slow for that. Short pieces are
 /// mostly overhead, so they have to be far too slow.
 bool Balancer::failed_to_clear(std::size_t device) const {
-  if (!plan_.choice.clearing || !plan_.choice.team.has(device) || given_up_ == 0) return false;
+  if (!strategy_.choice.clearing || !strategy_.choice.team.has(device) || given_up_ == 0)
+    return false;
   const Worker& worker = workers_[device];
   const bool warm = worker.warm().pieces > 0;
   const Tally& timed = warm ? worker.warm() : worker.bounding();
   return timed.pieces > 0 &&
-         timed.seconds_per_item() * items() > (warm ? 1.5 : 8) * plan_.choice.reserve_seconds;
+         timed.seconds_per_item() * items() > (warm ? 1.5 : 8) * strategy_.choice.reserve_seconds;
 }
 
 /// Whether a device that is still being measured should get no more for now. Beside one that far
@@ -59,7 +61,7 @@ bool Balancer::negligible(std::size_t device) const {
   const Worker& worker = workers_[device];
   if (failed_to_clear(device) && !(active() - Team::of(device)).empty()) return true;
   if (!worker.doubted() || worker.finished_pieces() == 0) return false;
-  const bool early = plan_.expected_seconds == 0 && finished_units_ < job_.units / 4;
+  const bool early = strategy_.expected_seconds == 0 && finished_units_ < job_.units / 4;
   const bool measured = worker.finished_pieces() > 1 || steep();
   const auto overshadows = [&](std::size_t other) {
     return guessed_lead(other, device) * worthwhile_gain > 2 &&
@@ -70,7 +72,7 @@ bool Balancer::negligible(std::size_t device) const {
 
 /// With nothing left to hand out, a probe is taken back if it is due later than redoing it would
 /// end, or has overrun by twice as long as that takes.
-Step Balancer::take_back_or_wait(std::size_t device, double now) const {
+Instruction Balancer::take_back_or_wait(std::size_t device, double now) const {
   const Worker& worker = workers_[device];
   if (!worker.idle() || !worker.pace().known) return {};
   const auto seconds_for = [&](Range range) {
@@ -78,7 +80,7 @@ Step Balancer::take_back_or_wait(std::size_t device, double now) const {
     return pace.piece_seconds(static_cast<double>(range.size()));
   };
 
-  Step step;
+  Instruction step;
   for (const std::size_t other : active()) {
     const Worker& late = workers_[other];
     if (!late.on_probe()) continue;
@@ -91,7 +93,7 @@ Step Balancer::take_back_or_wait(std::size_t device, double now) const {
     const double due = late.unproven() ? late.flights().front().since : late.due();
     const double limit = due + 2 * redo;
     if (now >= limit || due > now + 2 * redo)
-      return {.action = Step::Action::take_back, .other = other};
+      return {.action = Instruction::Action::take_back, .other = other};
     step.until = std::min(step.until, limit);
   }
   return step;
@@ -111,9 +113,10 @@ double Balancer::handed_out() const {
 double Balancer::review_reserve(double now) {
   if (reserve_.empty()) return never;
   const double part = handed_out();
-  const double limit = plan_.choice.reserve_seconds * (0.2 + 1.3 * part);
+  const double limit = strategy_.choice.reserve_seconds * (0.2 + 1.3 * part);
   if (now < limit) return limit;
-  if (part < 1) given_up_ = std::max(plan_.expected_seconds, 1.25 * plan_.choice.reserve_seconds);
+  if (part < 1)
+    given_up_ = std::max(strategy_.expected_seconds, 1.25 * strategy_.choice.reserve_seconds);
   members_ = members_ | std::exchange(reserve_, {});
   return never;
 }

@@ -130,9 +130,9 @@ Team holders(const Shares& shares) {
   return team;
 }
 
-Placement place_resident(const Forecast& forecast, const Choice& choice, Team usable) {
+Partition partition_resident(const Forecast& forecast, const Choice& choice, Team usable) {
   const Job& job = forecast.job();
-  Placement stay{.shares = held_shares(job, usable)};
+  Partition stay{.shares = held_shares(job, usable)};
   const Team team = holders(stay.shares);
   if (team.single() && team == choice.team) return stay;
 
@@ -150,12 +150,13 @@ Placement place_resident(const Forecast& forecast, const Choice& choice, Team us
                           slowest_share_seconds(forecast, stay.shares));
   const double seconds = forecast.expected(team) / stay.balance;
   const bool exploring = choice.team != team && (choice.trial || !choice.probing.empty());
-  const double gain = exploring ? seconds * hoped_gain(forecast, team, choice.team) : seconds - forecast.expected(choice.team);
+  const double gain = exploring ? seconds * hoped_gain(forecast, team, choice.team)
+                                : seconds - forecast.expected(choice.team);
   if (gain < 0.025 * seconds) return stay;
 
   // A move also disturbs its launch, and that keeps noise from shifting a boundary.
   const Record& record = forecast.record();
-  if (record.regret > 0 && record.regret >= (copy + seconds / 2) * record.patience)
+  if (record.regret > 0 && record.regret >= (copy + seconds / 2) * record.move_threshold)
     return {.shares = std::move(target), .moves = true};
   stay.regret = gain;
   return stay;

@@ -19,7 +19,7 @@ using Shares = std::vector<Range>;
 [[nodiscard]] Team holders(const Shares& shares);
 
 /// Where the data of a resident job goes for one launch.
-struct Placement {
+struct Partition {
   Shares shares;
   bool moves = false;  ///< Data that devices hold goes to others.
   double regret = 0;   ///< What this launch loses by leaving the data where it is.
@@ -27,6 +27,7 @@ struct Placement {
 };
 
 /// Leaves the data where it is, until the time lost that way repays moving it to `choice`.
-[[nodiscard]] Placement place_resident(const Forecast& forecast, const Choice& choice, Team usable);
+[[nodiscard]] Partition partition_resident(const Forecast& forecast, const Choice& choice,
+                                           Team usable);
 
 }  // namespace tandem::schedule

@@ -1,7 +1,7 @@
 // A profile as text. After the version line, each line is a word and its fields:
 //   device SHORTEST_PIECE "KEY"
 //   record SIZE_CLASS VARIANT ITEMS CLOCK              oldest first
-//   terrain COUNT COST...
+//   terrain COUNT COST...                              the cost map
 //   cost DEVICE EVIDENCE KERNEL UPLOAD DOWNLOAD FIXED
 //   team SECONDS SAMPLES LAST_AT TRIES COUNT DEVICE...
 //   end
@@ -40,7 +40,7 @@ class StoredProfile {
       else if (word == "record")
         read_record();
       else if (word == "terrain" && !records.empty())
-        read_terrain();
+        read_cost_map();
       else if (word == "cost" && !records.empty())
         read_cost();
       else if (word == "team" && !records.empty())
@@ -101,13 +101,13 @@ class StoredProfile {
     require(record.items >= 1);
   }
 
-  void read_terrain() {
-    std::vector<double> costs(number(Terrain::max_stretches));
+  void read_cost_map() {
+    std::vector<double> costs(number(CostMap::max_stretches));
     for (double& cost : costs) {
       cost = amount();
       require(cost > 1e-9);
     }
-    if (in_) records.back().terrain = Terrain(costs);
+    if (in_) records.back().cost_map = CostMap(costs);
   }
 
   void read_cost() {
@@ -121,19 +121,19 @@ class StoredProfile {
   }
 
   void read_team() {
-    Outcome outcome{.seconds = Estimate{amount(), number(3U)}};
-    outcome.lowest = outcome.seconds.value();
-    outcome.last_at = amount();
-    outcome.tries = number(100U);
+    TeamTiming timing{.seconds = Estimate{amount(), number(3U)}};
+    timing.lowest = timing.seconds.value();
+    timing.last_at = amount();
+    timing.tries = number(100U);
     bool present = true;
     for (std::size_t left = number(max_devices); left > 0; --left) {
       const auto device = position();
-      if (device) outcome.team.add(*device);
+      if (device) timing.team.add(*device);
       present = present && device.has_value();
     }
-    std::vector<Outcome>& outcomes = records.back().outcomes;
-    require(outcome.seconds.known() && outcomes.size() < Record::max_outcomes);
-    if (present && !outcome.team.empty()) outcomes.push_back(outcome);
+    std::vector<TeamTiming>& team_timings = records.back().team_timings;
+    require(timing.seconds.known() && team_timings.size() < Record::max_team_timings);
+    if (present && !timing.team.empty()) team_timings.push_back(timing);
   }
 
   const std::vector<Hardware>& devices_;
@@ -145,8 +145,8 @@ class StoredProfile {
 std::string record_text(const Record& record) {
   std::string text = fmt::format("record {} {} {:.6g} {:.6g}\n", record.key.size_class,
                                  record.key.variant, record.items, record.clock);
-  if (record.terrain.surveyed()) {
-    const std::vector<double> costs = record.terrain.costs();
+  if (record.cost_map.measured()) {
+    const std::vector<double> costs = record.cost_map.costs();
     text += fmt::format("terrain {}", costs.size());
     for (const double cost : costs) text += fmt::format(" {:.3g}", cost);
     text += '\n';
@@ -158,11 +158,10 @@ std::string record_text(const Record& record) {
                         cost.kernel.value(), cost.upload.value(), cost.download.value(),
                         cost.fixed.value());
   }
-  for (const Outcome& outcome : record.outcomes) {
-    text +=
-        fmt::format("team {:.4g} {} {:.6g} {} {}", outcome.seconds.value(),
-                    outcome.seconds.samples(), outcome.last_at, outcome.tries, outcome.team.size());
-    for (const std::size_t device : outcome.team) text += fmt::format(" {}", device);
+  for (const TeamTiming& timing : record.team_timings) {
+    text += fmt::format("team {:.4g} {} {:.6g} {} {}", timing.seconds.value(),
+                        timing.seconds.samples(), timing.last_at, timing.tries, timing.team.size());
+    for (const std::size_t device : timing.team) text += fmt::format(" {}", device);
     text += '\n';
   }
   return text;

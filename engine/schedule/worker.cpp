@@ -17,26 +17,26 @@ constexpr double short_stream_seconds = 8e-3;
 
 }  // namespace
 
-Worker::Worker(const Forecast& forecast, const Plan& plan, std::size_t device)
+Worker::Worker(const Forecast& forecast, const Strategy& strategy, std::size_t device)
     : index_(device),
       device_(forecast.job().devices[device]),
       job_units_(forecast.units()),
       items_per_unit_(forecast.job().items_per_unit),
       pace_(forecast.pace(device)),
       peak_kernel_(pace_.known ? pace_.kernel : 0),
-      fixed_bytes_(plan.choice.team.single() ? device_.fixed_bytes_alone
-                                             : device_.fixed_bytes_shared),
-      fixed_seconds_(plan.choice.team.single() ? pace_.fixed_alone : pace_.fixed_shared),
+      fixed_bytes_(strategy.choice.team.single() ? device_.fixed_bytes_alone
+                                                 : device_.fixed_bytes_shared),
+      fixed_seconds_(strategy.choice.team.single() ? pace_.fixed_alone : pace_.fixed_shared),
       speed_guess_(std::max(forecast.profile().hardware(device).speed_guess, 1e-9)),
       discrete_(forecast.profile().hardware(device).discrete),
       cpu_(forecast.profile().hardware(device).cpu),
-      fixed_split_(plan.fixed),
-      has_share_(!plan.placement.shares.empty()),
+      fixed_split_(strategy.fixed),
+      has_share_(!strategy.partition.shares.empty()),
       divisible_(forecast.job().divisible),
-      doubted_(!forecast.trusted(device) || plan.choice.probing.has(device)),
+      doubted_(!forecast.trusted(device) || strategy.choice.probing.has(device)),
       predictable_(!doubted_ && forecast.predictable(device)),
-      first_time_alone_(cpu_ && plan.choice.trial && plan.choice.team == Team::of(device) &&
-                        !forecast.record().has_timed(plan.choice.team)),
+      first_time_alone_(cpu_ && strategy.choice.trial && strategy.choice.team == Team::of(device) &&
+                        !forecast.record().has_timed(strategy.choice.team)),
       max_units_(std::max<std::uint64_t>(device_.max_units, 1)) {
   if (!doubted_) usual_kernel_ = pace_.kernel;
   if (forecast.job().watched)
@@ -44,7 +44,7 @@ Worker::Worker(const Forecast& forecast, const Plan& plan, std::size_t device)
   else if (!cpu_)
     longest_piece_seconds_ = watchdog_piece_seconds;
 
-  if (forecast.trusted(device) && plan.familiar && !forecast.record().costs[device].inherited)
+  if (forecast.trusted(device) && strategy.familiar && !forecast.record().costs[device].inherited)
     blind_seconds_ = never;
   else if (forecast.trusted(device) && forecast.profile().ignores_scalars())
     blind_seconds_ = 15 * harmless_seconds;
@@ -124,7 +124,7 @@ double Worker::ventured_units() const {
 }
 
 double Worker::cautious_units() const {
-  const double most = std::max(job_units_ / 64, telling_piece_seconds / pace_.per_unit());
+  const double most = std::max(job_units_ / 64, min_timed_piece_seconds / pace_.per_unit());
   return std::max(pace_.fill, doubted_ ? std::min(3 * finished_, most) : most);
 }
 
@@ -213,7 +213,7 @@ void Worker::follow(const Tally& sample, double units, bool cold) {
       rate += weight * (seconds / amount - rate);
   };
   const double latest = sample.seconds_per_item() * items_per_unit_;
-  // Company may have slowed it a hundredfold, so good news counts even from a short piece.
+  // Other devices may have slowed it a hundredfold, so good news counts even from a short piece.
   const double uncrowded = std::max(latest, pace_.kernel / 8);
   blend(pace_.kernel, sample.kernel_seconds, sample.items / items_per_unit_);
   if (first_time_alone_) pace_.kernel = std::min(pace_.kernel, uncrowded);
@@ -241,12 +241,13 @@ std::optional<Reading> Worker::observe(Piece piece, const Timing& timing, double
   if (timing.kernel_seconds <= 0) return {};
   shortest_piece_ = std::min(shortest_piece_, timing.kernel_seconds);
 
-  // Overhead can make cheap work look dear. Beside longer transfers, it can also look too cheap.
+  // Overhead can make cheap work look expensive. Beside longer transfers, it can also look too
+  // cheap.
   const double most = std::max(timing.kernel_seconds, transfers) / std::max(units, pace_.fill);
   cheapest_ = std::min(cheapest_, most / density);
   // After a GPU's first piece, its one-off work is in the transfers.
   if ((cold && (cpu_ || finished_pieces() == 1)) ||
-      timing.kernel_seconds < std::max(telling_piece_seconds, transfers))
+      timing.kernel_seconds < std::max(min_timed_piece_seconds, transfers))
     return Reading{index_, piece.units, most, Reading::Kind::at_most};
   const double cost = sample.seconds_per_item() * items_per_unit_;
   compared_seconds_ += sample.kernel_seconds;

@@ -1,7 +1,7 @@
 #pragma once
 #include <optional>
 
-#include "schedule/plan.hpp"
+#include "schedule/strategy.hpp"
 
 namespace tandem::schedule {
 
@@ -12,10 +12,10 @@ class Worker {
   struct Flight {
     Piece piece;
     double since = 0;    ///< When it was handed out, or became the oldest.
-    double density = 1;  ///< As the terrain has it.
+    double density = 1;  ///< According to the cost map.
   };
 
-  Worker(const Forecast& forecast, const Plan& plan, std::size_t device);
+  Worker(const Forecast& forecast, const Strategy& strategy, std::size_t device);
 
   [[nodiscard]] Pace pace() const { return pace_; }
   [[nodiscard]] bool discrete() const { return discrete_; }
@@ -29,10 +29,10 @@ class Worker {
   [[nodiscard]] bool on_probe() const;
   /// Until a first timing arrives, a device of unknown speed has room for only one piece.
   [[nodiscard]] bool has_room() const;
-  /// Earlier launches have not settled its speed.
+  /// Earlier launches have not established its speed.
   [[nodiscard]] bool doubted() const { return doubted_; }
   [[nodiscard]] bool predictable() const { return predictable_; }
-  /// A CPU on trial, which has so far been timed only in company.
+  /// A CPU on trial, which has so far been timed only beside other devices.
   [[nodiscard]] bool first_time_alone() const { return first_time_alone_; }
   /// Its speed is in doubt, and this launch has not yet given a warm timing.
   [[nodiscard]] bool unproven() const { return doubted_ && warm_.pieces == 0; }
@@ -56,7 +56,7 @@ class Worker {
   [[nodiscard]] double safe_units() const;
   /// The largest piece to venture when only the timings of this launch can be relied on.
   [[nodiscard]] double ventured_units() const;
-  /// The largest piece for a device that would take very long over work that turned out dear.
+  /// The largest piece for a device that would take very long over work that turned out expensive.
   [[nodiscard]] double cautious_units() const;
   /// The piece that best overlaps the stages, if `left` units remain for this device.
   [[nodiscard]] double streaming_units(double left) const;

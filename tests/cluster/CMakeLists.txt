@@ -1,7 +1,7 @@
 add_library(cluster_simulator STATIC simulation.cpp)
-target_link_libraries(cluster_simulator PUBLIC tandem_simulator tandem_dealing)
+target_link_libraries(cluster_simulator PUBLIC tandem_simulator tandem_rank_schedule)
 
-tandem_test(cluster_schedule_test SOURCES allotment_test.cpp dealer_test.cpp
+tandem_test(cluster_schedule_test SOURCES rank_devices_test.cpp rank_scheduler_test.cpp
             LIBRARIES cluster_simulator)
 
 add_executable(cluster_tests launch_test.cpp distributed_test.cpp sequence_test.cpp

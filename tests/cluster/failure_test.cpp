@@ -134,13 +134,13 @@ TEST_F(Failures, ARankWithNoMemoryForItsPartIsAnErrorOnAllAndLosesNoData) {
   const RunOptions on_last{.device = ranks - 1};
 
   out_of_pages = last;
-  const std::string dealing = message_of<Error>(
+  const std::string scheduling = message_of<Error>(
       [&] { cluster.run(smear, on_last, Grid{n}, in(from), out(to).per_item()); });
   const std::string moving = message_of<Error>(
       [&] { cluster.run(bumping, on_last, Grid{n}, inout(spread).per_item(), 0); });
   out_of_pages = false;
 
-  EXPECT_THAT(dealing, AllOf(HasSubstr(last_rank), HasSubstr("out of memory")));
+  EXPECT_THAT(scheduling, AllOf(HasSubstr(last_rank), HasSubstr("out of memory")));
   EXPECT_THAT(moving, AllOf(HasSubstr(last_rank), HasSubstr("memory")));
   EXPECT_TRUE(same(spread, counting(n)));
 }

@@ -1,5 +1,5 @@
-#include "cluster/account.hpp"
 #include "cluster/fixture.hpp"
+#include "cluster/launch_report.hpp"
 #include "memory/clock.hpp"
 
 namespace tandem::test {
@@ -12,12 +12,13 @@ class Reports : public OnCluster {
     const Grid grid{n};
     const std::vector<Argument> arguments{from, to};
     const cluster::Call call{cluster.state(), smear, options, grid, arguments};
-    const cluster::Plan plan(call);
+    const cluster::RootPlan plan(call);
     Report report = open_report(call, plan, 0);
-    cluster::Spending spending;
-    spending.engine_seconds.resize(ranks);
-    report.devices[1].busy_seconds = spending.engine_seconds[1].at(static_cast<int>(limit)) = 1e12;
-    close_report(report, call, plan, spending);
+    cluster::TimeSpent time_spent;
+    time_spent.engine_seconds.resize(ranks);
+    report.devices[1].busy_seconds = time_spent.engine_seconds[1].at(static_cast<int>(limit)) =
+        1e12;
+    close_report(report, call, plan, time_spent);
     EXPECT_EQ(report.limit, limit);
     return report.advice;
   }

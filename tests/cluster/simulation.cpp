@@ -12,9 +12,9 @@ namespace {
 
 /// A mid-sized GPU's, whatever the rank's speed.
 constexpr double rank_width = 64 * 2048;
-/// To agree, settle twice, fetch, and broadcast a length and a packet twice.
+/// To agree, check for failures twice, fetch, and broadcast a length and a packet twice.
 constexpr double collectives_per_launch = 8;
-/// Of the script and the report, which both go to every rank.
+/// Of the operands and the report, which both go to every rank.
 constexpr double broadcast_bytes_per_rank = 200;
 
 /// Something that does one thing at a time.
@@ -29,7 +29,7 @@ struct Resource {
 
 /// A piece's answer, or after that its results, reaching the root.
 struct Campaign::Arrival {
-  cluster::Dealer::Deal deal;
+  cluster::RankScheduler::RankPiece piece;
   schedule::Timing timing;
   bool results = false;
 };
@@ -39,7 +39,7 @@ Campaign::Campaign(Site of_site, const Work& work, bool distributed, double halo
       work_(work),
       halo_bytes_(halo_bytes),
       workload_{.items_per_unit = work.items_per_unit},
-      knowledge_(std::vector(site.speeds.size(), rank_width)) {
+      rank_profile_(std::vector(site.speeds.size(), rank_width)) {
   const double bytes = (work.bytes_in + work.bytes_out) * work.items_per_unit;
   if (!distributed) {
     workload_.bytes_in_per_unit = bytes;  // An output's old values travel too.
@@ -59,18 +59,18 @@ double Campaign::ideal_seconds() const {
 
 double Campaign::run() {
   workload_.split = split;
-  cluster::Dealer dealer(knowledge_, workload_, {0, work_.units});
-  const double moving = move_boundaries(dealer);
-  const double dealing = deal_all(dealer, /*cold=*/moving > 0);
-  dealer.teach(dealing);
-  return keeping_step() + moving + 2 * halo_bytes_ / site.bytes_per_second + dealing;
+  cluster::RankScheduler scheduler(rank_profile_, workload_, {0, work_.units});
+  const double moving = move_boundaries(scheduler);
+  const double scheduling = run_pieces(scheduler, /*cold=*/moving > 0);
+  scheduler.update_profile(scheduling);
+  return keeping_step() + moving + 2 * halo_bytes_ / site.bytes_per_second + scheduling;
 }
 
-double Campaign::move_boundaries(const cluster::Dealer& dealer) {
+double Campaign::move_boundaries(const cluster::RankScheduler& scheduler) {
   std::uint64_t most = 0;
   std::uint64_t begin = 0;
   for (std::size_t rank = 0; rank < workload_.held.size(); ++rank) {
-    const Range share{begin, begin + dealer.share(rank).size()};
+    const Range share{begin, begin + scheduler.share(rank).size()};
     const Range held = std::exchange(workload_.held[rank], share);
     const std::uint64_t kept = std::clamp(held.end, share.begin, share.end) -
                                std::clamp(held.begin, share.begin, share.end);
@@ -87,45 +87,45 @@ double Campaign::keeping_step() const {
                  ranks * broadcast_bytes_per_rank / site.bytes_per_second);
 }
 
-double Campaign::deal_all(cluster::Dealer& dealer, bool cold) {
+double Campaign::run_pieces(cluster::RankScheduler& scheduler, bool cold) {
   const std::size_t ranks = site.speeds.size();
   Resource thread;  // The root's, as are the two ways of its link.
   Resource outward;
   Resource inward;
   std::vector<Resource> engines(ranks);
   std::multimap<double, Arrival> arrivals;
-  std::map<std::uint64_t, std::uint64_t> dealt;
+  std::map<std::uint64_t, std::uint64_t> handed_out;
   units.assign(ranks, 0);
-  const auto wire_seconds = [&](cluster::Dealer::Deal deal, double bytes_per_unit) {
-    return static_cast<double>(deal.units.size()) * bytes_per_unit / site.bytes_per_second;
+  const auto wire_seconds = [&](cluster::RankScheduler::RankPiece piece, double bytes_per_unit) {
+    return static_cast<double>(piece.units.size()) * bytes_per_unit / site.bytes_per_second;
   };
 
-  const auto send = [&](cluster::Dealer::Deal deal, double now) {
-    Arrival arrival{deal, {.cold = cold}};
-    const bool remote = deal.rank != 0;
+  const auto send = [&](cluster::RankScheduler::RankPiece piece, double now) {
+    Arrival arrival{piece, {.cold = cold}};
+    const bool remote = piece.rank != 0;
     const double decision = workload_.held.empty() ? site.decision_seconds : site.share_seconds;
     double ready = thread.use(now, decision + (remote ? site.message_seconds : 0));
     if (remote && workload_.bytes_in_per_unit > 0) {
-      arrival.timing.upload_seconds = wire_seconds(deal, workload_.bytes_in_per_unit);
+      arrival.timing.upload_seconds = wire_seconds(piece, workload_.bytes_in_per_unit);
       ready = outward.use(ready, arrival.timing.upload_seconds) + site.oversleep_seconds;
       arrival.timing.upload_seconds += site.oversleep_seconds;
     }
-    const double items = std::max(work_.weight(deal.units) * work_.items_per_unit, rank_width);
+    const double items = std::max(work_.weight(piece.units) * work_.items_per_unit, rank_width);
     arrival.timing.kernel_seconds =
-        site.launch_seconds + items * work_.cost / site.speeds[deal.rank] *
+        site.launch_seconds + items * work_.cost / site.speeds[piece.rank] *
                                   (1 + random_.uniform(-site.noise, site.noise));
     const double latency = remote ? site.latency : 0;
     arrivals.emplace(
-        engines[deal.rank].use(ready + latency, arrival.timing.kernel_seconds) + latency, arrival);
-    dealt[deal.units.begin] = deal.units.end;
-    units[deal.rank] += deal.units.size();
+        engines[piece.rank].use(ready + latency, arrival.timing.kernel_seconds) + latency, arrival);
+    handed_out[piece.units.begin] = piece.units.end;
+    units[piece.rank] += piece.units.size();
   };
 
   double now = 0;
-  while (!dealer.done()) {
-    std::vector<cluster::Dealer::Deal> deals;
-    const double next_look = dealer.deal(now, deals);
-    for (const cluster::Dealer::Deal deal : deals) send(deal, now);
+  while (!scheduler.done()) {
+    std::vector<cluster::RankScheduler::RankPiece> pieces;
+    const double next_look = scheduler.hand_out(now, pieces);
+    for (const cluster::RankScheduler::RankPiece piece : pieces) send(piece, now);
     if (arrivals.empty() || next_look < arrivals.begin()->first) {
       if (next_look == never) throw std::logic_error("Units are left, and nobody is at work.");
       now = std::max(now, next_look) + 1e-9;
@@ -134,21 +134,21 @@ double Campaign::deal_all(cluster::Dealer& dealer, bool cold) {
     const auto event = arrivals.extract(arrivals.begin());
     Arrival arrival = event.mapped();
     now = std::max(now, event.key());
-    const bool remote = arrival.deal.rank != 0;
+    const bool remote = arrival.piece.rank != 0;
     if (!arrival.results) now = thread.use(now, remote ? site.message_seconds : 0);
     if (!arrival.results && remote && workload_.bytes_out_per_unit > 0) {
-      arrival.timing.download_seconds = wire_seconds(arrival.deal, workload_.bytes_out_per_unit);
+      arrival.timing.download_seconds = wire_seconds(arrival.piece, workload_.bytes_out_per_unit);
       arrival.results = true;
       arrivals.emplace(inward.use(now, arrival.timing.download_seconds), arrival);
     } else {
-      dealer.finished(arrival.deal, arrival.timing, now);
+      scheduler.finished(arrival.piece, arrival.timing, now);
     }
   }
 
   std::uint64_t covered = 0;
-  for (const auto& [begin, end] : dealt) covered = begin == covered ? end : 0;
+  for (const auto& [begin, end] : handed_out) covered = begin == covered ? end : 0;
   if (covered != work_.units || std::reduce(units.begin(), units.end()) != work_.units) {
-    throw std::logic_error("Some units were not dealt exactly once.");
+    throw std::logic_error("Some units were not handed out exactly once.");
   }
   // The last order to each rank, and its last reply.
   return thread.use(now, 2 * static_cast<double>(ranks - 1) * site.message_seconds) +

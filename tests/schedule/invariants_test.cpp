@@ -63,7 +63,7 @@ class UnrulyEngine {
       if (testing::Test::HasFailure()) return;
     }
     EXPECT_EQ(std::ranges::count(finisher_, nobody), 0);
-    balancer_.teach(profile_, now_);
+    balancer_.update_profile(profile_, now_);
   }
 
  private:
@@ -100,7 +100,7 @@ class UnrulyEngine {
 
   void ask(std::size_t device) {
     if (!balancer_.wants(device)) return;
-    const Step step = balancer_.next(device, now_);
+    const Instruction step = balancer_.next(device, now_);
     if (step.action == Action::take_back) {
       ASSERT_FALSE(flights_[step.other].empty());
       ASSERT_TRUE(std::ranges::all_of(flights_[step.other], &Piece::probe));

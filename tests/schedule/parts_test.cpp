@@ -52,25 +52,26 @@ TEST(ProportionalShares, CoverTheLargestCountWithExtremeWeights) {
   for (const Range share : shares) EXPECT_NEAR(static_cast<double>(share.size()), 0x1p64 / 3, 1e4);
 }
 
-TEST(Terrain, MeasuresAndCutsByCost) {
-  const schedule::Terrain terrain({1, 1, 5, 1});
+TEST(CostMap, MeasuresAndCutsByCost) {
+  const schedule::CostMap cost_map({1, 1, 5, 1});
 
-  EXPECT_DOUBLE_EQ(terrain.density({0, 200}, 400), 0.5);
-  EXPECT_DOUBLE_EQ(terrain.density({200, 300}, 400), 2.5);
-  EXPECT_DOUBLE_EQ(terrain.extent(100, 175, 400), 150);
+  EXPECT_DOUBLE_EQ(cost_map.density({0, 200}, 400), 0.5);
+  EXPECT_DOUBLE_EQ(cost_map.density({200, 300}, 400), 2.5);
+  EXPECT_DOUBLE_EQ(cost_map.extent(100, 175, 400), 150);
 }
 
-TEST(Terrain, TellsASlowDeviceFromDearWork) {
-  const auto survey = [](double dear) {
+TEST(CostMap, TellsASlowDeviceFromDearWork) {
+  const auto measure = [](double expensive) {
     std::vector<schedule::Reading> readings;
     readings.reserve(32);
     for (std::uint64_t i = 0; i < 32; ++i)
-      readings.push_back({i % 2, {i * 8, i * 8 + 8}, (i % 2 == 0 ? 1 : 20) * (i < 24 ? 1 : dear)});
-    return schedule::Terrain().resurveyed(readings, 256);
+      readings.push_back(
+          {i % 2, {i * 8, i * 8 + 8}, (i % 2 == 0 ? 1 : 20) * (i < 24 ? 1 : expensive)});
+    return schedule::CostMap().updated(readings, 256);
   };
 
-  EXPECT_TRUE(survey(1).surveyed() && survey(1).flat());
-  EXPECT_NEAR(survey(10).density({192, 256}, 256) / survey(10).density({0, 192}, 256), 10, 1e-6);
+  EXPECT_TRUE(measure(1).measured() && measure(1).flat());
+  EXPECT_NEAR(measure(10).density({192, 256}, 256) / measure(10).density({0, 192}, 256), 10, 1e-6);
 }
 
 TEST(Simulator, OverlapsTheStagesOfADiscreteDevice) {

@@ -44,7 +44,7 @@ TEST(Pieces, ALoneCpuTakesEverythingAtOnce) {
   EXPECT_EQ(session.run(lasting(100)).devices[0].pieces, 1U);
 }
 
-TEST(Pieces, ACpuInCompanyTakesWholeLoadsWhereEachIsLong) {
+TEST(Pieces, ACpuInATeamTakesWholeLoadsWhereEachIsLong) {
   const Device cores{.fill_units = 300, .cpu = true};
   Session session({.devices = {cores, cores}});
   const Work work = lasting(1);
@@ -137,7 +137,7 @@ TEST(Probes, CannotHoldUpTheFinish) {
   EXPECT_TRUE(Balancer(lasting(0.1).job(machine), session.profile).alone());
 }
 
-TEST(Probes, StillTeachWhenTheyFinishAfterTheLaunch) {
+TEST(Probes, StillReachTheProfileWhenTheyFinishAfterTheLaunch) {
   const Machine machine = cards({1, 1});
   Profile profile(machine.hardware());
   const Job job = Work{}.job(machine);
@@ -147,10 +147,10 @@ TEST(Probes, StillTeachWhenTheyFinishAfterTheLaunch) {
   ASSERT_EQ(balancer.next(0, 1).action, Action::take_back);
   balancer.dropped(1, 1);
   drain(balancer, 0, 1e-7, 1);
-  balancer.teach(profile, 1);
+  balancer.update_profile(profile, 1);
 
   balancer.finished(1, probe, {.kernel_seconds = 16}, 16);
-  balancer.teach_late(profile, 1);
+  balancer.add_late_probe(profile, 1);
 
   EXPECT_NEAR(schedule::Forecast(job, profile).pace(1).kernel, 1, 0.01);
 }
@@ -164,7 +164,7 @@ TEST(Probes, AreGivenUpForADeviceThatNeverAsksInTime) {
   for (; calls < 20 && !Balancer(job, profile).alone(); ++calls) {
     Balancer balancer(job, profile);
     drain(balancer, 0);
-    balancer.teach(profile, 0.007);
+    balancer.update_profile(profile, 0.007);
   }
 
   EXPECT_LT(calls, 10);

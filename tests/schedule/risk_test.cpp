@@ -28,7 +28,7 @@ TEST(Risk, AGpuThatWorksAloneGetsThePiecesOfAnEngineOfItsOwn) {
   EXPECT_EQ(result.devices[gpu].pieces, own.run(made.work).devices[gpu].pieces);
 }
 
-TEST(Risk, DearWorkThatMovesWithTheScalarsDoesNotCatchAUsefulCpu) {
+TEST(Risk, ExpensiveWorkThatMovesWithTheScalarsDoesNotCatchAUsefulCpu) {
   Case made = mandelbrot_case();
   made.machine.devices[cpu].speed = made.machine.devices[gpu].speed / 10;
   made.machine.devices[gpu].guess = 10;

@@ -17,11 +17,11 @@ inline std::ostream& operator<<(std::ostream& out, Range range) {
 namespace tandem::sim {
 
 using schedule::Balancer;
+using schedule::Instruction;
 using schedule::Job;
 using schedule::Piece;
 using schedule::Profile;
-using schedule::Step;
-using Action = Step::Action;
+using Action = Instruction::Action;
 using State = schedule::Candidate::State;
 
 /// The positions of the devices in `workstation()`.
@@ -56,7 +56,7 @@ inline double best_alone(Machine machine, const Work& work) {
 inline std::vector<Range> drain(Balancer& balancer, std::size_t device,
                                 double seconds_per_unit = 1e-7, double now = 0) {
   std::vector<Range> pieces;
-  for (Step step = balancer.next(device, now); step.action == Action::run;
+  for (Instruction step = balancer.next(device, now); step.action == Action::run;
        step = balancer.next(device, now)) {
     const double seconds = 20e-6 + static_cast<double>(step.piece.units.size()) * seconds_per_unit;
     now += seconds;

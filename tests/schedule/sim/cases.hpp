@@ -22,7 +22,7 @@ struct Case {
 [[nodiscard]] Case make_case(std::uint64_t seed);
 
 /// A GPU beside a CPU that is 4 to 1000 times slower and stalls to compile, and work with up to
-/// three dear regions in a grid that is otherwise 100 to 10,000 times cheaper.
+/// three expensive regions in a grid that is otherwise 100 to 10,000 times cheaper.
 [[nodiscard]] Case make_steep_case(std::uint64_t seed);
 /// The Mandelbrot set in 4096 x 4096 pixels, with rates like those of an H200 beside PoCL.
 [[nodiscard]] Case mandelbrot_case();

@@ -7,8 +7,8 @@
 namespace tandem::sim {
 namespace {
 
+using schedule::Instruction;
 using schedule::Piece;
-using schedule::Step;
 using schedule::Timing;
 
 constexpr double thread_wake_seconds = 50e-6;
@@ -58,7 +58,7 @@ class Launch {
         for (std::size_t device = 0; device < lanes_.size(); ++device) ask(device);
       }
       advance();
-      for (std::size_t device = 0; device < lanes_.size(); ++device) settle(device);
+      for (std::size_t device = 0; device < lanes_.size(); ++device) advance_device(device);
     }
     result_.seconds = now_;
     return result_;
@@ -77,10 +77,10 @@ class Launch {
       result_.devices[device].woken = true;
       return;
     }
-    const Step step = policy_.next(device, now_);
+    const Instruction step = policy_.next(device, now_);
     lanes.ask_at = step.until;
-    if (step.action == Step::Action::run) begin(device, step.piece);
-    if (step.action != Step::Action::take_back) return;
+    if (step.action == Instruction::Action::run) begin(device, step.piece);
+    if (step.action != Instruction::Action::take_back) return;
     for (Transit transit : lanes_[step.other].transits) {
       for (std::size_t stage = upload; stage < complete; ++stage)
         transit.took[stage] += transit.left[stage];
@@ -184,7 +184,7 @@ class Launch {
     now_ = step == event - now_ ? event : now_ + step;
   }
 
-  void settle(std::size_t device) {
+  void advance_device(std::size_t device) {
     Lanes& lanes = lanes_[device];
     if (!lanes.dropped && now_ >= machine_.devices[device].lost_at) drop(device);
     if (now_ >= std::min(lanes.ask_at, review_at_)) changed_ = true;
@@ -223,7 +223,7 @@ class Launch {
 struct Balanced final : Policy {
   Balanced(schedule::Balancer& real, Session::Forms& known) : balancer(real), forms(known) {}
 
-  Step next(std::size_t device, double now) override { return balancer.next(device, now); }
+  Instruction next(std::size_t device, double now) override { return balancer.next(device, now); }
   [[nodiscard]] bool wants(std::size_t device) const override { return balancer.wants(device); }
   void finished(std::size_t device, Piece piece, const Timing& timing, double now) override {
     balancer.finished(device, piece, timing, now);
@@ -250,10 +250,10 @@ Result Session::run(const Work& work, schedule::Job job) {
   schedule::Balancer balancer(std::move(job), profile);
   Balanced policy(balancer, forms_);
   Result result = simulate(machine, work, policy, random_);
-  balancer.teach(profile, result.seconds);
+  balancer.update_profile(profile, result.seconds);
   for (const auto& [device, piece, timing] : result.stragglers) {
     balancer.finished(device, piece, timing, result.seconds);
-    balancer.teach_late(profile, device);
+    balancer.add_late_probe(profile, device);
   }
   shares.clear();
   for (std::size_t device = 0; device < machine.devices.size(); ++device) {

@@ -11,7 +11,7 @@ namespace tandem::sim {
 class Policy {
  public:
   virtual ~Policy() = default;
-  virtual schedule::Step next(std::size_t device, double now) = 0;
+  virtual schedule::Instruction next(std::size_t device, double now) = 0;
   [[nodiscard]] virtual bool wants(std::size_t) const { return true; }
   virtual void finished(std::size_t, schedule::Piece, const schedule::Timing&, double) {}
   virtual void joined(std::size_t, double) {}

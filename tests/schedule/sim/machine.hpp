@@ -43,7 +43,7 @@ struct Device {
   double stall_chance = 0;  ///< That a piece takes 60 ms more, as if compiled again unannounced.
   /// Its first piece in a session takes so much longer, as does its first of over 65,535 items.
   double compile_seconds = 0;
-  /// A piece ends with the device mostly idle, for this part of a full load of its dearest items.
+  /// A piece ends with the device mostly idle, for this part of a full load of its costliest items.
   double tail = 0;
 };
 
@@ -77,7 +77,7 @@ struct Work {
   void shape(const std::vector<double>& density);
   /// How many average units the range is worth.
   [[nodiscard]] double weight(Range range) const;
-  /// The same for its dearest unit.
+  /// The same for its costliest unit.
   [[nodiscard]] double peak(Range range) const;
   [[nodiscard]] schedule::Job job(const Machine& machine) const;
 };

@@ -18,13 +18,13 @@ class Cutter final : public Policy {
 
   Cutter(Shares ranges, Size size) : ranges_(std::move(ranges)), size_(std::move(size)) {}
 
-  schedule::Step next(std::size_t device, double) override {
+  schedule::Instruction next(std::size_t device, double) override {
     Range& rest = ranges_[ranges_.size() == 1 ? 0 : device];
     if (rest.empty()) return {};
     const std::uint64_t begin = rest.begin;
     rest.begin += schedule::whole_units(std::ceil(size_(device, static_cast<double>(rest.size()))),
                                         rest.size());
-    return {.action = schedule::Step::Action::run, .piece = {{begin, rest.begin}}};
+    return {.action = schedule::Instruction::Action::run, .piece = {{begin, rest.begin}}};
   }
 
  private:

@@ -10,10 +10,10 @@
 
 namespace tandem::cluster {
 
-[[nodiscard]] Value reduce(State& state, Spread& input, HostType total,
+[[nodiscard]] Value reduce(State& state, DistributedState& input, HostType total,
                            untyped::Conversion conversion, const Operator& op);
-void scan(State& state, Spread& input, Spread& output, untyped::Scan kind, const Operator& op,
-          const std::optional<Value>& initial);
+void scan(State& state, DistributedState& input, DistributedState& output, untyped::Scan kind,
+          const Operator& op, const std::optional<Value>& initial);
 
 }  // namespace tandem::cluster
 
@@ -23,7 +23,7 @@ namespace tandem::mpi {
 template <class Chosen = void, class T>
 [[nodiscard]] auto reduce(Cluster& cluster, const Distributed<T>& input, const Operator& op = {}) {
   using Total = std::conditional_t<std::is_void_v<Chosen>, T, Chosen>;
-  return detail::unpack<Total>(cluster::reduce(cluster.state(), input.untyped().spread(),
+  return detail::unpack<Total>(cluster::reduce(cluster.state(), input.untyped().array_state(),
                                                host_type<Total>, detail::conversion_to<Chosen>,
                                                op));
 }
@@ -32,7 +32,7 @@ template <class Chosen = void, class T>
 template <class T, class Total>
 void inclusive_scan(Cluster& cluster, const Distributed<T>& input, Distributed<Total>& output,
                     const Operator& op = {}) {
-  cluster::scan(cluster.state(), input.untyped().spread(), output.untyped().spread(),
+  cluster::scan(cluster.state(), input.untyped().array_state(), output.untyped().array_state(),
                 untyped::Scan::inclusive, op, std::nullopt);
 }
 
@@ -40,7 +40,7 @@ template <class T, class Total>
 void exclusive_scan(Cluster& cluster, const Distributed<T>& input, Distributed<Total>& output,
                     const std::optional<detail::Number<std::type_identity_t<Total>>>& initial = {},
                     const Operator& op = {}) {
-  cluster::scan(cluster.state(), input.untyped().spread(), output.untyped().spread(),
+  cluster::scan(cluster.state(), input.untyped().array_state(), output.untyped().array_state(),
                 untyped::Scan::exclusive, op,
                 initial ? std::optional(initial->value) : std::nullopt);
 }

@@ -10,7 +10,7 @@
 #include "tandem/mpi/cluster.hpp"
 
 namespace tandem::cluster {
-class Spread;
+class DistributedState;
 }
 
 namespace tandem::mpi {
@@ -30,12 +30,12 @@ class UntypedDistributed {
   [[nodiscard]] Elements block() const;
   [[nodiscard]] std::shared_ptr<void> borrow(Access access) const;
   [[nodiscard]] Memory argument(Direction direction) const;
-  [[nodiscard]] cluster::Spread& spread() const;
+  [[nodiscard]] cluster::DistributedState& array_state() const;
 
  private:
-  explicit UntypedDistributed(std::shared_ptr<cluster::Spread> spread);
+  explicit UntypedDistributed(std::shared_ptr<cluster::DistributedState> array);
 
-  std::shared_ptr<cluster::Spread> spread_;
+  std::shared_ptr<cluster::DistributedState> state_;
 };
 
 /// An array of which each rank holds one block, in rank order, on its devices as an Array is. A
@@ -78,7 +78,7 @@ class Distributed {
   UntypedDistributed array_;
 };
 
-/// Deals rank 0's values out in equal blocks. The other ranks' are ignored, and may be empty.
+/// Splits rank 0's values into equal blocks. The other ranks' are ignored, and may be empty.
 template <detail::HostRange R>
 [[nodiscard]] auto scatter(Cluster& cluster, const R& values) {
   using T = std::remove_const_t<detail::ElementOf<const R>>;

@@ -14,27 +14,27 @@ double efficiency_after(Campaign& campaign, int launches) {
   return campaign.ideal_seconds() / campaign.run();
 }
 
-TEST(Dealer, KeepsUnequalRanksBusyToTheEndFromTheFirstLaunch) {
+TEST(RankScheduler, KeepsUnequalRanksBusyToTheEndFromTheFirstLaunch) {
   Campaign campaign({.speeds = {1e8, 2e8, 3e8, 4e8}}, heavy);
 
   EXPECT_GT(efficiency_after(campaign, 0), 0.9);
   EXPECT_GT(efficiency_after(campaign, 2), 0.95);
 }
 
-TEST(Dealer, DoesNotTakeARankThatAnswersLateForASlowLink) {
+TEST(RankScheduler, DoesNotTakeARankThatAnswersLateForASlowLink) {
   Campaign campaign({.speeds = {4e8, 8e8, 16e8, 32e8}, .oversleep_seconds = 6e-3}, heavy);
 
   EXPECT_GT(efficiency_after(campaign, 4), 0.9);
 }
 
-TEST(Dealer, KeepsALightJobOnTheRootWhenTheNetworkIsSlow) {
+TEST(RankScheduler, KeepsALightJobOnTheRootWhenTheNetworkIsSlow) {
   Campaign campaign({.speeds = {1e10, 1e10, 1e10}, .bytes_per_second = 1e8}, heavy);
 
   EXPECT_GT(efficiency_after(campaign, 6), 0.32);
   EXPECT_GT(campaign.units[0], 0.97 * heavy.units);
 }
 
-TEST(Dealer, DoesNotKeepTryingEachOfManyRanksAlone) {
+TEST(RankScheduler, DoesNotKeepTryingEachOfManyRanksAlone) {
   Site site = mixed_site(48, 1e9);
   site.bytes_per_second = 1.2e9;
   Campaign campaign(site, {.units = 1 << 12, .bytes_in = 4, .bytes_out = 4});
@@ -46,7 +46,7 @@ TEST(Dealer, DoesNotKeepTryingEachOfManyRanksAlone) {
   EXPECT_LT(seconds / 300, 1.5e-3);  // A remote rank alone takes 7 ms.
 }
 
-TEST(Dealer, ShiftsDistributedDataTowardsTheFasterRankAndThenLeavesIt) {
+TEST(RankScheduler, ShiftsDistributedDataTowardsTheFasterRankAndThenLeavesIt) {
   Campaign campaign({.speeds = {1e8, 3e8}}, heavy, /*distributed=*/true);
 
   campaign.run();
@@ -57,7 +57,7 @@ TEST(Dealer, ShiftsDistributedDataTowardsTheFasterRankAndThenLeavesIt) {
   EXPECT_EQ(campaign.units, settled);
 }
 
-TEST(Dealer, LeavesDistributedDataWhereMovingItWouldNotRepay) {
+TEST(RankScheduler, LeavesDistributedDataWhereMovingItWouldNotRepay) {
   Campaign campaign({.speeds = {1e10, 3e10}, .bytes_per_second = 1e7}, heavy, /*distributed=*/true);
 
   efficiency_after(campaign, 20);
@@ -65,7 +65,7 @@ TEST(Dealer, LeavesDistributedDataWhereMovingItWouldNotRepay) {
   EXPECT_EQ(campaign.units[0], heavy.units / 2);
 }
 
-TEST(Targets, TheDealerBalancesMoreRanksThanOneBalancerTakes) {
+TEST(Targets, TheSchedulerBalancesMoreRanksThanOneBalancerTakes) {
   for (const std::size_t ranks : {64, 65, 200}) {
     for (const bool distributed : {false, true}) {
       Campaign campaign(mixed_site(ranks, 1e6), heavy, distributed);
@@ -75,7 +75,7 @@ TEST(Targets, TheDealerBalancesMoreRanksThanOneBalancerTakes) {
   }
 }
 
-TEST(Dealer, FollowsAFixedSplitAcrossGroups) {
+TEST(RankScheduler, FollowsAFixedSplitAcrossGroups) {
   Campaign campaign(mixed_site(100, 1e6), {.units = 4950});
   for (int rank = 0; rank < 100; ++rank) campaign.split.push_back(rank);
 
@@ -84,7 +84,7 @@ TEST(Dealer, FollowsAFixedSplitAcrossGroups) {
   EXPECT_THAT(campaign.units, testing::ElementsAreArray(campaign.split));
 }
 
-TEST(Dealer, DealsEachUnitOnceWhenThereAreFewerThanRanks) {
+TEST(RankScheduler, HandsOutEachUnitOnceWhenThereAreFewerThanRanks) {
   for (const std::uint64_t units : {1, 2, 63, 101}) {
     for (const bool distributed : {false, true}) {
       Campaign campaign(mixed_site(100, 1e6), {.units = units, .bytes_in = 4}, distributed);

@@ -1,4 +1,4 @@
-#include "cluster/dealer.hpp"
+#include "cluster/rank_scheduler.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -9,13 +9,13 @@ namespace tandem::cluster {
 namespace {
 
 /// Bounds a rank's memory, and how long the first piece takes to reach it.
-constexpr double max_dealt_bytes = 128 << 20;
-/// A message may wait this long for a rank that naps, or whose cores are busy. Taken for a slow
+constexpr double max_piece_bytes = 128 << 20;
+/// A message may wait this long for a rank that sleeps, or whose cores are busy. Taken for a slow
 /// link, that wait would shrink the pieces, and each would then wait as long.
 constexpr double handover_seconds = 2e-3;
 
-std::vector<Knowledge> groups_of(std::span<const double> widths, std::size_t first_rank) {
-  std::vector<Knowledge> groups;
+std::vector<RankProfile> groups_of(std::span<const double> widths, std::size_t first_rank) {
+  std::vector<RankProfile> groups;
   if (widths.size() <= schedule::max_devices) return groups;
   const auto count = std::min(static_cast<std::size_t>(std::ceil(std::sqrt(widths.size()))),
                               schedule::max_devices);
@@ -28,9 +28,9 @@ std::vector<Knowledge> groups_of(std::span<const double> widths, std::size_t fir
   return groups;
 }
 
-std::vector<double> widths_of(std::span<const Knowledge> groups) {
+std::vector<double> widths_of(std::span<const RankProfile> groups) {
   std::vector<double> widths;
-  for (const Knowledge& group : groups)
+  for (const RankProfile& group : groups)
     widths.push_back(std::reduce(group.widths.begin(), group.widths.end()));
   return widths;
 }
@@ -46,35 +46,36 @@ std::vector<schedule::Hardware> hardware_of(std::span<const double> widths) {
 
 }  // namespace
 
-Knowledge::Knowledge(std::span<const double> rank_widths, std::size_t first_rank)
+RankProfile::RankProfile(std::span<const double> rank_widths, std::size_t first_rank)
     : ranks{first_rank, first_rank + rank_widths.size()},
       groups(groups_of(rank_widths, first_rank)),
       widths(groups.empty() ? std::vector(rank_widths.begin(), rank_widths.end())
                             : widths_of(groups)),
       profile(hardware_of(widths)) {}
 
-Range Knowledge::ranks_of(std::size_t member) const {
+Range RankProfile::ranks_of(std::size_t member) const {
   return groups.empty() ? Range{ranks.begin + member, ranks.begin + member + 1}
                         : groups[member].ranks;
 }
 
-Dealer::Dealer(Knowledge& knowledge, const Workload& workload, Range units)
-    : knowledge_(knowledge),
+RankScheduler::RankScheduler(RankProfile& rank_profile, const Workload& workload, Range units)
+    : rank_profile_(rank_profile),
       workload_(workload),
       units_(units),
-      balancer_(job(), knowledge.profile),
-      groups_(knowledge.groups.size()) {
-  for (std::size_t member = 0; member < knowledge.widths.size(); ++member) unsupplied_.add(member);
+      balancer_(job(), rank_profile.profile),
+      groups_(rank_profile.groups.size()) {
+  for (std::size_t member = 0; member < rank_profile.widths.size(); ++member)
+    wants_work_.add(member);
   for (std::size_t member = 0; member < groups_.size(); ++member) {
-    const schedule::Step step = balancer_.next(member, 0);
-    if (step.action != schedule::Step::Action::run) continue;
-    groups_[member] =
-        std::make_unique<Dealer>(knowledge.groups[member], workload, in_launch(step.piece.units));
+    const schedule::Instruction step = balancer_.next(member, 0);
+    if (step.action != schedule::Instruction::Action::run) continue;
+    groups_[member] = std::make_unique<RankScheduler>(rank_profile.groups[member], workload,
+                                                      in_launch(step.piece.units));
   }
 }
 
-schedule::Job Dealer::job() const {
-  const bool of_ranks = knowledge_.groups.empty();
+schedule::Job RankScheduler::job() const {
+  const bool of_ranks = rank_profile_.groups.empty();
   const bool distributed = !workload_.held.empty();
   // A group gets one share, since its ranks would have to finish together at the end of each piece.
   const bool resident = distributed || !of_ranks;
@@ -86,17 +87,17 @@ schedule::Job Dealer::job() const {
       .resident = resident,
       .move_bytes_per_unit = workload_.move_seconds_per_unit / schedule::usual_seconds_per_byte,
       // In a group, timings depend on the other groups too much to say which team is best.
-      .keeps_every_device = resident || knowledge_.is_group,
+      .keeps_every_device = resident || rank_profile_.is_group,
       .watched = workload_.watched && of_ranks};
   const auto own = [&](std::uint64_t unit) {
     return std::clamp(unit, units_.begin, units_.end) - units_.begin;
   };
-  for (std::size_t member = 0; member < knowledge_.widths.size(); ++member) {
-    const Range ranks = knowledge_.ranks_of(member);
+  for (std::size_t member = 0; member < rank_profile_.widths.size(); ++member) {
+    const Range ranks = rank_profile_.ranks_of(member);
     schedule::Candidate& candidate = job.devices.emplace_back();
     candidate.state = schedule::Candidate::State::ready;
     candidate.fill_units =
-        static_cast<std::uint64_t>(std::ceil(knowledge_.widths[member] / job.items_per_unit));
+        static_cast<std::uint64_t>(std::ceil(rank_profile_.widths[member] / job.items_per_unit));
     if (distributed) {
       candidate.held = {own(workload_.held[ranks.begin].begin),
                         own(workload_.held[ranks.end - 1].end)};
@@ -116,49 +117,49 @@ schedule::Job Dealer::job() const {
     candidate.handover_seconds = handover_seconds;
     if (workload_.bytes_in_per_unit > 0) {
       candidate.max_units =
-          schedule::whole_units(max_dealt_bytes / workload_.bytes_in_per_unit, job.units);
+          schedule::whole_units(max_piece_bytes / workload_.bytes_in_per_unit, job.units);
     }
   }
   return job;
 }
 
-std::size_t Dealer::member_of(std::size_t rank) const {
-  if (groups_.empty()) return rank - knowledge_.ranks.begin;
-  const auto before = [&](const Knowledge& group) { return group.ranks.end <= rank; };
-  return std::ranges::partition_point(knowledge_.groups, before) - knowledge_.groups.begin();
+std::size_t RankScheduler::member_of(std::size_t rank) const {
+  if (groups_.empty()) return rank - rank_profile_.ranks.begin;
+  const auto before = [&](const RankProfile& group) { return group.ranks.end <= rank; };
+  return std::ranges::partition_point(rank_profile_.groups, before) - rank_profile_.groups.begin();
 }
 
-Range Dealer::in_launch(Range own) const {
+Range RankScheduler::in_launch(Range own) const {
   return {units_.begin + own.begin, units_.begin + own.end};
 }
 
-Range Dealer::share(std::size_t rank) const {
+Range RankScheduler::share(std::size_t rank) const {
   const std::size_t member = member_of(rank);
   if (groups_.empty()) return in_launch(balancer_.share(member));
   return groups_[member] ? groups_[member]->share(rank) : Range{};
 }
 
-double Dealer::deal(double now, std::vector<Deal>& deals) {
+double RankScheduler::hand_out(double now, std::vector<RankPiece>& pieces) {
   if (!groups_.empty()) {
     double next = schedule::never;
     for (const auto& group : groups_) {
-      if (group) next = std::min(next, group->deal(now, deals));
+      if (group) next = std::min(next, group->hand_out(now, pieces));
     }
     return next;
   }
   if (now < next_look_) return next_look_;
   next_look_ = balancer_.review(now);
   // A piece for each in turn, so that none has its second before all have their first.
-  for (schedule::Team asking = unsupplied_; !asking.empty();) {
+  for (schedule::Team asking = wants_work_; !asking.empty();) {
     for (const std::size_t member : asking) {
-      const schedule::Step step = balancer_.next(member, now);
-      if (step.action == schedule::Step::Action::run) {
-        deals.push_back({knowledge_.ranks.begin + member, in_launch(step.piece.units)});
+      const schedule::Instruction step = balancer_.next(member, now);
+      if (step.action == schedule::Instruction::Action::run) {
+        pieces.push_back({rank_profile_.ranks.begin + member, in_launch(step.piece.units)});
         continue;
       }
       asking.remove(member);
       if (balancer_.deadline(member) < schedule::never) {
-        unsupplied_.remove(member);
+        wants_work_.remove(member);
       } else {
         next_look_ = std::min(next_look_, step.until);
       }
@@ -167,20 +168,20 @@ double Dealer::deal(double now, std::vector<Deal>& deals) {
   return next_look_;
 }
 
-void Dealer::finished(Deal piece, schedule::Timing timing, double now) {
+void RankScheduler::finished(RankPiece piece, schedule::Timing timing, double now) {
   const std::size_t member = member_of(piece.rank);
   if (!groups_.empty()) {
-    Dealer& group = *groups_[member];
+    RankScheduler& group = *groups_[member];
     group.finished(piece, timing, now);
     if (!group.done()) return;
-    group.teach(now);
+    group.update_profile(now);
     piece.units = group.units_;
     timing = {.kernel_seconds = now, .cold = timing.cold};
     groups_[member].reset();
   }
   balancer_.finished(member, {{piece.units.begin - units_.begin, piece.units.end - units_.begin}},
                      timing, now);
-  unsupplied_.add(member);
+  wants_work_.add(member);
   next_look_ = 0;
 }
 

@@ -1,4 +1,4 @@
-#include "cluster/accord.hpp"
+#include "cluster/agreement.hpp"
 
 #include <fmt/format.h>
 
@@ -76,11 +76,12 @@ std::string line_around(const std::string& text, std::size_t at) {
 
 }  // namespace
 
-void meet(Network& network, const std::string& call) {
+void require_same_call(Network& network, const std::string& call) {
   if (const char* const why = Network::obstacle()) throw ArgumentError(why);
   auto least_hash = static_cast<std::int64_t>(std::hash<std::string>()(call));
   std::int64_t least_complement = ~least_hash;
-  if (const std::optional<std::size_t> absent = network.call_roll(least_hash, least_complement)) {
+  if (const std::optional<std::size_t> absent =
+          network.minimise_or_find_absent(least_hash, least_complement)) {
     throw ArgumentError(fmt::format(
         "Rank {} has left the cluster, perhaps by an exception. Destroy it on the other ranks too. "
         "Nothing was changed.",
@@ -100,7 +101,7 @@ void meet(Network& network, const std::string& call) {
       line_around(first, at), *rank, line_around(other, at)));
 }
 
-void settle(Network& network, const std::exception_ptr& failure) {
+void throw_on_all_ranks(Network& network, const std::exception_ptr& failure) {
   const std::optional<std::size_t> rank = lowest_rank_with(network, failure != nullptr);
   if (!rank) return;
   Failure told;
@@ -111,13 +112,13 @@ void settle(Network& network, const std::exception_ptr& failure) {
   raise(network.broadcast(told, *rank));
 }
 
-void attempt(Network& network, const std::function<void()>& work) {
+void try_on_all_ranks(Network& network, const std::function<void()>& work) {
   std::exception_ptr failure;
-  guard(failure, work);
-  settle(network, failure);
+  keep_failure(failure, work);
+  throw_on_all_ranks(network, failure);
 }
 
-void guard(std::exception_ptr& failure, const std::function<void()>& work) {
+void keep_failure(std::exception_ptr& failure, const std::function<void()>& work) {
   try {
     work();
   } catch (...) {

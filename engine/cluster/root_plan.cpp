@@ -1,4 +1,4 @@
-#include "cluster/plan.hpp"
+#include "cluster/root_plan.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -15,7 +15,7 @@ using Way = Operand::Way;
 
 /// Each block becomes what its rank touches, less half of what a neighbour touches too. Blocks stay
 /// as they are unless that is one stretch for each rank, in rank order.
-Bounds bounds_following(const std::vector<ByteRanges>& touched, const Spread& array) {
+Bounds bounds_following(const std::vector<ByteRanges>& touched, const DistributedState& array) {
   Bounds bounds(array.bounds().size(), array.bounds().back());
   bounds[0] = 0;
   std::optional<std::size_t> previous;
@@ -35,30 +35,30 @@ Bounds bounds_following(const std::vector<ByteRanges>& touched, const Spread& ar
 
 }  // namespace
 
-Plan::Plan(const Call& call, bool after_conflict)
+RootPlan::RootPlan(const Call& call, bool after_conflict)
     : outline(call.state.engine->outline(call.kernel, call.grid, call.arguments,
                                          call.state.network.size())),
       whole_because(find_obstacle(call)) {
   if (outline.units() == 0) return;
-  experience = &recall(call);
-  if (after_conflict || !experience->conflicts.allows_split()) {
+  history = &history_of(call);
+  if (after_conflict || !history->conflicts.allows_split()) {
     whole_because =
         "Two ranks wrote different values to one element, or a list's slot was left unwritten, so "
         "the kernel runs on rank 0.";
-    experience = &recall(call);
+    history = &history_of(call);
   }
-  write_script(call);
-  follows_.resize(script.size());
-  weigh(call);
-  dealer.emplace(experience->knowledge, workload_, Range{0, outline.units()});
+  list_operands(call);
+  follows_.resize(operands.size());
+  describe_workload(call);
+  scheduler.emplace(history->rank_profile, workload_, Range{0, outline.units()});
   if (!workload_.held.empty()) place_arrays(call);
 }
 
-std::uint64_t Plan::items(Range units) const {
+std::uint64_t RootPlan::items(Range units) const {
   return runtime::items_in(outline.box(units.begin, units.end));
 }
 
-ByteRanges Plan::touched(std::size_t operand, Range units) const {
+ByteRanges RootPlan::touched(std::size_t operand, Range units) const {
   ByteRanges ranges;
   if (units.empty()) return ranges;
   for (const Elements range : outline.touched(operand, units.begin, units.end)) {
@@ -67,11 +67,11 @@ ByteRanges Plan::touched(std::size_t operand, Range units) const {
   return ranges;
 }
 
-const Memory& Plan::memory_of(std::size_t operand) const {
+const Memory& RootPlan::memory_of(std::size_t operand) const {
   return std::get<Memory>(outline.arguments()[outline.operands()[operand].uses.front().position]);
 }
 
-std::string Plan::find_obstacle(const Call& call) const {
+std::string RootPlan::find_obstacle(const Call& call) const {
   if (!outline.whole_because().empty()) return outline.whole_because();
   if (call.options.verify) return "Verifying needs whole arrays, so the kernel runs on rank 0.";
   if (call.options.host) {
@@ -88,12 +88,12 @@ std::string Plan::find_obstacle(const Call& call) const {
   return {};
 }
 
-void Plan::write_script(const Call& call) {
+void RootPlan::list_operands(const Call& call) {
   for (const Outline::Operand& given : outline.operands()) {
-    Operand& operand = script.emplace_back();
+    Operand& operand = operands.emplace_back();
     operand.written = given.role != Role::input;
     operand.bytes = given.bytes;
-    const Spread* const array = call.array_at(given.uses.front().position);
+    const DistributedState* const array = call.array_at(given.uses.front().position);
     // An array has one window, so it cannot be in place as both a buffer and an image.
     const bool twice = std::ranges::count(outline.operands(), array, [&](const auto& other) {
                          return call.array_at(other.uses.front().position);
@@ -117,7 +117,7 @@ void Plan::write_script(const Call& call) {
 }
 
 /// Launches of one form differ only in their sizes and scalars.
-Experience& Plan::recall(const Call& call) const {
+FormHistory& RootPlan::history_of(const Call& call) const {
   std::string form =
       fmt::format("{} {} {}", whole_because.empty(), outline.part(0, 0).part()->dimension,
                   fmt::join(call.grid.local_size().values, " "));
@@ -129,10 +129,10 @@ Experience& Plan::recall(const Call& call) const {
   auto& forms = call.compiled()->forms;
   const auto found = forms.find(form);
   if (found != forms.end()) return found->second;
-  return forms.try_emplace(form, Knowledge(call.state.widths)).first->second;
+  return forms.try_emplace(form, RankProfile(call.state.widths)).first->second;
 }
 
-void Plan::weigh(const Call& call) {
+void RootPlan::describe_workload(const Call& call) {
   const std::size_t ranks = call.state.network.size();
   const Range all{0, outline.units()};
   const auto units = static_cast<double>(all.size());
@@ -146,9 +146,9 @@ void Plan::weigh(const Call& call) {
 
   workload_.watched = call.options.progress || call.options.stop.stop_possible();
   workload_.variant = runtime::hash_scalars(call.arguments);
-  const Spread::Layout* latest = nullptr;
-  for (std::size_t k = 0; k < script.size(); ++k) {
-    const Operand& operand = script[k];
+  const DistributedState::LastShares* latest = nullptr;
+  for (std::size_t k = 0; k < operands.size(); ++k) {
+    const Operand& operand = operands[k];
     const memory::ByteSet used(touched(k, all));
     const auto bytes = static_cast<double>(used.total());
     if (operand.way == Way::whole) {
@@ -161,8 +161,9 @@ void Plan::weigh(const Call& call) {
       const std::uint64_t untouched = operand.bytes - used.hull().size();
       follows_[k] = outline.operands()[k].sliced && untouched <= operand.bytes / ranks / 2;
       if (!follows_[k]) continue;
-      const Spread::Layout& layout = call.array_at(operand.uses.front().position)->layout;
-      if (!latest || layout.launch > latest->launch) latest = &layout;
+      const DistributedState::LastShares& last_shares =
+          call.array_at(operand.uses.front().position)->last_shares;
+      if (!latest || last_shares.launch > latest->launch) latest = &last_shares;
       workload_.move_seconds_per_unit += bytes / units * call.state.move_seconds_per_byte.value();
     }
   }
@@ -173,20 +174,20 @@ void Plan::weigh(const Call& call) {
     workload_.held[rank] = {held[rank], held[rank + 1]};
 }
 
-void Plan::place_arrays(const Call& call) {
+void RootPlan::place_arrays(const Call& call) {
   const std::size_t ranks = call.state.network.size();
   shares = {0};
   for (std::size_t rank = 0; rank < ranks; ++rank) {
-    shares.push_back(shares.back() + dealer->share(rank).size());
+    shares.push_back(shares.back() + scheduler->share(rank).size());
   }
   std::vector<std::uint64_t> gained(ranks);
-  for (std::size_t k = 0; k < script.size(); ++k) {
-    Operand& operand = script[k];
+  for (std::size_t k = 0; k < operands.size(); ++k) {
+    Operand& operand = operands[k];
     if (operand.way != Way::in_place) continue;
     for (std::size_t rank = 0; rank < ranks; ++rank) {
       operand.touched.push_back(touched(k, {shares[rank], shares[rank + 1]}));
     }
-    const Spread& array = *call.array_at(operand.uses.front().position);
+    const DistributedState& array = *call.array_at(operand.uses.front().position);
     operand.bounds = follows_[k] ? bounds_following(operand.touched, array) : array.bounds();
     for (std::size_t rank = 0; rank < ranks; ++rank) {
       const memory::ByteSet block(memory::Bytes{operand.bounds[rank], operand.bounds[rank + 1]});

@@ -27,21 +27,21 @@ inline constexpr double steep_ratio = 6;
 /// How often an exact reading of the device lies next to one of another, so that they compare.
 [[nodiscard]] int meetings(const std::vector<Reading>& readings, std::size_t device);
 
-/// How a kernel's cost varies along the grid. Without it, a device that happened to meet dear work
-/// would pass for a slow one, and one that meets it last would hold up the finish.
-class Terrain {
+/// How a kernel's cost varies along the grid. Without it, a device that happened to meet expensive
+/// work would pass for a slow one, and one that meets it last would hold up the finish.
+class CostMap {
  public:
   static constexpr std::size_t max_stretches = 256;
 
-  /// Not yet surveyed, and taken to be flat.
-  Terrain() = default;
+  /// Not yet measured, and taken to be flat.
+  CostMap() = default;
   /// The positive relative costs of equal stretches of the grid.
-  explicit Terrain(const std::vector<double>& costs);
+  explicit CostMap(const std::vector<double>& costs);
 
-  [[nodiscard]] bool surveyed() const { return flat_ || !before_.empty(); }
+  [[nodiscard]] bool measured() const { return flat_ || !before_.empty(); }
   [[nodiscard]] bool flat() const { return before_.empty(); }
   [[nodiscard]] bool steep() const { return steep_; }
-  /// Relative to the grid's average. Empty if not surveyed.
+  /// Relative to the grid's average. Empty if not measured.
   [[nodiscard]] std::vector<double> costs() const;
 
   /// The average cost in `range`, in a grid of `units`, relative to that of the whole grid.
@@ -49,8 +49,8 @@ class Terrain {
   /// How many units from `begin` on cost as much as `average_units` average ones.
   [[nodiscard]] double extent(std::uint64_t begin, double average_units, std::uint64_t units) const;
 
-  /// This terrain, corrected by a launch's pieces.
-  [[nodiscard]] Terrain resurveyed(std::vector<Reading> readings, std::uint64_t units) const;
+  /// This map, corrected by a launch's pieces.
+  [[nodiscard]] CostMap updated(std::vector<Reading> readings, std::uint64_t units) const;
 
  private:
   [[nodiscard]] double cost_before(std::uint64_t unit, std::uint64_t units) const;

@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "cluster/spread.hpp"
+#include "cluster/distributed_state.hpp"
 #include "tandem/grid.hpp"
 #include "tandem/report.hpp"
 
@@ -51,8 +51,8 @@ struct Operand {
   }
 };
 
-/// Broadcast before a launch.
-using Script = std::vector<Operand>;
+/// The root broadcasts these before a launch.
+using Operands = std::vector<Operand>;
 
 /// A piece is followed by a stream of the whole operands, if it is the rank's first, and then by a
 /// stream of the sliced ones. Each rank gets one order that is not a piece, and that is its last.

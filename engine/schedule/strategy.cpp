@@ -1,4 +1,4 @@
-#include "schedule/plan.hpp"
+#include "schedule/strategy.hpp"
 
 namespace tandem::schedule {
 namespace {
@@ -40,55 +40,58 @@ Team devices_that_are(Candidate::State state, const Job& job) {
   return team;
 }
 
-Plan make_plan(const Forecast& forecast) {
+Strategy choose_strategy(const Forecast& forecast) {
   using enum Candidate::State;
   const Job& job = forecast.job();
-  Plan plan{.key = forecast.key(),
-            .familiar = forecast.familiar(),
-            .spent_seconds = forecast.profile().spent_seconds()};
+  Strategy strategy{.key = forecast.key(),
+                    .familiar = forecast.familiar(),
+                    .spent_seconds = forecast.profile().spent_seconds()};
   Team usable = devices_that_are(ready, job);
   const Team later = devices_that_are(asleep, job) | devices_that_are(building, job);
   const Team weighted = (usable | later).where([&](std::size_t d) {
     return d < job.split.size() && job.split[d] > 0;
   });
-  Shares& shares = plan.placement.shares;
+  Shares& shares = strategy.partition.shares;
 
-  plan.fixed = job.divisible && job.units > 0 && !weighted.empty();
-  if (plan.fixed) {
+  strategy.fixed = job.divisible && job.units > 0 && !weighted.empty();
+  if (strategy.fixed) {
     shares = fixed_shares(job, weighted);
-    plan.choice = {holders(shares), "The split was fixed by the caller."};
+    strategy.choice = {holders(shares), "The split was fixed by the caller."};
   } else {
     if (!job.divisible) {
       const auto fits = [&](std::size_t d) { return job.devices[d].max_units >= job.units; };
       usable = narrowed(usable, usable.where(fits));
       usable = narrowed(usable, usable & weighted);
     }
-    plan.choice = job.keeps_every_device ? Choice{usable, "Each works on the data that it holds."}
-                                         : choose_team(forecast, usable);
+    strategy.choice = job.keeps_every_device
+                          ? Choice{usable, "Each works on the data that it holds."}
+                          : choose_team(forecast, usable);
     if (job.resident && job.units > 0) {
       // An indivisible job cannot follow data that is spread out.
       const auto whole = [&](std::size_t d) { return job.devices[d].held == Range{0, job.units}; };
-      plan.placement =
-          place_resident(forecast, plan.choice, job.divisible ? usable : usable.where(whole));
-      if (const Team team = holders(shares); team != plan.choice.team)
-        plan.choice = {team, "The data is on these devices, and moving it would not pay yet."};
-    } else if (job.units >= max_devices && is_brief_and_predictable(forecast, plan.choice.team)) {
-      shares = balanced_shares(forecast, plan.choice.team, {});
+      strategy.partition = partition_resident(forecast, strategy.choice,
+                                              job.divisible ? usable : usable.where(whole));
+      if (const Team team = holders(shares); team != strategy.choice.team)
+        strategy.choice = {team, "The data is on these devices, and moving it would not pay yet."};
+    } else if (job.units >= max_devices &&
+               is_brief_and_predictable(forecast, strategy.choice.team)) {
+      shares = balanced_shares(forecast, strategy.choice.team, {});
     }
-    plan.welcome = later.where([&](std::size_t d) {
-      return plan.spent_seconds > recheck_sleepers_seconds ||
-             forecast.could_help(d, plan.choice.team);
+    strategy.welcome = later.where([&](std::size_t d) {
+      return strategy.spent_seconds > recheck_sleepers_seconds ||
+             forecast.could_help(d, strategy.choice.team);
     });
   }
 
-  if (shares.empty()) plan.terrain = forecast.record().terrain;
-  const Team team = plan.choice.team;
+  if (shares.empty()) strategy.cost_map = forecast.record().cost_map;
+  const Team team = strategy.choice.team;
   if (!shares.empty() || !job.divisible || (job.deferred && team.single()))
-    plan.choice.reserve = {};
+    strategy.choice.reserve = {};
   const Team known = team.where([&](std::size_t d) { return forecast.pace(d).known; });
   if (!known.empty())
-    plan.expected_seconds = plan.fixed ? fixed_seconds(forecast, shares) : forecast.expected(known);
-  return plan;
+    strategy.expected_seconds =
+        strategy.fixed ? fixed_seconds(forecast, shares) : forecast.expected(known);
+  return strategy;
 }
 
 }  // namespace tandem::schedule

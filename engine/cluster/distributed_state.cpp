@@ -1,4 +1,4 @@
-#include "cluster/spread.hpp"
+#include "cluster/distributed_state.hpp"
 
 #include <fmt/format.h>
 
@@ -52,11 +52,11 @@ Bounds equal_bounds(std::size_t ranks, std::uint64_t total) {
   return scaled_to(std::move(bounds), total);
 }
 
-Spread::Spread(Engine& engine, std::size_t rank, HostType of_type, const Bounds& elements,
-               std::uint64_t with_number)
+DistributedState::DistributedState(Engine& engine, std::size_t rank, HostType of_type,
+                                   const Bounds& elements, std::uint64_t with_number)
     : type(of_type),
       number(with_number),
-      layout{elements},
+      last_shares{elements},
       engine_(engine),
       rank_(rank),
       bounds_(in_bytes(elements, type.size)),
@@ -65,7 +65,7 @@ Spread::Spread(Engine& engine, std::size_t rank, HostType of_type, const Bounds&
 
 /// A little room to spare lets a halo come, or a boundary move, without a new window. Whole pages
 /// keep elements aligned as they would be in the whole array.
-Bytes Spread::window_around(Bytes bytes) const {
+Bytes DistributedState::window_around(Bytes bytes) const {
   if (bytes.size() == 0) return {};
   const std::uint64_t step = std::lcm(4 * memory::KiB, type.size);
   const std::uint64_t spare = bytes.size() / 32;
@@ -73,11 +73,11 @@ Bytes Spread::window_around(Bytes bytes) const {
           std::min(memory::times(memory::plus(bytes.end, spare) / step + 1, step), bounds_.back())};
 }
 
-Memory Spread::storage() const {
+Memory DistributedState::storage() const {
   return {.array = storage_.state(), .bytes = window_.size(), .type = type};
 }
 
-std::shared_ptr<void> Spread::lend(Access access, Bytes bytes) const {
+std::shared_ptr<void> DistributedState::lend(Access access, Bytes bytes) const {
   std::shared_ptr<void> loan =
       storage_.borrow(access, bytes.size() == 0 ? 0 : bytes.begin - window_.begin, bytes.size());
   void* const address = loan.get();
@@ -86,7 +86,7 @@ std::shared_ptr<void> Spread::lend(Access access, Bytes bytes) const {
           address};
 }
 
-void Spread::require_no_view(bool only_read) const {
+void DistributedState::require_no_view(bool only_read) const {
   if (writers_.use_count() == 1 && (only_read || readers_.use_count() == 1)) return;
   throw ArgumentError(fmt::format(
       "There is still a view of distributed array {}, which would go stale. Let the view go out of "
@@ -94,11 +94,12 @@ void Spread::require_no_view(bool only_read) const {
       number));
 }
 
-Spans Spread::borrow(Exchange& exchange, Access access, const ByteSet& bytes) const {
+Spans DistributedState::borrow(Exchange& exchange, Access access, const ByteSet& bytes) const {
   return borrow_from(storage_, window_, exchange, access, bytes);
 }
 
-void Spread::fetch(Exchange& exchange, const Bounds& next, std::span<const ByteSet> needs) {
+void DistributedState::fetch(Exchange& exchange, const Bounds& next,
+                             std::span<const ByteSet> needs) {
   const auto wanted_by = [&](std::size_t rank) {
     ByteSet wanted(Bytes{next[rank], next[rank + 1]});
     return wanted += needs[rank];
@@ -126,7 +127,7 @@ void Spread::fetch(Exchange& exchange, const Bounds& next, std::span<const ByteS
   });
 }
 
-void Spread::write_back(Exchange& exchange, std::span<const ByteSet> written) {
+void DistributedState::write_back(Exchange& exchange, std::span<const ByteSet> written) {
   for (std::size_t rank = 0; rank < written.size(); ++rank) {
     if (rank == rank_) continue;
     exchange.send(rank, borrow(exchange, Access::read, written[rank_] & ByteSet(block(rank))));
@@ -134,7 +135,7 @@ void Spread::write_back(Exchange& exchange, std::span<const ByteSet> written) {
   }
 }
 
-void Spread::gather(Exchange& exchange, std::byte* whole) {
+void DistributedState::gather(Exchange& exchange, std::byte* whole) {
   const Spans own = borrow(exchange, Access::read, ByteSet(block()));
   if (rank_ != 0) return exchange.send(0, own);
   copy({{whole, block().size()}}, own);
@@ -143,7 +144,7 @@ void Spread::gather(Exchange& exchange, std::byte* whole) {
   }
 }
 
-void Spread::scatter(Exchange& exchange, std::byte* whole) {
+void DistributedState::scatter(Exchange& exchange, std::byte* whole) {
   const Spans own = borrow(exchange, Access::overwrite, ByteSet(block()));
   if (rank_ != 0) return exchange.receive(0, own);
   copy(own, {{whole, block().size()}});

@@ -29,56 +29,57 @@ struct Workload {
 
 /// What is known about one kernel, in one form of launch, on a run of ranks. A balancer takes at
 /// most 64 devices, so more ranks form groups, each of which is one device to the level above.
-struct Knowledge {
-  /// `widths` has, for each rank, the work-items that keep all its devices busy.
-  explicit Knowledge(std::span<const double> rank_widths, std::size_t first_rank = 0);
+struct RankProfile {
+  /// `rank_widths` has, for each rank, the work-items that keep all its devices busy.
+  explicit RankProfile(std::span<const double> rank_widths, std::size_t first_rank = 0);
 
   /// The ranks of one of the balancer's devices.
   [[nodiscard]] Range ranks_of(std::size_t member) const;
 
   Range ranks;
   bool is_group = false;
-  std::vector<Knowledge> groups;  ///< Empty if the balancer's devices are the ranks themselves.
-  std::vector<double> widths;     ///< By the balancer's device.
+  std::vector<RankProfile> groups;  ///< Empty if the balancer's devices are the ranks themselves.
+  std::vector<double> widths;       ///< By the balancer's device.
   schedule::Profile profile;
 };
 
-/// Hands out some units of one launch. Times are seconds from the first deal.
-class Dealer {
+/// Hands out some units of one launch. Times are seconds from the first call of `hand_out`.
+class RankScheduler {
  public:
-  struct Deal {
+  struct RankPiece {
     std::size_t rank;
     Range units;
   };
 
-  /// Refers to both of its first two arguments.
-  Dealer(Knowledge& knowledge, const Workload& workload, Range units);
+  /// Keeps references to `rank_profile` and `workload`.
+  RankScheduler(RankProfile& rank_profile, const Workload& workload, Range units);
 
-  /// With distributed arrays or a fixed split: all that the rank will be dealt.
+  /// With distributed arrays or a fixed split: all that the rank will be given.
   [[nodiscard]] Range share(std::size_t rank) const;
   [[nodiscard]] std::string_view reason() const { return balancer_.reason(); }
   [[nodiscard]] double expected_seconds() const { return balancer_.expected_seconds(); }
 
   /// Adds the pieces that ranks should start now. Returns when to call again, if none finishes.
-  double deal(double now, std::vector<Deal>& deals);
-  void finished(Deal piece, schedule::Timing timing, double now);
+  double hand_out(double now, std::vector<RankPiece>& pieces);
+  void finished(RankPiece piece, schedule::Timing timing, double now);
   [[nodiscard]] bool done() const { return balancer_.done(); }
-  /// Adds what was measured to the knowledge.
-  void teach(double now) const { balancer_.teach(knowledge_.profile, now); }
+  /// Adds what was measured to the ranks' profile.
+  void update_profile(double now) const { balancer_.update_profile(rank_profile_.profile, now); }
 
  private:
   [[nodiscard]] schedule::Job job() const;
   [[nodiscard]] std::size_t member_of(std::size_t rank) const;
   [[nodiscard]] Range in_launch(Range own) const;
 
-  Knowledge& knowledge_;
+  RankProfile& rank_profile_;
   const Workload& workload_;
   const Range units_;
   schedule::Balancer balancer_;
-  /// By group: the dealer of its share, until that is finished.
-  std::vector<std::unique_ptr<Dealer>> groups_;
-  /// Asking is dear, so a rank that has work and was refused more waits until it finishes a piece.
-  schedule::Team unsupplied_;
+  /// By group: the scheduler of its share, until that is finished.
+  std::vector<std::unique_ptr<RankScheduler>> groups_;
+  /// The ranks to find a piece for. Asking the balancer is expensive, so a rank that has work and
+  /// was refused more is left out until it finishes a piece.
+  schedule::Team wants_work_;
   double next_look_ = 0;  ///< Until then the balancer has nothing new to say.
 };
 

@@ -19,19 +19,19 @@ using Bounds = std::vector<std::uint64_t>;
 
 /// One rank's side of a distributed array. It keeps a window of the array in an Array of its
 /// engine: its own block, which is always current, and room around that for what launches read.
-class Spread {
+class DistributedState {
  public:
   using Access = UntypedArray::Access;
 
   /// How the last launch shared its units out, and so where the blocks lie in a grid.
-  struct Layout {
+  struct LastShares {
     Bounds units;
     std::uint64_t launch = 0;
   };
 
   /// Zeroed. `elements` are the blocks' bounds.
-  Spread(Engine& engine, std::size_t rank, HostType of_type, const Bounds& elements,
-         std::uint64_t with_number);
+  DistributedState(Engine& engine, std::size_t rank, HostType of_type, const Bounds& elements,
+                   std::uint64_t with_number);
 
   [[nodiscard]] std::uint64_t count() const { return bounds_.back() / type.size; }
   [[nodiscard]] const Bounds& bounds() const { return bounds_; }  ///< In bytes.
@@ -64,7 +64,7 @@ class Spread {
 
   const HostType type;
   const std::uint64_t number;  ///< Counts its cluster's arrays, alike on every rank.
-  Layout layout;
+  LastShares last_shares;
 
  private:
   [[nodiscard]] memory::Bytes window_around(memory::Bytes bytes) const;

@@ -3,20 +3,20 @@
 #include <string>
 
 #include "cluster/call.hpp"
-#include "cluster/dealer.hpp"
-#include "cluster/script.hpp"
+#include "cluster/protocol.hpp"
+#include "cluster/rank_scheduler.hpp"
 #include "tandem/outline.hpp"
 
 namespace tandem::cluster {
 
 /// What the root decides about a launch before anything moves.
-class Plan {
+class RootPlan {
  public:
   /// Throws ArgumentError, or what a `touches` function does.
   /// `after_conflict`: the ranks' copies have just failed to merge.
-  explicit Plan(const Call& call, bool after_conflict = false);
-  Plan(const Plan&) = delete;
-  Plan& operator=(const Plan&) = delete;
+  explicit RootPlan(const Call& call, bool after_conflict = false);
+  RootPlan(const RootPlan&) = delete;
+  RootPlan& operator=(const RootPlan&) = delete;
 
   [[nodiscard]] std::uint64_t items(Range units) const;
   [[nodiscard]] ByteRanges touched(std::size_t operand, Range units) const;
@@ -29,9 +29,9 @@ class Plan {
   const Outline outline;
   /// Why the root runs it alone, as a sentence; empty if it is shared.
   std::string whole_because;
-  Script script;
-  Experience* experience = nullptr;
-  std::optional<Dealer> dealer;  ///< Empty if the grid is.
+  Operands operands;
+  FormHistory* history = nullptr;
+  std::optional<RankScheduler> scheduler;  ///< Empty if the grid is.
   /// With arrays in place: each rank's units. Otherwise empty.
   Bounds shares;
   /// The most bytes that any rank gains as boundaries move.
@@ -39,9 +39,9 @@ class Plan {
 
  private:
   [[nodiscard]] std::string find_obstacle(const Call& call) const;
-  void write_script(const Call& call);
-  [[nodiscard]] Experience& recall(const Call& call) const;
-  void weigh(const Call& call);
+  void list_operands(const Call& call);
+  [[nodiscard]] FormHistory& history_of(const Call& call) const;
+  void describe_workload(const Call& call);
   void place_arrays(const Call& call);
 
   Workload workload_;

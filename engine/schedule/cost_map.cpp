@@ -1,4 +1,4 @@
-#include "schedule/terrain.hpp"
+#include "schedule/cost_map.hpp"
 
 #include <algorithm>
 #include <array>
@@ -59,22 +59,22 @@ int meetings(const std::vector<Reading>& readings, std::size_t device) {
   return count;
 }
 
-Terrain::Terrain(const std::vector<double>& costs) {
+CostMap::CostMap(const std::vector<double>& costs) {
   if (costs.empty()) return;
-  const auto [cheapest, dearest] = std::ranges::minmax(costs);
-  flat_ = dearest < 1.6 * cheapest;  // Noise can do as much.
+  const auto [cheapest, highest] = std::ranges::minmax(costs);
+  flat_ = highest < 1.6 * cheapest;  // Noise can do as much.
   const double typical = std::inner_product(costs.begin(), costs.end(), costs.begin(), 0.0) /
                          std::accumulate(costs.begin(), costs.end(), 0.0);
   steep_ = typical > steep_ratio * cheapest;
   if (flat_) return;
   // A floor under the cost keeps every stretch's extent finite.
   before_.push_back(0);
-  for (const double cost : costs) before_.push_back(before_.back() + std::max(cost, dearest / 1e4));
+  for (const double cost : costs) before_.push_back(before_.back() + std::max(cost, highest / 1e4));
   const double total = before_.back();
   for (double& part : before_) part /= total;
 }
 
-std::vector<double> Terrain::costs() const {
+std::vector<double> CostMap::costs() const {
   if (flat_) return {1};
   std::vector<double> costs;
   for (std::size_t i = 1; i < before_.size(); ++i)
@@ -82,7 +82,7 @@ std::vector<double> Terrain::costs() const {
   return costs;
 }
 
-double Terrain::cost_before(std::uint64_t unit, std::uint64_t units) const {
+double CostMap::cost_before(std::uint64_t unit, std::uint64_t units) const {
   const std::size_t stretches = before_.size() - 1;
   const double at =
       static_cast<double>(unit) / static_cast<double>(units) * static_cast<double>(stretches);
@@ -90,13 +90,13 @@ double Terrain::cost_before(std::uint64_t unit, std::uint64_t units) const {
   return before_[i] + (before_[i + 1] - before_[i]) * (at - static_cast<double>(i));
 }
 
-double Terrain::density(Range range, std::uint64_t units) const {
+double CostMap::density(Range range, std::uint64_t units) const {
   if (flat() || range.empty()) return 1;
   const double part = cost_before(range.end, units) - cost_before(range.begin, units);
   return std::max(part * static_cast<double>(units) / static_cast<double>(range.size()), 1e-4);
 }
 
-double Terrain::extent(std::uint64_t begin, double average_units, std::uint64_t units) const {
+double CostMap::extent(std::uint64_t begin, double average_units, std::uint64_t units) const {
   if (flat()) return average_units;
   const auto all = static_cast<double>(units);
   const double goal = cost_before(begin, units) + average_units / all;
@@ -107,7 +107,7 @@ double Terrain::extent(std::uint64_t begin, double average_units, std::uint64_t 
   return stretches / static_cast<double>(before_.size() - 1) * all - static_cast<double>(begin);
 }
 
-Terrain Terrain::resurveyed(std::vector<Reading> readings, std::uint64_t units) const {
+CostMap CostMap::updated(std::vector<Reading> readings, std::uint64_t units) const {
   if (readings.size() < least_readings) return *this;
   // Only the surprises are applied, which keeps detail finer than this launch's pieces.
   for (Reading& reading : readings) reading.seconds_per_unit /= density(reading.units, units);
@@ -144,9 +144,9 @@ Terrain Terrain::resurveyed(std::vector<Reading> readings, std::uint64_t units) 
     }
     surprise = covered > 0 ? surprise / covered : surprise_in(*first, stretch);
     // Once there is a map, one launch's noise moves it only part of the way.
-    costs[i] = density(stretch, units) * (surveyed() ? std::pow(surprise, 0.7) : surprise);
+    costs[i] = density(stretch, units) * (measured() ? std::pow(surprise, 0.7) : surprise);
   }
-  return Terrain(costs);
+  return CostMap(costs);
 }
 
 }  // namespace tandem::schedule

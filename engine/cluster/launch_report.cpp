@@ -1,4 +1,4 @@
-#include "cluster/account.hpp"
+#include "cluster/launch_report.hpp"
 
 #include <fmt/format.h>
 
@@ -40,37 +40,37 @@ void count_exchanges(Report& report, const Operand& operand, const Bounds& held)
   }
 }
 
-std::string reason_for(const Call& call, const Plan& plan) {
-  if (!plan.dealer) return "The grid is empty.";
+std::string reason_for(const Call& call, const RootPlan& plan) {
+  if (!plan.scheduler) return "The grid is empty.";
   if (!plan.whole_because.empty()) return plan.whole_because;
-  return std::string(call.options.device ? "The caller chose the rank." : plan.dealer->reason());
+  return std::string(call.options.device ? "The caller chose the rank." : plan.scheduler->reason());
 }
 
 /// The network's, or else that of the busiest rank's engine.
-Limit limit_of(const Report& report, const Spending& spending) {
+Limit limit_of(const Report& report, const TimeSpent& time_spent) {
   const auto busiest = std::ranges::max_element(report.devices, {}, &DeviceReport::busy_seconds);
-  if (std::max(busiest->busy_seconds, spending.network_seconds) <= report.seconds / 3)
+  if (std::max(busiest->busy_seconds, time_spent.network_seconds) <= report.seconds / 3)
     return Limit::launch;
-  if (spending.network_seconds > busiest->busy_seconds) return Limit::transfer;
-  const auto& seconds = spending.engine_seconds[busiest - report.devices.begin()];
+  if (time_spent.network_seconds > busiest->busy_seconds) return Limit::transfer;
+  const auto& seconds = time_spent.engine_seconds[busiest - report.devices.begin()];
   return static_cast<Limit>(std::ranges::max_element(seconds) - seconds.begin());
 }
 
 /// Names the array that costs most, of those that could travel less.
-std::string on_transfer(const Call& call, const Plan& plan) {
-  const std::uint64_t largest = std::ranges::max(plan.script, {}, &Operand::bytes).bytes;
+std::string on_transfer(const Call& call, const RootPlan& plan) {
+  const std::uint64_t largest = std::ranges::max(plan.operands, {}, &Operand::bytes).bytes;
   std::string advice = "Give each launch more work for the bytes that it moves.";
   std::uint64_t worst_bytes = largest / runtime::negligible_ratio;
-  for (std::size_t k = 0; k < plan.script.size(); ++k) {
+  for (std::size_t k = 0; k < plan.operands.size(); ++k) {
     const Memory& memory = plan.memory_of(k);
-    const std::size_t position = plan.script[k].uses.front().position;
+    const std::size_t position = plan.operands[k].uses.front().position;
     const Parameter& parameter = call.kernel.parameters()[position];
     const bool undeclared =
         memory.reach.kind == Reach::Kind::anything && !memory.shape &&
         std::get<Memory>(call.arguments[position]).reach.kind == Reach::Kind::anything &&
         parameter.kind != Parameter::Kind::constant;
     const bool could_stay = plan.outline.operands()[k].sliced && !memory.remote;
-    const std::uint64_t bytes = plan.script[k].bytes * (undeclared ? call.state.names.size() : 1);
+    const std::uint64_t bytes = plan.operands[k].bytes * (undeclared ? call.state.names.size() : 1);
     if (bytes <= worst_bytes || !(undeclared || could_stay)) continue;
     worst_bytes = bytes;
     advice = undeclared ? fmt::format(
@@ -94,26 +94,26 @@ std::string on_compute(const Call& call, const Report& report) {
              : "";
 }
 
-std::string advice_for(const Call& call, const Plan& plan, const Report& report) {
+std::string advice_for(const Call& call, const RootPlan& plan, const Report& report) {
   if (report.limit == Limit::launch)
     return "The job is too small to repay a launch. Give each launch more items.";
   if (report.limit == Limit::build) return "Later launches reuse the build.";
-  if (!plan.whole_because.empty() || plan.script.empty()) return {};
+  if (!plan.whole_because.empty() || plan.operands.empty()) return {};
   return report.limit == Limit::transfer ? on_transfer(call, plan) : on_compute(call, report);
 }
 
 }  // namespace
 
-Report open_report(const Call& call, const Plan& plan, double start_seconds) {
+Report open_report(const Call& call, const RootPlan& plan, double start_seconds) {
   Report report{.reason = reason_for(call, plan),
                 .kernel = call.kernel.name(),
                 .start_seconds = start_seconds,
-                .expected_seconds = plan.dealer ? plan.dealer->expected_seconds() : 0};
+                .expected_seconds = plan.scheduler ? plan.scheduler->expected_seconds() : 0};
   for (const std::string& name : call.state.names) {
     report.devices.push_back({"rank" + std::to_string(report.devices.size()), name});
   }
-  for (const Operand& operand : plan.script) {
-    if (const Spread* array = call.array_at(operand.uses.front().position)) {
+  for (const Operand& operand : plan.operands) {
+    if (const DistributedState* array = call.array_at(operand.uses.front().position)) {
       count_exchanges(report, operand, array->bounds());
     }
   }
@@ -127,9 +127,10 @@ void note_exchange(Report& report, Activity::Stage stage, double seconds) {
   }
 }
 
-void close_report(Report& report, const Call& call, const Plan& plan, const Spending& spending) {
+void close_report(Report& report, const Call& call, const RootPlan& plan,
+                  const TimeSpent& time_spent) {
   report.seconds = memory::now() - report.start_seconds;
-  report.limit = limit_of(report, spending);
+  report.limit = limit_of(report, time_spent);
   report.advice = advice_for(call, plan, report);
 }
 

@@ -1,14 +1,14 @@
-#include "cluster/follow.hpp"
+#include "cluster/follower.hpp"
 
 #include <algorithm>
 #include <deque>
 #include <optional>
 #include <utility>
 
-#include "cluster/accord.hpp"
+#include "cluster/agreement.hpp"
+#include "cluster/backoff.hpp"
 #include "cluster/packet.hpp"
 #include "cluster/part.hpp"
-#include "cluster/patience.hpp"
 
 namespace tandem::cluster {
 namespace {
@@ -17,22 +17,23 @@ namespace {
 /// pieces and sends the earlier ones back.
 class Follower {
  public:
-  Follower(const Call& call, const Script& script)
-      : call_(call), script_(script), network_(call.state.network), whole_(script.size()) {}
+  Follower(const Call& call, const Operands& operands)
+      : call_(call), operands_(operands), network_(call.state.network), whole_(operands.size()) {}
 
   std::exception_ptr run() {
     while (!ending_ || !arriving_.empty() || !waiting_.empty() || !leaving_.empty()) {
-      while (const auto note = network_.poll()) take(unpack<Order>(note->packet));
+      while (const auto notice = network_.poll()) take(unpack<Order>(notice->packet));
       check_transfers();
-      step([&] { tend_engine(); });
+      step([&] { feed_engine(); });
       if (!ending_) step([&] { call_.throw_if_cancelled("Its outputs are incomplete."); });
-      if (!ending_ || running_.valid()) patience_.pause(running_);
+      if (!ending_ || running_.valid()) backoff_.pause(running_);
     }
     if (ending_ == Order::Kind::finish) {
       Transfer copies;
-      if (started_) network_.send(copies, 0, whole_stream(script_, whole_, /*only_written=*/true));
+      if (started_)
+        network_.send(copies, 0, whole_stream(operands_, whole_, /*only_written=*/true));
       copies.finish();
-      guard(failure_, [&] { tell_progress(1); });
+      keep_failure(failure_, [&] { tell_progress(1); });
     }
     network_.post(0, pack(Reply{Reply::Kind::closed}));
     network_.flush();
@@ -52,9 +53,9 @@ class Follower {
 
   /// Tells the root of the first failure.
   void step(const std::function<void()>& work) {
-    const bool was_sound = !failure_;
-    guard(failure_, work);
-    if (was_sound && failure_) network_.post(0, pack(Reply{Reply::Kind::failed}));
+    const bool had_no_failure = !failure_;
+    keep_failure(failure_, work);
+    if (had_no_failure && failure_) network_.post(0, pack(Reply{Reply::Kind::failed}));
   }
 
   void tell_progress(double fraction) {
@@ -63,7 +64,7 @@ class Follower {
   }
 
   void take(Order order) {
-    patience_.renew();
+    backoff_.reset();
     if (order.kind != Order::Kind::piece) {
       ending_ = order.kind;
       return;
@@ -74,21 +75,21 @@ class Follower {
     if (given_up()) return discard(task.order, first);
 
     if (first) {
-      network_.receive(whole_transfer_, 0, whole_stream(script_, whole_, /*only_written=*/false));
+      network_.receive(whole_transfer_, 0, whole_stream(operands_, whole_, /*only_written=*/false));
     }
     network_.receive(
         task.transfer, 0,
-        sliced_stream(script_, task.windows, task.order.slices, /*only_written=*/false));
+        sliced_stream(operands_, task.windows, task.order.slices, /*only_written=*/false));
     task.reply.upload.begin_seconds = elapsed();
     const double fraction = arriving_.emplace_back(std::move(task)).order.finished_fraction;
     step([&] { tell_progress(fraction); });
   }
 
   Windows make_room(const Order& order, bool first) {
-    Windows windows(script_.size());
-    for (std::size_t k = 0; k < script_.size(); ++k) {
-      const bool whole = script_[k].way == Operand::Way::whole;
-      if (whole && first) whole_[k] = Window::allocate({0, script_[k].bytes});
+    Windows windows(operands_.size());
+    for (std::size_t k = 0; k < operands_.size(); ++k) {
+      const bool whole = operands_[k].way == Operand::Way::whole;
+      if (whole && first) whole_[k] = Window::allocate({0, operands_[k].bytes});
       windows[k] = whole ? whole_[k] : Window::allocate(hull_of(order.slices[k]));
     }
     return windows;
@@ -97,8 +98,8 @@ class Follower {
   void discard(const Order& order, bool first) {
     std::uint64_t whole_bytes = 0;
     std::uint64_t sliced_bytes = 0;
-    for (std::size_t k = 0; k < script_.size(); ++k) {
-      if (first && script_[k].way == Operand::Way::whole) whole_bytes += script_[k].bytes;
+    for (std::size_t k = 0; k < operands_.size(); ++k) {
+      if (first && operands_[k].way == Operand::Way::whole) whole_bytes += operands_[k].bytes;
       for (const memory::Bytes range : order.slices[k]) sliced_bytes += range.size();
     }
     network_.discard(0, whole_bytes);
@@ -106,13 +107,13 @@ class Follower {
   }
 
   void check_transfers() {
-    if (!arriving_.empty() || !leaving_.empty()) patience_.renew();
+    if (!arriving_.empty() || !leaving_.empty()) backoff_.reset();
     while (!leaving_.empty() && leaving_.front().transfer.done()) leaving_.pop_front();
     while (!arriving_.empty() && whole_transfer_.done()) {
       Reply& reply = arriving_.front().reply;
       if (!link_free_at_) {
         link_free_at_ = elapsed();
-        const bool any = !whole_stream(script_, whole_, /*only_written=*/false).empty();
+        const bool any = !whole_stream(operands_, whole_, /*only_written=*/false).empty();
         reply.fixed_seconds = any ? *link_free_at_ - reply.upload.begin_seconds : 0;
       }
       if (!arriving_.front().transfer.done()) return;
@@ -123,34 +124,34 @@ class Follower {
     }
   }
 
-  void tend_engine() {
+  void feed_engine() {
     if (is_ready(running_)) answer();
     if (running_.valid() || waiting_.empty()) return;
     if (given_up()) return waiting_.clear();
     Task& task = waiting_.front();
     task.reply.kernel.begin_seconds = elapsed();
-    running_ = submit_part(call_, script_, task.order.grid, task.windows);
+    running_ = submit_part(call_, operands_, task.order.grid, task.windows);
   }
 
   void answer() {
-    patience_.renew();
+    backoff_.reset();
     Task task = std::move(waiting_.front());
     waiting_.pop_front();
-    note_outcome(task.reply, running_.get());
+    note_report(task.reply, running_.get());
     task.reply.kernel.end_seconds = elapsed();
     if (given_up()) return;
     const Spans results =
-        sliced_stream(script_, task.windows, task.order.slices, /*only_written=*/true);
+        sliced_stream(operands_, task.windows, task.order.slices, /*only_written=*/true);
     network_.post(0, pack(task.reply));
     network_.send(task.transfer, 0, results);
     leaving_.push_back(std::move(task));
   }
 
   const Call& call_;
-  const Script& script_;
+  const Operands& operands_;
   Network& network_;
   const double start_ = memory::now();
-  Patience patience_;
+  Backoff backoff_;
 
   Windows whole_;
   Transfer whole_transfer_;
@@ -168,8 +169,8 @@ class Follower {
 
 }  // namespace
 
-std::exception_ptr follow(const Call& call, const Script& script) {
-  return Follower(call, script).run();
+std::exception_ptr run_follower(const Call& call, const Operands& operands) {
+  return Follower(call, operands).run();
 }
 
 }  // namespace tandem::cluster
