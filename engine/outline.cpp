@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "execute/advice.hpp"
 #include "launch/launch.hpp"
 
 namespace tandem {
@@ -35,6 +36,10 @@ Outline::Outline(std::shared_ptr<const runtime::Launch> launch, const Grid& grid
 }
 
 const std::string& Outline::whole_because() const { return launch_->whole_because; }
+
+std::string Outline::declaration_advice() const {
+  return runtime::advise_on_declarations(*launch_);
+}
 
 bool Outline::prints() const { return launch_->signature->facts.prints; }
 

@@ -95,6 +95,7 @@ std::string on_compute(const Call& call, const Report& report) {
 }
 
 std::string advice_for(const Call& call, const RootPlan& plan, const Report& report) {
+  if (std::string advice = plan.outline.declaration_advice(); !advice.empty()) return advice;
   if (report.limit == Limit::launch)
     return "The job is too small to repay a launch. Give each launch more items.";
   if (report.limit == Limit::build) return "Later launches reuse the build.";

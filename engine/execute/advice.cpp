@@ -60,7 +60,7 @@ std::string on_transfer(const Launch& launch) {
       streamed);
 }
 
-/// Compute is eased only by another device, or by a better share for one.
+/// A launch that its kernel limits gains only from another device, or from a better split.
 std::string on_compute(const Launch& launch, const Report& report) {
   if (report.devices.size() == 1 || launch.options.device) return {};
   if (!launch.whole_because.empty()) {
@@ -104,10 +104,14 @@ std::string on_compute(const Launch& launch, const Report& report) {
 
 }  // namespace
 
+std::string advise_on_declarations(const Launch& launch) {
+  if (launch.correction.empty()) return {};
+  return fmt::format("Correct or remove a declaration that was ignored. For {}.",
+                     launch.correction);
+}
+
 std::string advise(const Launch& launch, const Report& report, double queued_seconds) {
-  if (!launch.correction.empty())
-    return fmt::format("Correct or remove a declaration that was ignored. For {}.",
-                       launch.correction);
+  if (!launch.correction.empty()) return advise_on_declarations(launch);
   if (std::ranges::none_of(launch.bindings, &Binding::written)) {
     const std::string discarded = arrays_that(launch, [&](const Binding& one) {
       return launch.signature->facts.usage[one.uses.front().index].only_stored &&

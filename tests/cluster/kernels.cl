@@ -23,6 +23,11 @@ __kernel void ids(__global int4* seen) {
                                             (int)get_num_groups(1), (int)get_global_size(1));
 }
 
+__kernel void twice(__global const int* a, __global int* b) {
+  const size_t i = get_global_id(0);
+  b[i] = 2 * a[i];
+}
+
 __kernel void smear(__global const int* a, __global int* b) {
   const size_t i = get_global_id(0), n = get_global_size(0);
   b[i] = (a[(i + n - 1) % n] + a[i] + a[(i + 1) % n]) % 1009;

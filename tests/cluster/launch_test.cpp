@@ -152,6 +152,8 @@ TEST_F(Launches, SetAsideAReachThatTheSourceContradicts) {
   EXPECT_TRUE(same(
       b, tabulate(1000, [](int i) { return ((i + 999) % 1000 + i + (i + 1) % 1000) % 1009; })));
   EXPECT_EQ(ranks_used(report), ranks);
+  EXPECT_THAT(report.advice, HasSubstr("declaration that was ignored"));
+  EXPECT_THAT(report.advice, HasSubstr("'a'"));
 }
 
 TEST_F(Launches, CountTheCallersValueOnceInAReducedSum) {

@@ -9,9 +9,10 @@ class Reports : public OnCluster {
  protected:
   /// Of a launch whose time, far above any real one, all went to `limit`. Only rank 0 has a plan.
   std::string advice(Limit limit, const RunOptions& options, const Memory& from, const Memory& to) {
+    const Kernel& run = from.reach.kind == Reach::Kind::anything ? smear : twice;
     const Grid grid{n};
     const std::vector<Argument> arguments{from, to};
-    const cluster::Call call{cluster.state(), smear, options, grid, arguments};
+    const cluster::Call call{cluster.state(), run, options, grid, arguments};
     const cluster::RootPlan plan(call);
     Report report = open_report(call, plan, 0);
     cluster::TimeSpent time_spent;
@@ -25,6 +26,7 @@ class Reports : public OnCluster {
 
   const int n = 6000;
   const Kernel smear = kernel("smear");
+  const Kernel twice = kernel("twice");  ///< For a declared reach, which `smear` would contradict.
   mpi::Distributed<int> a{cluster, 6000};
   mpi::Distributed<int> b{cluster, 6000};
 };

@@ -41,6 +41,9 @@ class TANDEM_API Outline {
 
   /// Why it cannot be cut, as a sentence; empty if it can.
   [[nodiscard]] const std::string& whole_because() const;
+  /// Names a declaration that was ignored because the source contradicts it, and says what to do;
+  /// empty if there is none.
+  [[nodiscard]] std::string declaration_advice() const;
   /// The kernel may call `printf`, so no unit should run twice.
   [[nodiscard]] bool prints() const;
   /// Zero for an empty grid.
