@@ -66,14 +66,9 @@ Measurement execute_launch(const std::shared_ptr<Launch>& launch, double start, 
   ProfileEntry& profile_entry =
       launch->kernel->profile_entry(form_of(*launch), !!launch->options.host);
   if (profile_entry.conflicts.allows_split()) {
-    const auto run =
-        std::make_shared<BalancedRun>(launch, profile_entry, start, sampling.repeated_seconds);
-    std::optional<Report> report = run->run();
-    profile_entry.conflicts.note(!report);
-    if (report) {
-      auto assignment = sampling.wants_assignment ? run->assignment(*report) : nullptr;
-      return {std::move(*report), std::move(assignment)};
-    }
+    std::optional<Measurement> result = run_balanced(launch, profile_entry, start, sampling);
+    profile_entry.conflicts.note(!result);
+    if (result) return std::move(*result);
   }
 
   // A launch of its own, since an abandoned device may still be reading the first.
@@ -86,9 +81,8 @@ Measurement execute_launch(const std::shared_ptr<Launch>& launch, double start, 
       "kernel runs whole on one device.");
   for (std::size_t b = 0; b < whole->bindings.size(); ++b)
     whole->bindings[b].stays = launch->bindings[b].stays;
-  return {*std::make_shared<BalancedRun>(
-               whole, whole->kernel->profile_entry(form_of(*whole), /*with_host=*/false), start, 0)
-               ->run()};
+  return *run_balanced(whole, whole->kernel->profile_entry(form_of(*whole), /*with_host=*/false),
+                       start);
 }
 
 }  // namespace tandem::runtime

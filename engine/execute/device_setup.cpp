@@ -1,0 +1,70 @@
+#include "execute/device_setup.hpp"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+namespace tandem::runtime {
+namespace {
+
+/// Keeping a copy of this much costs less than a CPU device's launch varies.
+constexpr std::uint64_t free_snapshot_bytes = 128 * memory::KiB;
+
+}  // namespace
+
+void wait_for_device(RunState& run, std::size_t device, RunLock& lock) {
+  const double expected_seconds = run.balancer.expected_seconds();
+  const double begin = memory::now();
+  lock.unlock();
+  DeviceLock::Hold hold =
+      run.machine.device_lock(device).wait(expected_seconds, run.launch->options.stop);
+  lock.lock();
+  run.queued_seconds += memory::now() - begin;
+  run.participants[device].hold = std::move(hold);
+}
+
+bool acquire_device(RunState& run, std::size_t device, RunLock& lock) {
+  DeviceLock::Hold& hold = run.participants[device].hold;
+  if (hold) return true;
+
+  // Waiting while holding another device could deadlock, and that device can do the work.
+  if (std::ranges::any_of(run.participants, [](const Participant& one) { return !!one.hold; })) {
+    hold = run.machine.device_lock(device).try_take(run.balancer.expected_seconds());
+  } else {
+    wait_for_device(run, device, lock);
+  }
+  return hold != nullptr;
+}
+
+void open_runner(RunState& run, std::size_t device) {
+  Participant& participant = run.participants[device];
+  const Machine& machine = run.machine;
+  const Launch& launch = *run.launch;
+  if (participant.runner || machine.is_host(device)) return;
+  const Offer& offer = run.candidates.offer(device);
+  const bool alone = run.balancer.alone() && !run.dropped_a_device;
+  const auto hardware = std::span(machine.hardware).first(run.participants.size());
+  if (!alone && std::ranges::any_of(hardware, &schedule::Hardware::cpu))
+    participant.gate.spare_cores();
+
+  // A CPU device does not fail in mid-kernel and leave the process alive. Where it is the best
+  // device alone, the kernel is as cheap as a copy of its data, and keeping one would double it.
+  std::uint64_t updated_bytes = 0;
+  for (const Binding& binding : launch.bindings) {
+    if (binding.updated()) updated_bytes += binding.bytes;
+  }
+  const bool trusted = alone && hardware[device].cpu && updated_bytes > free_snapshot_bytes;
+
+  Placer::Terms placing{
+      .in_place = offer.in_place,
+      .exclusive = alone && !launch.always_combine,
+      .only_device = !run.others_available(device),
+      .recoverable = run.others_available(device) && !trusted,
+      .windows = run.candidates.demand().windows(
+          run.machine.devices[device], offer.build->context.get(), run.balancer.share(device))};
+  participant.runner.emplace(launch, offer.build,
+                             PieceRunner::Terms{device, run.may_mark, std::move(placing)},
+                             participant.gate, run.traffic);
+}
+
+}  // namespace tandem::runtime
