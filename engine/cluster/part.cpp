@@ -13,7 +13,7 @@ namespace {
 
 Reach reach_of(Reach declared, const Operand::Use& use) {
   // A `touches` function may read data that only the root has. The window bounds it instead.
-  // And the root may have set aside a reach that the source contradicts.
+  // And the root may have ignored a reach that the source contradicts.
   if (use.reach == Reach::Kind::custom || use.reach == Reach::Kind::anything) return {};
   declared.kind = use.reach;
   declared.counter = nullptr;

@@ -29,7 +29,7 @@ class DeviceState {
   /// A working context, opened if need be, which can take seconds. Throws cl::Error.
   [[nodiscard]] std::shared_ptr<memory::DeviceContext> context();
 
-  /// Starts a rest, twice as long as the last one unless the device has worked since.
+  /// The device is avoided for a while: twice as long as last time, unless it has worked since.
   void failed(std::string cause);
   void worked() { failures_ = 0; }
   /// It has done no work since it failed.

@@ -6,7 +6,7 @@
 
 namespace tandem::runtime {
 
-/// What would ease the report's limit, or nothing. The launch first queued this long behind others.
+/// What would make the launch faster, or nothing. It first waited `queued_seconds` behind others.
 [[nodiscard]] std::string advise(const Launch& launch, const Report& report, double queued_seconds);
 
 /// Names the declaration that was ignored, if there is one.

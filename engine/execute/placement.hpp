@@ -32,7 +32,7 @@ class Placement {
   [[nodiscard]] const Binding& binding() const { return *binding_; }
   [[nodiscard]] bool is_in_place() const { return kind_ == Kind::in_place; }
   [[nodiscard]] bool is_resident() const { return kind_ == Kind::resident; }
-  /// An Array is coming to stay, which is paid once. Only a halo's worth of it would recur.
+  /// An Array is being uploaded to stay on the device. Later launches would move only its halo.
   [[nodiscard]] bool is_moving_in() const {
     return is_resident() && lacking_.total() > bytes_.total() / 4;
   }

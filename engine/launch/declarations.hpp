@@ -1,5 +1,5 @@
 #pragma once
-// Holds the caller's declarations against the kernel's source, without running anything.
+// Checks the caller's declarations against the kernel's source, without running anything.
 #include <optional>
 #include <string>
 #include <vector>

@@ -39,7 +39,7 @@ void check_host_function(const Launch& launch) {
   }
 }
 
-/// Holds the arguments, which suit the signature, against what the source shows.
+/// Checks the arguments, which suit the signature, against what the source shows.
 std::shared_ptr<Launch> prepare_checked(const std::shared_ptr<KernelState>& kernel,
                                         const std::shared_ptr<const Signature>& signature,
                                         const RunOptions& options, const Shape& shape,

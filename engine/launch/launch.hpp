@@ -65,7 +65,7 @@ struct Launch {
   /// Treats even a lone device as one of several, to verify how results are combined.
   bool always_combine = false;
   std::string whole_because;  ///< Empty if it may be split.
-  /// Says which declaration the source contradicts, so that it was set aside; or is empty.
+  /// Says which declaration the source contradicts, so that it was ignored; or is empty.
   std::string correction;
   bool correction_is_certain = false;
   /// With a correction and `verify`: the launch with all of the caller's declarations.

@@ -38,13 +38,13 @@ class DeviceMemory {
   DeviceMemory(const platform::Device& device, cl::Context context, std::uint64_t budget);
 
   /// At least `bytes`, with any contents. Makes room by dropping idle buffers, then by evicting
-  /// tenants, least recently used first. Throws OutOfMemory. The buffer must not outlive this.
+  /// kept data, least recently used first. Throws OutOfMemory. The buffer must not outlive this.
   [[nodiscard]] std::shared_ptr<const Allocation> allocate(std::uint64_t bytes);
 
   /// Whether a buffer of this size would leave half of the budget free, with nothing evicted.
   [[nodiscard]] bool has_room_for(std::uint64_t bytes);
 
-  /// Records that `tenant` has just used its data here.
+  /// Records that its data here has just been used, which decides what is evicted first.
   void note_use(const std::weak_ptr<Evictable>& evictable);
 
   /// Frees all that can be freed: the driver has less memory than the budget allows.

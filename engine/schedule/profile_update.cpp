@@ -11,7 +11,7 @@ bool differs(double ratio, double tolerance) { return std::max(ratio, 1 / ratio)
 
 /// Ski rental: data moves once staying has cost about as much as the copy. Each move raises the
 /// bar, so that two kernels which want different boundaries do not keep trading it.
-void learn_placement(Record& record, const Partition& partition) {
+void learn_partition(Record& record, const Partition& partition) {
   if (partition.moves) {
     record.regret = 0;
     record.move_threshold = std::min(1.6 * record.move_threshold, 64.0);
@@ -52,7 +52,7 @@ void Balancer::update_profile(Profile& profile, double seconds) const {
     update_device_cost(profile, record, device);
 
   const Partition& partition = strategy_.partition;
-  if (job_.resident && !strategy_.fixed) learn_placement(record, partition);
+  if (job_.resident && !strategy_.fixed) learn_partition(record, partition);
   seconds = std::max(seconds, given_up_);
   if (comparable && !partition.moves && partition.balance > 0.75)
     record.add_team_timing(team, scale_launch(seconds * partition.balance, record.items / items()),
@@ -148,8 +148,8 @@ void Balancer::update_device_cost(Profile& profile, Record& record, std::size_t 
   }
   if (worker.shortest_piece() < never) profile.note_piece(device, worker.shortest_piece());
 
-  // Its pace beside other devices is the one that matters. A better one would only tempt it into
-  // teams.
+  // Its pace beside other devices is what matters. A better one would get it chosen for teams that
+  // it slows down.
   if (failed_to_clear(device)) return;
 
   const double met = density_met(record.cost_map, device);
