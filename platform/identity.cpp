@@ -114,6 +114,8 @@ DeviceKind kind_of(const Claims& claims) {
 
 bool is_pocl(const Claims& claims) { return mentions(claims.platform, {"portable computing"}); }
 
+bool cuts_loops_short(const Claims& claims) { return mentions(claims.name, {"llvmpipe"}); }
+
 std::string model_of(std::string_view name) {
   std::string text = lower_case(name);
   for (const std::string_view mark : {"(r)", "(tm)"}) {

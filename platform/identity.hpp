@@ -45,6 +45,8 @@ struct Claims {
 [[nodiscard]] Vendor vendor_of(const Claims& claims);
 [[nodiscard]] DeviceKind kind_of(const Claims& claims);
 [[nodiscard]] bool is_pocl(const Claims& claims);
+/// Mesa's llvmpipe ends a work-item's loops after 65,535 turns in all, and reports nothing.
+[[nodiscard]] bool cuts_loops_short(const Claims& claims);
 
 /// A name without what drivers add to it, in lower case: "Mesa Intel(R) UHD Graphics 620 (KBL GT2)"
 /// and "Intel(R) UHD Graphics 620 [0x5917]" are both "intel uhd graphics 620".

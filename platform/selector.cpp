@@ -43,11 +43,14 @@ std::vector<std::size_t> matches_of(const std::vector<Device>& devices, const st
   return positions;
 }
 
-/// What an including term selects: duplicates only if it describes nothing else.
+/// What an including term selects: duplicates, and devices that can give wrong results, only if it
+/// describes nothing else.
 std::vector<std::size_t> included_by(const std::vector<Device>& devices, const std::string& term) {
   const std::vector<std::size_t> matches = matches_of(devices, term);
   std::vector<std::size_t> originals = matches;
   std::erase_if(originals, [&](std::size_t i) { return !devices[i].info.duplicate_of.empty(); });
+  const auto is_unsound = [&](std::size_t i) { return cuts_loops_short(devices[i].claims); };
+  if (!std::ranges::all_of(originals, is_unsound)) std::erase_if(originals, is_unsound);
   return originals.empty() && !is_kind_term(term) ? matches : originals;
 }
 

@@ -32,26 +32,22 @@ class Folder:
             (path / name).symlink_to(f"/proc/{os.getpid()}/fd/{os.memfd_create(name)}")
 
     def provide(self, case: Case) -> None:
-        """Integers take any value, unless they are added up, and reals any from -60 to 60."""
+        """Integers take any value, and reals any from -60 to 60."""
         dtype = dtype_of(case)
-        added = "scan" in case.job.verb
-        kind = f"small {case.job.type}" if added else case.job.type
         for seed, (name, count) in enumerate(zip("ab", case.counts, strict=False)):
             held_type, held = self.inputs.get(name, ("", 0))
-            if held_type == kind and held >= count:
+            if held_type == case.job.type and held >= count:
                 continue
             random = np.random.default_rng(seed)
             with (self.path / name).open("wb") as file:
                 for _ in range(0, count, CHUNK):
                     if dtype.kind == "f":
                         file.write((120 * random.random(CHUNK, dtype) - 60).data)
-                    elif added:
-                        file.write(random.integers(-1000, 1001, CHUNK, dtype).data)
                     else:
                         file.write(
                             random.bit_generator.random_raw(CHUNK * dtype.itemsize // 8).data
                         )
-            self.inputs[name] = kind, count
+            self.inputs[name] = case.job.type, count
 
     def read(self, name: str, case: Case) -> Any:
         """Valid until the file is next written."""

@@ -1,6 +1,9 @@
 // histogram.cl: counts elements into bins.
 // Launch: one group for each block. `counts` holds a 64-bit counter for each bin, as two words.
 // Needs:  query.cl.
+#ifdef COMPILER_CRASHES
+#error This algorithm would crash Clover on llvmpipe. Use rusticl or PoCL.
+#endif
 #define MAX_LOCAL_BINS 4096
 
 #if ITEM_BYTES == 8 && defined(ITEM_INFINITY)

@@ -1,6 +1,9 @@
 // min_max.cl: the first least and first greatest element of each block, NaNs aside.
 // Launch: one group for each block.
 // Needs:  query.cl.
+#ifdef COMPILER_CRASHES
+#error This algorithm would crash Clover on llvmpipe. Use rusticl or PoCL.
+#endif
 #define NO_PLACE 0xffffffffu
 #ifdef ITEM_INFINITY
 #define IS_NUMBER(rank) ((rank) != NAN_RANK)

@@ -3,6 +3,9 @@
 //         between them, on a GPU, sum_digits with 256 groups. Or else sort_few, as one group.
 // Needs:  rank.cl; LANE_KEYS, which is odd and at most 15; with values, the type Payload and
 //         WITH_VALUES.
+#ifdef COMPILER_CRASHES
+#error This algorithm would crash Clover on llvmpipe. Use rusticl or PoCL.
+#endif
 #ifndef WITH_VALUES
 typedef uchar Payload;
 #endif

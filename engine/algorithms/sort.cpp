@@ -24,6 +24,8 @@ using namespace algorithms;
 namespace {
 
 constexpr std::uint64_t max_run_keys = std::uint64_t{1} << 30;
+/// An item makes a few hundred turns of loops for each tile, and some devices allow it 65,535.
+constexpr std::uint64_t short_span_tiles = 64;
 
 /// What every piece of one sort needs to know.
 struct RadixSort {
@@ -46,8 +48,10 @@ struct RadixSort {
   void operator()(DevicePiece& piece) const {
     const Tuning& tuning = tunings[piece.device()];
     const std::uint64_t tile = tuning.serial() ? tuning.min_span_keys : 256 * lane_keys(tuning);
-    const std::uint64_t max_spans = std::min<std::uint64_t>(
-        memory::divide_up(run, tile), tuning.compute_units * tuning.spans_per_unit);
+    const std::uint64_t tiles = memory::divide_up(run, tile);
+    const std::uint64_t max_spans = std::clamp<std::uint64_t>(
+        std::uint64_t{tuning.compute_units} * tuning.spans_per_unit,
+        tuning.cuts_loops_short ? memory::divide_up(tiles, short_span_tiles) : 1, tiles);
     const DevicePointer spare_keys = piece.scratch(run * key_bytes);
     const DevicePointer spare_values =
         value_bytes != 0 ? piece.scratch(run * value_bytes) : spare_keys;

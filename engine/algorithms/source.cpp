@@ -101,6 +101,15 @@ std::string test_of_fit(const Step& step, const std::vector<Step>& steps) {
   return half ? "!isfinite(w) || fabs(v) < 65520" : "!isfinite(w) || isfinite(v)";
 }
 
+bool has_loop(std::string_view text) {
+  for (auto at = text.begin(); (at = std::find_if(at, text.end(), is_in_word)) != text.end();) {
+    const std::string_view word(at, std::find_if_not(at, text.end(), is_in_word));
+    if (word == "for" || word == "while" || word == "goto") return true;
+    at += std::ssize(word);
+  }
+  return false;
+}
+
 class Generator {
  public:
   Generator(const untyped::Query& query, const Operator* op)
@@ -139,6 +148,11 @@ class Generator {
     if (std::ranges::count(query_.steps(), Step::Kind::misfit, &Step::kind) != 0)
       text += cl_source::misfit;
     for (const std::string_view file : files) text += file;
+    if (has_loop(functions_) || std::ranges::any_of(definitions_, has_loop)) {
+      text +=
+          "#ifdef CUTS_LOOPS_SHORT\n#error This device may end loops early. Install PoCL, or use "
+          "no loop.\n#endif\n";
+    }
     append(text, prototypes_, glue_);
     for (const std::string_view one : definitions_)
       append(text, "#line 1 \"definitions\"\n", one, "\n");

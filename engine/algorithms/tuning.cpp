@@ -14,7 +14,10 @@ constexpr Tuning cpu_tuning{
 constexpr Tuning gpu_tuning{.group_items = 256, .store_items = 1024, .spans_per_unit = 12};
 
 Tuning tuning_for(const platform::Device& device) {
-  const bool serial = !device.claims_gpu || device.max_group_items < gpu_tuning.group_items;
+  // The serial shape's loops are long, and the other's are short.
+  const bool cuts_loops_short = platform::cuts_loops_short(device.claims);
+  const bool serial =
+      !(device.claims_gpu || cuts_loops_short) || device.max_group_items < gpu_tuning.group_items;
   Tuning tuning = serial ? cpu_tuning : gpu_tuning;
   if (device.info.vendor == Vendor::intel) {  // Its GPUs' compiler would spill registers.
     tuning.lane_keys = 9;
@@ -23,6 +26,8 @@ Tuning tuning_for(const platform::Device& device) {
   tuning.compute_units = std::max(device.info.compute_units, 1U);
   tuning.local_bytes = device.local_memory_bytes;
   tuning.flushes_denormals = !device.has_denormals;
+  tuning.cuts_loops_short = cuts_loops_short;
+  tuning.compiler_crashes = cuts_loops_short && device.info.platform == "Clover";
   return tuning;
 }
 
@@ -30,7 +35,9 @@ Tuning tuning_for(const platform::Device& device) {
 
 std::string Tuning::build_options() const {
   return concatenate("-D GROUP_ITEMS=", group_items,
-                     flushes_denormals ? " -D FLUSHES_DENORMALS" : "");
+                     flushes_denormals ? " -D FLUSHES_DENORMALS" : "",
+                     cuts_loops_short ? " -D CUTS_LOOPS_SHORT" : "",
+                     compiler_crashes ? " -D COMPILER_CRASHES" : "");
 }
 
 std::vector<Tuning> tunings_for(Engine& engine) {

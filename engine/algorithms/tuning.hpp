@@ -26,6 +26,9 @@ struct Tuning {
   unsigned compute_units = 0;
   std::uint64_t local_bytes = 0;
   bool flushes_denormals = false;
+  bool cuts_loops_short = false;  ///< See `platform::cuts_loops_short`.
+  /// Clover's compiler for llvmpipe ends the process on any atomic, and on some structs.
+  bool compiler_crashes = false;
 
   [[nodiscard]] bool serial() const { return group_items == 1; }
   [[nodiscard]] std::string build_options() const;

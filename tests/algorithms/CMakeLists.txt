@@ -10,10 +10,11 @@ else()
   set_property(TEST algorithms_test APPEND PROPERTY ENVIRONMENT ${two_devices})
 endif()
 
-# Mesa flushes denormals. Oclgrind reports a race or a stray access on stderr, and carries on.
+# Mesa flushes denormals, and cuts long loops short.
+# Oclgrind reports a race or a stray access on stderr, and carries on.
 # `algorithms_test` with no filter runs every algorithm on every type, on any machine.
 if(NOT WIN32)
-  add_test(NAME algorithms_on_mesa_compiler COMMAND algorithms_test --gtest_filter=*Denormals*:Halves*)
+  add_test(NAME algorithms_on_mesa_compiler COMMAND algorithms_test --gtest_filter=*Denormals*:Halves*:*Loop*)
   set_tests_properties(algorithms_on_mesa_compiler PROPERTIES LABELS mesa ENVIRONMENT
     "OCL_ICD_VENDORS=rusticl.icd;RUSTICL_ENABLE=llvmpipe;TANDEM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache/mesa")
   add_test(NAME algorithms_under_oclgrind COMMAND algorithms_test --gtest_filter=EveryType/1.*)

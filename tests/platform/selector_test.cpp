@@ -47,6 +47,23 @@ TEST(Select, SkipsDuplicatesForKindsAndAll) {
   EXPECT_THAT(selected_by("cpu"), ElementsAre(3));
 }
 
+TEST(Select, TakesADeviceThatCutsLoopsShortOnlyForATermThatMatchesNoOther) {
+  Inventory inventory = workstation();
+  inventory.devices = {inventory.devices[1], inventory.devices[5]};
+  inventory.devices[1].info.duplicate_of.clear();
+  inventory.devices[1].claims.name = "llvmpipe (LLVM 15)";
+  const auto ids = [&](std::string_view selector) {
+    std::vector<std::string> found;
+    for (const Device& device : select(inventory, selector)) found.push_back(device.info.id);
+    return found;
+  };
+
+  EXPECT_THAT(ids("all"), ElementsAre("nvidia-2b"));
+  EXPECT_THAT(ids("gpu,llvmpipe"), ElementsAre("nvidia-2b", "cpu-5e"));
+  inventory.devices.erase(inventory.devices.begin());
+  EXPECT_THAT(ids("all"), ElementsAre("cpu-5e"));
+}
+
 TEST(Select, TakesADuplicateOnlyForATermThatMatchesNothingElse) {
   EXPECT_THAT(selected_by("intel"), ElementsAre(0));
   EXPECT_THAT(selected_by("pocl,rusticl"), ElementsAre(3, 4));
