@@ -11,15 +11,18 @@
 #define LOW_HALF(term) 0
 #endif
 
+// Only scans of narrow integers need the bound.
+#define NEGATIVE_PART(term) (ITEM_BYTES < 4 && (term) < 0 ? (term) : 0)
+
 #define ADD_TERM(i)                                        \
   do {                                                     \
     const Item term = term_at(&pipeline, i);               \
     high += HIGH_HALF(term);                               \
     low += LOW_HALF(term);                                 \
-    negative += term < 0 ? HIGH_HALF(term) : 0;            \
+    negative += NEGATIVE_PART(term);                       \
   } while (0)
 
-// Each block has three `sums`: of the high halves, of the low ones, and of the negative high ones.
+// Each block has three `sums`: of the high halves, of the low ones, and of the negative terms.
 GROUP_KERNEL sum_blocks(__global long* sums, BLOCK_PARAMETERS) {
   OPEN_BLOCK;
   long high = 0;

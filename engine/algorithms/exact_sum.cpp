@@ -15,7 +15,7 @@ namespace {
 using untyped::Query;
 using untyped::Result;
 
-/// A block's sum, and bounds on the sum of any of its terms.
+/// A block's sum, and for terms of under 32 bits, bounds on the sum of any of them.
 struct BlockSum {
   WideInteger total;
   WideInteger least;
@@ -36,7 +36,7 @@ Result<std::vector<BlockSum>> sum_blocks(const Pass& pass, const RunOptions& opt
   std::vector<BlockSum> sums;
   sums.reserve(blocks.size());
   for (const auto& [high, low, negative] : blocks) {
-    sums.push_back({scaled(high) + low, scaled(negative), scaled(high - negative) + low});
+    sums.push_back({scaled(high) + low, WideInteger(negative), WideInteger(high - negative)});
   }
   return {std::move(sums), std::move(report)};
 }

@@ -15,7 +15,8 @@ namespace tandem::algorithms {
 [[nodiscard]] untyped::Result<Value> exact_sum(const Pass& pass, const RunOptions& options,
                                                const untyped::Query& terms);
 
-/// For each block, the sum of `start` and all before it, packed. Every total of the scan must fit.
+/// For each block, the sum of `start` and all before it, packed. Every total of the scan must
+/// fit. The terms have under 32 bits.
 [[nodiscard]] untyped::Result<std::string> exact_carries(Engine& engine, const Pass& pass,
                                                          const RunOptions& options,
                                                          const untyped::Query& terms,

@@ -105,7 +105,8 @@ Report scan(Engine& engine, const RunOptions& options, const Query& query, const
   const Value start = initial ? convert(*initial, terms.element(), "the initial value")
                       : exclusive && !op.function ? fold_totals(typed, {})
                                                   : typed.identity;
-  const bool checked = may_wrap(op, terms, start);
+  const bool checked =
+      totals_of_scan(terms.element()) == Conversion::checked && may_wrap(op, terms, start);
   const Pass pass(engine, options, terms, &typed,
                   {checked ? cl_source::sum : cl_source::reduce, cl_source::scan});
   if (!checked &&

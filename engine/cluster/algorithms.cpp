@@ -56,13 +56,13 @@ HostType type_of_totals(HostType result, Conversion conversion, const Operator& 
 }
 
 /// Each rank's total, packed in rank order on the root.
-Value totals_of(State& state, const DistributedState& input, HostType type, Conversion conversion,
-                const Operator& op) {
+Value totals_of(State& state, const DistributedState& input, HostType type, Conversion of_terms,
+                Conversion conversion, const Operator& op) {
   Value total;
   try_on_all_ranks(state.network, [&] {
     state.require_usable(input, /*only_read=*/true);
     const Query terms =
-        query_of(input, type, conversion).as(type_of_totals(type, conversion, op), conversion);
+        query_of(input, type, of_terms).as(type_of_totals(type, conversion, op), conversion);
     total = untyped::reduce(*state.engine, {}, terms, op, conversion).value;
   });
   Value totals{.type = total.type};
@@ -136,7 +136,7 @@ Value reduce(State& state, DistributedState& input, HostType total, Conversion c
     if (total.scalar == Scalar::f32) return pairwise_sum<float>(state, input);
     if (total.scalar == Scalar::f64) return pairwise_sum<double>(state, input);
   }
-  Value result = totals_of(state, input, total, conversion, op);
+  Value result = totals_of(state, input, total, conversion, conversion, op);
   try_on_all_ranks(state.network, [&] {
     if (!state.network.is_root()) return;
     const Memory totals = packed(result.bytes.data(), result.bytes.size(), result.type);
@@ -156,7 +156,8 @@ void scan(State& state, DistributedState& input, DistributedState& output, untyp
                            initial ? describe(*initial) : "the identity", describe_operator(op)));
   align(state, input, output);
 
-  Value carries = totals_of(state, input, output.type, Conversion::checked, op);
+  Value carries = totals_of(state, input, output.type, Conversion::checked,
+                            untyped::totals_of_scan(output.type), op);
   try_on_all_ranks(network, [&] {
     if (!network.is_root()) return;
     const Memory totals = packed(carries.bytes.data(), carries.bytes.size(), carries.type);

@@ -125,10 +125,9 @@ TEST_F(Reduce, CountsAHistogramExactlyAtItsEdges) {
   }
 }
 
-TEST_F(Scan, AddsIntegersAndMayOverwriteItsInput) {
+TEST_F(Scan, WrapsIntegersAndMayOverwriteItsInput) {
   sweep([&](const RunOptions& options, std::size_t size) {
     std::vector<std::uint32_t> values = noise<std::uint32_t>(size);
-    for (std::uint32_t& value : values) value %= 60000;
     std::vector<std::uint32_t> inclusive(size);
     std::vector<std::uint32_t> expected(size);
 
@@ -175,7 +174,7 @@ TEST_F(Scan, OfFewIntegersStreamsThroughDevicesTooSmallForThem) {
   std::inclusive_scan(values.begin(), values.end(), expected.begin());
   std::vector<std::uint32_t> totals(values.size());
 
-  inclusive_scan(cramped, values, totals, Operator("x + y", 0));
+  inclusive_scan(cramped, values, totals);
 
   EXPECT_TRUE(identical(totals, expected));
 }

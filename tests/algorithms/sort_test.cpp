@@ -20,6 +20,18 @@ TEST_F(Sort, AgreesWithTheStandardLibrary) {
   });
 }
 
+TEST_F(Sort, OfManyKeysEndsItsLoopsOnEveryDevice) {
+  for (const RunOptions& options : splits()) {
+    std::vector<int> keys = noise<int>(300'007);
+    std::vector<int> expected = keys;
+    std::sort(expected.begin(), expected.end());
+
+    sort(engine, options, keys);
+
+    EXPECT_TRUE(identical(keys, expected));
+  }
+}
+
 TEST_F(Sort, IsStableEitherWayWithEqualZerosAndNansGreatest) {
   using Record = std::array<std::uint16_t, 3>;
   const auto less = [](float a, float b) { return a < b || (std::isnan(b) && !std::isnan(a)); };
@@ -64,7 +76,6 @@ TEST(OutOfCore, AlgorithmsStreamThroughDevicesTooSmallForTheirData) {
   EXPECT_TRUE(identical(collect(small, from(values).filter(low)),
                         kept(values, [](auto x) { return x < 1U << 31; })));
 
-  for (std::uint32_t& value : values) value %= 10000;
   std::vector<std::uint32_t> sums(values.size());
   inclusive_scan(small, values, sums);
   std::partial_sum(values.begin(), values.end(), values.begin());

@@ -89,10 +89,38 @@ TEST_F(Values, OfIntegerSumsAreExactOrRefused) {
     EXPECT_TRUE(identical(totals, expected));
 
     values.insert(values.end(), {most, 1});
-    totals.resize(values.size());
     EXPECT_THAT([&] { (void)reduce(engine, options, values); }, does_not_fit("The sum"));
+  });
+}
+
+TEST_F(Values, OfANarrowScanAreExactOrRefused) {
+  sweep([&](const RunOptions& options, std::size_t size) {
+    std::vector<std::int16_t> values(size);
+    for (std::size_t i = 0; i < size; ++i) values[i] = i % 2 == 0 ? 32767 : -32767;
+    std::vector<std::int16_t> expected(size);
+    std::partial_sum(values.begin(), values.end(), expected.begin());
+    std::vector<std::int16_t> totals(size);
+    inclusive_scan(engine, options, values, totals);
+    EXPECT_TRUE(identical(totals, expected));
+
+    values.insert(values.end(), {32767, 1});
+    totals.resize(values.size());
     EXPECT_THAT([&] { inclusive_scan(engine, options, values, totals); }, does_not_fit("running"));
   });
+}
+
+TEST_F(Values, OfAFunctionWithALongLoopAreRightOrRefused) {
+  std::vector<std::uint32_t> states(1, 1);
+  std::uint32_t expected = 1;
+  for (int k = 0; k < 70'000; ++k) expected = (expected ^ expected >> 7) * 5;
+
+  try {
+    transform(engine, states, states,
+              "x => { for (int k = 0; k < 70000; ++k) x = (x ^ x >> 7) * 5; return x; }");
+    EXPECT_EQ(states[0], expected);
+  } catch (const BuildError& error) {
+    EXPECT_THAT(error.what(), AllOf(HasSubstr("llvmpipe"), HasSubstr("loops early")));
+  }
 }
 
 TEST_F(Values, OfAnExclusiveScanLeaveOutTheLastTotal) {

@@ -158,7 +158,11 @@ TEST_F(DistributedArrays, HaveExactSumsThoughARanksOwnPassesTheType) {
   EXPECT_EQ(reduce(cluster, even), 0);
   EXPECT_EQ(mpi::reduce<int>(cluster, uneven), 0);
   EXPECT_THROW((void)reduce(cluster, uneven), ArgumentError);
-  EXPECT_THROW(inclusive_scan(cluster, even, totals), ArgumentError);
+  inclusive_scan(cluster, even, totals);
+  EXPECT_EQ(mpi::reduce<int>(cluster, totals), 0);  // They wrap, and add up to 2500 << 30.
+  mpi::Distributed<short> narrow(cluster, 100);
+  const mpi::Distributed<int> thousands = scatter(cluster, on_root(std::vector<int>(100, 1000)));
+  EXPECT_THROW(inclusive_scan(cluster, thousands, narrow), ArgumentError);
 }
 
 TEST_F(DistributedArrays, AreReducedInOrderByAnOperatorThatDoesNotCommute) {

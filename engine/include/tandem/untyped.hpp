@@ -132,6 +132,11 @@ TANDEM_API Result<std::uint64_t> copy(Engine& engine, const RunOptions& options,
 TANDEM_API Report collect(Engine& engine, const RunOptions& options, const Query& query,
                           const std::function<void*(std::uint64_t)>& allocate);
 
+/// Running sums wrap in an output of 32- or 64-bit integers, and must fit a narrower one.
+[[nodiscard]] constexpr Conversion totals_of_scan(HostType output) {
+  return output.size < 4 ? Conversion::checked : Conversion::cast;
+}
+
 /// `initial`, if given, comes before the first element.
 TANDEM_API Report scan(Engine& engine, const RunOptions& options, const Query& query,
                        const Memory& output, Scan kind, const Operator& op = {},
