@@ -38,6 +38,20 @@ py::array view_of(const Resident& resident, const py::dtype& dtype, Access acces
   return flat;
 }
 
+/// Whether the object has references other than the caller's one and the running function's
+/// variables.
+bool is_held_by_more_than_variables(const py::object& object) {
+  const py::handle frame(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
+  if (!frame) return true;
+  const py::object locals = frame.attr("f_locals");
+  py::ssize_t variables = 0;
+  for (const py::handle value : locals.attr("values")()) variables += value.is(object) ? 1 : 0;
+  // Until Python 3.13 a function's are a copy, which would keep its values alive.
+  const bool is_function = (frame.attr("f_code").attr("co_flags").cast<int>() & CO_OPTIMIZED) != 0;
+  if (is_function && py::isinstance<py::dict>(locals)) locals.attr("clear")();
+  return object.ref_count() > 1 + variables;
+}
+
 /// The context manager that `read`, `write` and `overwrite` return.
 class ViewBlock {
  public:
@@ -54,10 +68,11 @@ class ViewBlock {
     view_.attr("setflags")(/*write=*/false);
     base_.attr("setflags")(/*write=*/false);
     base_.attr("base").cast<ViewOwner&>().loan.reset();
-    // One reference is here, and one is the variable after `as`.
+    // One reference is here. Any that no variable explains may be a memoryview's.
+    const bool shared = view_.ref_count() > 1 && is_held_by_more_than_variables(view_);
     Resident::Leftover leftover{.base = py::weakref(py::handle(base_)),
                                 .view = py::weakref(py::handle(view_)),
-                                .view_was_shared = view_.ref_count() > 2,
+                                .view_was_shared = shared,
                                 .writable = access_ != Access::read};
     base_ = view_ = py::object();
     array_.cast<Resident&>().keep_if_in_use(std::move(leftover));

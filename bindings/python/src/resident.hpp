@@ -15,7 +15,7 @@ class Resident {
   struct Leftover {
     pybind11::weakref base;  ///< The ndarray that the view and all its slices refer to.
     pybind11::weakref view;
-    bool view_was_shared = false;  ///< More than one variable held it, as a memoryview would.
+    bool view_was_shared = false;  ///< Something but a variable held it, as a memoryview would.
     bool writable = false;
 
     /// Whether anything but the view itself, which is now read-only, may reach the memory.

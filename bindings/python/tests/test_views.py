@@ -43,6 +43,18 @@ def test_a_leftover_stays_in_step_with_the_devices(staged: Engine, kind: str, ac
     assert kept[0] == 3
 
 
+def test_a_memoryview_is_noticed_though_no_variable_has_the_view(staged: Engine) -> None:
+    array = Array(staged, 8, "i4")
+    with array.write() as view:
+        kept = memoryview(view)
+        del view
+    assert tandem.reduce(staged, array) == 0
+
+    kept[0] = 7
+
+    assert tandem.reduce(staged, array) == 7
+
+
 def test_a_slice_of_a_read_view_is_never_stale(staged: Engine) -> None:
     array = Array(staged, 8, "i4")
     with array.read() as view:
