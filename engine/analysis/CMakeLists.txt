@@ -3,4 +3,4 @@ tandem_module(tandem_analysis entry.cpp specialise.cpp
   evaluator.cpp expressions.cpp facts.cpp guesses.cpp hazards.cpp inference.cpp integer.cpp
   lexer.cpp macros.cpp
   parser.cpp places.cpp pointers.cpp preprocessor.cpp printer.cpp records.cpp rewrite.cpp
-  sources.cpp statements.cpp terms.cpp token.cpp types.cpp witness.cpp)
+  sources.cpp statements.cpp terms.cpp token.cpp types.cpp variables.cpp witness.cpp)

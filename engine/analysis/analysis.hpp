@@ -25,11 +25,15 @@ struct Usage {
   /// and cut depends on the value of no other.
   bool shapes_access = false;
   bool indexed_by_data = false;  ///< Some index comes from memory alone, as a table's does.
+  bool moved_by_data = false;    ///< Some index comes from memory, at least in part.
   bool indexed_by_slot = false;  ///< Some index comes from the result of an atomic update.
   /// It could be a list's counter: it is only added to, atomically, and no result is stored.
   bool may_count = false;
   /// The reductions that it could be the result of, with a bit for each `Reduction`.
   unsigned reductions = 0;
+  /// It is added to, or never updated atomically, and only as its own type. It cannot hold the
+  /// floats that a compare-and-swap loop or an atomic extreme would see as integers.
+  bool keeps_type = false;
   bool uses_results = false;  ///< Of its atomic updates, other than to build another update.
   /// Every store starts and ends at a multiple of this many bytes: 1, 2, 4 or 8.
   std::size_t store_unit = 1;

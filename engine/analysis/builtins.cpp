@@ -69,15 +69,17 @@ constexpr Family families[] = {
 
     {"min", {.returns = Term::Kind::min}},
     {"max clamp", {.returns = Term::Kind::max}},
+    {"mul24 mad24", {.returns = Term::Kind::multiply}},
+    {"abs", {.returns = Term::Kind::subtract}},
 
     // Other functions of values alone. `printf` takes pointers, but only to print their addresses.
     {"printf get_work_dim convert_* as_* native_* half_* fast_* read_image* write_image* "
      "get_image_* acos acosh acospi asin asinh asinpi atan atan2 atanh atanpi atan2pi cbrt ceil "
      "copysign cos cosh cospi erfc erf exp exp2 exp10 expm1 fabs fdim floor fma fmax fmin fmod "
      "hypot ilogb ldexp lgamma log log2 log10 log1p logb mad maxmag minmag nan nextafter pow pown "
-     "powr remainder rint rootn round rsqrt sin sinh sinpi sqrt tan tanh tanpi tgamma trunc abs "
+     "powr remainder rint rootn round rsqrt sin sinh sinpi sqrt tan tanh tanpi tgamma trunc "
      "abs_diff add_sat hadd rhadd clz ctz mad_hi mad_sat mul_hi rotate sub_sat "
-     "upsample popcount mad24 mul24 degrees mix radians step smoothstep sign cross dot distance "
+     "upsample popcount degrees mix radians step smoothstep sign cross dot distance "
      "length normalize isequal isnotequal isgreater isgreaterequal isless islessequal "
      "islessgreater isfinite isinf isnan isnormal isordered isunordered signbit any all bitselect "
      "select shuffle shuffle2 bit_reverse bitfield_* dot_* amd_* arm_dot* ATOMIC_VAR_INIT "

@@ -58,7 +58,7 @@ void Parser::declare_variable(const Specifiers& specifiers, const Declarator& de
   if (type.space == Space::local) current_->sees_groups = true;
   if (type.space == Space::constant) current_->declares_constants = true;
   const Holder holder = holder_for(type);
-  const TermId term = lasts ? unknown_term : body_.terms.variable(type);
+  const TermId term = lasts ? unknown_term : declare_term(body_.terms.variable(type));
   const auto variable = static_cast<std::uint32_t>(lasts ? 0 : body_.variables.size());
   if (!lasts) body_.variables.push_back({.loops = body_.loops});
   redeclare(declarator.name).binding = {
@@ -70,8 +70,12 @@ void Parser::declare_variable(const Specifiers& specifiers, const Declarator& de
   if (!accept("="_w)) return;
   // A table that outlives the call is made of constants, which cannot point into an argument.
   if (lasts && peek() == "{"_w) return skip_brackets();
-  const Value object{
-      .type = type, .is_object = true, .holder = holder, .term = term, .variable = variable};
+  if (lasts && is_fixed && type->kind == Shape::Kind::number) {
+    const Constant constant = convert(load(assignment()), type).constant;
+    names_[declarator.name].binding.constant = constant;
+    return;
+  }
+  const Value object = object_of(binding(declarator.name));
   const std::size_t from = mark();
   initialiser(object);
   keep_sources(object, from, /*replaces=*/true);

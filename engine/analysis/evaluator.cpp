@@ -245,7 +245,7 @@ Evaluator::Result Evaluator::choice(const Term& term, const Items& items, bool w
   const Items for_b = narrowed(items, condition, /*holds=*/false);
   if (for_b.is_empty) return value_as(term.type, if_true, items, wraps);
   const Result a = value_as(term.type, if_true, for_a, wraps);
-  const Result b = value_as(term.type, if_false, for_b, wraps);
+  const Result b = a ? value_as(term.type, if_false, for_b, wraps) : a;
   if (!a || !b) return {};
   return aligned(*a, for_a, *b, for_b, [](Interval x, Interval y) { return hull(x, y); });
 }

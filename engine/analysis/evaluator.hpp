@@ -24,6 +24,9 @@ class Evaluator {
   /// The grid is not empty, and the arguments suit the kernel.
   Evaluator(std::span<const Term> terms, const Geometry& grid, std::span<const Argument> arguments);
 
+  /// Before anything is evaluated: only the items with these global ids count.
+  void keep_to(unsigned dimension, Interval ids) { all_.ids[dimension] = ids; }
+
   [[nodiscard]] Items meeting(TermId guard) { return narrowed(all_, guard, /*holds=*/true); }
   [[nodiscard]] Items meeting(TermId first, TermId second) {
     return narrowed(meeting(first), second, /*holds=*/true);

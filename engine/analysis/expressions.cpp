@@ -31,7 +31,7 @@ Parser::Value Parser::assignment() {
     store(left, right);
   } else {
     access(left, effect::read | effect::store);
-    body_.terms.forget(left.term);
+    update(left, operation, number_term(right));
     convert(right, int_);
   }
   if ((operation == "*="_w || operation == "&="_w) && has_source(from, Source::Kind::test)) {
@@ -144,7 +144,7 @@ Parser::Value Parser::unary() {
       return address_of(unary());
     case "++"_w:
     case "--"_w:
-      return step(unary());
+      return step(unary(), word, /*is_prefix=*/true);
     case "+"_w:
     case "-"_w:
     case "~"_w:
@@ -161,10 +161,13 @@ Parser::Value Parser::unary() {
   }
 }
 
-Parser::Value Parser::step(const Value& object) {
+Parser::Value Parser::step(const Value& object, Word operation, bool is_prefix) {
   access(object, effect::store);
-  body_.terms.forget(object.term);
-  return load(object);
+  Value result = load(object);
+  if (object.term == unknown_term) return result;
+  update(object, operation, body_.terms.constant({1}));
+  if (is_prefix) result.term = latest(object.term);
+  return result;
 }
 
 /// Starts inside the opening bracket. Vector literals read as casts of comma expressions.
@@ -220,11 +223,15 @@ Parser::Value Parser::primary() {
   if (meaning.kind == Binding::Kind::shared_variable) {
     obstruct(fmt::format("uses '{}', a variable that all work-items share", words_[token.word]));
   }
-  return {.type = meaning.type,
+  return object_of(meaning);
+}
+
+Parser::Value Parser::object_of(const Binding& variable) {
+  return {.type = variable.type,
           .is_object = true,
-          .holder = meaning.holder,
-          .term = meaning.term,
-          .variable = meaning.variable};
+          .holder = variable.holder,
+          .term = variable.constant ? body_.terms.constant(*variable.constant) : variable.term,
+          .variable = variable.variable};
 }
 
 Parser::Value Parser::postfix(Value value) {
@@ -247,7 +254,7 @@ Parser::Value Parser::postfix(Value value) {
     } else if (accept("->"_w)) {
       value = member(dereference(load(value)));
     } else if (accept("++"_w) || accept("--"_w)) {
-      value = step(value);
+      value = step(value, tokens_[at_ - 1].word, /*is_prefix=*/false);
     } else {
       return value;
     }

@@ -114,24 +114,26 @@ std::string_view address_obstacle(const PointerGraph::Trace& trace) {
   return {};
 }
 
-/// Whether a place depends on what is read from memory, and surely on no id.
-bool comes_from_data(TermId place, const std::vector<Term>& terms, Budget& steps) {
+/// Notes whether a place is computed from what is read from memory, and whether surely from no id.
+/// A condition only chooses between values, and is not searched.
+void note_data(Usage& usage, TermId place, const std::vector<Term>& terms, Budget& steps) {
   std::vector<TermId> found{place};
   std::unordered_set<TermId> seen{unknown_term, place};
   bool has_data = false;
+  bool may_have_id = false;
   for (std::size_t i = 0; i < found.size(); ++i) {
     steps.spend(1);
     const Term& term = terms[found[i]];
-    if ((term.kind >= Term::Kind::global_id && term.kind <= Term::Kind::group_id) ||
-        (term.kind == Term::Kind::variable && term.operands[0] == unknown_term)) {
-      return false;
-    }
+    may_have_id |= (term.kind >= Term::Kind::global_id && term.kind <= Term::Kind::group_id) ||
+                   (term.kind == Term::Kind::variable && term.operands[0] == unknown_term);
     has_data |= term.kind == Term::Kind::data;
     for (const TermId operand : term.operands) {
-      if (seen.insert(operand).second) found.push_back(operand);
+      if (terms[operand].kind < Term::Kind::less && seen.insert(operand).second)
+        found.push_back(operand);
     }
   }
-  return has_data;
+  usage.moved_by_data |= has_data;
+  usage.indexed_by_data |= has_data && !may_have_id;
 }
 
 /// Whether all that is done to a buffer could be this reduction, on a copy for each device.
@@ -159,6 +161,8 @@ Usage usage_of(Effects done, const Type& type) {
       .never_read = (done & read) == 0,
       .indexed_by_slot = (done & index_by_slot) != 0,
       .may_count = (done & result_stored) == 0 && could_reduce(done & ~plain_read, Reduction::sum),
+      .keeps_type = (done & (retype | exchange)) == 0 &&
+                    ((done & update(Reduction::sum)) != 0 || (done & synchronise) == 0),
       .uses_results =
           (done & (result_used | exchange)) == result_used && done >= update(Reduction::sum)};
   for (unsigned r = 0; r <= static_cast<unsigned>(Reduction::bit_and); ++r)
@@ -181,8 +185,8 @@ void note_indexing(KernelFacts& facts, Budget& steps) {
       facts.usage[static_cast<std::size_t>(term.value)].shapes_access = true;
   }
   for (const Access& access : facts.indexing.accesses) {
-    bool& by_data = facts.usage[access.parameter].indexed_by_data;
-    by_data = by_data || (has_data && comes_from_data(access.place, terms, steps));
+    Usage& usage = facts.usage[access.parameter];
+    if (has_data && !usage.indexed_by_data) note_data(usage, access.place, terms, steps);
   }
 }
 

@@ -16,6 +16,9 @@ namespace {
 constexpr std::size_t max_brackets = 256;           // Clang's own limit.
 constexpr unsigned max_chained_operators = 20'000;  // PoCL takes that many, but not 60,000.
 
+constexpr std::string_view unpromoted_types[] = {"int",    "uint",  "unsigned", "long", "ulong",
+                                                 "size_t", "float", "double",   "*"};
+
 bool opens_brackets(Word word) { return word == "("_w || word == "["_w || word == "{"_w; }
 bool closes_brackets(Word word) { return word == ")"_w || word == "]"_w || word == "}"_w; }
 
@@ -29,8 +32,12 @@ class CallGraph {
 
   /// The names along a cycle that a kernel reaches, with the first repeated at the end, or nothing.
   [[nodiscard]] std::vector<std::string_view> find_cycle() {
-    for (Definition& root : definitions_) {
-      if (!kernels_.contains(root.name) || root.visited) continue;
+    for (Definition& each : definitions_) {
+      if (kernels_.contains(each.name)) roots_.push_back(&each);
+    }
+    for (std::size_t next = 0; next < roots_.size(); ++next) {
+      Definition& root = *roots_[next];
+      if (root.visited) continue;
       std::vector<Definition*> path{enter(root)};
       while (!path.empty()) {
         Definition* const callee = next_callee(*path.back());
@@ -54,10 +61,17 @@ class CallGraph {
  private:
   struct Definition {
     Word name = 0;
-    std::size_t at = 0;   ///< How far its body has been searched for calls.
-    std::size_t end = 0;  ///< Of its body.
+    std::size_t list = 0;  ///< The bracket that opens its parameters.
+    std::size_t at = 0;    ///< How far its body has been searched for calls.
+    std::size_t end = 0;   ///< Of its body.
     bool visited = false;
     bool on_path = false;
+  };
+
+  /// What a call may mean.
+  struct Callees {
+    std::vector<Definition*> definitions;
+    bool is_certain = false;
   };
 
   struct Brackets {
@@ -131,16 +145,48 @@ class CallGraph {
   }
 
   /// Choosing between overloads takes the arguments' types, so a call that may mean one of several
-  /// functions, OpenCL's own included, is not followed.
+  /// functions, OpenCL's own included, makes each a root. It is part of a cycle only if
+  /// `calls_itself`.
   void define(std::size_t name, std::size_t list, std::size_t body, bool may_overload) {
     Definition& definition =
-        definitions_.emplace_back(Definition{word(name), body, brackets_[body].close});
-    const auto [entry, is_new] = by_call_.try_emplace({word(name), arity(list)}, &definition);
+        definitions_.emplace_back(Definition{word(name), list, body, brackets_[body].close});
+    Callees& callees = by_call_[{word(name), arity(list)}];
+    callees.definitions.push_back(&definition);
     // `find_builtin` also takes a name such as `fast_power` for one of a family of OpenCL's.
     const std::string_view text = words_[word(name)];
-    if (!is_new ||
-        ((may_overload || text.find('_') == std::string_view::npos) && find_builtin(text)))
-      entry->second = nullptr;
+    callees.is_certain =
+        callees.definitions.size() == 1 &&
+        !((may_overload || text.find('_') == std::string_view::npos) && find_builtin(text));
+  }
+
+  /// Whether each argument is the caller's own parameter in that place, or one such as `n - 1` that
+  /// keeps its type. No other overload can suit those better.
+  [[nodiscard]] bool calls_itself(const Definition& caller, std::size_t list) const {
+    if (word(caller.at) != caller.name || arity(list) != arity(caller.list)) return false;
+    std::size_t argument = list + 1;
+    for (std::size_t at = caller.list + 1; at <= brackets_[caller.list].close; ++at) {
+      if (word(at) != ","_w && word(at) != ")"_w) continue;
+      if (word(argument++) != word(at - 1) || is_declared_in(caller, word(at - 1))) return false;
+      const std::string_view type = words_[word(at - 2)];
+      const bool is_promoted =
+          std::ranges::count(unpromoted_types, type) == 0 || word(at - 3) == "short"_w;
+      const std::string_view number = words_[word(argument + 1)];
+      if (!is_promoted && precedence(word(argument)) >= precedence("+"_w) && number.size() < 10 &&
+          number.find_first_not_of("0123456789") == std::string_view::npos)
+        argument += 2;
+      if (word(argument++) != word(at)) return false;
+    }
+    return true;
+  }
+
+  /// Whether the body, so far, may have declared another variable of this name.
+  [[nodiscard]] bool is_declared_in(const Definition& caller, Word name) const {
+    for (std::size_t at = brackets_[caller.list].close; at < caller.at; ++at) {
+      const bool may_follow_type =
+          word(at) == "*"_w || (tokens_[at].kind == Token::Kind::name && word(at) != "return"_w);
+      if (word(at + 1) == name && (may_follow_type || word(at + 2) == "="_w)) return true;
+    }
+    return false;
   }
 
   /// Null once the body has no more calls.
@@ -158,8 +204,13 @@ class CallGraph {
       const Word before = word(at - 1);
       const bool is_call = tokens_[at - 1].kind != Token::Kind::name || before == "return"_w ||
                            before == "else"_w || before == "do"_w;
+      if (is_call && calls_itself(caller, list)) return &caller;
       const auto callee = by_call_.find({name, arity(list)});
-      if (is_call && callee != by_call_.end() && callee->second != nullptr) return callee->second;
+      if (!is_call || callee == by_call_.end()) continue;
+      auto& [definitions, is_certain] = callee->second;
+      if (is_certain) return definitions.front();
+      roots_.insert(roots_.end(), definitions.begin(), definitions.end());
+      definitions.clear();
     }
     return nullptr;
   }
@@ -168,7 +219,8 @@ class CallGraph {
   const Tokens& tokens_;
   std::vector<Brackets> brackets_;  ///< By the position of the opening one.
   std::deque<Definition> definitions_;
-  std::map<std::pair<Word, std::size_t>, Definition*> by_call_;  ///< By name and arity.
+  std::map<std::pair<Word, std::size_t>, Callees> by_call_;  ///< By name and arity.
+  std::vector<Definition*> roots_;  ///< The kernels, and overloads that they may reach.
   std::unordered_set<Word> kernels_;
 };
 

@@ -154,7 +154,8 @@ void widen_by_witnesses(Interval& certain, const Access& access, const Items& it
     widen(item);
     // In a loop that strides by the grid, the item that gets furthest may lie anywhere.
     item[0] += witness.shortfall();
-    if (witness.shortfall() != 0 && item[0] < grid.offset[0] + grid.size[0]) widen(item);
+    if (witness.shortfall() != 0 && static_cast<double>(item[0]) <= evaluator.all().ids[0].high)
+      widen(item);
   }
 }
 

@@ -142,10 +142,11 @@ void Parser::parse_body(Function& owner, const Declaration& definition) {
   body_.result = body_.terms.variable(result_);
   for (std::size_t i = 0; i < definition.parameters.size(); ++i) {
     const FunctionParameter& parameter = definition.parameters[i];
-    redeclare(parameter.name).binding = {.kind = Binding::Kind::variable,
-                                         .holder = parameter.holder,
-                                         .type = parameter.type,
-                                         .term = body_.terms.parameter(parameter.type, i)};
+    redeclare(parameter.name).binding = {
+        .kind = Binding::Kind::variable,
+        .holder = parameter.holder,
+        .type = parameter.type,
+        .term = declare_term(body_.terms.parameter(parameter.type, i))};
   }
   try {
     block();

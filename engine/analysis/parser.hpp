@@ -24,6 +24,7 @@ class Parser {
     std::uint64_t value = 0;  ///< Of an enumerator.
     TermId term = unknown_term;
     std::uint32_t variable = 0;  ///< Its position in `Body::variables`, or zero.
+    Constant constant;           ///< Of an integer that outlives the call, and cannot change.
   };
 
   struct Name {
@@ -130,6 +131,13 @@ class Parser {
     std::vector<TermId> counters;  ///< What stands for it in each loop that counts with it.
   };
 
+  /// A variable gets a new term with each assignment that comes after the last in time, as in text.
+  struct Versions {
+    TermId latest = unknown_term;
+    int loops = 0;  ///< How many lie around its declaration; -1 if it gets no more versions.
+    TermId guard = always;  ///< At its declaration.
+  };
+
   /// What is known of the indices in the function being read.
   struct Body {
     Terms terms;
@@ -144,6 +152,8 @@ class Parser {
     int case_depth = 0;       ///< The nesting at which the current `switch` has its labels,
     TermId case_guard = unknown_term;  ///< and the guard there.
     std::vector<Variable> variables = std::vector<Variable>(1);
+    std::unordered_map<TermId, Versions> versions;  ///< By each variable's first term.
+    TokenRange taken_step;  ///< The current `while` loop's last statement, if it is already read.
     /// Of the expressions being read, outermost first. A mark is a position in it.
     std::vector<Source> sources;
   };
@@ -204,9 +214,20 @@ class Parser {
   bool case_label();
   void switch_body();
   bool loop_body(TermId entered);
+  void while_loop();
+  [[nodiscard]] std::size_t find_step() const;
   void for_loop();
   void rename_counter();
   TermId take_step(Word name, TermId counter, TermId test);
+
+  // variables.cpp
+  TermId declare_term(TermId first);
+  [[nodiscard]] TermId latest(TermId variable) const;
+  [[nodiscard]] bool can_renew(const Value& object) const;
+  TermId renew(const Value& object, TermId value);
+  TermId if_reached(const Value& object, TermId value, TermId otherwise);
+  void assign(const Value& object, TermId value);
+  void update(const Value& object, Word operation, TermId operand);
 
   // sources.cpp
   [[nodiscard]] std::size_t mark() const { return body_.sources.size(); }
@@ -227,10 +248,11 @@ class Parser {
   Value binary(int lowest);
   Value combine(Word operation, const Value& left, const Value& right);
   Value unary();
-  Value step(const Value& object);
+  Value step(const Value& object, Word operation, bool is_prefix);
   Value cast();
   Value measure();
   Value primary();
+  Value object_of(const Binding& variable);
   Value postfix(Value value);
   Value member(const Value& object);
   Value call(Function& callee);

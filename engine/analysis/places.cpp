@@ -21,15 +21,22 @@ TermId Parser::number_term(const Value& value) {
 }
 
 TermId Parser::term_returned(Term::Kind kind, std::span<const Value> arguments) {
-  if (kind != Term::Kind::min && kind != Term::Kind::max) {
+  if (kind == Term::Kind::subtract)
+    return arguments.size() == 1 ? body_.terms.magnitude(number_term(arguments[0])) : unknown_term;
+  if (kind < Term::Kind::convert) {
     const Constant dimension = arguments.size() == 1 ? arguments[0].constant : Constant{};
     return dimension ? body_.terms.id(kind, *dimension) : unknown_term;
   }
   if (arguments.size() < 2) return unknown_term;
   const TermId first = number_term(arguments[0]);
-  const TermId result = body_.terms.extreme(kind, first, number_term(arguments[1]));
+  const TermId second = number_term(arguments[1]);
+  const bool multiplies = kind == Term::Kind::multiply;
+  const TermId result = multiplies ? body_.terms.product_of_24_bits(first, second)
+                                   : body_.terms.extreme(kind, first, second);
   if (arguments.size() == 2) return result;
-  return body_.terms.extreme(Term::Kind::min, result, number_term(arguments[2]));
+  const TermId third = number_term(arguments[2]);
+  return multiplies ? body_.terms.binary("+"_w, result, third)
+                    : body_.terms.extreme(Term::Kind::min, result, third);
 }
 
 /// Widens the element that a `vload4` or `vstore4` is given to the vector at `position`.

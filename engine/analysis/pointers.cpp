@@ -83,13 +83,19 @@ Parser::Value Parser::load(const Value& value) {
   }
   access(value, effect::read);
   recall_sources(value);
-  return {.type = value.type, .holder = value.holder, .term = value.term};
+  // A lane's type is not kept.
+  const bool is_data = (value.type.space == Space::global || value.type.space == Space::constant) &&
+                       value.through != no_holder && value.type.shape != int_.shape;
+  return {.type = value.type,
+          .holder = value.holder,
+          .term = is_data ? body_.terms.data(value.type) : latest(value.term)};
 }
 
 Parser::Value Parser::address_of(const Value& object) {
   flow(object.holder, any_memory);
   flow(any_memory, object.holder);
-  body_.terms.forget(object.term);
+  body_.terms.forget(latest(object.term));
+  if (body_.versions.contains(object.term)) body_.versions[object.term].loops = -1;
   stop_following(object.variable);
   body_.variables[object.variable].has_address = true;
   return {.type = make(pointer_shape(object.type)),
@@ -147,8 +153,7 @@ void Parser::store(const Value& object, const Value& value) {
   const Value stored = convert(value, object.type);
   flow(stored.holder, object.holder);
   if (object.term == unknown_term) return;
-  body_.terms.assign(object.term, term_of(stored));
-  if (body_.variables[object.variable].loops < body_.loops) body_.terms.doubt(object.term);
+  assign(object, term_of(stored));
   if (const Term& id = body_.terms[value.term];
       id.kind == Term::Kind::global_id && object.type->size == 4) {
     std::uint64_t& limit = current_->max_id[static_cast<std::size_t>(id.value)];

@@ -1,10 +1,16 @@
-// Statements. Their order does not matter to where pointers go. It shapes only the guard.
+// Statements. Their order does not matter to where pointers go. It shapes only the terms.
 #include <algorithm>
 #include <utility>
 
 #include "analysis/parser.hpp"
 
 namespace tandem::analysis {
+namespace {
+
+/// Each name in a `while` loop's step is looked for in all of its block.
+constexpr std::size_t max_step_tokens = 16;
+
+}  // namespace
 
 /// Like `statement`, returns the value that a statement expression, `({ ... })`, would have.
 Parser::Value Parser::block() {
@@ -27,6 +33,7 @@ TermId Parser::condition() {
 
 Parser::Value Parser::statement() {
   const Nesting nesting(depth_);
+  if (at_ == body_.taken_step.begin) at_ = body_.taken_step.end;
   while (depth_ == body_.case_depth && case_label()) body_.guard = body_.case_guard;
   const TermId guard = body_.guard;
   const std::size_t exits = body_.returns + body_.skips;
@@ -68,7 +75,7 @@ Parser::Value Parser::statement_chain(bool& rejoins) {
       if (!accept("else"_w)) return number();
     } else if (accept("while"_w)) {
       rejoins = true;
-      loop_body(condition());
+      while_loop();
       return number();
     } else if (accept("do"_w)) {
       loop_body(always);  // `while (x);` follows, and reads as a loop of its own,
@@ -145,6 +152,61 @@ bool Parser::loop_body(TermId entered) {
   return std::exchange(body_.skips, skips) == 0 && body_.returns == returns;
 }
 
+/// `while (k < limit) { ...; k += step; }` counts as a `for` loop does.
+void Parser::while_loop() {
+  const Word name = peek(1);
+  const std::size_t step = find_step();
+  const Value variable = step != 0 ? object_of(binding(name)) : Value{};
+  const TermId counter =
+      can_renew(variable) ? renew(variable, latest(variable.term)) : unknown_term;
+  ++body_.loops;
+  const TermId test = condition();
+  TermId entered = unknown_term;
+  TokenRange taken;
+  if (counter != unknown_term) {
+    const Proviso repeated(*this, unknown_term);
+    const std::size_t body = std::exchange(at_, step);
+    entered = take_step(name, counter, test);
+    if (at_ + 1 != partners_[body]) entered = unknown_term;
+    if (entered != unknown_term) taken = {step, at_};
+    at_ = body;
+  }
+  --body_.loops;
+  if (entered == unknown_term) body_.terms.forget(counter);
+
+  const TokenRange outer = std::exchange(body_.taken_step, taken);
+  if (!loop_body(entered != unknown_term ? entered : test) && entered != unknown_term)
+    body_.terms.doubt(body_.terms[counter].operands[0]);
+  body_.taken_step = outer;
+  if (counter != unknown_term) renew(variable, unknown_term);
+}
+
+/// At a `while`'s condition: where the last statement of its block starts, if that may step the
+/// variable that is tested, by an amount that does not depend on the block. Otherwise zero.
+std::size_t Parser::find_step() const {
+  if (peek() != "("_w || tokens_[at_ + 1].kind != Token::Kind::name) return 0;
+  const std::size_t open = partners_[at_] + 1;
+  const auto mentions = [&](std::size_t begin, std::size_t end, Word word) {
+    return std::ranges::count(&tokens_[begin], &tokens_[end], word, &Token::word);
+  };
+  if (tokens_[open].word != "{"_w || mentions(at_, open, peek(1)) != 1) return 0;
+  const std::size_t end = partners_[open] - 1;
+  if (tokens_[end].word != ";"_w) return 0;
+  std::size_t step = end;
+  const auto ends_statement = [](Word word) {
+    return word == ";"_w || word == "{"_w || word == "}"_w;
+  };
+  while (!ends_statement(tokens_[step - 1].word)) {
+    if (end - --step > max_step_tokens) return 0;
+  }
+  for (std::size_t at = step + 2; at < end; ++at) {
+    if (tokens_[at].kind == Token::Kind::name && tokens_[at + 1].word != "("_w &&
+        mentions(open, step, tokens_[at].word) != 0)
+      return 0;
+  }
+  return step;
+}
+
 /// In `for (int k = first; k < limit; k += step)`, the body sees `k` between the two.
 void Parser::for_loop() {
   const Scope scope(*this);
@@ -159,6 +221,7 @@ void Parser::for_loop() {
   TermId entered = unknown_term;
   {
     const Proviso repeated(*this, unknown_term);
+    ++body_.loops;
     const TermId test = statement().term;
     // Any use so far but its declaration and that test could see a value that ends the loop.
     if (counter != unknown_term && counter >= first_new_term &&
@@ -166,6 +229,7 @@ void Parser::for_loop() {
       entered = take_step(name, counter, test);
     }
     if (peek() != ")"_w) load(expression());
+    --body_.loops;
   }
   expect(")"_w);
   if (!loop_body(entered) && entered != unknown_term)
@@ -177,7 +241,7 @@ void Parser::rename_counter() {
   if (!at_name() || peek(1) != "="_w) return;
   Binding inner = binding(peek());
   if (inner.variable == 0 || inner.term == unknown_term) return;
-  body_.terms.forget(inner.term);
+  body_.terms.forget(latest(inner.term));
   inner.term = body_.terms.variable(inner.type);
   body_.variables[inner.variable].counters.push_back(inner.term);
   redeclare(peek()).binding = inner;
@@ -189,7 +253,7 @@ TermId Parser::take_step(Word name, TermId counter, TermId test) {
   const Word operation = peek() == name ? peek(1) : peek(1) == name ? peek() : 0;
   TermId step = unknown_term;
   if (operation == "++"_w || operation == "--"_w) {
-    if (peek(2) != ")"_w && peek(2) != ","_w) return unknown_term;
+    if (peek(2) != ")"_w && peek(2) != ","_w && peek(2) != ";"_w) return unknown_term;
     at_ += 2;
     step = body_.terms.constant({1});
   } else if (peek() == name && (operation == "+="_w || operation == "-="_w)) {

@@ -55,6 +55,13 @@ Scalar Terms::common_type(TermId left, TermId right) const {
   return std::max(terms_[left].type, terms_[right].type);
 }
 
+TermId Terms::data(Qualified type) {
+  const bool is_promoted = type->kind == Shape::Kind::number && type->lanes == 1 &&
+                           !is_floating(type->scalar) && type->size < 4;
+  const Scalar scalar = is_promoted ? Scalar::i32 : index_type(type);
+  return scalar == Scalar::none ? unknown_term : add({Term::Kind::data, scalar});
+}
+
 TermId Terms::constant(Integer value) {
   constexpr Scalar types[] = {Scalar::i32, Scalar::u32, Scalar::i64, Scalar::u64};
   return add({.kind = Term::Kind::constant,
@@ -147,6 +154,37 @@ TermId Terms::extreme(Term::Kind kind, TermId left, TermId right) {
   if (!is_number(left) || !is_number(right) || terms_[left].type != terms_[right].type)
     return unknown_term;
   return add({kind, terms_[left].type, {left, right}});
+}
+
+/// As `abs` gives it: unsigned.
+TermId Terms::magnitude(TermId value) {
+  // The type of a constant or of data may be narrower than its term's.
+  if (!is_number(value) || terms_[value].kind == Term::Kind::constant ||
+      terms_[value].kind == Term::Kind::data)
+    return unknown_term;
+  const TermId zero = constant({});
+  const TermId opposite = binary("-"_w, zero, value);
+  const TermId size = extreme(Term::Kind::max, value, opposite);
+  if (terms_[value].type == Scalar::i32) return add({Term::Kind::convert, Scalar::u32, {size}});
+  return terms_[value].type == Scalar::i64 ? add({Term::Kind::convert, Scalar::u64, {size}})
+                                           : value;
+}
+
+/// What `mul24` gives for wider factors depends on the device.
+TermId Terms::product_of_24_bits(TermId left, TermId right) {
+  if (!is_number(left) || !is_number(right) || terms_[left].type != terms_[right].type ||
+      size_of(terms_[left].type) != 4)
+    return unknown_term;
+  const bool is_signed = terms_[left].type == Scalar::i32;
+  const TermId least = constant({is_signed ? ~std::uint64_t{0} << 23 : 0});
+  const TermId end = constant({std::uint64_t{1} << (is_signed ? 23 : 24)});
+  TermId narrow = always;
+  for (const TermId factor : {left, right}) {
+    narrow = both(narrow, negation(less(factor, least)));
+    narrow = both(narrow, less(factor, end));
+  }
+  const TermId anything = add({Term::Kind::variable, terms_[left].type});
+  return choice(narrow, binary("*"_w, left, right), anything);
 }
 
 TermId Terms::choice(TermId condition, TermId if_true, TermId if_false) {

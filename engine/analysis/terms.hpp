@@ -16,6 +16,8 @@ class Terms {
   [[nodiscard]] const Term& operator[](TermId id) const { return terms_[id]; }
 
   TermId data() { return add({Term::Kind::data, Scalar::i32}); }
+  /// What is read from a buffer of this type.
+  TermId data(Qualified type);
   TermId constant(Integer value);
   TermId parameter(Qualified type, std::size_t position);
   /// What OpenCL's function of this kind returns.
@@ -25,6 +27,8 @@ class Terms {
   TermId binary(Word operation, TermId left, TermId right);
   TermId step(TermId place, TermId count, std::int64_t bytes_each);
   TermId extreme(Term::Kind kind, TermId left, TermId right);
+  TermId magnitude(TermId value);
+  TermId product_of_24_bits(TermId left, TermId right);
   TermId choice(TermId condition, TermId if_true, TermId if_false);
 
   /// The condition that a number is not zero.
@@ -33,8 +37,8 @@ class Terms {
   TermId both(TermId left, TermId right);
   TermId either(TermId left, TermId right);
 
-  /// A variable stands for its one assignment wherever it is read. A second makes it unknown, in
-  /// the terms already made from it too, so the order of statements does not matter.
+  /// A version of a variable stands for its one assignment wherever it is read. A second makes it
+  /// unknown, in the terms already made from it too, so the order of statements does not matter.
   TermId variable(Qualified type);
   void assign(TermId variable, TermId value);
   void forget(TermId variable);

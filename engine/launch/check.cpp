@@ -92,10 +92,11 @@ void resolve_counter(std::span<const Parameter> parameters, std::span<Argument> 
   counter->reach.reduction = Reduction::sum;
 }
 
-void check_argument(std::span<const Parameter> parameters, const Shape& shape,
+void check_argument(const analysis::KernelFacts& facts, const Shape& shape,
                     std::span<Argument> arguments, std::size_t index) {
+  const std::span<const Parameter> parameters = facts.parameters;
   const Parameter& parameter = parameters[index];
-  check_kind_and_type(parameter, arguments[index]);
+  check_kind_and_type(parameter, facts.usage[index], arguments[index]);
   Memory* const memory = std::get_if<Memory>(&arguments[index]);
   if (!memory) return;
   if (memory->reach.inferred) memory->reach = {};  // It came from an Outline, of another launch.
@@ -106,8 +107,9 @@ void check_argument(std::span<const Parameter> parameters, const Shape& shape,
 
 }  // namespace
 
-void check_arguments(std::span<const Parameter> parameters, const Shape& shape,
+void check_arguments(const analysis::KernelFacts& facts, const Shape& shape,
                      std::span<Argument> arguments) {
+  const std::span<const Parameter> parameters = facts.parameters;
   if (arguments.size() != parameters.size()) {
     std::vector<std::string> names;
     for (const Parameter& parameter : parameters) names.push_back(parameter.name);
@@ -117,7 +119,7 @@ void check_arguments(std::span<const Parameter> parameters, const Shape& shape,
   }
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     try {
-      check_argument(parameters, shape, arguments, i);
+      check_argument(facts, shape, arguments, i);
     } catch (const ArgumentError& error) {
       throw ArgumentError(fmt::format("{}: {}", name_argument(parameters, i), error.what()));
     }

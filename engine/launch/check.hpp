@@ -12,7 +12,7 @@ namespace tandem::runtime {
 // These throw ArgumentError, with a message that is to follow the kernel's name.
 
 /// Checks count, kind, type, size and reach, and resolves each list's counter to its position.
-void check_arguments(std::span<const Parameter> parameters, const Shape& shape,
+void check_arguments(const analysis::KernelFacts& facts, const Shape& shape,
                      std::span<Argument> arguments);
 
 /// Checks that no array is on other machines, and that each slice holds what its reach touches.

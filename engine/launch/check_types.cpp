@@ -62,10 +62,11 @@ void check_value(const Parameter& parameter, const Value& value) {
   }
 }
 
-void check_elements(const Parameter& parameter, HostType host, std::size_t bytes, bool reduced) {
+void check_elements(const Parameter& parameter, HostType host, std::size_t bytes, bool may_retype) {
   const Type& kernel = parameter.type;
   if (kernel.size == 0) return;
-  const bool swapped_as_integers = reduced && size_of(host.scalar) == size_of(kernel.scalar);
+  const bool swapped_as_integers =
+      may_retype && is_floating(host.scalar) && size_of(host.scalar) == size_of(kernel.scalar);
   const bool both_structs = host.scalar == Scalar::none && kernel.scalar == Scalar::none;
   const bool tiles = both_structs ? host.size == kernel.size || host.size == 1
                                   : host.size % kernel.size == 0 || kernel.size % host.size == 0;
@@ -121,7 +122,8 @@ const Field* contradicted(const Field& host, std::span<const Field> fields) {
 
 }  // namespace
 
-void check_kind_and_type(const Parameter& parameter, const Argument& argument) {
+void check_kind_and_type(const Parameter& parameter, const analysis::Usage& usage,
+                         const Argument& argument) {
   using Kind = Parameter::Kind;
   const Kind kind = parameter.kind;
   const bool pointer = kind == Kind::global || kind == Kind::constant;
@@ -136,7 +138,7 @@ void check_kind_and_type(const Parameter& parameter, const Argument& argument) {
     }
     if (pointer) {
       check_elements(parameter, memory->type, memory->whole_bytes(),
-                     memory->reach.kind == Reach::Kind::reduced);
+                     memory->reach.kind == Reach::Kind::reduced && !usage.keeps_type);
     }
   } else if (const auto* value = std::get_if<Value>(&argument)) {
     if (kind != Kind::value) refuse_kind(kind);
@@ -144,7 +146,7 @@ void check_kind_and_type(const Parameter& parameter, const Argument& argument) {
   } else if (const auto* local = std::get_if<Local>(&argument)) {
     if (kind != Kind::local) refuse_kind(kind);
     if (local->count == 0) throw ArgumentError("local memory cannot be empty. Ask for at least 1.");
-    check_elements(parameter, local->type, /*bytes=*/0, /*reduced=*/false);
+    check_elements(parameter, local->type, /*bytes=*/0, /*may_retype=*/false);
   } else if (const auto* sampler = std::get_if<Sampler>(&argument)) {
     if (kind != Kind::sampler) refuse_kind(kind);
     if (sampler->edge >= Sampler::Edge::repeat && !sampler->normalized_coordinates) {

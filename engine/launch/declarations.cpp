@@ -41,7 +41,10 @@ class Examination {
     // With a halo, or by rows or groups, indices from memory may well keep within the reach.
     const bool is_per_item = reach_.kind == Reach::Kind::item ||
                              (reach_.kind == Reach::Kind::row && shape_.dimensions == 1);
-    if (facts_.usage[use_.index].indexed_by_data && is_per_item && reach_.halo == 0)
+    const analysis::Usage& usage = facts_.usage[use_.index];
+    const bool leaves_no_choice = reach_.step == 1 && reach_.planes == 1;
+    if (is_per_item && reach_.halo == 0 &&
+        (leaves_no_choice ? usage.moved_by_data : usage.indexed_by_data))
       return fault("its index comes from memory, not from the item's id", /*is_certain=*/false);
     return {};
   }

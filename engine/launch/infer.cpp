@@ -9,7 +9,8 @@ namespace {
 
 void check_ids(const analysis::KernelFacts& facts, const Shape& shape) {
   for (unsigned d = 0; d < shape.dimensions; ++d) {
-    const std::uint64_t last = shape.whole().end[d] - 1;
+    const bool is_cut = shape.part && shape.part->dimension == d;
+    const std::uint64_t last = (is_cut ? shape.part->end : shape.whole().end[d]) - 1;
     if (last <= facts.max_id[d]) continue;
     throw ArgumentError(fmt::format(
         "get_global_id({}) reaches {}, which overflows the 32-bit variable that it is assigned to. "
@@ -39,14 +40,25 @@ void check_bounds(const analysis::KernelFacts& facts, const analysis::Buffer& bu
   }
 }
 
+/// The whole grid's fault may lie in another part.
+analysis::Inference infer_for_part(const analysis::KernelFacts& facts,
+                                   const analysis::Buffer& buffer, const Shape& shape,
+                                   std::span<const Argument> arguments) {
+  analysis::Evaluator evaluator(facts.indexing.terms, geometry_of(shape), arguments);
+  evaluator.keep_to(shape.part->dimension, {static_cast<double>(shape.part->begin),
+                                            static_cast<double>(shape.part->end - 1)});
+  return analysis::infer(facts, buffer, evaluator);
+}
+
 }  // namespace
 
 Inferences::Inferences(const Signature& signature, const Shape& shape,
                        std::span<const Argument> arguments) {
   const analysis::KernelFacts& facts = signature.facts;
   if (shape.items() == 0) return;
-  // A fault may lie in another part of the grid, or on a device that will not be used.
-  const bool refuses = !shape.part && !signature.indexing_differs;
+  // A fault may lie on a device that will not be used.
+  const bool refuses =
+      !signature.indexing_differs && !(shape.part && shape.part->begin >= shape.part->end);
   if (refuses) check_ids(facts, shape);
   if (facts.indexing.accesses.empty()) return;
   analysis::Evaluator evaluator(facts.indexing.terms, geometry_of(shape), arguments);
@@ -62,7 +74,10 @@ Inferences::Inferences(const Signature& signature, const Shape& shape,
     const analysis::Buffer buffer{index, element, bytes / element,
                                   memory ? &memory->reach : nullptr};
     found_[index] = analysis::infer(facts, buffer, evaluator);
-    if (refuses) check_bounds(facts, buffer, found_[index], shape);
+    if (refuses && (found_[index].elements_needed != 0 || found_[index].element_before != 0))
+      check_bounds(facts, buffer,
+                   shape.part ? infer_for_part(facts, buffer, shape, arguments) : found_[index],
+                   shape);
     // Neither kind of array can be sliced.
     if (facts.parameters[index].kind != Parameter::Kind::global || facts.usage[index].synchronises)
       found_[index].reach = {};

@@ -86,7 +86,7 @@ std::shared_ptr<Launch> Launch::prepare(const std::shared_ptr<KernelState>& kern
           shape.emplace(
               grid, signature.facts, signature.rewritten,
               std::min(signature.max_group_items, smallest_group_limit(program.machine())));
-          check_arguments(signature.facts.parameters, *shape, arguments);
+          check_arguments(signature.facts, *shape, arguments);
         } catch (const ArgumentError&) {
           if (!refusal) refusal = std::current_exception();
           continue;
@@ -109,7 +109,7 @@ std::shared_ptr<Launch> Launch::prepare(const std::shared_ptr<KernelState>& stat
     check_options(options, state->program().machine().devices.size());
     auto signature = std::make_shared<const Signature>(arguments);
     const Shape shape(grid, signature->facts, /*rewritten=*/true, /*group_limit=*/1);
-    check_arguments(signature->facts.parameters, shape, arguments);
+    check_arguments(signature->facts, shape, arguments);
     return std::make_shared<Launch>(state, std::move(signature),
                                     std::make_shared<const Routine>(routine), options, shape,
                                     std::move(arguments));

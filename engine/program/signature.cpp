@@ -12,6 +12,7 @@ analysis::Usage worse_of(analysis::Usage ours, const analysis::Usage& theirs) {
   ours.indexed_by_slot |= theirs.indexed_by_slot;
   ours.uses_results |= theirs.uses_results;
   ours.may_count &= theirs.may_count;
+  ours.keeps_type &= theirs.keeps_type;
   ours.reductions &= theirs.reductions;
   ours.store_unit = std::min(ours.store_unit, theirs.store_unit);
   return ours;

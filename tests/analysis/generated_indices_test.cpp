@@ -23,7 +23,7 @@ class IndexWriter {
   std::string body() {
     start_ = pick({"x", "3 * x", "y * w + x", "2 * (y * (long)get_global_size(0) + x)", "y * w",
                    "x + 40", "x - 2", "(y + 20) * w + x", "4 * get_group_id(0)", "y"});
-    std::string text = fill("@T x = @G; @T y = get_global_id(1); @T t = @E;");
+    std::string text = fill("@T x = @G; @T y = get_global_id(1); @T t = @E; @T s = @E;");
     for (auto count = 1 + random_() % 3; count > 0; --count) text += fill("@S");
     return text;
   }
@@ -63,16 +63,20 @@ class IndexWriter {
         return pick({"(@E + @E)", "(@E - @E)", "@E * @N", "(@C ? @E : @E)", "(@T)(@E)", "-(@E)",
                      "((long)min((int)(x + @E), w - 1) - x)", "(max((long)(x - @E), 0L) - x)",
                      "(clamp((int)(y + @E), 0, h - 1) - (int)y)", "((uint)(@E) << 1)",
-                     "((w + @N) / -h)", "(@V % 3)", "((@V >> 1) & 1)",
-                     "(below(x + @E, w) - column())", "(as_unsigned(x + @E) - (long)x)"});
+                     "((w + @N) / -h)", "(@V % 3)", "(mad24((int)x, 2, (int)(@E)) - 2 * (long)x)",
+                     "abs((int)(@E))", "((@V >> 1) & 1)", "(below(x + @E, w) - column())",
+                     "(as_unsigned(x + @E) - (long)x)"});
       default:
-        if (ends) return fmt::format("TOUCH({} + {});", start_, pick({"0", "0", "@E", "t"}));
-        return pick({"if (@C) { @S }", "if (@C) { @S } else { @S }", "if (@C) return; @S", "@S @S",
-                     "if (@C) { @S return; }", "t += 1; @S", "do { if (@C) break; @S } while (0);",
-                     "for (@T t = 0; t < 2; ++t) { @S }", "for (int t = -1; t <= 2; t += 2) { @S }",
-                     "for (int u = 2; u > @N; --u) { int t = u; if (@C) continue; @S }",
-                     "{ int u; for (u = @N; u < 3; u++) { int t = u; @S if (@C) break; } }",
-                     "switch (w & 1) { case 0: @S break; default: @S }"});
+        if (ends) return fmt::format("TOUCH({} + {});", start_, pick({"0", "0", "@E", "t", "s"}));
+        return pick(
+            {"if (@C) { @S }", "if (@C) { @S } else { @S }", "if (@C) return; @S", "@S @S",
+             "if (@C) { @S return; }", "t += 1; @S", "s = @E; @S", "if (@C) s -= @E; @S",
+             "if (@C) s++; else s = t; @S", "{ int t = @N; while (t < 3) { @S t += 2; } @S }",
+             "for (int u = 0; u < 2; ++u) { @S --s; }", "do { if (@C) break; @S } while (0);",
+             "for (@T t = 0; t < 2; ++t) { @S }", "for (int t = -1; t <= 2; t += 2) { @S }",
+             "for (int u = 2; u > @N; --u) { int t = u; if (@C) continue; @S }",
+             "{ int u; for (u = @N; u < 3; u++) { int t = u; @S if (@C) break; } }",
+             "switch (w & 1) { case 0: @S break; default: @S }"});
     }
   }
 

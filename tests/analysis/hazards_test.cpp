@@ -30,6 +30,20 @@ TEST(Recursion, IsRefusedWithItsCycle) {
               HasSubstr(": fib -> fib."));
 }
 
+TEST(Recursion, IsFoundAmongOverloadsWhereTheArgumentsKeepTheirTypes) {
+  const auto refusal = [](const std::string& function) {
+    return refusal_of(
+        "#define O __attribute__((overloadable))\nO int f(float x, int n) { return 1; }"
+        "O int f(int x, float n) { return 2; } O " +
+        function + "kernel void k() { f(1, 2); }");
+  };
+  EXPECT_THAT(refusal("int f(int x, int n) { return n ? f(x, n - 1) : x; }"), HasSubstr("f -> f"));
+  for (const char* const function : {"int f(int x, int n) { return f(x, n * 0.5f); }",
+                                     "int f(short x, float n) { return f(x + 1, n); }",
+                                     "int f(int x, int n) { { float x = 1; return f(x, n); } }"})
+    EXPECT_EQ(refusal(function), "") << function;
+}
+
 TEST(Recursion, IsFoundInASourceThatCannotBeParsed) {
   EXPECT_THAT(refusal_of("Mystery f(Mystery x) { return f(x); } kernel void k() { f(1); }"),
               HasSubstr("f -> f"));

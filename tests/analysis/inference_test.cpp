@@ -16,7 +16,7 @@ Inference inferred(const std::string& body, const Geometry& grid, std::uint64_t 
     int sign_of(int i) { if (i < 0) return -1; return 1; }
     void put(global int* to) { *to = 1; }
     void put_below(global int* to, int i, int n) { if (i >= n) return; put(to + i); }
-    void put_next(global int* to) { *++to = 1; }
+    void put_next(global int* to) { while (*to) *++to = 1; }
     void put_any(global int* to, int i) { switch (i) { case 0: to[0] = 1; } }
     global int* own(global int* all) { return all + get_global_id(0); }
     typedef struct { global const int* all; } View;
@@ -29,6 +29,7 @@ Inference inferred(const std::string& body, const Geometry& grid, std::uint64_t 
       return all[7];
     }
     kernel void other(global int* p) { p[0] = 1; }
+    constant uchar FOUR = 260;
     enum { BEYOND_INT = 0x80000000u };
     kernel void k(global int* p, int w, int h, global int* q) {
       const int x = get_global_id(0), y = get_global_id(1);
@@ -143,18 +144,47 @@ TEST(Inference, NeedsAGuardToKeepTheRowsOfARoundedGridApart) {
 }
 
 TEST(Inference, TrustsNoVariableThatCanChange) {
+  expect_reach("none", line,
+               {"int i = x; if (opaque(x)) i += w; p[i] = 1;",
+                "int i = x; while (w--) { p[i] = 1; ++i; }",
+                "int i = x; int* alias = &i; *alias = 0; p[i] = 1;",
+                "int i = {0}; if (opaque(x)) i = x; p[i] = 1;",
+                "local int i; i = x; p[i] = 1;",
+                "if (opaque(x)) p = q; p[x] = 1; q[0] = *p;",
+                "while (opaque(x)) w = x; p[x + w - 1000] = 1;",
+                "int a, b; for (;;) { a = opaque(x) ? x : b; b = a + 1; p[a] = 1; }",
+                "for (int i = x; i < w; i += get_global_size(0)) p[i] = 1;",
+                "for (int k = 0; k < 4; ++k) { k *= 2; p[4 * x + k] = 1; }",
+                "int k; for (k = 0; k < 4; ++k) {} p[4 * x + k] = 1;",
+                "for (int k = 0; k < (p[4 * x + k] ? 4 : 4); ++k) p[4 * x] = 1;",
+                "for (int k = 4 * x + w, u = p[k]; k < 4 * x + 4; ++k) p[4 * x] = 1;",
+                "for (uint k = 0; k <= -1; ++k) p[x + k] = 1;",
+                "int i; int* alias = &i; i = 0; i = x; *alias = 0; p[i] = 1;",
+                "int i = x - 1; while (i++ < w) p[i] = 1;",
+                "int i = x - 1; for (; i++ < w;) p[i] = 1;",
+                "int i = 0; if (q[x]) { if (q[0]) i = x; p[i] = 1; }",
+                "int k = 0; while (k < 4) { k += 9; p[4 * x + k] = 1; k++; }",
+                "int k = 0, s = 1; while (k < 4) { int s = -1; p[4 * x + k] = 1; k += s; }",
+                "int k = 0; while (k < 4) { k++; } p[4 * x + k] = 1;"});
+}
+
+TEST(Inference, FollowsVariablesFromOneAssignmentToTheNext) {
+  expect_reach("item", line,
+               {"int i = 0; i += x; p[i] = 1;", "p += x; *p = 1;",
+                "int i = x; p[i++] = 1; p[--i] = 2;", "if (x >= w) return; p += x; *p = 1;",
+                "int i = x; p[i] = 1; i = 0;", "p[mad24(y, w, x)] = 1;"});
   expect_reach(
-      "none", line,
-      {"int i = x; i += w; p[i] = 1;", "int i = x; while (w--) { p[i] = 1; ++i; }",
-       "int i = x; int* alias = &i; *alias = 0; p[i] = 1;", "int i = {0}; if (w) i = x; p[i] = 1;",
-       "local int i; i = x; p[i] = 1;", "p += w; p[x] = 1;", "w = x; p[x + w - 1000] = 1;",
-       "int a, b; for (;;) { a = opaque(x) ? x : b; b = a + 1; p[a] = 1; }",
-       "for (int i = x; i < w; i += get_global_size(0)) p[i] = 1;",
-       "for (int k = 0; k < 4; ++k) { k *= 2; p[4 * x + k] = 1; }",
-       "int k; for (k = 0; k < 4; ++k) {} p[4 * x + k] = 1;",
-       "for (int k = 0; k < (p[4 * x + k] ? 4 : 4); ++k) p[4 * x] = 1;",
-       "for (int k = 4 * x + w, u = p[k]; k < 4 * x + 4; ++k) p[4 * x] = 1;",
-       "for (uint k = 0; k <= -1; ++k) p[x + k] = 1;"});
+      "item:2", line,
+      {"p += 2 * x; *p++ = 1; *p = 2;", "int k = 0; while (k < 2) { p[2 * x + k] = 1; ++k; }"});
+  expect_reach("item+1", line, {"int i = x + 1; if (i >= 1024) i = 1023; v = p[i];"});
+  expect_reach("none", line, {"p[mul24(x + 0x800000, 1) - 0x800000] = 1;"});
+  expect_needed(
+      4096, line,
+      {"int k = 0; while (k < 4) { p[4 * x + k] = 1; k++; }", "int i = x; i *= 4; p[i + 3] = 1;",
+       "p += 4 * x; p[3] = 1;", "p[mul24(x, FOUR + 0) + 3] = 1;", "p[abs(-4 * x - 3)] = 1;"});
+  expect_needed(1000, line,
+                {"int i = x; if (i >= w) i = w - 1; p[i] = 1;",
+                 "int i = x; while (i < w) { p[i] = 1; i += get_global_size(0); }"});
 }
 
 TEST(Inference, TrustsNoValueThatCanWrapOrRound) {

@@ -72,6 +72,11 @@ TEST_P(Contradicted, AFalseReachIsSetAsideAndNamed) {
       {"b[i] = a[i];", square, in(a), out(b).per_row(side - 1)},
       {"b[i] = a[i]; b[n + i] = 1;", line, in(a), out(b).per_item()},
       {"uchar j = a[i]; b[i] = a[j];", line, in(a).per_item(), out(b)},
+      {"b[i] = a[(i + a[i]) % n];", line, in(a).per_item(), out(b)},
+      {"int j = a[i] / 2; b[i] = a[2 * j + 1];", line, in(a).per_item(2), out(b)},
+      {"int j = i + 1; if (j >= n) j = n - 1; b[i] = a[j];", line, in(a).per_item(), out(b)},
+      {"a += n - 1 - i; b[i] = *a;", line, in(a).per_item(), out(b)},
+      {"b[mad24(x, 64, y)] = a[i];", square, in(a), out(b).per_item()},
       {"b[i * 5 % n] = a[i];", line, in(a), out(b).per_item()},
       {"b[i] = a[i];", line, in(a), out(b).touches(everything)}};
   const Bodies kernels(engine, tabulate(cases.size(), [&](int k) { return cases[k].body; }));
@@ -111,7 +116,7 @@ class Outlined : public testing::Test {
 
 TEST_F(Outlined, TrueReachesThatCannotBeFollowedAreKept) {
   const std::vector<std::string> bodies{
-      "b[4 * i + (a[4 * i] & 3)] = 1;", "int j = 4 * i; j += 1; b[j] = a[j];",
+      "b[4 * i + (a[4 * i] & 3)] = 1;", "int2 j = 4 * i; b[j.x] = a[j.y];",
       "b[(4 * i) ^ 1] = a[i * 4 % (4 * n)];", "if (a[4 * i] == i) b[min(4 * i, 4 * n - 9)] = 1;",
       "for (int k = 0; k < n; ++k) { if (a[4 * i + k] == 0) break; b[4 * i + k] = 1; }"};
   const Bodies kernels(engine, bodies);
@@ -185,9 +190,29 @@ TEST_F(Outlined, ShortLocalAndConstantArraysAndNarrowIdsAreRefused) {
       ThrowsMessage<ArgumentError>(HasSubstr("Use size_t")));
 }
 
+TEST_F(Outlined, APartIsRefusedOnlyIfItsOwnItemsOverrun) {
+  const Kernel shift = Bodies(engine, {"b[i + 1] = 1;"})[0];
+  const auto run = [&](std::uint64_t begin, std::uint64_t end) {
+    engine.run(shift, Grid{b.size()}.only({0, begin, end}), nullptr, out(b), 0);
+  };
+
+  run(0, cells);
+
+  EXPECT_EQ(std::ranges::count(b, 1), cells);
+  EXPECT_THROW(run(cells, b.size()), ArgumentError);
+}
+
+TEST_F(Outlined, FloatsAreNotSummedAsIntegers) {
+  const Kernel count = Bodies(engine, {"atomic_inc(b);"})[0];
+  std::vector<float> sum(1);
+
+  EXPECT_THROW(engine.run(count, Grid{64}, nullptr, inout(sum).reduced(Reduction::sum), 0),
+               ArgumentError);
+}
+
 TEST_F(Outlined, VerifyFindsAFalseReachThoughTheOutputIsAlreadyRight) {
-  const std::vector<std::string> bodies{"int j = i; j += n; b[i] = a[i]; b[j] = a[j];",
-                                        "int j = i; j += 1; if (a[j] > 5) b[i] = 7;",
+  const std::vector<std::string> bodies{"int2 j = i + n; b[i] = a[i]; b[j.x] = a[j.y];",
+                                        "int2 j = i + 1; if (a[j.x] > 5) b[i] = 7;",
                                         "b[i] = 7; b[n + i] = b[n + i];"};
   const Bodies kernels(engine, bodies);
   for (std::size_t k = 0; k < bodies.size(); ++k) {
