@@ -36,6 +36,39 @@ memory::QueuedUse use_of(const Submission& submission, const Operand& operand) {
           .as_image = operand.image.has_value()};
 }
 
+/// Of what these submissions have written in place, records the parts of Arrays whose old values
+/// they would need in order to run again as lost. Returns the addresses of such parts of ranges.
+memory::ByteSet lose_overwritten(std::span<Submission* const> submissions) {
+  memory::ByteSet used;
+  memory::ByteSet written;
+  memory::ByteSet overwritten;
+  for (const Submission* submission : submissions) {
+    if (!submission->started) continue;
+    const Step& step = *submission->step;
+    const auto origin = [&](const Operand& operand) {
+      return static_cast<std::int64_t>(
+          memory::addresses_of(operand.host(submission->arguments), {}).begin);
+    };
+    const bool has_doubtful_input = std::ranges::any_of(step.operands, [&](const Operand& one) {
+      return one.is_copied_input() || (one.role != Binding::Role::output &&
+                                       !(written & one.bytes.shifted(origin(one))).empty());
+    });
+    for (const Operand& operand : step.operands) {
+      const memory::ByteSet addresses = operand.bytes.shifted(origin(operand));
+      if (operand.kind == Kind::in_place && operand.written()) {
+        const memory::ByteSet gone =
+            operand.can_be_rewritten(has_doubtful_input) ? addresses & used : addresses;
+        const memory::ArrayPart array = operand.array(submission->arguments);
+        if (array) array.whole().lose(array.in(gone.shifted(-origin(operand))));
+        if (!array) overwritten += gone;
+      }
+      used += addresses;
+      if (operand.written()) written += addresses;
+    }
+  }
+  return overwritten;
+}
+
 }  // namespace
 
 void Submission::reset() {
@@ -45,7 +78,7 @@ void Submission::reset() {
   downloads.clear();
   transit.reset();
   fetched.clear();
-  marked = started = false;
+  marked = started = without_event = false;
   bytes_in = bytes_out = 0;
 }
 
@@ -53,6 +86,9 @@ DeviceExecutor::Outcome DeviceExecutor::submit(Submission& submission, Condition
   const Step& step = *submission.step;
   memory::DeviceContext& context = *step.context;
   submission.ticket = ++context.last_ticket;
+  // A window that stayed behind could not be evicted, and could outlive its context.
+  const auto clear = [](std::vector<Location>* locations) { locations->clear(); };
+  const std::unique_ptr<std::vector<Location>, decltype(clear)> in_hand(&locations_);
   if (const Outcome outcome = look_up(submission, conditions); outcome != Outcome::queued)
     return outcome;
 
@@ -150,11 +186,8 @@ void DeviceExecutor::place_resident(Submission& submission, std::size_t index) {
   submission.buffers.push_back(std::move(presence.window.allocation));
 
   const bool uploads = !operand.filled && !presence.lacking.empty();
-  if (presence.is_behind_image && (!operand.image || uploads)) {
-    auto [command, bytes] = array.whole().pack(context, submission.ticket);
-    submission.commands.push_back(std::move(command));
-    submission.changes.push_back({&array.whole(), memory::ByteSet(bytes)});
-  }
+  if (presence.is_behind_image && (!operand.image || uploads))
+    submission.commands.push_back(array.whole().pack(context));
   if (uploads) {
     fetch(submission, array, presence.lacking);
     submission.changes.push_back({&array.whole(), array.in(presence.lacking)});
@@ -208,6 +241,7 @@ void DeviceExecutor::enqueue_kernel(Submission& submission, bool with_event) {
   });
   Enqueued enqueued = call.enqueue(*step.context, *submission.shape, step.box, with_event);
   submission.started = true;
+  submission.without_event = !with_event;
   if (with_event) submission.commands.push_back(std::move(enqueued.event));
   submission.marked = with_event && (!step.in_place || step.context->opencl.coherent) &&
                       !host_buffers_.any_unsynchronised();
@@ -227,6 +261,8 @@ void DeviceExecutor::enqueue_copy(Submission& submission) {
   }
   if (!from.buffer) {
     submission.started = true;  // A part of it may arrive even if this throws.
+    const memory::ArrayPart target = step.operands[1].array(submission.arguments);
+    submission.changes.push_back({&target.whole(), target.in(source.bytes)});
     upload_to(submission, source, to, source.bytes);
   } else if (to.buffer) {
     submission.commands.push_back(
@@ -270,11 +306,12 @@ void DeviceExecutor::request_download(Submission& submission, std::size_t index,
   memory::Gate gate;
   set_deadline(gate, extra_hang_seconds / hang_factor);
   TransferBatch batch(*submission.step->context, gate, TransferBatch::Route::kernel_queue, nullptr);
+  const bool ends_all = !host_buffers_.any_unsynchronised();  // Another thread may be marking.
   submission.downloads.push_back({index, batch.request({&transfer, 1})});
   ++downloads_in_flight_;
   for (cl::Event& command : batch.hand_over()) submission.commands.push_back(std::move(command));
   submission.bytes_out += operand.bytes.total();
-  submission.marked = !host_buffers_.any_unsynchronised();
+  submission.marked = ends_all;
 }
 
 /// Marks and flushes the queue as often as it takes for the device to keep busy, and for finished
@@ -312,7 +349,7 @@ void DeviceExecutor::set_deadline(memory::Gate& gate, double expected_seconds) c
     gate.set_deadline(memory::now() + hang_seconds + hang_factor * expected_seconds);
 }
 
-void DeviceExecutor::await(std::span<Submission* const> submissions) const {
+void DeviceExecutor::await(std::span<Submission* const> submissions, bool may_abandon) const {
   const Submission& last = *submissions.back();
   const memory::DeviceContext& context = *last.step->context;
   double seconds = 0;
@@ -324,19 +361,40 @@ void DeviceExecutor::await(std::span<Submission* const> submissions) const {
   // A kernel that works on the caller's memory cannot be abandoned.
   if (in_place) return memory::require_success(context.kernels.outlast(last.commands.back()));
 
-  const bool loses_data =
-      submissions.size() > 1 || std::ranges::any_of(last.step->operands, &Operand::updated);
+  const auto changes_only_copy = [&](const Operand& one) {
+    return one.kind == Kind::resident && one.written() && (submissions.size() > 1 || !one.filled);
+  };
+  const bool loses_data = std::ranges::any_of(submissions, [&](const Submission* one) {
+    return std::ranges::any_of(one->step->operands, changes_only_copy);
+  });
   memory::Gate gate;
-  set_deadline(gate, seconds);
+  if (may_abandon) set_deadline(gate, seconds);
   if (loses_data || is_cpu(context)) gate.postpone_deadline(extra_hang_seconds);
   if (last.step->has_company || is_cpu(context)) gate.spare_cores();
   gate.await(last.commands.back());
 }
 
-bool DeviceExecutor::has_completed(const Submission& submission) {
-  if (submission.step->context->failed_behind_tickets)
-    throw cl::Error(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "a command on the device");
-  return std::ranges::all_of(submission.commands, memory::completed);
+std::size_t DeviceExecutor::count_succeeded(std::span<Submission* const> submissions,
+                                            std::exception_ptr& failure) {
+  std::size_t succeeded = 0;
+  try {
+    for (std::size_t i = 0; i < submissions.size(); ++i) {
+      if (!std::ranges::all_of(submissions[i]->commands, memory::completed)) break;
+      if (submissions[i]->marked) succeeded = i + 1;
+    }
+  } catch (const cl::Error&) {
+    failure = std::current_exception();  // A command's own status says more than a wait does.
+  }
+  if (std::ranges::none_of(submissions.first(succeeded), &Submission::without_event))
+    return succeeded;
+
+  // A kernel's failure may have shown in a command that is no step's, and not in the mark.
+  memory::DeviceContext& context = *submissions.front()->step->context;
+  const std::lock_guard no_reads(context.reading_behind_tickets);
+  if (!context.failed_behind_tickets) return succeeded;
+  failure = std::make_exception_ptr(
+      cl::Error(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "a command on the device"));
+  return 0;
 }
 
 void DeviceExecutor::complete(Submission& submission) {
@@ -366,26 +424,8 @@ memory::ByteSet DeviceExecutor::undo(std::span<Submission* const> submissions) {
   }
   host_buffers_.forget();
 
-  // Writing an output in place a second time does no harm. Anything else that was overwritten there
-  // is gone.
-  memory::ByteSet touched;
-  memory::ByteSet overwritten;
-  for (const Submission* submission : submissions) {
-    for (const Operand& operand : submission->step->operands) {
-      if (operand.kind != Kind::in_place || !submission->started) continue;
-      const auto first = memory::addresses_of(operand.host(submission->arguments), {}).begin;
-      const memory::ByteSet addresses = operand.bytes.shifted(static_cast<std::int64_t>(first));
-      if (operand.written()) {
-        const memory::ByteSet gone = operand.updated() ? addresses : addresses & touched;
-        const memory::ArrayPart array = operand.array(submission->arguments);
-        if (array) array.whole().lose(array.in(gone.shifted(-static_cast<std::int64_t>(first))));
-        if (!array) overwritten += gone;
-      }
-      touched += addresses;
-    }
-  }
   for (auto latest = submissions.rbegin(); latest != submissions.rend(); ++latest) {
-    Submission& submission = **latest;
+    const Submission& submission = **latest;
     for (const Submission::Change& change : submission.changes)
       change.array->undo_queued(context, change.on_device, change.was_on_host);
     // A hung upload may yet read an Array's pinned memory.
@@ -395,8 +435,10 @@ memory::ByteSet DeviceExecutor::undo(std::span<Submission* const> submissions) {
         context.retire(context.health(), {&pinned, 1});
     }
     downloads_in_flight_ -= static_cast<unsigned>(submission.downloads.size());
-    submission.reset();
   }
+  // Only now, since the values that a later step found on the host may be among these.
+  memory::ByteSet overwritten = lose_overwritten(submissions);
+  for (Submission* submission : submissions) submission->reset();
   return overwritten;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 #include <atomic>
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <optional>
 #include <span>
@@ -35,7 +36,8 @@ struct Submission {
   std::vector<cl::Event> commands;  ///< Those that have events.
   /// The last of `commands` ends only when all that was queued before it has, results included.
   bool marked = false;
-  bool started = false;  ///< The kernel or the copy itself is in the queue.
+  bool started = false;        ///< The kernel or the copy itself is in the queue.
+  bool without_event = false;  ///< So if it fails, only some later command shows that.
   std::vector<std::shared_ptr<const void>> buffers;
   std::vector<Change> changes;
   std::vector<Download> downloads;
@@ -75,9 +77,11 @@ class DeviceExecutor {
   /// Enqueues a command that ends when everything before it has, and sends the queue to the device.
   [[nodiscard]] cl::Event mark(memory::DeviceContext& context);
   /// Waits for the mark of the last of these submissions, which are all that precede it.
-  void await(std::span<Submission* const> submissions) const;
-  /// Whether all of its commands have completed.
-  [[nodiscard]] static bool has_completed(const Submission& submission);
+  void await(std::span<Submission* const> submissions, bool may_abandon) const;
+  /// How many of these, from the first, are known to have succeeded. If one is known to have
+  /// failed, it sets `failure`.
+  [[nodiscard]] static std::size_t count_succeeded(std::span<Submission* const> submissions,
+                                                   std::exception_ptr& failure);
   /// Delivers the results of a submission that has completed, and lets go of its buffers.
   void complete(Submission& submission);
   /// Waits until the device can no longer touch the caller's memory for any of these, which may all

@@ -5,12 +5,6 @@
 #include <utility>
 
 namespace tandem::runtime {
-namespace {
-
-/// Keeping a copy of this much costs less than a CPU device's launch varies.
-constexpr std::uint64_t free_snapshot_bytes = 128 * memory::KiB;
-
-}  // namespace
 
 void wait_for_device(RunState& run, std::size_t device, RunLock& lock) {
   const double expected_seconds = run.balancer.expected_seconds();

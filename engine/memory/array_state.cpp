@@ -129,6 +129,9 @@ Window ArrayState::reside(const std::shared_ptr<DeviceContext>& context, Bytes n
     latest_context_ = context.get();
     Replica* const old = replica_on(*context);
     if (old && old->window.covers(needed)) return old->window;
+    // Another argument of the same launch can be another part of this Array.
+    if (old && old->window.allocation.use_count() > 1)
+      throw OutOfMemory("it has no room for two parts of one Array");
     // Replicas on failed devices go too, so that their links can close.
     replicas_.remove_if([&](Replica& replica) {
       const bool idle = replica.window.allocation.use_count() == 1;
@@ -149,11 +152,10 @@ Window ArrayState::reside(const std::shared_ptr<DeviceContext>& context, Bytes n
 ByteSet ArrayState::lacking(const DeviceContext& context, const ByteSet& bytes, bool as_image) {
   const std::lock_guard lock(mutex_);
   Replica& replica = *replica_on(context);
+  replica.review_packs();
   ByteSet lacking = bytes - replica.current;
-  if (replica.is_behind_image() && !(as_image && lacking.empty())) {
+  if (replica.is_behind_image() && !(as_image && lacking.empty()))
     require_success(context.kernels.outlast(replica.pack()));
-    replica.note_packed();
-  }
   return lacking;
 }
 
@@ -196,17 +198,14 @@ Presence ArrayState::look_up(const DeviceContext& context, const ByteSet& bytes,
   Presence presence{.window = replica->window, .is_behind_image = replica->is_behind_image()};
   if (!replica->current.covers(bytes)) presence.lacking = bytes - replica->current;
   // From here on, a download of other bytes has to keep to the kernels' queue.
-  if (use.writes || !presence.lacking.empty()) replica->last_write = use.ticket;
+  if (use.writes || !presence.lacking.empty() || presence.is_behind_image)
+    replica->last_write = use.ticket;
   return presence;
 }
 
-std::pair<cl::Event, Bytes> ArrayState::pack(const DeviceContext& context, std::uint64_t ticket) {
+cl::Event ArrayState::pack(const DeviceContext& context) {
   const std::lock_guard lock(mutex_);
-  Replica& replica = *replica_on(context);
-  std::pair packed(replica.pack(), replica.image_bytes());
-  replica.note_packed();
-  replica.last_write = ticket;
-  return packed;
+  return replica_on(context)->pack();
 }
 
 ArrayState::Queued ArrayState::note_queued(const DeviceContext& context, const ByteSet& bytes,
@@ -322,14 +321,18 @@ void ArrayState::write_back(Replica& replica, const ByteSet& bytes, Traffic* tra
   // A buffer that kernels only read can be read beside them, which hides a halo's transfer.
   const bool being_written =
       writers_.use_count() > 1 || replica.last_write > context.confirmed_ticket;
-  const bool packs = replica.is_behind_image();
-  std::function<cl::Event()> pack;
-  if (packs) pack = [&] { return replica.pack(); };
+  const bool packs = !replica.review_packs().empty() || replica.is_behind_image();
+  std::function<void(TransferBatch&)> pack;
+  if (packs) {
+    pack = [&](TransferBatch& batch) {
+      for (cl::Event& earlier : replica.review_packs()) batch.track(std::move(earlier));
+      if (replica.is_behind_image()) batch.track(replica.pack());
+    };
+  }
   if (rescue(context, transfer,
              packs || (being_written && context.health() != DeviceContext::Health::hung), traffic,
              pack)) {
-    if (packs) replica.note_packed();
-    on_host_ += transfer.bytes;
+    on_host_ += transfer.bytes & replica.current;
   } else {
     replica.current = {};
   }

@@ -111,9 +111,8 @@ class ArrayState : public Evictable, public std::enable_shared_from_this<ArraySt
 
   /// Looks at the device's copy, for a command that is about to be queued.
   [[nodiscard]] Presence look_up(const DeviceContext& context, const ByteSet& bytes, QueuedUse use);
-  /// Enqueues a copy of the image to the window. Returns the command, and the bytes that it writes.
-  [[nodiscard]] std::pair<cl::Event, Bytes> pack(const DeviceContext& context,
-                                                 std::uint64_t ticket);
+  /// Enqueues a copy of the image to the window.
+  [[nodiscard]] cl::Event pack(const DeviceContext& context);
   struct Queued {
     ByteSet was_on_host;           ///< Bytes that it overwrites, and whose old values the host has.
     bool host_reads_next = false;  ///< Going by what the host did the last time.

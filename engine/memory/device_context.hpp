@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
 #include <span>
 #include <vector>
 
@@ -65,9 +66,11 @@ struct DeviceContext {
   /// Commands that are queued without waiting take tickets, which count up from 1. Those up to this
   /// one are known to have succeeded.
   std::atomic<std::uint64_t> confirmed_ticket = 0;
-  std::uint64_t last_ticket = 0;  ///< Only the thread that is queuing them uses it.
+  std::atomic<std::uint64_t> last_ticket = 0;
   /// A command failed behind those. They have no events, so the failure may have been theirs.
   std::atomic<bool> failed_behind_tickets = false;
+  /// Shared by the downloads that may yet set that.
+  std::shared_mutex reading_behind_tickets;
 
  private:
   std::atomic<Health> health_ = Health::working;

@@ -36,12 +36,11 @@ class Replica {
 
   /// Whether the window lacks pixels that only the image has.
   [[nodiscard]] bool is_behind_image() const { return newest_ == Newest::image; }
-  /// The bytes that the image holds.
-  [[nodiscard]] Bytes image_bytes() const { return image_bytes_; }
-  /// Enqueues a copy of the image to the window, on the kernels' queue. Once that is sure to
-  /// happen, or its failure sure to be noticed, call `note_packed`.
-  [[nodiscard]] cl::Event pack() const;
-  void note_packed() { newest_ = Newest::both; }
+  /// Enqueues a copy of the image to the window, on the kernels' queue.
+  [[nodiscard]] cl::Event pack();
+  /// Takes account of those copies that have failed, and returns those that have yet to end. The
+  /// window holds what `current` says only if they succeed.
+  std::vector<cl::Event> review_packs();
 
   /// Makes `bytes` an image on the kernels' queue. With `refresh`, the window has just changed.
   [[nodiscard]] ImageUse use_as_image(Bytes bytes, const ImageLayout& layout, bool refresh);
@@ -57,11 +56,18 @@ class Replica {
  private:
   enum class Newest { window, image, both };
 
+  struct Pack {
+    cl::Event command;
+    Bytes bytes;
+    bool can_repeat = true;  ///< Nothing has been copied to the image since.
+  };
+
   [[nodiscard]] std::size_t image_offset() const;
 
   std::shared_ptr<const DeviceImage> image_;
   Bytes image_bytes_;
   Newest newest_ = Newest::window;
+  std::vector<Pack> packs_;  ///< Not known to have ended, oldest first.
 };
 
 }  // namespace tandem::memory

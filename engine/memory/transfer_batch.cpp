@@ -61,6 +61,7 @@ TransferBatch::~TransferBatch() {
       context_.retire(DeviceContext::Health::hung, in_reach_);
       return;
     } catch (const cl::Error&) {
+      if (route_ == Route::kernel_queue) context_.failed_behind_tickets = true;
       context_.retire(DeviceContext::Health::failed);
     }
   }
@@ -283,10 +284,12 @@ void TransferBatch::download_directly(std::span<const Transfer> transfers) {
 }
 
 bool rescue(DeviceContext& context, Transfer transfer, bool behind_kernels, Traffic* traffic,
-            const std::function<cl::Event()>& prepare) {
+            const std::function<void(TransferBatch&)>& prepare) {
   constexpr int attempts = 3;
-  transfer.resident = !behind_kernels;
   for (int attempt = 0; attempt < attempts; ++attempt) {
+    transfer.resident = !behind_kernels;
+    std::shared_lock reading(context.reading_behind_tickets, std::defer_lock);
+    if (behind_kernels) reading.lock();
     if (!context.working()) transfer.direct = nullptr;
     Gate gate;
     gate.set_deadline(now() + rescue_seconds(context, transfer.bytes.total()));
@@ -297,7 +300,10 @@ bool rescue(DeviceContext& context, Transfer transfer, bool behind_kernels, Traf
                           behind_kernels ? TransferBatch::Route::kernel_queue
                                          : TransferBatch::Route::separate_queues,
                           traffic);
-      if (prepare) batch.track(prepare());
+      if (prepare) prepare(batch);
+      // A direct read cannot be abandoned, so it must not stand behind a kernel that may hang.
+      if (behind_kernels && transfer.direct && context.last_ticket > context.confirmed_ticket)
+        batch.track(context.kernels.mark());
       batch.download({&transfer, 1}, /*all_or_nothing=*/false).reset();
       return true;
     } catch (const cl::Error&) {
@@ -305,7 +311,8 @@ bool rescue(DeviceContext& context, Transfer transfer, bool behind_kernels, Traf
       context.retire(DeviceContext::Health::failed);
     } catch (const TimedOut&) {
       context.retire(DeviceContext::Health::hung);
-      break;
+      // It may be a kernel that hangs, and the link may still work.
+      if (!std::exchange(behind_kernels, false) || prepare) break;
     }
   }
   return false;

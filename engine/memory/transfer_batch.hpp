@@ -108,9 +108,10 @@ class TransferBatch {
 };
 
 /// Downloads data that exists nowhere else, so it tries again after what may be a passing fault,
-/// and gives a silent device a long time. With `behind_kernels`, it goes on the kernels' queue.
-/// Returns false, and retires the link, if the data is lost.
+/// and gives a silent device a long time. With `behind_kernels`, it goes on the kernels' queue,
+/// after what `prepare` adds. Returns false, and retires the link, if the data is lost.
 [[nodiscard]] bool rescue(DeviceContext& context, Transfer transfer, bool behind_kernels,
-                          Traffic* traffic, const std::function<cl::Event()>& prepare = nullptr);
+                          Traffic* traffic,
+                          const std::function<void(TransferBatch&)>& prepare = nullptr);
 
 }  // namespace tandem::memory

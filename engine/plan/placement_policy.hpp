@@ -7,6 +7,9 @@
 
 namespace tandem::runtime {
 
+/// Keeping this much of an array's old values costs less than a CPU device's launch varies.
+inline constexpr std::uint64_t free_snapshot_bytes = 128 * memory::KiB;
+
 /// Where a device finds an array.
 enum class PlacementKind {
   in_place,  ///< In the host's memory.

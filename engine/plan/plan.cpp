@@ -127,6 +127,21 @@ class StepPlanner {
   const PlacementPolicy policy_;
 };
 
+/// Whether a failure of the step would lose values that a balanced run would still have.
+bool risks_old_values(const Launch& launch, const Step& step) {
+  const bool copies_input = std::ranges::any_of(step.operands, &Operand::is_copied_input);
+  std::uint64_t bytes = 0;
+  for (const Operand& operand : step.operands) {
+    if (operand.kind == Kind::in_place && operand.written() &&
+        !operand.can_be_rewritten(copies_input))
+      bytes += operand.size;
+  }
+  const bool can_move = launch.machine().devices.size() > 1 && !launch.options.device;
+  const bool is_trusted = step.context->device.info.kind == DeviceKind::cpu &&
+                          (!can_move || (!step.has_company && bytes > free_snapshot_bytes));
+  return bytes > 0 && !is_trusted;
+}
+
 /// With `pieces`, they take the place of the assignment's own.
 std::shared_ptr<const Plan> plan_pieces(const Launch& launch,
                                         std::shared_ptr<const Assignment> assignment,
@@ -145,10 +160,7 @@ std::shared_ptr<const Plan> plan_pieces(const Launch& launch,
     for (const schedule::Range units : pieces.empty() ? std::span(share.pieces) : pieces) {
       std::optional<Step> step = planner.plan(units);
       if (!step) return nullptr;
-      plan->updates_in_place |= step->context->device.info.kind != DeviceKind::cpu &&
-                                std::ranges::any_of(step->operands, [](const Operand& one) {
-                                  return one.kind == Kind::in_place && one.updated();
-                                });
+      plan->updates_in_place |= risks_old_values(launch, *step);
       plan->steps.push_back(std::move(*step));
     }
   }

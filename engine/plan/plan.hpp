@@ -34,6 +34,14 @@ struct Operand {
 
   [[nodiscard]] bool written() const { return role >= Binding::Role::output; }
   [[nodiscard]] bool updated() const { return role > Binding::Role::output; }
+  [[nodiscard]] bool is_copied_input() const {
+    return kind != PlacementKind::in_place && role != Binding::Role::output;
+  }
+  /// Whether running a failed step again mends what it has written here. On an input that failed to
+  /// arrive, it may have written elements that it should have left alone.
+  [[nodiscard]] bool can_be_rewritten(bool has_doubtful_input) const {
+    return !updated() && (filled || !has_doubtful_input);
+  }
   [[nodiscard]] const Memory& memory(std::span<const Argument> arguments) const {
     return std::get<Memory>(arguments[argument]);
   }
@@ -80,7 +88,7 @@ struct Plan {
   std::shared_ptr<const Assignment> assignment;
   Shape shape;
   std::vector<Step> steps;
-  /// A step changes memory that it has no copy of, on a device that can fail.
+  /// A step changes memory that it has no copy of, and a balanced run could survive its failure.
   bool updates_in_place = false;
 };
 

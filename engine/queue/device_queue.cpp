@@ -14,6 +14,15 @@ constexpr std::size_t max_transfers = 8;
 constexpr double overrun_factor = 4;
 constexpr double overrun_seconds = 2e-3;
 
+/// Whether another device could run the task, going by the launch that its plan was made from.
+bool can_move(const Task* task) {
+  const std::vector<DeviceReport>& devices = task->command->outline->devices;
+  return !task->request().options.device &&
+         std::ranges::any_of(devices, [&](const DeviceReport& other) {
+           return &other != &devices[task->step->device] && other.error.empty();
+         });
+}
+
 }  // namespace
 
 bool is_device_failure(const std::exception_ptr& failure) {
@@ -99,6 +108,8 @@ void DeviceQueue::submit(Task& task, Lock& lock, bool may_block) {
   task.state = Task::State::running;
   submitting_ = true;
   lock.unlock();
+  marking_.lock();  // Only to wait for a mark that is being added.
+  marking_.unlock();
   if (task.begin == 0) task.begin = memory::now();
   Outcome outcome = Outcome::queued;
   std::exception_ptr failure;
@@ -109,7 +120,7 @@ void DeviceQueue::submit(Task& task, Lock& lock, bool may_block) {
   }
   lock.lock();
   submitting_ = false;
-  if (recovering_) submitted_.notify_one();
+  if (confirming_) submitted_.notify_one();
 
   if (outcome == Outcome::needs_idle) return wait_until_idle(task);
   if (outcome == Outcome::would_block) {
@@ -146,37 +157,38 @@ void DeviceQueue::want(Task& task) {
 void DeviceQueue::confirm(Lock& lock, bool may_wait) {
   const auto is_marked = [](const Task* task) { return task->submission.marked; };
   const bool waits = may_wait && wanted_ > 0;
+  const auto first_wanted_mark = [&] {
+    const auto wanted = std::ranges::find_if(in_flight_, &Task::wanted);
+    return std::find_if(wanted, in_flight_.end(), is_marked);
+  };
   auto end = in_flight_.end();
+  std::unique_lock marking(marking_, std::defer_lock);
   if (waits) {
-    end = std::find_if(std::ranges::find_if(in_flight_, &Task::wanted), end, is_marked);
-    if (end != in_flight_.end()) ++end;
+    // A mark has to follow its batch directly, since a command in between could hide a failure.
+    submitted_.wait(
+        lock, [&] { return (end = first_wanted_mark()) != in_flight_.end() || !submitting_; });
+    end != in_flight_.end() ? (void)++end : marking.lock();
   }
   batch_.clear();
   for (auto task = in_flight_.begin(); task != end; ++task) batch_.push_back(&(*task)->submission);
   const bool ends_with_broken = broken_ && end == in_flight_.end();
+  const bool may_abandon = waits && std::ranges::all_of(in_flight_, can_move);
   poll_due_ = false;
   lock.unlock();
 
   std::exception_ptr failure;
   const double wait_began = memory::now();
   try {
-    if (waits && !batch_.back()->marked) {
+    if (const auto held = std::move(marking); held && !batch_.back()->marked) {
       batch_.back()->commands.push_back(executor_.mark(*batch_.back()->step->context));
       batch_.back()->marked = true;
     }
-    if (waits) executor_.await(batch_);
+    if (waits) await_batch(may_abandon);
   } catch (...) {
     failure = std::current_exception();
   }
   const double now = memory::now();
-  std::size_t succeeded = 0;
-  try {
-    for (std::size_t i = 0; i < batch_.size() && DeviceExecutor::has_completed(*batch_[i]); ++i) {
-      if (batch_[i]->marked) succeeded = i + 1;
-    }
-  } catch (const cl::Error&) {
-    failure = std::current_exception();  // A command's own status says more than a wait does.
-  }
+  std::size_t succeeded = DeviceExecutor::count_succeeded(batch_, failure);
   const bool reached_broken = ends_with_broken && succeeded == batch_.size();
   succeeded -= reached_broken;
   double expected_seconds = 0;
@@ -201,6 +213,16 @@ void DeviceQueue::confirm(Lock& lock, bool may_wait) {
   }
   confirming_ = false;
   release_device_if_idle();
+}
+
+/// A long kernel looks just like a hang, so a device is waited for if its work can go nowhere else.
+void DeviceQueue::await_batch(bool may_abandon) {
+  try {
+    executor_.await(batch_, may_abandon);
+  } catch (const memory::TimedOut&) {
+    if (listener_.has_working_device_besides(device_)) throw;
+    executor_.await(batch_, /*may_abandon=*/false);
+  }
 }
 
 Task& DeviceQueue::pop_in_flight() {
@@ -232,7 +254,7 @@ void DeviceQueue::recover(Lock& lock, const std::exception_ptr& failure) {
   for (Task* task : in_flight_) batch_.push_back(&task->submission);
   lock.unlock();
   const std::string cause = retire_device(device_, *batch_.front()->step->context, failure);
-  const memory::ByteSet overwritten = executor_.undo(batch_);
+  memory::ByteSet overwritten = executor_.undo(batch_);
   lock.lock();
 
   std::vector<Task*> undone;
@@ -242,6 +264,10 @@ void DeviceQueue::recover(Lock& lock, const std::exception_ptr& failure) {
     bool can_repeat = true;
     task->for_each_access([&](const TaskAccess& access) {
       can_repeat &= access.fills || (overwritten & memory::ByteSet(access.addresses)).empty();
+    });
+    // If it fails instead, the tasks that read these bytes are cancelled.
+    task->for_each_access([&](const TaskAccess& access) {
+      if (access.fills) overwritten -= memory::ByteSet(access.addresses);
     });
     task->on_host = true;
     listener_.returned(

@@ -22,6 +22,8 @@ class TaskListener {
   /// It has not run, or not to the end, and has to be started again. If it has an `error`, it
   /// cannot.
   virtual void returned(Task& task, std::exception_ptr error) = 0;
+  /// Called without the lock, since it may have to reopen a device.
+  [[nodiscard]] virtual bool has_working_device_besides(const DeviceState& device) const = 0;
 
  protected:
   ~TaskListener() = default;
@@ -72,6 +74,7 @@ class DeviceQueue {
   [[nodiscard]] bool acquire_device(Lock& lock, bool may_block);
   void submit(Task& task, Lock& lock, bool may_block);
   void wait_until_idle(Task& task);
+  void await_batch(bool may_abandon);
   [[nodiscard]] Task& pop_in_flight();
   void resolve_broken(Lock& lock);
   void recover(Lock& lock, const std::exception_ptr& failure);
@@ -95,6 +98,7 @@ class DeviceQueue {
   bool poll_due_ = false;
   bool moved_ = false;
   std::condition_variable submitted_;
+  std::mutex marking_;  ///< Held while the confirming thread adds a mark.
   /// What submitting the newest task threw. No other is submitted until that one is dealt with.
   std::exception_ptr broken_;
 };

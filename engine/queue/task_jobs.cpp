@@ -83,7 +83,10 @@ void TaskRunner::run_jobs(Lock& lock, bool takes_any, const Command* own) {
       if (!job->is_short && !kept && (takes_any || is_own)) {
         kept = job;
       } else if (job->is_short || !elsewhere()) {
-        perform(*job, lock);
+        // With no thread to spare, a job must not wait for a device that the kept one would free.
+        const bool is_second = !job->is_short && kept && kept->kind != Job::Kind::host &&
+                               job->kind != Job::Kind::confirm;
+        perform(is_second ? *std::exchange(kept, job) : *job, lock);
       }
     }
     if (!kept) return;

@@ -87,7 +87,9 @@ void TaskRunner::advance(Task& task) {
   for (auto ref = task.dependencies.rbegin(); ref != task.dependencies.rend(); ++ref) {
     if (!is_submitted(*task_of(*ref))) return block(task, *task_of(*ref));
   }
-  if (Task* const barrier = task_of(task.barrier)) return block(task, *barrier);
+  // One that has been undone is out of the device's queue, and may be waiting for this very task.
+  if (Task* const barrier = task_of(task.barrier); barrier && !barrier->on_host)
+    return block(task, *barrier);
 
   std::shared_ptr<graph::Failure> cause = errors_.cause_for(task);
   if (cause || task.command->abandoned) {
@@ -218,6 +220,17 @@ void TaskRunner::returned(Task& task, std::exception_ptr error) {
   if (task.on_host && task.request().history) task.request().history->expire();
   if (error) task.command->abandoned = std::move(error);
   to_advance_.push_back(&task);
+  if (task.on_host) wake_blocked(task);
+}
+
+bool TaskRunner::has_working_device_besides(const DeviceState& device) const {
+  return std::ranges::any_of(machine_->devices, [&](DeviceState& other) {
+    try {
+      return &other != &device && (!other.recovering() || other.context());
+    } catch (const cl::Error&) {
+      return false;
+    }
+  });
 }
 
 void TaskRunner::finish(Task& task, std::exception_ptr error,
