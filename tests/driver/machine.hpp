@@ -65,7 +65,7 @@ struct Hardware {
   double throttle_origin = never;  ///< Until its first kernel.
 
   /// Contexts opened in an earlier life are lost, and fail with `lost_status`.
-  std::uint64_t life = 0;
+  std::atomic<std::uint64_t> life = 0;
   int lost_status = 0;
   bool gone = false;
   bool has_hung = false;

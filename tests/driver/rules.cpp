@@ -148,7 +148,8 @@ void check_start(const Command& command) {
 }
 
 void check_release(const Memory& memory) {
-  if (memory.written_by_kernel) check_host_contents(memory);
+  // A lost context's commands can hold a buffer for a moment longer, but never write it back.
+  if (memory.written_by_kernel && !memory.context->lost()) check_host_contents(memory);
 }
 
 }  // namespace emulated

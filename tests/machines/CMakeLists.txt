@@ -6,8 +6,9 @@ tandem_test(machines_test
   SOURCES entries_test.cpp
           explanation_test.cpp fault_sweep_test.cpp hang_test.cpp machine_test.cpp
           in_place_test.cpp recovery_test.cpp refused_kernel_test.cpp rig.cpp
+          queued_failure_test.cpp random_programs_test.cpp script.cpp
   LIBRARIES tandem emulated_driver fmt::fmt)
-tandem_embed(machines_test jobs.cl)
+tandem_embed(machines_test jobs.cl steps.cl)
 tandem_emulate(machines_test)
 # Long enough for TANDEM_FAULT_SCHEDULES=10000.
 set_property(TEST machines_test PROPERTY TIMEOUT 3600)
@@ -17,9 +18,9 @@ tandem_emulate(forecast_test)
 
 # A program of its own, because it replaces functions of the C library.
 tandem_test(system_limits_test
-  SOURCES rig.cpp system_limits.cpp thread_limit_test.cpp waiting_test.cpp
+  SOURCES rig.cpp script.cpp system_limits.cpp thread_limit_test.cpp waiting_test.cpp
   LIBRARIES tandem emulated_driver fmt::fmt ${CMAKE_DL_LIBS})
-tandem_embed(system_limits_test jobs.cl)
+tandem_embed(system_limits_test jobs.cl steps.cl)
 tandem_emulate(system_limits_test)
 
 add_executable(emulated_benchmark ${PROJECT_SOURCE_DIR}/benchmarks/emulated_benchmark.cpp

@@ -43,6 +43,8 @@ void expect_abandoned(const std::map<std::string, const char*>& calls, bool isol
   {
     Copier copier;
     copier.options.isolate = isolate;
+    // A launch that repeats a plan calls the driver on this thread, which a flush would then block.
+    copier.options.progress = [](double) {};
     copier.warm_up();
     for (const auto& [device, call] : calls)
       emulated::arm({.device = device, .call = call, .effect = Effect::hang});
