@@ -35,8 +35,8 @@ class CallGraph {
     for (Definition& each : definitions_) {
       if (kernels_.contains(each.name)) roots_.push_back(&each);
     }
-    for (std::size_t next = 0; next < roots_.size(); ++next) {
-      Definition& root = *roots_[next];
+    for (; !roots_.empty(); roots_.pop_front()) {
+      Definition& root = *roots_.front();
       if (root.visited) continue;
       std::vector<Definition*> path{enter(root)};
       while (!path.empty()) {
@@ -220,7 +220,7 @@ class CallGraph {
   std::vector<Brackets> brackets_;  ///< By the position of the opening one.
   std::deque<Definition> definitions_;
   std::map<std::pair<Word, std::size_t>, Callees> by_call_;  ///< By name and arity.
-  std::vector<Definition*> roots_;  ///< The kernels, and overloads that they may reach.
+  std::deque<Definition*> roots_;  ///< The kernels, and overloads that they may reach.
   std::unordered_set<Word> kernels_;
 };
 
