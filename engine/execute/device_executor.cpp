@@ -153,6 +153,8 @@ void DeviceExecutor::place(Submission& submission, std::size_t index) {
   location.buffer = nullptr;
   const memory::ArrayPart array = operand.array(submission.arguments);
   if (array && !operand.filled) fetch(submission, array, operand.bytes);
+  // An eviction from another device must not write the old values over the new.
+  if (array && operand.filled && operand.kind == Kind::in_place) array.discard(operand.bytes);
   if (operand.kind == Kind::in_place) {
     auto buffer = host_buffers_.wrap(*step.context, operand, submission.arguments);
     location.buffer = buffer.get();
@@ -186,8 +188,10 @@ void DeviceExecutor::place_resident(Submission& submission, std::size_t index) {
   submission.buffers.push_back(std::move(presence.window.allocation));
 
   const bool uploads = !operand.filled && !presence.lacking.empty();
-  if (presence.is_behind_image && (!operand.image || uploads))
-    submission.commands.push_back(array.whole().pack(context));
+  if (presence.is_behind_image && (!operand.image || uploads)) {
+    if (auto command = array.whole().pack(context))
+      submission.commands.push_back(std::move(*command));
+  }
   if (uploads) {
     fetch(submission, array, presence.lacking);
     submission.changes.push_back({&array.whole(), array.in(presence.lacking)});

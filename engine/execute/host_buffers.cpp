@@ -7,12 +7,15 @@
 
 namespace tandem::runtime {
 
-HostBuffers::Entry HostBuffers::entry_for(const Operand& operand,
+HostBuffers::Entry HostBuffers::entry_for(const memory::DeviceContext& context,
+                                          const Operand& operand,
                                           std::span<const Argument> arguments) {
-  // What one kernel reads of an Array, the next is likely to write.
+  // What one kernel reads of an Array, the next is likely to write. A coherent device can have a
+  // second buffer for that, which leaves other devices free to read the Array meanwhile.
   return {memory::addresses_of(operand.host(arguments) + operand.extent.origin,
                                {0, operand.extent.bytes}),
-          operand.written() || (operand.memory(arguments).array && operand.is_whole)};
+          operand.written() ||
+              (operand.memory(arguments).array && operand.is_whole && !context.opencl.coherent)};
 }
 
 bool HostBuffers::any_in_use() {
@@ -23,7 +26,7 @@ bool HostBuffers::any_in_use() {
 bool HostBuffers::clashes(const memory::DeviceContext& context, const Operand& operand,
                           std::span<const Argument> arguments) {
   if (context.opencl.coherent) return false;
-  const Entry wanted = entry_for(operand, arguments);
+  const Entry wanted = entry_for(context, operand, arguments);
   const std::lock_guard lock(mutex_);
   return std::ranges::any_of(entries_, [&](const Entry& entry) {
     const bool serves = entry.addresses == wanted.addresses && entry.writable == wanted.writable;
@@ -35,7 +38,7 @@ bool HostBuffers::clashes(const memory::DeviceContext& context, const Operand& o
 std::shared_ptr<const cl::Buffer> HostBuffers::wrap(const memory::DeviceContext& context,
                                                     const Operand& operand,
                                                     std::span<const Argument> arguments) {
-  Entry wanted = entry_for(operand, arguments);
+  Entry wanted = entry_for(context, operand, arguments);
   wanted.to_be_written = operand.written() && !context.opencl.coherent;
   const std::lock_guard lock(mutex_);
   for (Entry& entry : entries_) {

@@ -42,7 +42,8 @@ class HostBuffers {
     bool written = false;        ///< Since the last `synchronise`.
   };
 
-  [[nodiscard]] static Entry entry_for(const Operand& operand, std::span<const Argument> arguments);
+  [[nodiscard]] static Entry entry_for(const memory::DeviceContext& context, const Operand& operand,
+                                       std::span<const Argument> arguments);
 
   std::mutex mutex_;
   std::vector<Entry> entries_;

@@ -203,9 +203,10 @@ Presence ArrayState::look_up(const DeviceContext& context, const ByteSet& bytes,
   return presence;
 }
 
-cl::Event ArrayState::pack(const DeviceContext& context) {
+std::optional<cl::Event> ArrayState::pack(const DeviceContext& context) {
   const std::lock_guard lock(mutex_);
-  return replica_on(context)->pack();
+  Replica& replica = *replica_on(context);
+  return replica.is_behind_image() ? std::optional(replica.pack()) : std::nullopt;
 }
 
 ArrayState::Queued ArrayState::note_queued(const DeviceContext& context, const ByteSet& bytes,

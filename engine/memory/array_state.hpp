@@ -4,6 +4,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "memory/access_history.hpp"
@@ -111,8 +112,8 @@ class ArrayState : public Evictable, public std::enable_shared_from_this<ArraySt
 
   /// Looks at the device's copy, for a command that is about to be queued.
   [[nodiscard]] Presence look_up(const DeviceContext& context, const ByteSet& bytes, QueuedUse use);
-  /// Enqueues a copy of the image to the window.
-  [[nodiscard]] cl::Event pack(const DeviceContext& context);
+  /// Enqueues a copy of the image to the window, unless that was done for another operand.
+  [[nodiscard]] std::optional<cl::Event> pack(const DeviceContext& context);
   struct Queued {
     ByteSet was_on_host;           ///< Bytes that it overwrites, and whose old values the host has.
     bool host_reads_next = false;  ///< Going by what the host did the last time.

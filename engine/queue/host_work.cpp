@@ -37,6 +37,7 @@ Report copy_on_host(const Machine& machine, const Task& task) {
   Report report{.start_seconds = memory::now()};
   memory::Traffic traffic(machine.descriptions);
   if (source) source.fetch(bytes, &traffic);
+  if (target) target.discard(bytes);  // Or an eviction could write the old values over the new.
   machine.host->team().copy({memory::first_byte(to) + task.band.begin,
                              memory::first_byte(from) + task.band.begin, task.band.size()});
   if (source) source.whole().note_copy(/*reads=*/true);

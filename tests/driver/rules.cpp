@@ -73,7 +73,10 @@ void check_host_overlap(Memory& memory) {
   };
   static auto* const wrappers = new std::vector<Wrapper>;
   if ((memory.flags & CL_MEM_USE_HOST_PTR) == 0 || std::exchange(memory.used, true)) return;
-  std::erase_if(*wrappers, [](const Wrapper& other) { return other.memory.expired(); });
+  std::erase_if(*wrappers, [](const Wrapper& other) {
+    const std::shared_ptr<Memory> live = other.memory.lock();
+    return !live || live->context->lost();
+  });
   const Wrapper self{memory.weak_from_this(), memory.context.get(), {memory.host, memory.size},
                      own_host_bytes(memory),  memory.read_only(),   may_be_cached(memory)};
   for (const Wrapper& other : *wrappers) {

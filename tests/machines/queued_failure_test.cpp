@@ -49,6 +49,7 @@ void ping_pong(Script& script) {
 void advance_range(Script& script) { script.advance(Part::range); }
 
 using QueuedFailure = Emulated;
+using QueuedImage = Emulated;
 
 TEST_F(QueuedFailure, CostsNothingIfTheInputsAreOnTheHost) {
   emulated::use_machine(machine_of({discrete("victim"), discrete("sound")}));
@@ -76,6 +77,19 @@ TEST_F(QueuedFailure, OfACopyOutOfAnImageLosesNoPixels) {
 
   EXPECT_THAT(warm.run(), IsEmpty());
   EXPECT_EQ(emulated::counters().faults_fired, 1U);
+}
+
+TEST_F(QueuedImage, DoesNotOverwriteAPartThatWasUploadedForTheSameLaunch) {
+  emulated::use_machine(machine_of({discrete("first"), discrete("second")}));
+  WarmScript warm("all", {.device = 0}, [](Script& script) {
+    script.brighten(Part::b, Part::a);
+    script.options.device = 1;
+    script.blend({Part::range, Part::low}, {Part::a, Part::low});
+    script.options.device = 0;
+    script.blend({Part::a, Part::low}, {Part::a, Part::high});
+  });
+
+  EXPECT_THAT(warm.run(), IsEmpty());
 }
 
 TEST_F(QueuedFailure, InPlaceLeavesNoTraceOfAKernelThatRanOnWrongInput) {
