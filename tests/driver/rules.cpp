@@ -62,7 +62,7 @@ bool overlap(const Bytes& a, const Bytes& b) {
 }
 
 /// Buffers of different devices count too, since they are the same memory.
-void check_host_overlap(Memory& memory) {
+void check_host_overlap(Memory& memory, bool writes) {
   struct Wrapper {
     std::weak_ptr<Memory> memory;
     const Context* context;
@@ -77,8 +77,13 @@ void check_host_overlap(Memory& memory) {
     const std::shared_ptr<Memory> live = other.memory.lock();
     return !live || live->context->lost();
   });
-  const Wrapper self{memory.weak_from_this(), memory.context.get(), {memory.host, memory.size},
-                     own_host_bytes(memory),  memory.read_only(),   may_be_cached(memory)};
+  const bool read_only = memory.read_only() || (!may_be_cached(memory) && !writes);
+  const Wrapper self{memory.weak_from_this(),
+                     memory.context.get(),
+                     {memory.host, memory.size},
+                     own_host_bytes(memory),
+                     read_only,
+                     may_be_cached(memory)};
   for (const Wrapper& other : *wrappers) {
     if ((self.read_only && other.read_only) || (!self.cached && !other.cached)) continue;
     if (self.context == other.context ? overlap(self.all, other.all) : overlap(self.own, other.own))
@@ -128,7 +133,7 @@ void check_enqueue(const Queue::Pending& pending) {
   ++queue.clock[queue.id];
   pending.event->clock = queue.clock;
   for (const Access& access : command.accesses) {
-    check_host_overlap(root_of(*access.memory));
+    check_host_overlap(root_of(*access.memory), access.writes);
     if (!command.maps) check_not_mapped(command, access);
     check_order(command, access, queue, queue.clock);
   }
