@@ -14,6 +14,10 @@ namespace {
 constexpr double watchdog_seconds = 0.1;
 /// A command that has sent no callback for this long may have been lost in a reset of its GPU.
 constexpr double reset_suspected_seconds = 0.5;
+/// NVIDIA's callbacks can come 20 ms late. So a thread that waits for one also wakes to ask the
+/// event, after this share of the time that it has waited, which bounds how late it can be.
+constexpr double lateness = 1.0 / 64;
+constexpr double min_sleep_seconds = 20e-6;
 
 /// The end of a command, as seen by another thread. That thread may outlive the wait.
 struct Completion {
@@ -40,8 +44,7 @@ std::shared_ptr<Completion> request_callback(const cl::Event& event) {
   return nullptr;
 }
 
-/// NVIDIA's blocking waits occupy a core, and its events show a reset without one.
-bool blocking_wait_spins(const cl::Event& event) {
+bool is_nvidia(const cl::Event& event) {
   const cl::Device device = event.getInfo<CL_EVENT_COMMAND_QUEUE>().getInfo<CL_QUEUE_DEVICE>();
   return platform::vendor_of_pci_id(device.getInfo<CL_DEVICE_VENDOR_ID>()) == Vendor::nvidia;
 }
@@ -68,12 +71,12 @@ void Gate::leave() {
 }
 
 void Gate::await(const cl::Event& event) const {
-  if (!completed(event) && !await_by_polling(event) && !await_by_callback(event))
-    await_by_blocking(event);
+  if (completed(event)) return;
+  const double start = now();
+  if (!await_by_polling(event, start) && !await_by_callback(event, start)) await_by_blocking(event);
 }
 
-bool Gate::await_by_polling(const cl::Event& event) const {
-  const double start = now();
+bool Gate::await_by_polling(const cl::Event& event, double start) const {
   do {
     const double waited = now() - start;
     if (waited > spin_seconds_) return false;
@@ -82,13 +85,15 @@ bool Gate::await_by_polling(const cl::Event& event) const {
   return true;
 }
 
-bool Gate::await_by_callback(const cl::Event& event) const {
+bool Gate::await_by_callback(const cl::Event& event, double start) const {
   const std::shared_ptr<Completion> completion = request_callback(event);
   if (!completion) return false;
-  const double suspected_at = now() + reset_suspected_seconds;
-  while (!sleep_on(completion->ended)) {
+  const bool nvidia = is_nvidia(event);
+  while (!sleep_on(completion->ended,
+                   nvidia ? std::max(min_sleep_seconds, lateness * (now() - start)) : never)) {
     if (completed(event)) return true;
-    if (now() > suspected_at && !blocking_wait_spins(event)) return false;
+    // NVIDIA's blocking waits occupy a core, and its events show a reset without one.
+    if (!nvidia && now() > start + reset_suspected_seconds) return false;
   }
   require_completion(event, completion->status);
   return true;
@@ -101,7 +106,7 @@ void Gate::await_by_blocking(const cl::Event& event) const {
   std::thread waiter;
   try {
     waiter = std::thread(block);
-    while (!sleep_on(completion->ended)) {
+    while (!sleep_on(completion->ended, never)) {
     }
     waiter.join();
   } catch (const TimedOut&) {
@@ -113,11 +118,11 @@ void Gate::await_by_blocking(const cl::Event& event) const {
   require_completion(event, completion->status);
 }
 
-bool Gate::sleep_on(Signal& ended) const {
+bool Gate::sleep_on(Signal& ended, double max_seconds) const {
   const auto deadline = [&] {
     return std::max<double>(deadline_, extension_ ? extension_->load() : 0);
   };
-  if (ended.wait(0, std::min(watchdog_seconds, deadline() - now()))) return true;
+  if (ended.wait(0, std::min({max_seconds, watchdog_seconds, deadline() - now()}))) return true;
   if (now() > deadline()) throw TimedOut();
   return false;
 }

@@ -61,11 +61,11 @@ class Gate {
 
   void leave();
   // The stages of `await`. Each returns false to hand over to the next.
-  [[nodiscard]] bool await_by_polling(const cl::Event& event) const;
-  [[nodiscard]] bool await_by_callback(const cl::Event& event) const;
+  [[nodiscard]] bool await_by_polling(const cl::Event& event, double start) const;
+  [[nodiscard]] bool await_by_callback(const cl::Event& event, double start) const;
   void await_by_blocking(const cl::Event& event) const;
   /// Returns true once `ended` is raised, or false after a while. Throws TimedOut.
-  [[nodiscard]] bool sleep_on(Signal& ended) const;
+  [[nodiscard]] bool sleep_on(Signal& ended, double max_seconds) const;
 
   std::atomic<Signal*> emptied_ = nullptr;
   std::atomic<int> inside_ = 0;
