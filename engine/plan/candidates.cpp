@@ -16,7 +16,9 @@ namespace {
 
 using Readiness = schedule::Candidate::State;
 
-/// How long a fixed split waits for a build, when another device could do the work.
+/// A device whose specifications are this much better is faster however wrong they are.
+constexpr double outclassing_ratio = 8;
+/// How long a launch waits for a build, when another device could do the work.
 constexpr double build_timeout_seconds = 120;
 
 std::string_view first_error(std::string_view log) {
@@ -50,6 +52,7 @@ Candidates::Candidates(const Launch& launch)
       const Offer& offer = update(d, weighted ? Need::essential : need);
       awaited = awaited || (weighted && offer.state == Readiness::building);
     }
+    awaited = awaited || (split.empty() && is_worth_waiting_for_a_build());
     if (awaited && awaited_until == 0) awaited_until = memory::now() + build_timeout_seconds;
     if (any(Readiness::ready) && (!awaited || memory::now() > awaited_until)) return;
     if (launch.options.stop.stop_requested()) launch.cancel();
@@ -57,6 +60,19 @@ Candidates::Candidates(const Launch& launch)
     if (need == Need::essential) give_up();
     need = need == Need::welcome ? Need::wanted : Need::essential;
   }
+}
+
+/// Arrays stay where their first launch puts them, and the launches that follow go where they are.
+bool Candidates::is_worth_waiting_for_a_build() const {
+  double best[2]{};  // Of the devices that are ready, and of those that are building.
+  for (std::size_t d = 0; d < machine_.devices.size(); ++d) {
+    const bool building =
+        offer(d).state == Readiness::building && !machine_.devices[d].recovering();
+    if (building || offer(d).state == Readiness::ready)
+      best[building] = std::max(best[building], machine_.hardware[d].speed_guess);
+  }
+  return best[1] > outclassing_ratio * best[0] &&
+         std::ranges::any_of(launch_.bindings, &Binding::stays);
 }
 
 const Offer& Candidates::update(std::size_t device, Need need) {

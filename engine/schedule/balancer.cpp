@@ -61,7 +61,7 @@ bool Balancer::is_stable() const {
     return job_.devices[d].busy_seconds > 0 || workers_[d].ran_cold();
   };
   return as_planned_ && members_ == choice.team && (alone() || !partition.shares.empty()) &&
-         !choice.trial && choice.probing.empty() && !partition.moves && partition.regret == 0 &&
+         !choice.trial && choice.probing.empty() && !partition.moves && !partition.moves_soon &&
          ready_.where(was_disturbed).empty();
 }
 

@@ -68,6 +68,15 @@ double hoped_gain(const Forecast& forecast, Team holding, Team rival) {
   return gain < 2 * worthwhile_gain ? 0 : std::min(gain, most);
 }
 
+/// What a GPU's launches would wait for a CPU's driver, the first time that it is tried beside
+/// them.
+double first_compilation(const Forecast& forecast, Team holding, Team rival) {
+  const auto is_cpu = [&](std::size_t d) { return forecast.profile().hardware(d).cpu; };
+  const Team untried =
+      rival.where([&](std::size_t d) { return is_cpu(d) && !forecast.pace(d).known; });
+  return holding.where(is_cpu).empty() && !untried.empty() ? recompile_seconds : 0;
+}
+
 }  // namespace
 
 Shares proportional_shares(std::uint64_t units, std::span<const double> weights) {
@@ -156,9 +165,13 @@ Partition partition_resident(const Forecast& forecast, const Choice& choice, Tea
 
   // A move also disturbs its launch, and that keeps noise from shifting a boundary.
   const Record& record = forecast.record();
-  if (record.regret > 0 && record.regret >= (copy + seconds / 2) * record.move_threshold)
+  const double price =
+      (copy + seconds / 2) * record.move_threshold + first_compilation(forecast, team, choice.team);
+  if (record.regret > 0 && record.regret >= price)
     return {.shares = std::move(target), .moves = true};
-  stay.regret = gain;
+  stay.regret = gain * (1 + job.repeated_seconds / seconds);
+  constexpr double few_launches = 64;
+  stay.moves_soon = record.regret + few_launches * gain >= price;
   return stay;
 }
 

@@ -21,8 +21,9 @@ using Shares = std::vector<Range>;
 /// Where the data of a resident job goes for one launch.
 struct Partition {
   Shares shares;
-  bool moves = false;  ///< Data that devices hold goes to others.
-  double regret = 0;   ///< What this launch loses by leaving the data where it is.
+  bool moves = false;       ///< Data that devices hold goes to others.
+  double regret = 0;        ///< What leaving it has lost since the last measured launch.
+  bool moves_soon = false;  ///< A few more launches will have lost enough to repay a move.
   double balance = 1;  ///< The time that the holders would take at best, over the time they will.
 };
 
