@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "execute/kernel_call.hpp"
-
 namespace tandem::runtime {
 namespace {
 
@@ -16,6 +14,10 @@ using memory::TransferBatch;
 constexpr unsigned max_unmarked_steps = 256;
 constexpr double max_unmarked_seconds = 5e-3;
 constexpr double max_unflushed_seconds = 1e-3;
+/// A run of this many kernels, each of which takes less than this long even when it is launched
+/// alone, may be bound by the host. Fewer do not repay moving the driver's state to another core.
+constexpr unsigned min_run_for_launch_thread = 8;
+constexpr double max_seconds_for_launch_thread = 100e-6;
 /// Each takes a pinned slot, so results are fetched in advance only while there are few.
 constexpr unsigned max_early_downloads = 4;
 
@@ -69,6 +71,14 @@ memory::ByteSet lose_overwritten(std::span<Submission* const> submissions) {
   return overwritten;
 }
 
+memory::Transfer staged_transfer(const Submission& submission, std::size_t index) {
+  const Operand& operand = submission.step->operands[index];
+  return {.buffer = &submission.staged[index]->buffer,
+          .origin = operand.extent.origin,
+          .host = operand.host(submission.arguments),
+          .bytes = operand.bytes};
+}
+
 }  // namespace
 
 void Submission::reset() {
@@ -76,7 +86,7 @@ void Submission::reset() {
   buffers.clear();
   changes.clear();
   downloads.clear();
-  transit.reset();
+  staged.clear();
   fetched.clear();
   marked = started = without_event = false;
   bytes_in = bytes_out = 0;
@@ -95,10 +105,9 @@ DeviceExecutor::Outcome DeviceExecutor::submit(Submission& submission, Condition
   for (std::size_t i = 0; i < step.operands.size(); ++i) place(submission, i);
   {
     const std::lock_guard lock(context.launching);
-    // A CPU's events cost nothing. Beside other devices, a failure must not pass for that of a
-    // neighbour's read.
-    const bool with_event = is_cpu(context) || step.has_company;
-    step.kernel ? enqueue_kernel(submission, with_event) : enqueue_copy(submission);
+    const KernelCall::Route route = route_for(submission, conditions);
+    step.kernel ? enqueue_kernel(submission, route) : enqueue_copy(submission);
+    if (route == KernelCall::Route::launch_thread) unflushed_seconds_ = 0;  // The thread flushes.
     if (step.in_place && !context.opencl.coherent) host_buffers_.note_queued();
   }
   // Every Array learns of the step before anything else can fail.
@@ -108,6 +117,24 @@ DeviceExecutor::Outcome DeviceExecutor::submit(Submission& submission, Condition
   }
   pace(submission, conditions.watched);
   return Outcome::queued;
+}
+
+KernelCall::Route DeviceExecutor::route_for(const Submission& submission, Conditions conditions) {
+  using Route = KernelCall::Route;
+  const Step& step = *submission.step;
+  const bool is_plain =
+      step.kernel && !step.stages && submission.commands.empty() && !conditions.watched;
+  if (conditions.idle || !is_plain) last_run_length_ = std::exchange(run_length_, 0);
+  run_length_ += is_plain && run_length_ < min_run_for_launch_thread;
+  // A CPU's events cost nothing. Beside other devices, a failure must not pass for that of a
+  // neighbour's read.
+  if (is_cpu(*step.context) || step.has_company) return Route::with_event;
+  memory::LaunchThread* const thread = step.context->kernels.launch_thread();
+  return thread && is_plain && step.seconds < max_seconds_for_launch_thread &&
+                 std::max(run_length_, last_run_length_) == min_run_for_launch_thread &&
+                 thread->wake()
+             ? Route::launch_thread
+             : Route::without_event;
 }
 
 /// Finds the operands, and changes nothing that a later try would mind.
@@ -153,19 +180,35 @@ void DeviceExecutor::place(Submission& submission, std::size_t index) {
   location.buffer = nullptr;
   const memory::ArrayPart array = operand.array(submission.arguments);
   if (array && !operand.filled) fetch(submission, array, operand.bytes);
+  if (operand.kind == Kind::staged) return place_staged(submission, index);
   // An eviction from another device must not write the old values over the new.
-  if (array && operand.filled && operand.kind == Kind::in_place) array.discard(operand.bytes);
-  if (operand.kind == Kind::in_place) {
-    auto buffer = host_buffers_.wrap(*step.context, operand, submission.arguments);
-    location.buffer = buffer.get();
-    submission.buffers.push_back(std::move(buffer));
-  } else if (step.kernel) {
-    auto allocation = step.context->memory.allocate(operand.extent.bytes);
-    location.buffer = &allocation->buffer;
-    submission.buffers.push_back(std::move(allocation));
-    if (!operand.filled) upload_to(submission, operand, location, operand.bytes);
-  }
-  location.handle = location.buffer ? (*location.buffer)() : nullptr;
+  if (array && operand.filled) array.discard(operand.bytes);
+  auto buffer = host_buffers_.wrap(*step.context, operand, submission.arguments);
+  location.buffer = buffer.get();
+  location.handle = (*buffer)();
+  submission.buffers.push_back(std::move(buffer));
+}
+
+void DeviceExecutor::place_staged(Submission& submission, std::size_t index) {
+  const Step& step = *submission.step;
+  const Operand& operand = step.operands[index];
+  memory::DeviceContext& context = *step.context;
+  // A small copy goes straight between the host and the Array's window.
+  if (!step.kernel && !step.overlaps_transfers) return;
+  submission.staged.resize(step.operands.size());
+  std::shared_ptr<const memory::Allocation>& allocation = submission.staged[index];
+  const bool has_arrived = allocation != nullptr;
+  if (!has_arrived) allocation = context.memory.allocate(operand.extent.bytes);
+  Location& location = locations_[index];
+  location.buffer = &allocation->buffer;
+  location.handle = allocation->buffer();
+  if (!has_arrived && !operand.filled) upload_to(submission, operand, location, operand.bytes);
+  if (!operand.image) return;
+  std::shared_ptr<const memory::DeviceImage> image = context.images.take(*operand.image);
+  location.image = image.get();
+  location.handle = image->handle()();
+  submission.buffers.push_back(std::move(image));
+  submission.commands.push_back(location.image->unpack(context.kernels, allocation->buffer));
 }
 
 void DeviceExecutor::place_resident(Submission& submission, std::size_t index) {
@@ -234,8 +277,9 @@ void DeviceExecutor::upload_to(Submission& submission, const Operand& operand,
   for (cl::Event& command : batch.hand_over()) submission.commands.push_back(std::move(command));
 }
 
-void DeviceExecutor::enqueue_kernel(Submission& submission, bool with_event) {
+void DeviceExecutor::enqueue_kernel(Submission& submission, KernelCall::Route route) {
   const Step& step = *submission.step;
+  const bool with_event = route == KernelCall::Route::with_event;
   KernelCall call(*step.kernel);
   call.add_all(*step.context, submission.arguments, [&](std::size_t argument) -> DevicePointer {
     const auto& [operand, zero] = step.pointers[argument];
@@ -243,7 +287,7 @@ void DeviceExecutor::enqueue_kernel(Submission& submission, bool with_event) {
     const Location& location = locations_[*operand];
     return {location.handle, step.operands[*operand].image ? 0 : zero - location.origin};
   });
-  Enqueued enqueued = call.enqueue(*step.context, *submission.shape, step.box, with_event);
+  Enqueued enqueued = call.enqueue(*step.context, *submission.shape, step.box, route);
   submission.started = true;
   submission.without_event = !with_event;
   if (with_event) submission.commands.push_back(std::move(enqueued.event));
@@ -255,14 +299,8 @@ void DeviceExecutor::enqueue_copy(Submission& submission) {
   const Step& step = *submission.step;
   const Operand& source = step.operands[0];
   const memory::Bytes bytes = source.bytes.hull();
-  Location& from = locations_[0];
-  Location& to = locations_[1];
-  if (step.is_large_transfer()) {
-    if (!submission.transit) submission.transit = step.context->memory.allocate(bytes.size());
-    Location& staged = from.buffer ? to : from;
-    staged.buffer = &submission.transit->buffer;
-    staged.origin = static_cast<std::int64_t>(bytes.begin);
-  }
+  const Location& from = locations_[0];
+  const Location& to = locations_[1];
   if (!from.buffer) {
     submission.started = true;  // A part of it may arrive even if this throws.
     const memory::ArrayPart target = step.operands[1].array(submission.arguments);
@@ -285,7 +323,7 @@ void DeviceExecutor::record_use(Submission& submission, std::size_t index) {
   const Operand& operand = step.operands[index];
   const memory::ArrayPart array = operand.array(submission.arguments);
   bool& returns = locations_[index].returns;
-  returns = operand.kind == Kind::staged && operand.written() && !step.is_large_transfer();
+  returns = operand.kind == Kind::staged && operand.written() && !step.overlaps_transfers;
   if (operand.kind == Kind::in_place && operand.written() && array)
     array.written_on_host(operand.bytes);
   if (operand.kind != Kind::resident) return;
@@ -303,6 +341,9 @@ void DeviceExecutor::record_use(Submission& submission, std::size_t index) {
 void DeviceExecutor::request_download(Submission& submission, std::size_t index,
                                       const Location& from) {
   const Operand& operand = submission.step->operands[index];
+  if (operand.image)
+    submission.commands.push_back(
+        from.image->pack(submission.step->context->kernels, *from.buffer));
   const memory::Transfer transfer{.buffer = from.buffer,
                                   .origin = from.origin,
                                   .host = operand.host(submission.arguments),
@@ -426,6 +467,10 @@ memory::ByteSet DeviceExecutor::undo(std::span<Submission* const> submissions) {
     context.kernels.insist_on_flush();
     clFinish(context.kernels.raw());
   }
+  try {
+    context.kernels.flush();  // The launch thread must be done with their kernels and buffers.
+  } catch (const cl::Error&) {
+  }
   host_buffers_.forget();
 
   for (auto latest = submissions.rbegin(); latest != submissions.rend(); ++latest) {
@@ -448,33 +493,36 @@ memory::ByteSet DeviceExecutor::undo(std::span<Submission* const> submissions) {
 
 void DeviceExecutor::upload(Submission& submission) const {
   const Step& step = *submission.step;
-  const Operand& source = step.operands[0];
-  const auto& array = source.memory(submission.arguments).array;
-  submission.transit = step.context->memory.allocate(source.bytes.total());
-  const memory::Transfer transfer{.buffer = &submission.transit->buffer,
-                                  .origin = static_cast<std::int64_t>(source.bytes.hull().begin),
-                                  .host = source.host(submission.arguments),
-                                  .bytes = source.bytes,
-                                  .direct = array ? array->pinned_for(*step.context) : nullptr};
+  std::vector<memory::Transfer> transfers;
+  submission.staged.resize(step.operands.size());
+  for (std::size_t i = 0; i < step.operands.size(); ++i) {
+    const Operand& operand = step.operands[i];
+    if (operand.kind != Kind::staged || operand.filled) continue;
+    submission.staged[i] = step.context->memory.allocate(operand.extent.bytes);
+    memory::Transfer& transfer = transfers.emplace_back(staged_transfer(submission, i));
+    if (const auto& array = operand.memory(submission.arguments).array)
+      transfer.direct = array->pinned_for(*step.context);
+  }
   memory::Gate gate;
   set_deadline(gate, step.seconds);
   gate.extend_deadline_to(step.context->busy_until);
   TransferBatch batch(*step.context, gate, TransferBatch::Route::separate_queues, nullptr);
-  batch.upload({&transfer, 1});
+  batch.upload(transfers);
   batch.await();
-  submission.bytes_in += source.bytes.total();
+  submission.bytes_in += memory::total_bytes(transfers);
 }
 
 bool DeviceExecutor::download(Submission& submission) {
   const Step& step = *submission.step;
-  const Operand& target = step.operands[1];
-  submission.bytes_out += target.bytes.total();
-  return memory::rescue(*step.context,
-                        {.buffer = &submission.transit->buffer,
-                         .origin = static_cast<std::int64_t>(target.bytes.hull().begin),
-                         .host = target.host(submission.arguments),
-                         .bytes = target.bytes},
-                        /*behind_kernels=*/false, nullptr);
+  for (std::size_t i = 0; i < step.operands.size(); ++i) {
+    const Operand& operand = step.operands[i];
+    if (operand.kind != Kind::staged || !operand.written()) continue;
+    submission.bytes_out += operand.bytes.total();
+    if (!memory::rescue(*step.context, staged_transfer(submission, i), /*behind_kernels=*/false,
+                        nullptr))
+      return false;
+  }
+  return true;
 }
 
 }  // namespace tandem::runtime

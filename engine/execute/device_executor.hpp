@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "execute/host_buffers.hpp"
+#include "execute/kernel_call.hpp"
 #include "memory/transfer_batch.hpp"
 #include "plan/plan.hpp"
 
@@ -41,8 +42,8 @@ struct Submission {
   std::vector<std::shared_ptr<const void>> buffers;
   std::vector<Change> changes;
   std::vector<Download> downloads;
-  /// A large transfer's own buffer.
-  std::shared_ptr<const memory::Allocation> transit;
+  /// By operand: the buffer of a staged one.
+  std::vector<std::shared_ptr<const memory::Allocation>> staged;
   std::uint64_t bytes_in = 0;
   std::uint64_t bytes_out = 0;
   /// By device: what had to be downloaded from it first. Empty if nothing had.
@@ -89,7 +90,7 @@ class DeviceExecutor {
   /// ranges that have lost values which the steps would need in order to run again.
   [[nodiscard]] memory::ByteSet undo(std::span<Submission* const> submissions);
 
-  // The halves of a large transfer that do not use the kernels' queue. Any thread may call them.
+  // The transfers of a step that overlaps them. Any thread may call these.
 
   /// Before `submit`.
   void upload(Submission& submission) const;
@@ -103,7 +104,8 @@ class DeviceExecutor {
     const cl::Buffer* buffer = nullptr;
     cl_mem handle = nullptr;  ///< The buffer's, or its image's.
     std::int64_t origin = 0;
-    bool returns = false;  ///< It is downloaded straight after the step.
+    const memory::DeviceImage* image = nullptr;  ///< If it is staged as one.
+    bool returns = false;                        ///< It is downloaded straight after the step.
   };
 
   [[nodiscard]] Outcome look_up(const Submission& submission, Conditions conditions);
@@ -113,7 +115,9 @@ class DeviceExecutor {
              const memory::ByteSet& bytes) const;
   void upload_to(Submission& submission, const Operand& operand, const Location& location,
                  memory::ByteSet bytes);
-  void enqueue_kernel(Submission& submission, bool with_event);
+  void place_staged(Submission& submission, std::size_t index);
+  [[nodiscard]] KernelCall::Route route_for(const Submission& submission, Conditions conditions);
+  void enqueue_kernel(Submission& submission, KernelCall::Route route);
   void enqueue_copy(Submission& submission);
   void record_use(Submission& submission, std::size_t index);
   void request_download(Submission& submission, std::size_t index, const Location& from);
@@ -124,6 +128,8 @@ class DeviceExecutor {
   HostBuffers host_buffers_;
   std::vector<Location> locations_;
   std::atomic<unsigned> downloads_in_flight_ = 0;
+  unsigned run_length_ = 0;  ///< Steps in a row that are a kernel and nothing else.
+  unsigned last_run_length_ = 0;
   unsigned unmarked_steps_ = 0;
   double unmarked_seconds_ = 0;
   double unflushed_seconds_ = 0;

@@ -52,29 +52,25 @@ void KernelCall::add(const Local& local) { add(local.count * local.type.size, nu
 
 void KernelCall::add(const cl::Sampler& sampler) { add(sizeof(cl_sampler), &sampler()); }
 
-/// Most launches use the entry of the one before. The copy serves those that do not.
 void KernelCall::add(std::size_t size, const void* bytes) {
-  BuiltKernel::Argument& argument = kernel_.arguments[next_];
+  BuiltKernel::Argument& argument = kernel_.arguments[next_++];
   const auto* const first = static_cast<const std::byte*>(bytes);
   argument.size = size;
   argument.bytes.assign(first, first ? first + size : first);
-  set_own_argument(next_++);
+  argument.is_set = false;
 }
 
-void KernelCall::set_own_argument(cl_uint index) {
-  const auto& [size, bytes] = kernel_.arguments[index];
-  const cl_int status =
-      clSetKernelArg(entry().handle(), index, size, bytes.empty() ? nullptr : bytes.data());
-  if (status == CL_SUCCESS) return;
-  const bool had_bytes = !bytes.empty();
-  for (BuiltKernel::Argument& argument : kernel_.arguments) argument.bytes.clear();
-  // This happens only where the analysis could not size the type.
-  if (status == CL_INVALID_ARG_SIZE && had_bytes) {
-    throw ArgumentError(fmt::format(
-        "Kernel '{}': {}: its type is not {} bytes on the device. Match the kernel's layout.",
-        kernel_.facts.name, name_argument(kernel_.facts.parameters, index), size));
+void KernelCall::set_own_arguments(memory::KernelLaunch& launch) {
+  for (cl_uint index = 0; index < next_; ++index) {
+    auto& [size, bytes, is_set] = kernel_.arguments[index];
+    if (!std::exchange(is_set, true))
+      launch.set_argument(index, size, bytes.empty() ? nullptr : bytes.data());
   }
-  platform::check_status(status, "clSetKernelArg");
+}
+
+void KernelCall::forget_arguments() {
+  for (BuiltKernel::Argument& argument : kernel_.arguments) argument.is_set = false;
+  entry().hidden_set.clear();
 }
 
 Triple KernelCall::choose_entry(const analysis::PieceIds& ids, std::uint64_t group_items) {
@@ -83,32 +79,46 @@ Triple KernelCall::choose_entry(const analysis::PieceIds& ids, std::uint64_t gro
     if (candidate.specialised && group_items > kernel_.entries[i].max_group_items) continue;
     const std::optional<Triple> offset = candidate.offset_for(ids);
     if (!offset) continue;
-    if (std::exchange(kernel_.latest_entry, i) != i) {
-      for (cl_uint index = 0; index < next_; ++index) set_own_argument(index);
-    }
+    if (std::exchange(kernel_.latest_entry, i) != i) forget_arguments();
     return *offset;
   }
 }
 
-void KernelCall::set_hidden_arguments(const analysis::PieceIds& ids, const Triple& offset) {
+void KernelCall::set_hidden_arguments(memory::KernelLaunch& launch, const analysis::PieceIds& ids,
+                                      const Triple& offset) {
   const std::vector<analysis::Hidden>& hidden = kernel_.facts.entries[kernel_.latest_entry].hidden;
   auto& held = entry().hidden_set;
   held.resize(hidden.size());
   for (cl_uint i = 0; i < hidden.size(); ++i) {
     const std::uint64_t value = hidden[i].value(ids, offset);
-    if (held[i] == value) continue;
-    held[i].reset();
-    if (hidden[i].bytes == sizeof(cl_ulong)) {
-      entry().handle.setArg(next_ + i, cl_ulong{value});
-    } else {
-      entry().handle.setArg(next_ + i, static_cast<cl_uint>(value));
-    }
-    held[i] = value;
+    if (std::exchange(held[i], value) == value) continue;
+    const auto narrow = static_cast<cl_uint>(value);
+    launch.set_argument(
+        next_ + i, hidden[i].bytes,
+        hidden[i].bytes == sizeof(cl_ulong) ? static_cast<const void*>(&value) : &narrow);
+  }
+}
+
+cl::Event KernelCall::send(memory::DeviceContext& context, Route route) {
+  try {
+    if (route != Route::launch_thread)
+      return context.kernels.run(context.launch, route == Route::with_event);
+    context.kernels.launch_thread()->push(context.launch);
+    return {};
+  } catch (const memory::KernelLaunch::WrongSize& wrong) {
+    forget_arguments();
+    // This happens only where the analysis could not size the type.
+    throw ArgumentError(fmt::format(
+        "Kernel '{}': {}: its type is not {} bytes on the device. Match the kernel's layout.",
+        kernel_.facts.name, name_argument(kernel_.facts.parameters, wrong.index), wrong.size));
+  } catch (const cl::Error&) {
+    forget_arguments();
+    throw;
   }
 }
 
 Enqueued KernelCall::enqueue(memory::DeviceContext& context, const Shape& shape, const Piece& piece,
-                             bool with_event) {
+                             Route route) {
   Triple group = shape.group_on(context.device, kernel_.max_group_items);
   if (shape.grouping == Shape::Grouping::free) {
     for (unsigned d = 1; d < shape.dimensions; ++d) {
@@ -117,19 +127,19 @@ Enqueued KernelCall::enqueue(memory::DeviceContext& context, const Shape& shape,
   }
   analysis::PieceIds ids = shape.ids(piece, group);
   ids.shifts = kernel_.shifts;
-  Triple offset = shape.offset;
-  if (kernel_.rewritten) {
-    offset = choose_entry(ids, product(group));
-    set_hidden_arguments(ids, offset);
-  }
+  const Triple offset = kernel_.rewritten ? choose_entry(ids, product(group)) : shape.offset;
 
   const Triple& size = ids.launched;
   const unsigned dimensions = shape.dimensions;
-  Enqueued enqueued{context.kernels.run(
-      entry().handle, offset == Triple{} ? cl::NullRange : nd_range(offset, dimensions),
-      nd_range(size, dimensions),
-      shape.grouping == Shape::Grouping::by_driver ? cl::NullRange : nd_range(group, dimensions),
-      with_event)};
+  memory::KernelLaunch& launch = context.launch;
+  launch.reset(entry().handle());
+  set_own_arguments(launch);
+  if (kernel_.rewritten) set_hidden_arguments(launch, ids, offset);
+  launch.offset = offset == Triple{} ? cl::NullRange : nd_range(offset, dimensions);
+  launch.size = nd_range(size, dimensions);
+  launch.group =
+      shape.grouping == Shape::Grouping::by_driver ? cl::NullRange : nd_range(group, dimensions);
+  Enqueued enqueued{send(context, route)};
 
   // A GPU's driver has nothing left to compile, but may load the code on the first launch.
   std::array<std::size_t, 4> form{};

@@ -32,18 +32,25 @@ class KernelCall {
     }
   }
 
+  /// How the launch gets to the driver.
+  enum class Route { with_event, without_event, launch_thread };
+
   /// If it throws, nothing has been enqueued.
   [[nodiscard]] Enqueued enqueue(memory::DeviceContext& context, const Shape& shape,
-                                 const Piece& piece, bool with_event = true);
+                                 const Piece& piece, Route route = Route::with_event);
 
  private:
   void add(memory::DeviceContext& context, const Argument& argument, DevicePointer pointer);
   void add(std::size_t size, const void* bytes);
-  void set_own_argument(cl_uint index);
   /// Moves to the cheapest entry that can run the piece, and returns the global offset for it.
   [[nodiscard]] Triple choose_entry(const analysis::PieceIds& ids, std::uint64_t group_items);
-  void set_hidden_arguments(const analysis::PieceIds& ids, const Triple& offset);
+  void set_own_arguments(memory::KernelLaunch& launch);
+  void set_hidden_arguments(memory::KernelLaunch& launch, const analysis::PieceIds& ids,
+                            const Triple& offset);
+  [[nodiscard]] cl::Event send(memory::DeviceContext& context, Route route);
+  void forget_arguments();
   [[nodiscard]] BuiltEntry& entry() { return kernel_.entries[kernel_.latest_entry]; }
+
   BuiltKernel& kernel_;
   cl_uint next_ = 0;
 };

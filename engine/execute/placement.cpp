@@ -18,8 +18,8 @@ cl::Buffer wrap_host_memory(const memory::DeviceContext& context, std::byte* fir
                             std::uint64_t bytes, bool writable) {
   // With both of the flags for an input, Intel's driver copies pages that it cannot pin, such as a
   // read-only map's, rather than refuse them.
-  // A coherent device pins nothing. Intel's CPU runtime would copy a read-only buffer as it is made,
-  // unless it is aligned to 128 bytes, and so miss what the kernels ahead in the queue write.
+  // A coherent device pins nothing. Intel's CPU runtime would copy a read-only buffer as it is
+  // made, unless it is aligned to 128 bytes, and so miss what the kernels ahead in the queue write.
   const cl_mem_flags access = writable || context.opencl.coherent
                                   ? CL_MEM_READ_WRITE
                                   : CL_MEM_READ_ONLY | CL_MEM_HOST_READ_ONLY;
@@ -71,7 +71,7 @@ void Placement::unpack_image(memory::TransferBatch& batch) {
     image_ = std::move(use.image);
     for (cl::Event& command : use.commands) batch.track(std::move(command));
   } else {
-    image_ = std::make_shared<const memory::DeviceImage>(context_->opencl.handle, layout);
+    image_ = context_->images.take(layout);
     batch.track(image_->unpack(context_->kernels, buffer()));
   }
 }

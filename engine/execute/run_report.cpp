@@ -12,7 +12,8 @@
 namespace tandem::runtime {
 namespace {
 
-/// A launch that moves more than this is streaming, which only a balanced run does well.
+/// A launch that moves more than this is streaming. A balanced run does that best, unless the
+/// launch is part of a chain on one device.
 constexpr std::uint64_t max_repeated_bytes = 2 * memory::MiB;
 
 /// The device whose limit is reported as the run's: of those that were busy nearly throughout, the
@@ -87,12 +88,13 @@ std::shared_ptr<const Assignment> assignment_of(const RunState& run, const Repor
   const schedule::Balancer& balancer = run.balancer;
   std::uint64_t moved = 0;
   for (const DeviceReport& device : report.devices) moved += device.bytes_in + device.bytes_out;
-  if (!balancer.is_stable() || run.dropped_a_device || moved > max_repeated_bytes ||
+  if (!balancer.is_stable() || run.dropped_a_device || (moved > max_repeated_bytes && !(run.resident && balancer.alone())) ||
       (launch.deferred() && !balancer.alone()))
     return nullptr;
 
   Assignment result{.cut = launch.shape.cut,
                     .units = launch.units.size(),
+                    .scalars = hash_scalars(launch.arguments),
                     .stays = std::vector<bool>(launch.arguments.size()),
                     .report = std::make_shared<const Report>(report)};
   for (const Binding& binding : launch.bindings) {

@@ -11,7 +11,7 @@
 #endif
 
 #include "memory/arithmetic.hpp"
-#include "memory/clock.hpp"
+#include "memory/spin.hpp"
 
 namespace tandem::memory {
 namespace {
@@ -39,11 +39,6 @@ void stream(Copy copy) {
   _mm_sfence();
 #endif
   std::memcpy(copy.to + done, copy.from + done, copy.bytes - done);
-}
-
-template <class Predicate>
-void spin_until(Predicate ready) {
-  for (const double end = now() + spin_seconds; !ready() && now() < end;) std::this_thread::yield();
 }
 
 }  // namespace
@@ -84,7 +79,7 @@ void CopyTeam::for_each(std::size_t count, const std::function<void(std::size_t)
   while (job.next < job.count) advance(job, lock);
 
   lock.unlock();
-  spin_until([&] { return job.running == 0; });
+  spin_until([&] { return job.running == 0; }, spin_seconds);
   lock.lock();
   job.ended.wait(lock, [&] { return job.running == 0; });
   if (job.failure) std::rethrow_exception(job.failure);
@@ -95,7 +90,7 @@ void CopyTeam::serve() {
   while (!closing_) {
     if (open_jobs_.empty()) {
       lock.unlock();
-      spin_until([&] { return has_open_jobs_.load(); });
+      spin_until([&] { return has_open_jobs_.load(); }, spin_seconds);
       lock.lock();
       wake_.wait(lock, [&] { return closing_ || !open_jobs_.empty(); });
     } else {

@@ -13,6 +13,8 @@ constexpr double hung_closing_seconds = 0.05;
 /// Keeps the bus busy. Uploads also need one for each thread that copies, and downloads a second
 /// set, to be emptied meanwhile.
 constexpr std::size_t slots_in_flight = 8;
+/// A launch thread needs a core beside the caller's, and the rest of the program needs some too.
+constexpr unsigned min_cores_for_launch_thread = 4;
 
 /// Commands may still read and write a context's pinned memory, and draining or releasing a hung
 /// queue blocks. So another thread does it, and is left behind if it takes too long.
@@ -50,12 +52,14 @@ DeviceContext::DeviceContext(const platform::Device& description, std::shared_pt
       opencl(platform::open(description)),
       serialiser(device.info.kind == DeviceKind::cpu ? std::make_shared<std::mutex>() : nullptr),
       uploads(opencl.handle, device.handle, serialiser),
-      kernels(opencl.handle, device.handle, serialiser),
+      kernels(opencl.handle, device.handle, serialiser,
+              !serialiser && host->team().threads() >= min_cores_for_launch_thread),
       downloads(opencl.handle, device.handle, serialiser),
       pinning(opencl.handle, device.handle, serialiser),
       memory(device, opencl.handle, budget),
       outbound(opencl, pinning, host->team().threads() + slots_in_flight),
       inbound(opencl, pinning, 2 * slots_in_flight),
+      images(opencl.handle),
       marker(device, opencl, std::move(cache)) {}
 
 void DeviceContext::retire(Health cause, std::span<const std::shared_ptr<const Pinned>> in_reach) {

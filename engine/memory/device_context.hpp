@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "memory/device_image.hpp"
 #include "memory/device_memory.hpp"
 #include "memory/host.hpp"
 #include "memory/marker.hpp"
@@ -52,10 +53,13 @@ struct DeviceContext {
   cl::Buffer stand_in;
   /// The same for each kind of sampler.
   std::map<unsigned, cl::Sampler> samplers;
+  /// The launch in hand, under `launching`.
+  KernelLaunch launch;
 
   DeviceMemory memory;
   StagingPool outbound;
   StagingPool inbound;
+  ImagePool images;
   Marker marker;
 
   /// Pieces that their launch has gone on without, and that still occupy the device.

@@ -1,6 +1,9 @@
 #pragma once
 #include <array>
 #include <cstddef>
+#include <memory>
+#include <mutex>
+#include <vector>
 
 #include "memory/queue.hpp"
 
@@ -36,6 +39,23 @@ class DeviceImage {
   ImageLayout layout_;
   cl::Image2D flat_;
   cl::Image3D solid_;
+};
+
+/// Images for pixels that do not stay on the device. Making one takes as long as several launches,
+/// so a few small ones are kept. Thread-safe.
+class ImagePool {
+ public:
+  explicit ImagePool(cl::Context context) : context_(std::move(context)) {}
+
+  /// With any contents. It must not outlive the pool.
+  [[nodiscard]] std::shared_ptr<const DeviceImage> take(const ImageLayout& layout);
+
+ private:
+  void give_back(std::unique_ptr<const DeviceImage> image);
+
+  const cl::Context context_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<const DeviceImage>> idle_;  ///< Oldest first.
 };
 
 }  // namespace tandem::memory

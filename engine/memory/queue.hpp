@@ -3,6 +3,7 @@
 #include <mutex>
 #include <utility>
 
+#include "memory/launch_thread.hpp"
 #include "platform/opencl.hpp"
 
 namespace tandem::memory {
@@ -12,12 +13,18 @@ class Queue {
  public:
   /// Queues that share a `serialiser` take one command at a time between them. It may be null.
   Queue(const cl::Context& context, const cl::Device& device,
-        std::shared_ptr<std::mutex> serialiser)
-      : handle_(context, device), serialiser_(std::move(serialiser)) {}
+        std::shared_ptr<std::mutex> serialiser, bool with_launch_thread = false)
+      : handle_(context, device),
+        serialiser_(std::move(serialiser)),
+        launch_thread_(with_launch_thread ? std::make_shared<LaunchThread>(handle_) : nullptr) {}
+
+  /// Null unless it was asked for. Every method here keeps its place behind that thread's launches.
+  [[nodiscard]] LaunchThread* launch_thread() const { return launch_thread_.get(); }
 
   /// Calls `command(queue, event)`, and returns the event.
   template <class Command>
   cl::Event enqueue(Command command) const {
+    if (launch_thread_) launch_thread_->drain();
     std::unique_lock<std::mutex> lock;
     if (serialiser_) lock = std::unique_lock(*serialiser_);
     cl::Event event;
@@ -40,11 +47,15 @@ class Queue {
   }
 
   [[nodiscard]] cl::Event run(const cl::Kernel& kernel, const cl::NDRange& offset,
-                              const cl::NDRange& size, const cl::NDRange& group,
-                              bool with_event = true) const {
+                              const cl::NDRange& size, const cl::NDRange& group) const {
     return enqueue([&](const cl::CommandQueue& queue, cl::Event* event) {
-      queue.enqueueNDRangeKernel(kernel, offset, size, group, nullptr,
-                                 with_event ? event : nullptr);
+      queue.enqueueNDRangeKernel(kernel, offset, size, group, nullptr, event);
+    });
+  }
+  /// The event is null unless it is asked for.
+  [[nodiscard]] cl::Event run(const KernelLaunch& launch, bool with_event) const {
+    return enqueue([&](const cl::CommandQueue& queue, cl::Event* event) {
+      launch.enqueue_on(queue(), with_event ? event : nullptr);
     });
   }
 
@@ -102,6 +113,7 @@ class Queue {
 
   cl::CommandQueue handle_;
   std::shared_ptr<std::mutex> serialiser_;
+  std::shared_ptr<LaunchThread> launch_thread_;
 };
 
 }  // namespace tandem::memory

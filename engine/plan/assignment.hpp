@@ -24,7 +24,8 @@ struct Assignment {
   std::vector<Share> shares;  ///< In device order.
   unsigned cut = 0;           ///< The dimension that the units count.
   std::uint64_t units = 0;
-  std::vector<bool> stays;  ///< By argument: the launch kept that Array on the devices.
+  std::uint64_t scalars = 0;  ///< A hash of those that it was measured with.
+  std::vector<bool> stays;    ///< By argument: the launch kept that Array on the devices.
   std::shared_ptr<const Report> report;  ///< Of the launch that was measured.
 };
 

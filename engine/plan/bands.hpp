@@ -13,7 +13,7 @@ namespace tandem::runtime {
 /// parts by the bytes that they touch.
 struct Bands {
   /// A shorter transfer does not reach the link's speed.
-  static constexpr std::uint64_t min_transfer_bytes = 4 * memory::MiB;
+  static constexpr std::uint64_t min_transfer_bytes = 2 * memory::MiB;
   /// The first band's upload and the last one's download overlap nothing: an eighth of the time.
   static constexpr unsigned max_count = 16;
   /// Deeper into a chain, the upload is over before the first band could begin.

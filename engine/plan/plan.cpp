@@ -19,6 +19,7 @@ constexpr double copy_bytes_per_second = 10e9;
 void note_operands(Step& step) {
   for (const Operand& operand : step.operands) {
     step.stages |= operand.kind == Kind::staged;
+    step.uploads |= operand.kind == Kind::staged && !operand.filled;
     step.downloads |= operand.kind == Kind::staged && operand.written();
     step.in_place |= operand.kind == Kind::in_place;
   }
@@ -36,27 +37,38 @@ class StepPlanner {
         policy_(launch, context_->device, context_.get(),
                 {.in_place = share.in_place, .exclusive = alone_, .only_device = alone_}) {}
 
-  [[nodiscard]] std::optional<Step> plan(schedule::Range units) const {
+  [[nodiscard]] std::optional<Step> plan(schedule::Range units, bool is_band) const {
     const auto placed = policy_.for_piece(units, /*entire=*/true, /*probe=*/false);
     if (!placed.ends.empty()) return std::nullopt;
     Step step{.device = share_.device,
               .context = context_,
-              .seconds = assignment_.report->seconds * static_cast<double>(units.size()) /
+              .seconds = assignment_.report->devices[share_.device].busy_seconds *
+                         static_cast<double>(units.size()) /
                          static_cast<double>(share_.units.size()),
               .has_company = !alone_,
               .kernel = share_.build->find(launch_.kernel->name()),
               .box = launch_.box(units),
               .pointers = std::vector<Step::Pointer>(launch_.arguments.size())};
     std::uint64_t staged_bytes = 0;
+    std::uint64_t streamed_bytes = 0;
+    bool needs_order = false;  // Some transfer has to keep to the kernels' queue.
     for (const PlacementPolicy::Choice& choice : placed.body.choices) {
       std::optional<Operand> operand = operand_for(choice);
       if (!operand) return std::nullopt;
-      if (operand->kind == Kind::staged) staged_bytes += operand->bytes.hull().size();
+      if (operand->kind == Kind::staged) {
+        // Each band would move all of an array with no reach, or old values that a marker spares.
+        const bool streams =
+            is_band && choice.binding->sliced && (!operand->written() || operand->filled);
+        (streams ? streamed_bytes : staged_bytes) += operand->bytes.hull().size();
+        needs_order |= operand->updated() || operand->image;
+      }
       for (const Binding::Use& use : choice.binding->uses)
         step.pointers[use.index] = {step.operands.size(), use.zero()};
       step.operands.push_back(std::move(*operand));
     }
-    if (staged_bytes > max_staged_bytes) return std::nullopt;
+    step.overlaps_transfers = streamed_bytes > 0;
+    if (staged_bytes > max_staged_bytes || (step.overlaps_transfers && needs_order))
+      return std::nullopt;
     note_operands(step);
     return step;
   }
@@ -64,7 +76,8 @@ class StepPlanner {
  private:
   [[nodiscard]] std::optional<Operand> operand_for(const PlacementPolicy::Choice& choice) const {
     const Binding& binding = *choice.binding;
-    if (binding.always_copied) return std::nullopt;
+    if (binding.always_copied && (!binding.is_image() || binding.role == Binding::Role::scratch))
+      return std::nullopt;
     const auto of_array = std::ranges::find_if(
         binding.uses, [](const Binding::Use& use) { return use.memory->array != nullptr; });
     const Binding::Use& use = of_array != binding.uses.end() ? *of_array : binding.uses.front();
@@ -77,9 +90,10 @@ class StepPlanner {
                     .role = binding.role,
                     .filled = binding.filled};
     if (binding.is_image()) operand.image = image_layout(*use.memory, !binding.written());
-    const bool planned = choice.kind == Kind::in_place ? share_memory(binding, operand)
-                         : binding.array               ? keep_resident(binding, operand)
-                                                       : stage(binding, operand);
+    const bool in_place = choice.kind == Kind::in_place;
+    if (!in_place && !binding.array) operand.extent = extent_of_copy(binding, operand.bytes.hull());
+    const bool planned = in_place ? share_memory(binding, operand)
+                                  : !binding.array || keep_resident(binding, operand);
     return planned ? std::optional(std::move(operand)) : std::nullopt;
   }
 
@@ -112,11 +126,6 @@ class StepPlanner {
     operand.kind = Kind::resident;
     operand.extent = {static_cast<std::int64_t>(window.begin), window.size()};
     return true;
-  }
-
-  [[nodiscard]] static bool stage(const Binding& binding, Operand& operand) {
-    operand.extent = extent_of_copy(binding, operand.bytes.hull());
-    return !binding.is_image();
   }
 
   const Launch& launch_;
@@ -158,7 +167,7 @@ std::shared_ptr<const Plan> plan_pieces(const Launch& launch,
     if (!launch.can_run_on(*kernel)) return nullptr;
     const StepPlanner planner(launch, *plan->assignment, share);
     for (const schedule::Range units : pieces.empty() ? std::span(share.pieces) : pieces) {
-      std::optional<Step> step = planner.plan(units);
+      std::optional<Step> step = planner.plan(units, /*is_band=*/!pieces.empty());
       if (!step) return nullptr;
       plan->updates_in_place |= risks_old_values(launch, *step);
       plan->steps.push_back(std::move(*step));
@@ -199,19 +208,20 @@ std::optional<Step> plan_copy(const Machine& machine, const Memory& from, const 
   if (step.context->host != machine.host || device == machine.descriptions.end())
     return std::nullopt;  // It is another engine's.
   step.device = static_cast<std::size_t>(device - machine.descriptions.begin());
-  const BufferExtent whole{0, from.bytes};
+  const BufferExtent band{static_cast<std::int64_t>(bytes.begin), bytes.size()};
   step.operands = {{.argument = 0,
                     .size = from.bytes,
                     .bytes = set,
                     .kind = on_device ? Kind::resident : Kind::staged,
-                    .extent = {static_cast<std::int64_t>(bytes.begin), bytes.size()}},
+                    .extent = band},
                    {.argument = 1,
                     .size = to.bytes,
                     .bytes = set,
                     .kind = target ? Kind::resident : Kind::staged,
-                    .extent = whole,
+                    .extent = target ? BufferExtent{0, to.bytes} : band,
                     .role = Binding::Role::output,
                     .filled = true}};
+  step.overlaps_transfers = !(on_device && target) && from.bytes > small_transfer_bytes;
   note_operands(step);
   return step;
 }

@@ -69,18 +69,16 @@ struct Step {
   double seconds = 0;             ///< Expected.
   bool stages = false;            ///< Some operand is staged, so the host has a hand in it.
   bool downloads = false;         ///< A staged operand is written.
-  bool in_place = false;          ///< Some operand is.
-  bool has_company = false;       ///< Other devices run other steps of its launch.
+  /// Its staged operands travel on queues and threads of their own, beside other steps' kernels.
+  bool overlaps_transfers = false;
+  bool uploads = false;      ///< The device needs the values of a staged operand.
+  bool in_place = false;     ///< Some operand is.
+  bool has_company = false;  ///< Other devices run other steps of its launch.
 
   // The rest is for a kernel.
   BuiltKernel* kernel = nullptr;
   Piece box;
   std::vector<Pointer> pointers;  ///< By argument.
-
-  /// A copy that is too large for the kernels' queue: it goes through a buffer of its own.
-  [[nodiscard]] bool is_large_transfer() const {
-    return !kernel && stages && operands[0].bytes.total() > small_transfer_bytes;
-  }
 };
 
 /// A launch as steps that can be enqueued without waiting for anything to be measured.
@@ -97,7 +95,8 @@ struct Plan {
 [[nodiscard]] std::shared_ptr<const Plan> make_plan(const Launch& launch,
                                                     std::shared_ptr<const Assignment> assignment);
 
-/// The same for an assignment of one device, with a step for each of these pieces.
+/// The same for an assignment of one device, with a step for each of these bands. Host ranges of
+/// any size can then be staged.
 [[nodiscard]] std::shared_ptr<const Plan> make_plan(const Launch& launch,
                                                     std::shared_ptr<const Assignment> assignment,
                                                     std::span<const schedule::Range> pieces);

@@ -1,13 +1,24 @@
 #pragma once
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <memory>
+#include <unordered_map>
 
 #include "plan/launch_key.hpp"
 #include "plan/plan.hpp"
 
 namespace tandem::runtime {
+
+struct HashOfWords {
+  [[nodiscard]] std::size_t operator()(const LaunchKey::Words& words) const {
+    std::uint64_t hash = 0;
+    for (const std::uint64_t word : words) hash = 33 * hash + word;
+    return static_cast<std::size_t>(hash);
+  }
+};
+
+template <class Value>
+using ByWords = std::unordered_map<LaunchKey::Words, Value, HashOfWords>;
 
 /// What is known of the launches of one kernel in one form: see `LaunchKey`. The balancer measures
 /// a sample of them, and those in between repeat its last assignment. Not thread-safe.
@@ -30,7 +41,7 @@ class LaunchHistory {
 
  private:
   std::shared_ptr<const Assignment> assignment_;
-  std::map<LaunchKey::Words, std::shared_ptr<const Plan>> plans_;
+  ByWords<std::shared_ptr<const Plan>> plans_;
   std::uint64_t interval_ = 0;  ///< Repeats between two measured launches.
   std::uint64_t repeats_left_ = 0;
   double repeated_seconds_ = 0;
@@ -48,7 +59,7 @@ class PlanCache {
  private:
   std::uint64_t version_ = 0;
   std::shared_ptr<const std::vector<Signature>> signatures_;
-  std::map<LaunchKey::Words, std::shared_ptr<LaunchHistory>> histories_;
+  ByWords<std::shared_ptr<LaunchHistory>> histories_;
 };
 
 }  // namespace tandem::runtime

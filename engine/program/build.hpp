@@ -30,6 +30,7 @@ struct BuiltKernel {
   struct Argument {
     std::size_t size = 0;
     std::vector<std::byte> bytes;
+    bool is_set = false;  ///< The latest entry has this value.
   };
 
   analysis::KernelFacts facts;

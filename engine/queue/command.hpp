@@ -82,6 +82,9 @@ struct Command {
   std::uint64_t number = 0;  ///< In the order of the calls.
   unsigned unfinished_tasks = 0;
   bool watched = false;  ///< A callback, a future or the trace wants to know when it ends.
+  /// The program can tell whether it has let go of its request: through a future or an adopted
+  /// Array.
+  bool urgent_release = false;
   std::atomic<bool> ended = false;
 
   std::exception_ptr abandoned;  ///< If set, its tasks end with this error instead of running.

@@ -24,6 +24,7 @@ std::span<const Parameter> parameters_of(const Command::Request& request) {
 }
 
 std::string describe(const HostType& type) {
+  if (type.boolean) return "bool";
   return type.scalar != Scalar::none && type.size == size_of(type.scalar)
              ? std::string(to_string(type.scalar))
              : fmt::format("elements of {} bytes", type.size);
@@ -41,6 +42,7 @@ void check_copy(const Memory& from, const Memory& to) {
   };
   // A vector's lanes are its scalars in a row, so only scalars and structs have to match.
   const bool same_type = from.type.scalar == to.type.scalar &&
+                         (from.type.boolean || !to.type.boolean) &&
                          (from.type.scalar != Scalar::none || from.type.size == to.type.size);
   if (!same_type && !is_raw(from.type) && !is_raw(to.type)) {
     throw ArgumentError(fmt::format(

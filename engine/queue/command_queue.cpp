@@ -22,6 +22,18 @@ std::shared_ptr<const Report> outline_of_a_copy(const Machine& machine) {
   return std::make_shared<const Report>(std::move(outline));
 }
 
+/// The longest host range of a launch that has an Array too, and so is part of a chain.
+std::uint64_t bytes_beside_arrays(std::span<const Argument> arguments) {
+  std::uint64_t longest = 0;
+  bool has_array = false;
+  for (const Argument& argument : arguments) {
+    const Memory* const memory = std::get_if<Memory>(&argument);
+    has_array |= memory && memory->array;
+    if (memory && !memory->array) longest = std::max<std::uint64_t>(longest, memory->bytes);
+  }
+  return has_array ? longest : 0;
+}
+
 }  // namespace
 
 CommandQueue::CommandQueue(const std::shared_ptr<Machine>& machine)
@@ -78,7 +90,9 @@ void CommandQueue::add_launch(const std::shared_ptr<Command>& command, Work work
   lock = runner_->lock();
   make_room(lock);
 
-  const Bands bands = bands_to_follow(request.given);
+  Bands bands = bands_to_follow(request.given);
+  if (bands.count == 1 && !command->blocking)
+    bands = Bands::for_transfer(bytes_beside_arrays(request.given));
   plan_launch(*command, work.routine, bands, lock);
   admit(*command);
   if (!request.plan) {
@@ -192,6 +206,12 @@ void CommandQueue::admit(Command& command) {
   command.queue = weak_from_this();
   command.number = next_number_++;
   command.watched = command.watched || (traces_ && !command.blocking);
+  command.urgent_release =
+      command.watched ||
+      std::ranges::any_of(command.request->arguments(), [](const Argument& argument) {
+        const Memory* const memory = std::get_if<Memory>(&argument);
+        return memory && memory->array && memory->array->adopted();
+      });
 }
 
 Bands CommandQueue::bands_to_follow(std::span<const Argument> arguments) {

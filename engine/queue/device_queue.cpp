@@ -10,6 +10,8 @@ namespace {
 
 /// Enough to keep a link busy in each direction, while few enough to take little memory.
 constexpr std::size_t max_transfers = 8;
+/// By then the mark has probably completed, and a launch thread has work to be getting on with.
+constexpr unsigned tasks_before_poll = 128;
 /// Steps that outlast their forecast by this factor, and this much more, are measured again.
 constexpr double overrun_factor = 4;
 constexpr double overrun_seconds = 2e-3;
@@ -62,7 +64,7 @@ void DeviceQueue::push(Task& task) {
 }
 
 Task* DeviceQueue::transfer_in_the_way(Task& task) {
-  if (!task.step->downloads && !task.step->is_large_transfer()) return nullptr;
+  if (!task.step->downloads && !task.step->overlaps_transfers) return nullptr;
   std::vector<graph::NodeRef>& transfers = transfers_[task.step->downloads];
   std::erase_if(transfers, [](graph::NodeRef ref) { return !ref.get(); });
   if (std::ranges::find(transfers, &task, task_of) != transfers.end()) return nullptr;
@@ -128,8 +130,8 @@ void DeviceQueue::submit(Task& task, Lock& lock, bool may_block) {
     task.state = Task::State::ready;
     return ready_.push_front(&task);
   }
-  // The earlier mark has had time to complete, and this task's own has not.
-  poll_due_ = poll_due_ || (task.submission.marked && in_flight_.size() >= 32);
+  if (until_poll_ == 0 && task.submission.marked) until_poll_ = tasks_before_poll + 1;
+  poll_due_ = poll_due_ || (until_poll_ > 0 && --until_poll_ == 0 && !in_flight_.empty());
   in_flight_.push_back(&task);
   queued_seconds_ += task.step->seconds;
   moved_ = true;

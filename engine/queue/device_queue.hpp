@@ -7,11 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "memory/spin.hpp"
 #include "queue/task.hpp"
 
 namespace tandem::runtime {
 
-using Lock = std::unique_lock<std::mutex>;
+using Lock = std::unique_lock<memory::BriefMutex>;
 
 /// Told what has become of the tasks of a DeviceQueue, with the lock held.
 class TaskListener {
@@ -66,6 +67,9 @@ class DeviceQueue {
 
   /// The last task in the device's queue, or null.
   [[nodiscard]] Task* newest() const { return in_flight_.empty() ? nullptr : in_flight_.back(); }
+  [[nodiscard]] bool is_busy_cpu() const {
+    return !in_flight_.empty() && device_.device().info.kind == DeviceKind::cpu;
+  }
   [[nodiscard]] double queued_seconds() const { return queued_seconds_; }
   /// Whether no task has been submitted since the last call.
   [[nodiscard]] bool has_stood_still() { return !std::exchange(moved_, false); }
@@ -96,8 +100,9 @@ class DeviceQueue {
   bool confirming_ = false;
   bool recovering_ = false;
   bool poll_due_ = false;
+  unsigned until_poll_ = 0;  ///< Tasks to submit before the latest mark is looked at.
   bool moved_ = false;
-  std::condition_variable submitted_;
+  std::condition_variable_any submitted_;
   std::mutex marking_;  ///< Held while the confirming thread adds a mark.
   /// What submitting the newest task threw. No other is submitted until that one is dealt with.
   std::exception_ptr broken_;

@@ -8,8 +8,11 @@
 namespace tandem::runtime {
 namespace {
 
-/// One band is being copied by the host, one is on the link, and one is ready to follow it.
-constexpr std::size_t max_running_transfers = 3;
+/// Some bands are being copied by the host while others are on the link.
+constexpr std::size_t max_running_transfers = 4;
+constexpr double idle_thread_seconds = 100e-6;
+/// Freeing more commands than this would hold up a caller noticeably.
+constexpr std::size_t max_short_release = 32;
 /// A device whose queue nobody has added to for this long is asked how far it has got.
 constexpr double idle_check_seconds = 2e-3;
 /// The thread that does that goes back to the pool after finding nothing queued so many times.
@@ -59,7 +62,7 @@ bool TaskRunner::wait(graph::NodeRef ref, Lock& lock, const Command* own,
 
 void TaskRunner::wait_for_releases(Lock& lock) {
   run_jobs(lock, /*takes_any=*/false);
-  released_.wait(lock, [&] { return releasing_ == 0; });
+  released_.wait(lock, [&] { return urgent_releases_ == 0; });
 }
 
 void TaskRunner::close() {
@@ -73,16 +76,9 @@ void TaskRunner::run_jobs(Lock& lock, bool takes_any, const Command* own) {
   for (std::optional<Job> kept;; kept.reset()) {
     while (const std::optional<Job> job = take_job()) {
       const bool is_own = job->kind == Job::Kind::submit && job->task->command.get() == own;
-      const auto elsewhere = [&] {
-        return machine_->threads.start([self = shared_from_this(), job] {
-          Lock held = self->lock();
-          self->perform(*job, held);
-          self->run_jobs(held, /*takes_any=*/true);
-        });
-      };
       if (!job->is_short && !kept && (takes_any || is_own)) {
         kept = job;
-      } else if (job->is_short || !elsewhere()) {
+      } else if (job->is_short || !hand_over(*job)) {
         // With no thread to spare, a job must not wait for a device that the kept one would free.
         const bool is_second = !job->is_short && kept && kept->kind != Job::Kind::host &&
                                job->kind != Job::Kind::confirm;
@@ -91,6 +87,35 @@ void TaskRunner::run_jobs(Lock& lock, bool takes_any, const Command* own) {
     }
     if (!kept) return;
     perform(*kept, lock);
+  }
+}
+
+bool TaskRunner::hand_over(const Job& job) {
+  if (!std::exchange(has_idle_thread_, false))
+    return machine_->threads.start([self = shared_from_this(), job] { self->serve(job); });
+  handed_over_ = job;
+  has_handed_over_ = true;
+  return true;
+}
+
+/// Does the job and those that follow from it. Then it stays awake for a moment, because jobs come
+/// in quick succession and waking a thread takes longer than many of them.
+void TaskRunner::serve(Job job) {
+  Lock held = lock();
+  while (true) {
+    perform(job, held);
+    run_jobs(held, /*takes_any=*/true);
+    // A CPU device needs the core more.
+    const bool cpu_is_busy =
+        balanced_runs_ > 0 || std::ranges::any_of(devices_, &DeviceQueue::is_busy_cpu);
+    if (has_idle_thread_ || has_handed_over_ || cpu_is_busy) return;
+    has_idle_thread_ = true;
+    held.unlock();
+    memory::spin_until([&] { return has_handed_over_.load(); }, idle_thread_seconds);
+    held.lock();
+    has_idle_thread_ = false;
+    if (!has_handed_over_.exchange(false)) return;
+    job = *handed_over_;
   }
 }
 
@@ -123,7 +148,9 @@ std::optional<TaskRunner::Job> TaskRunner::take_job() {
     const bool is_short = work == HostWork::copy && task.band.size() <= small_transfer_bytes;
     return Job{Job::Kind::host, is_short, nullptr, &task, work};
   }
-  return ended_.empty() ? std::nullopt : std::optional(Job{Job::Kind::release});
+  if (ended_.empty() || (release_handed_over_ && !has_urgent_release_)) return std::nullopt;
+  release_handed_over_ = !has_urgent_release_ && ended_.size() > max_short_release;
+  return Job{Job::Kind::release, !release_handed_over_};
 }
 
 void TaskRunner::perform(const Job& job, Lock& lock) {
@@ -177,9 +204,10 @@ void TaskRunner::transfer(Task& task, HostWork work, Lock& lock) {
   std::string cause;
   if (work == HostWork::download) {
     if (!DeviceExecutor::download(task.submission)) {
-      error = std::make_exception_ptr(DeviceError(
-          "A copy could not be finished, because its device failed, so its target is incomplete. "
-          "Copy it again."));
+      error = std::make_exception_ptr(
+          DeviceError(task.command->name() +
+                      " could not be finished, because its device failed while it returned the "
+                      "results. The ranges that it writes are incomplete, so run it again."));
     }
     task.end = memory::now();
   } else {
@@ -203,7 +231,9 @@ void TaskRunner::transfer(Task& task, HostWork work, Lock& lock) {
 void TaskRunner::release_ended(Lock& lock) {
   std::vector<std::shared_ptr<Command>> commands;
   commands.swap(ended_);
-  ++releasing_;
+  release_handed_over_ = false;
+  const bool urgent = std::exchange(has_urgent_release_, false);
+  urgent_releases_ += urgent;
   lock.unlock();
   for (std::shared_ptr<Command>& command : commands) {
     std::optional<std::promise<Report>> promise = std::move(command->request->promise);
@@ -216,7 +246,7 @@ void TaskRunner::release_ended(Lock& lock) {
   commands.clear();
   lock.lock();
   if (ended_.empty()) ended_.swap(commands);
-  if (--releasing_ == 0) released_.notify_all();
+  if (urgent && --urgent_releases_ == 0) released_.notify_all();
 }
 
 /// Without this, the last commands before a pause would neither be sent to a device that waits for

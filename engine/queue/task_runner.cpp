@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "launch/work.hpp"
 #include "schedule/cost.hpp"
 
 namespace tandem::runtime {
@@ -12,6 +13,10 @@ namespace {
 /// PoCL's `basic` device runs a kernel on the thread that enqueues it. From here on, that would
 /// hold up the caller for longer than it takes to wake another thread.
 constexpr double long_cpu_step_seconds = 100e-6;
+
+/// A longer step loses under 1% by waiting for the one before, and is then safer under the
+/// balancer.
+constexpr double max_repeated_seconds = 20e-3;
 
 /// A device's queue orders only what the device does. What the host copies for a staged operand, it
 /// copies earlier or later than that.
@@ -38,12 +43,13 @@ bool is_submitted(const Task& task) {
 }  // namespace
 
 bool may_repeat(const Plan& plan, const Command& command) {
-  // A longer step gains nothing by being queued ahead, and the balancer keeps it short enough to
-  // stop. A caller that waits anyway should also get old values that can be restored.
-  return !(command.blocking && plan.updates_in_place) &&
-         std::ranges::all_of(plan.steps, [](const Step& step) {
-           return step.seconds < schedule::brief_launch_seconds;
-         });
+  // A caller that waits anyway should get old values that can be restored.
+  if (command.blocking && plan.updates_in_place) return false;
+  const double seconds = std::ranges::max_element(plan.steps, {}, &Step::seconds)->seconds;
+  // Other scalars may make a kernel far slower, and only the balancer would then cut it short.
+  return seconds < schedule::brief_launch_seconds ||
+         (seconds < max_repeated_seconds &&
+          hash_scalars(command.request->arguments()) == plan.assignment->scalars);
 }
 
 TaskRunner::TaskRunner(std::shared_ptr<Machine> machine)
@@ -138,11 +144,11 @@ void TaskRunner::advance_on_device(Task& task) {
   task.submission.step = &step;
   task.submission.shape = step.kernel ? &task.request().plan->shape : nullptr;
   task.submission.arguments = task.request().arguments();
-  if (step.is_large_transfer() && !step.downloads && !task.submission.transit)
+  if (step.overlaps_transfers && step.uploads && task.submission.staged.empty())
     return push_host(task, HostWork::upload);
   task.would_block |= machine_->hardware[step.device].cpu && step.seconds > long_cpu_step_seconds;
   // Nothing else tells a balanced run that is waiting for the device when it is free.
-  task.wanted |= balanced_runs_ > 0 || (step.is_large_transfer() && step.downloads);
+  task.wanted |= balanced_runs_ > 0 || (step.overlaps_transfers && step.downloads);
   device.push(task);
 }
 
@@ -207,7 +213,7 @@ void TaskRunner::submitted(Task& task) {
 }
 
 void TaskRunner::completed(Task& task) {
-  if (task.step->is_large_transfer() && task.step->downloads) {
+  if (task.step->overlaps_transfers && task.step->downloads) {
     task.downloading = true;
     return push_host(task, HostWork::download);
   }
@@ -282,6 +288,7 @@ void TaskRunner::end(std::shared_ptr<Command> command) {
     promise->set_exception(command->error);
     promise.reset();
   }
+  has_urgent_release_ |= command->urgent_release;
   ended_.push_back(std::move(command));
 }
 

@@ -40,7 +40,8 @@ class TaskRunner final : private TaskListener, public std::enable_shared_from_th
   /// is in. False if `stop` is requested while the task is blocked.
   bool wait(graph::NodeRef task, Lock& lock, const Command* own = nullptr,
             const std::stop_token& stop = {});
-  /// Returns when every command that has ended has given up its arguments and set its future.
+  /// Returns when no command that has ended is still to set its future or let go of an adopted
+  /// Array.
   void wait_for_releases(Lock& lock);
   /// The newest unfinished task of a command with a number up to this one, or null.
   [[nodiscard]] Task* newest_up_to(std::uint64_t number);
@@ -88,6 +89,9 @@ class TaskRunner final : private TaskListener, public std::enable_shared_from_th
   // Finding threads for them: task_jobs.cpp.
   void run_jobs(Lock& lock, bool takes_any, const Command* own = nullptr);
   [[nodiscard]] std::optional<Job> take_job();
+  /// False if the system has no thread for it.
+  [[nodiscard]] bool hand_over(const Job& job);
+  void serve(Job job);
   void perform(const Job& job, Lock& lock);
   void perform_on_host(Task& task, HostWork work, Lock& lock);
   void transfer(Task& task, HostWork work, Lock& lock);
@@ -96,7 +100,7 @@ class TaskRunner final : private TaskListener, public std::enable_shared_from_th
 
   const std::shared_ptr<Machine> machine_;
   const std::shared_ptr<Callbacks> callbacks_;
-  std::mutex mutex_;
+  memory::BriefMutex mutex_;
   graph::Graph graph_;
   ErrorLog errors_;
   std::list<Task> tasks_;  ///< Unfinished, in the order of their calls.
@@ -108,10 +112,15 @@ class TaskRunner final : private TaskListener, public std::enable_shared_from_th
   std::size_t host_ready_ = 0;
   std::size_t balanced_runs_ = 0;
   std::vector<std::shared_ptr<Command>> ended_;  ///< And not yet released.
-  unsigned releasing_ = 0;
+  bool release_handed_over_ = false;
+  bool has_urgent_release_ = false;  ///< See `Command::urgent_release`.
+  unsigned urgent_releases_ = 0;     ///< In progress.
+  bool has_idle_thread_ = false;     ///< One waits a moment for `handed_over_`.
+  std::atomic<bool> has_handed_over_ = false;
+  std::optional<Job> handed_over_;
   memory::Signal awaited_changed_;
-  std::condition_variable released_;
-  std::condition_variable closed_;
+  std::condition_variable_any released_;
+  std::condition_variable_any closed_;
   bool watching_idle_ = false;
   bool closing_ = false;
 };

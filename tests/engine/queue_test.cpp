@@ -377,5 +377,29 @@ TEST(QueuedChains, MoveALargeFrameUpAndDownOnceInBands) {
   EXPECT_GE(most_bands, 2U);
 }
 
+TEST(QueuedChains, CutKernelsThatReadOrWriteLargeRangesIntoBands) {
+  Engine& engine = Engines::on(Path::staged);
+  const Kernel smooth = engine.compile(common_source, "smooth");
+  constexpr int n = 1'100'000;
+  const std::vector<int> frame(n, 5);
+  Array<int> between(engine, n);
+
+  bool banded = false;
+  // Whether a launch is short enough to repeat depends on the machine's load.
+  for (int round = 0; round < 200 && !banded; ++round) {
+    std::vector<int> result(n);
+    const Event first = engine.enqueue(smooth, on_first, Grid{n}, in(frame), out(between), n);
+    const Report last =
+        engine.enqueue(smooth, on_first, Grid{n}, in(between), out(result), n).report();
+
+    ASSERT_TRUE(same(result, std::vector<int>(n, 45)));
+    EXPECT_EQ(bytes_out(last), sizeof(int) * n);
+    EXPECT_LT(bytes_in(first.report()), sizeof(int) * n + 1000);
+    // A balanced run would have joined its pieces.
+    banded = last.devices[0].pieces.size() > 1;
+  }
+  EXPECT_TRUE(banded);
+}
+
 }  // namespace
 }  // namespace tandem::test

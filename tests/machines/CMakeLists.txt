@@ -13,7 +13,8 @@ tandem_emulate(machines_test)
 # Long enough for TANDEM_FAULT_SCHEDULES=10000.
 set_property(TEST machines_test PROPERTY TIMEOUT 3600)
 
-tandem_test(forecast_test SOURCES forecast_test.cpp LIBRARIES ${TANDEM_MODULES} emulated_driver)
+tandem_test(forecast_test SOURCES forecast_test.cpp launch_thread_test.cpp
+  LIBRARIES ${TANDEM_MODULES} emulated_driver)
 tandem_emulate(forecast_test)
 
 # A program of its own, because it replaces functions of the C library.
