@@ -1,5 +1,6 @@
 #include "device/thread_pool.hpp"
 
+#include <algorithm>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -32,7 +33,7 @@ struct ThreadPool::Shared {
       task();
       task = nullptr;
       lock.lock();
-      if (--unfinished == 0) task_ended.notify_all();
+      if (--unfinished <= 1) task_ended.notify_all();
     }
   }
 };
@@ -60,13 +61,18 @@ bool ThreadPool::start(std::function<void()> task) {
 
 void ThreadPool::close(double timeout_seconds) {
   std::unique_lock lock(shared_->mutex);
+  // A callback may destroy its engine, and must not then wait for itself.
+  const auto is_caller = [](const std::thread& one) {
+    return one.get_id() == std::this_thread::get_id();
+  };
+  const std::size_t own_tasks = std::ranges::any_of(shared_->threads, is_caller);
   const bool idle = shared_->task_ended.wait_for(lock, memory::timeout(timeout_seconds),
-                                                 [&] { return shared_->unfinished == 0; });
+                                                 [&] { return shared_->unfinished == own_tasks; });
   shared_->closing = true;
   std::vector<std::thread> threads = std::move(shared_->threads);
   lock.unlock();
   shared_->wake.notify_all();
-  for (std::thread& thread : threads) idle ? thread.join() : thread.detach();
+  for (std::thread& thread : threads) idle && !is_caller(thread) ? thread.join() : thread.detach();
 }
 
 }  // namespace tandem::runtime
