@@ -56,6 +56,8 @@ double hoped_gain(const Forecast& forecast, Team holding, Team rival) {
   constexpr double most = 0.5;
   constexpr double error_of_a_guess = 4;
   if (rival.within(holding)) return most;
+  // Starting one more device and collecting its part would take up all that it saved.
+  if (holding.within(rival) && forecast.expected(holding) < 2 * piece_overhead_seconds) return 0;
   double speed = 0;
   double hoped_speed = 0;
   for (const std::size_t device : holding | rival) {
