@@ -107,6 +107,14 @@ Machine::Machine(std::vector<platform::Device> chosen, EngineOptions engine_opti
   hardware.push_back(hardware_of(host_device));
 }
 
+std::uint64_t Machine::room_for_copies() const {
+  std::uint64_t room = 0;
+  for (std::size_t d = 0; d < devices.size(); ++d) {
+    if (!hardware[d].cpu || !options.in_place) room += devices[d].budget();
+  }
+  return room;
+}
+
 bool Machine::holds_back(std::size_t device) {
   if (devices[device].resting()) return true;
   if (!options.spare_battery || !hardware[device].discrete) return false;

@@ -19,6 +19,9 @@ struct Machine {
   /// The device should be left alone for now, unless no other can do the work.
   [[nodiscard]] bool holds_back(std::size_t device);
 
+  /// The budgets of the devices that work on copies of the host's memory.
+  [[nodiscard]] std::uint64_t room_for_copies() const;
+
   // A launch's members are the devices and then the host.
   [[nodiscard]] bool is_host(std::size_t member) const { return member == devices.size(); }
   [[nodiscard]] const Device& description(std::size_t member) const {

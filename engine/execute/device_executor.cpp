@@ -18,6 +18,8 @@ constexpr double max_unflushed_seconds = 1e-3;
 /// alone, may be bound by the host. Fewer do not repay moving the driver's state to another core.
 constexpr unsigned min_run_for_launch_thread = 8;
 constexpr double max_seconds_for_launch_thread = 100e-6;
+/// A shorter kernel does not repay the events by which queues wait for each other.
+constexpr double min_seconds_to_overlap = 200e-6;
 /// Each takes a pinned slot, so results are fetched in advance only while there are few.
 constexpr unsigned max_early_downloads = 4;
 
@@ -107,7 +109,8 @@ DeviceExecutor::Outcome DeviceExecutor::submit(Submission& submission, Condition
     const std::lock_guard lock(context.launching);
     const KernelCall::Route route = route_for(submission, conditions);
     step.kernel ? enqueue_kernel(submission, route) : enqueue_copy(submission);
-    if (route == KernelCall::Route::launch_thread) unflushed_seconds_ = 0;  // The thread flushes.
+    // The thread flushes by itself, and a mark would have to wait for it.
+    if (route == KernelCall::Route::launch_thread) unflushed_seconds_ = unmarked_seconds_ = 0;
     if (step.in_place && !context.opencl.coherent) host_buffers_.note_queued();
   }
   // Every Array learns of the step before anything else can fail.
@@ -128,11 +131,12 @@ KernelCall::Route DeviceExecutor::route_for(const Submission& submission, Condit
   run_length_ += is_plain && run_length_ < min_run_for_launch_thread;
   // A CPU's events cost nothing. Beside other devices, a failure must not pass for that of a
   // neighbour's read.
-  if (is_cpu(*step.context) || step.has_company) return Route::with_event;
-  memory::LaunchThread* const thread = step.context->kernels.launch_thread();
-  return thread && is_plain && step.seconds < max_seconds_for_launch_thread &&
+  if (is_cpu(*step.context) || step.is_split) return Route::with_event;
+  if (step.is_narrow && !step.stages && !step.in_place && step.seconds > min_seconds_to_overlap)
+    return Route::beside;
+  return is_plain && step.seconds < max_seconds_for_launch_thread &&
                  std::max(run_length_, last_run_length_) == min_run_for_launch_thread &&
-                 thread->wake()
+                 step.context->kernels.wake_launch_thread()
              ? Route::launch_thread
              : Route::without_event;
 }
@@ -287,10 +291,16 @@ void DeviceExecutor::enqueue_kernel(Submission& submission, KernelCall::Route ro
     const Location& location = locations_[*operand];
     return {location.handle, step.operands[*operand].image ? 0 : zero - location.origin};
   });
-  Enqueued enqueued = call.enqueue(*step.context, *submission.shape, step.box, route);
+  std::vector<memory::SideQueues::Use> uses;
+  for (std::size_t i = 0; route == KernelCall::Route::beside && i < step.operands.size(); ++i)
+    uses.push_back({locations_[i].handle, step.operands[i].written()});
+  Enqueued enqueued = call.enqueue(*step.context, *submission.shape, step.box, route, uses);
   submission.started = true;
-  submission.without_event = !with_event;
-  if (with_event) submission.commands.push_back(std::move(enqueued.event));
+  submission.without_event = !enqueued.event();
+  // The failure of an earlier kernel may show in the fork's marker alone.
+  if (route == KernelCall::Route::beside)
+    submission.commands.push_back(step.context->kernels.fork());
+  if (enqueued.event()) submission.commands.push_back(std::move(enqueued.event));
   submission.marked = with_event && (!step.in_place || step.context->opencl.coherent) &&
                       !host_buffers_.any_unsynchronised();
 }
@@ -415,7 +425,7 @@ void DeviceExecutor::await(std::span<Submission* const> submissions, bool may_ab
   memory::Gate gate;
   if (may_abandon) set_deadline(gate, seconds);
   if (loses_data || is_cpu(context)) gate.postpone_deadline(extra_hang_seconds);
-  if (last.step->has_company || is_cpu(context)) gate.spare_cores();
+  if (last.step->is_split || is_cpu(context)) gate.spare_cores();
   gate.await(last.commands.back());
 }
 

@@ -18,12 +18,7 @@ void choose_residents(Launch& launch) {
     if (binding.stays && binding.sliced) sliced_bytes += binding.bytes;
   }
   // What outgrows all the devices together has to pass through them each time.
-  std::uint64_t room = 0;
-  const Machine& machine = launch.machine();
-  for (std::size_t d = 0; d < machine.devices.size(); ++d) {
-    if (!machine.hardware[d].cpu || !machine.options.in_place) room += machine.devices[d].budget();
-  }
-  if (sliced_bytes <= room) return;
+  if (sliced_bytes <= launch.machine().room_for_copies()) return;
   for (Binding& binding : launch.bindings)
     binding.stays = binding.stays && (!binding.sliced || binding.array.whole().adopted());
 }

@@ -99,11 +99,12 @@ void KernelCall::set_hidden_arguments(memory::KernelLaunch& launch, const analys
   }
 }
 
-cl::Event KernelCall::send(memory::DeviceContext& context, Route route) {
+cl::Event KernelCall::send(memory::DeviceContext& context, Route route, Uses uses) {
   try {
+    if (route == Route::beside) return context.kernels.run_beside(context.launch, uses);
     if (route != Route::launch_thread)
       return context.kernels.run(context.launch, route == Route::with_event);
-    context.kernels.launch_thread()->push(context.launch);
+    context.kernels.run_on_thread(context.launch);
     return {};
   } catch (const memory::KernelLaunch::WrongSize& wrong) {
     forget_arguments();
@@ -118,7 +119,7 @@ cl::Event KernelCall::send(memory::DeviceContext& context, Route route) {
 }
 
 Enqueued KernelCall::enqueue(memory::DeviceContext& context, const Shape& shape, const Piece& piece,
-                             Route route) {
+                             Route route, Uses uses) {
   Triple group = shape.group_on(context.device, kernel_.max_group_items);
   if (shape.grouping == Shape::Grouping::free) {
     for (unsigned d = 1; d < shape.dimensions; ++d) {
@@ -139,7 +140,7 @@ Enqueued KernelCall::enqueue(memory::DeviceContext& context, const Shape& shape,
   launch.size = nd_range(size, dimensions);
   launch.group =
       shape.grouping == Shape::Grouping::by_driver ? cl::NullRange : nd_range(group, dimensions);
-  Enqueued enqueued{send(context, route)};
+  Enqueued enqueued{send(context, route, uses)};
 
   // A GPU's driver has nothing left to compile, but may load the code on the first launch.
   std::array<std::size_t, 4> form{};
@@ -181,9 +182,11 @@ void KernelCall::add(memory::DeviceContext& context, const Argument& argument,
 }
 
 Enqueued enqueue_piece(const Launch& launch, memory::DeviceContext& context, BuiltKernel& kernel,
-                       const Piece& piece, std::span<Placement* const> placements) {
+                       const Piece& piece, std::span<Placement* const> placements,
+                       std::size_t first_argument) {
   KernelCall call(kernel);
-  call.add_all(context, launch.arguments, [&](std::size_t i) { return locate(i, placements); });
+  call.add_all(context, launch.arguments,
+               [&](std::size_t i) { return locate(first_argument + i, placements); });
   return call.enqueue(context, launch.shape, piece);
 }
 

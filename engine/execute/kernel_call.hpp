@@ -32,12 +32,14 @@ class KernelCall {
     }
   }
 
+  using Uses = std::span<const memory::SideQueues::Use>;
   /// How the launch gets to the driver.
-  enum class Route { with_event, without_event, launch_thread };
+  enum class Route { with_event, without_event, launch_thread, beside };
 
-  /// If it throws, nothing has been enqueued.
+  /// If it throws, nothing has been enqueued. `uses` are for `Route::beside`.
   [[nodiscard]] Enqueued enqueue(memory::DeviceContext& context, const Shape& shape,
-                                 const Piece& piece, Route route = Route::with_event);
+                                 const Piece& piece, Route route = Route::with_event,
+                                 Uses uses = {});
 
  private:
   void add(memory::DeviceContext& context, const Argument& argument, DevicePointer pointer);
@@ -47,7 +49,7 @@ class KernelCall {
   void set_own_arguments(memory::KernelLaunch& launch);
   void set_hidden_arguments(memory::KernelLaunch& launch, const analysis::PieceIds& ids,
                             const Triple& offset);
-  [[nodiscard]] cl::Event send(memory::DeviceContext& context, Route route);
+  [[nodiscard]] cl::Event send(memory::DeviceContext& context, Route route, Uses uses);
   void forget_arguments();
   [[nodiscard]] BuiltEntry& entry() { return kernel_.entries[kernel_.latest_entry]; }
 
@@ -58,9 +60,10 @@ class KernelCall {
 /// Where an array argument is on the device; null if it has no placement.
 [[nodiscard]] DevicePointer locate(std::size_t argument, std::span<Placement* const> placements);
 
-/// Enqueues one piece of a launch of a kernel.
+/// Enqueues one piece of a launch of a kernel. In a chain, its arguments start at `first_argument`.
 [[nodiscard]] Enqueued enqueue_piece(const Launch& launch, memory::DeviceContext& context,
                                      BuiltKernel& kernel, const Piece& piece,
-                                     std::span<Placement* const> placements);
+                                     std::span<Placement* const> placements,
+                                     std::size_t first_argument = 0);
 
 }  // namespace tandem::runtime

@@ -11,7 +11,7 @@ std::vector<cl::Event> RoutinePiece::call() {
   // A library may compile its kernels in its first call.
   cold_ = setting_.build.routines_run.insert(setting_.launch.routine->name).second;
   try {
-    setting_.launch.routine->enqueue(*this);
+    setting_.launch.chain.empty() ? setting_.launch.routine->enqueue(*this) : enqueue_chain();
     if (lent_queue_) commands_.push_back(context().kernels.mark());
   } catch (const DeviceError& error) {
     drain();
@@ -21,6 +21,21 @@ std::vector<cl::Event> RoutinePiece::call() {
     throw;
   }
   return std::move(commands_);
+}
+
+void RoutinePiece::enqueue_chain() {
+  start();
+  std::size_t first_argument = 0;
+  for (const std::shared_ptr<const Launch>& launch : setting_.launch.chain) {
+    track(enqueue_piece(*launch, context(), find(launch->kernel->name()), setting_.piece,
+                        setting_.placements, first_argument));
+    first_argument += launch->arguments.size();
+  }
+}
+
+void RoutinePiece::track(Enqueued kernel) {
+  cold_ = cold_ || kernel.first_of_its_form;
+  commands_.push_back(std::move(kernel.event));
 }
 
 void RoutinePiece::start() const {
@@ -78,9 +93,7 @@ void RoutinePiece::enqueue(std::string_view kernel, const Grid& grid,
     std::visit([&](const auto& one) { call.add(one); }, argument);
   }
   start();
-  Enqueued enqueued = call.enqueue(context(), shape, shape.whole());
-  cold_ = cold_ || enqueued.first_of_its_form;
-  commands_.push_back(std::move(enqueued.event));
+  track(call.enqueue(context(), shape, shape.whole()));
 }
 
 void RoutinePiece::read(DevicePointer from, std::span<std::byte> to) {

@@ -51,6 +51,8 @@ class RoutinePiece final : public DevicePiece {
  private:
   [[nodiscard]] memory::DeviceContext& context() const { return *setting_.build.context; }
   [[nodiscard]] BuiltKernel& find(std::string_view kernel) const;
+  void enqueue_chain();
+  void track(Enqueued kernel);
   void start() const;
   void drain() const;
 

@@ -88,7 +88,8 @@ std::shared_ptr<const Assignment> assignment_of(const RunState& run, const Repor
   const schedule::Balancer& balancer = run.balancer;
   std::uint64_t moved = 0;
   for (const DeviceReport& device : report.devices) moved += device.bytes_in + device.bytes_out;
-  if (!balancer.is_stable() || run.dropped_a_device || (moved > max_repeated_bytes && !(run.resident && balancer.alone())) ||
+  if (!balancer.is_stable() || run.dropped_a_device ||
+      (moved > max_repeated_bytes && !(run.resident && balancer.alone())) ||
       (launch.deferred() && !balancer.alone()))
     return nullptr;
 

@@ -56,6 +56,8 @@ struct Launch {
   const std::shared_ptr<KernelState> kernel;
   const std::shared_ptr<const Signature> signature;
   const std::shared_ptr<const Routine> routine;  ///< Null for a kernel.
+  /// If it has any, a piece runs these in turn, and its routine has no function. See `chain_of`.
+  std::vector<std::shared_ptr<const Launch>> chain;
   RunOptions options;
   Shape shape;
   const std::vector<Argument> arguments;

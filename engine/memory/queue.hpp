@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "memory/launch_thread.hpp"
+#include "memory/side_queues.hpp"
 #include "platform/opencl.hpp"
 
 namespace tandem::memory {
@@ -16,21 +17,32 @@ class Queue {
         std::shared_ptr<std::mutex> serialiser, bool with_launch_thread = false)
       : handle_(context, device),
         serialiser_(std::move(serialiser)),
-        launch_thread_(with_launch_thread ? std::make_shared<LaunchThread>(handle_) : nullptr) {}
-
-  /// Null unless it was asked for. Every method here keeps its place behind that thread's launches.
-  [[nodiscard]] LaunchThread* launch_thread() const { return launch_thread_.get(); }
+        launch_thread_(with_launch_thread ? std::make_shared<LaunchThread>(handle_) : nullptr),
+        side_queues_(std::make_shared<SideQueues>(handle_)) {}
 
   /// Calls `command(queue, event)`, and returns the event.
   template <class Command>
   cl::Event enqueue(Command command) const {
-    if (launch_thread_) launch_thread_->drain();
-    std::unique_lock<std::mutex> lock;
-    if (serialiser_) lock = std::unique_lock(*serialiser_);
-    cl::Event event;
-    command(handle_, &event);
-    return event;
+    side_queues_->join();
+    return call(command);
   }
+
+  /// Whether it has a launch thread that is ready for `run_on_thread`. If not, it may be next time.
+  [[nodiscard]] bool wake_launch_thread() const { return launch_thread_ && launch_thread_->wake(); }
+  /// Takes the launch's contents. Every other method keeps its place behind such launches.
+  void run_on_thread(KernelLaunch& launch) const {
+    side_queues_->join();
+    launch_thread_->push(launch);
+  }
+  /// Lets the kernel run at the same time as others that are launched so. See SideQueues.
+  [[nodiscard]] cl::Event run_beside(const KernelLaunch& launch,
+                                     std::span<const SideQueues::Use> uses) const {
+    return call([&](const cl::CommandQueue&, cl::Event* event) {
+      *event = side_queues_->run(launch, uses);
+    });
+  }
+
+  [[nodiscard]] const cl::Event& fork() const { return side_queues_->fork(); }
 
   /// Neither of these blocks, so `host` must stay as it is until the event completes.
   [[nodiscard]] cl::Event write(const cl::Buffer& buffer, std::size_t offset, std::size_t bytes,
@@ -61,7 +73,8 @@ class Queue {
 
   /// A command that ends when all those before it have.
   [[nodiscard]] cl::Event mark() const {
-    return enqueue([](const cl::CommandQueue& queue, cl::Event* event) {
+    side_queues_->catch_up();
+    return call([](const cl::CommandQueue& queue, cl::Event* event) {
       queue.enqueueMarkerWithWaitList(nullptr, event);
     });
   }
@@ -82,7 +95,8 @@ class Queue {
   }
 
   void flush() const {
-    enqueue([](const cl::CommandQueue& queue, cl::Event*) { queue.flush(); });
+    call([](const cl::CommandQueue& queue, cl::Event*) { queue.flush(); });
+    side_queues_->flush();
   }
 
   /// After a failure: a command that is never flushed would be waited for until its deadline.
@@ -111,9 +125,20 @@ class Queue {
  private:
   static constexpr int max_attempts = 8;
 
+  template <class Command>
+  cl::Event call(Command command) const {
+    if (launch_thread_) launch_thread_->drain();
+    std::unique_lock<std::mutex> lock;
+    if (serialiser_) lock = std::unique_lock(*serialiser_);
+    cl::Event event;
+    command(handle_, &event);
+    return event;
+  }
+
   cl::CommandQueue handle_;
   std::shared_ptr<std::mutex> serialiser_;
   std::shared_ptr<LaunchThread> launch_thread_;
+  std::shared_ptr<SideQueues> side_queues_;
 };
 
 }  // namespace tandem::memory

@@ -54,7 +54,7 @@ class TransferBatch {
   TransferBatch(const TransferBatch&) = delete;
   TransferBatch& operator=(const TransferBatch&) = delete;
   /// After an exception, waits for what is in flight until the gate's deadline, so that its buffers
-  /// can be reused. If that passes, the link is marked as hung.
+  /// can be reused. If that passes, the context is marked as hung.
   ~TransferBatch();
 
   /// Enqueues the uploads. Only direct ones read the host's memory after this returns.
@@ -109,7 +109,7 @@ class TransferBatch {
 
 /// Downloads data that exists nowhere else, so it tries again after what may be a passing fault,
 /// and gives a silent device a long time. With `behind_kernels`, it goes on the kernels' queue,
-/// after what `prepare` adds. Returns false, and retires the link, if the data is lost.
+/// after what `prepare` adds. Returns false, and retires the context, if the data is lost.
 [[nodiscard]] bool rescue(DeviceContext& context, Transfer transfer, bool behind_kernels,
                           Traffic* traffic,
                           const std::function<void(TransferBatch&)>& prepare = nullptr);

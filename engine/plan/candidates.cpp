@@ -36,6 +36,59 @@ double filling_items(const platform::Device& device, const Shape& shape) {
   return device.info.compute_units * per_unit;
 }
 
+/// Why the device cannot run the launch, or nothing if it can.
+std::string obstacle(const Launch& launch, Build& build) {
+  for (const std::shared_ptr<const Launch>& one : launch.chain) {
+    if (std::string note = obstacle(*one, build); !note.empty()) return note;
+  }
+  for (unsigned d = 0; d < launch.shape.dimensions; ++d) {
+    const std::uint64_t end = launch.shape.offset[d] + launch.shape.size[d];
+    if (build.context->device.address_bits < 64 && end > std::numeric_limits<cl_uint>::max())
+      return fmt::format("it has 32-bit ids, and the grid ends at {}; use a smaller grid", end);
+  }
+  if (const auto& routine = launch.routine)
+    return routine->objection ? routine->objection(build.context->device.info) : "";
+  const BuiltKernel* const kernel = build.find(launch.kernel->name());
+  if (const auto refusal = build.refusals.find(launch.kernel->name());
+      refusal != build.refusals.end())
+    return "its driver refuses the kernel: " + refusal->second;
+  if (!kernel) return "the preprocessor leaves it without this kernel";
+  if (!launch.can_run_on(*kernel)) {
+    return kernel->rewritten ? "the preprocessor gives it a different kernel"
+                             : "for it, the kernel " + kernel->facts.obstacle;
+  }
+  const platform::Device& device = build.context->device;
+  const Triple& group = launch.shape.group;
+  // NVIDIA reports 256 for every kernel, and runs any size whose registers fit.
+  const std::size_t max_items =
+      device.info.vendor == Vendor::nvidia ? device.max_group_items : kernel->max_group_items;
+  if (memory::times(memory::times(group[0], group[1]), group[2]) > max_items ||
+      !std::equal(group.begin(), group.end(), device.max_group_extent.begin(), std::less_equal())) {
+    return fmt::format(
+        "it runs this kernel in work-groups of at most {} items, not {} x {} x {}; use a smaller "
+        "local size",
+        max_items, group[0], group[1], group[2]);
+  }
+
+  std::uint64_t local_bytes = kernel->own_local_bytes;
+  for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
+    if (const auto* local = std::get_if<Local>(&launch.arguments[i])) {
+      local_bytes = memory::plus(local_bytes, memory::times(local->count, local->type.size));
+    }
+    const auto* const memory = std::get_if<Memory>(&launch.arguments[i]);
+    if (!memory || !memory->shape) continue;
+    try {
+      std::string note = image_obstacle(*build.context, launch.parameters()[i], *memory);
+      if (!note.empty()) return note;
+    } catch (const cl::Error& error) {
+      return platform::describe(error);
+    }
+  }
+  if (local_bytes <= device.local_memory_bytes) return {};
+  return fmt::format("it has {} bytes of local memory, and the kernel needs {}; ask for less",
+                     device.local_memory_bytes, local_bytes);
+}
+
 }  // namespace
 
 Candidates::Candidates(const Launch& launch)
@@ -111,7 +164,7 @@ const Offer& Candidates::update(std::size_t device, Need need) {
     offer.state = Readiness::building;
   } else {
     offer.in_place = may_be_in_place && status.build->context->opencl.in_place_alignment != 0;
-    offer.note = obstacle(*status.build);
+    offer.note = obstacle(launch_, *status.build);
     if (offer.note.empty())
       offer.note = demand_.obstacle(state, *status.build->context, offer.in_place);
     if (offer.note.empty()) offer.state = Readiness::ready;
@@ -133,55 +186,6 @@ std::vector<double> Candidates::weights() const {
     if (gives_way_to_host(d)) split.back() += std::exchange(split[d], 0);
   }
   return split;
-}
-
-std::string Candidates::obstacle(Build& build) const {
-  for (unsigned d = 0; d < launch_.shape.dimensions; ++d) {
-    const std::uint64_t end = launch_.shape.offset[d] + launch_.shape.size[d];
-    if (build.context->device.address_bits < 64 && end > std::numeric_limits<cl_uint>::max())
-      return fmt::format("it has 32-bit ids, and the grid ends at {}; use a smaller grid", end);
-  }
-  if (const auto& routine = launch_.routine)
-    return routine->objection ? routine->objection(build.context->device.info) : "";
-  const BuiltKernel* const kernel = build.find(launch_.kernel->name());
-  if (const auto refusal = build.refusals.find(launch_.kernel->name());
-      refusal != build.refusals.end())
-    return "its driver refuses the kernel: " + refusal->second;
-  if (!kernel) return "the preprocessor leaves it without this kernel";
-  if (!launch_.can_run_on(*kernel)) {
-    return kernel->rewritten ? "the preprocessor gives it a different kernel"
-                             : "for it, the kernel " + kernel->facts.obstacle;
-  }
-  const platform::Device& device = build.context->device;
-  const Triple& group = launch_.shape.group;
-  // NVIDIA reports 256 for every kernel, and runs any size whose registers fit.
-  const std::size_t max_items =
-      device.info.vendor == Vendor::nvidia ? device.max_group_items : kernel->max_group_items;
-  if (memory::times(memory::times(group[0], group[1]), group[2]) > max_items ||
-      !std::equal(group.begin(), group.end(), device.max_group_extent.begin(), std::less_equal())) {
-    return fmt::format(
-        "it runs this kernel in work-groups of at most {} items, not {} x {} x {}; use a smaller "
-        "local size",
-        max_items, group[0], group[1], group[2]);
-  }
-
-  std::uint64_t local_bytes = kernel->own_local_bytes;
-  for (std::size_t i = 0; i < launch_.arguments.size(); ++i) {
-    if (const auto* local = std::get_if<Local>(&launch_.arguments[i])) {
-      local_bytes = memory::plus(local_bytes, memory::times(local->count, local->type.size));
-    }
-    const auto* const memory = std::get_if<Memory>(&launch_.arguments[i]);
-    if (!memory || !memory->shape) continue;
-    try {
-      std::string note = image_obstacle(*build.context, launch_.parameters()[i], *memory);
-      if (!note.empty()) return note;
-    } catch (const cl::Error& error) {
-      return platform::describe(error);
-    }
-  }
-  if (local_bytes <= device.local_memory_bytes) return {};
-  return fmt::format("it has {} bytes of local memory, and the kernel needs {}; ask for less",
-                     device.local_memory_bytes, local_bytes);
 }
 
 bool Candidates::any(Readiness state) const {

@@ -54,7 +54,6 @@ class Candidates {
   };
 
   [[nodiscard]] bool any(schedule::Candidate::State state) const;
-  [[nodiscard]] std::string obstacle(Build& build) const;
   [[nodiscard]] bool is_worth_waiting_for_a_build() const;
   [[noreturn]] void give_up() const;
   void describe_residence(schedule::Job& job) const;

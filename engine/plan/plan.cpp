@@ -45,10 +45,11 @@ class StepPlanner {
               .seconds = assignment_.report->devices[share_.device].busy_seconds *
                          static_cast<double>(units.size()) /
                          static_cast<double>(share_.units.size()),
-              .has_company = !alone_,
+              .is_split = !alone_,
               .kernel = share_.build->find(launch_.kernel->name()),
               .box = launch_.box(units),
               .pointers = std::vector<Step::Pointer>(launch_.arguments.size())};
+    step.is_narrow = !is_band && is_narrow(*step.kernel);
     std::uint64_t staged_bytes = 0;
     std::uint64_t streamed_bytes = 0;
     bool needs_order = false;  // Some transfer has to keep to the kernels' queue.
@@ -74,6 +75,15 @@ class StepPlanner {
   }
 
  private:
+  [[nodiscard]] bool is_narrow(const BuiltKernel& kernel) const {
+    const platform::Device& device = context_->device;
+    const std::uint64_t groups = memory::divide_up(
+        launch_.shape.items(), product(launch_.shape.group_on(device, kernel.max_group_items)));
+    return alone_ && device.info.kind != DeviceKind::cpu &&
+           2 * groups <= device.info.compute_units && kernel.facts.obstacle.empty() &&
+           !kernel.facts.prints;
+  }
+
   [[nodiscard]] std::optional<Operand> operand_for(const PlacementPolicy::Choice& choice) const {
     const Binding& binding = *choice.binding;
     if (binding.always_copied && (!binding.is_image() || binding.role == Binding::Role::scratch))
@@ -147,7 +157,7 @@ bool risks_old_values(const Launch& launch, const Step& step) {
   }
   const bool can_move = launch.machine().devices.size() > 1 && !launch.options.device;
   const bool is_trusted = step.context->device.info.kind == DeviceKind::cpu &&
-                          (!can_move || (!step.has_company && bytes > free_snapshot_bytes));
+                          (!can_move || (!step.is_split && bytes > free_snapshot_bytes));
   return bytes > 0 && !is_trusted;
 }
 

@@ -71,13 +71,15 @@ struct Step {
   bool downloads = false;         ///< A staged operand is written.
   /// Its staged operands travel on queues and threads of their own, beside other steps' kernels.
   bool overlaps_transfers = false;
-  bool uploads = false;      ///< The device needs the values of a staged operand.
-  bool in_place = false;     ///< Some operand is.
-  bool has_company = false;  ///< Other devices run other steps of its launch.
+  bool uploads = false;   ///< The device needs the values of a staged operand.
+  bool in_place = false;  ///< Some operand is.
+  bool is_split = false;  ///< Other devices run other steps of its launch.
 
   // The rest is for a kernel.
   BuiltKernel* kernel = nullptr;
   Piece box;
+  /// It leaves most of a GPU idle, and shares nothing with other kernels but its operands.
+  bool is_narrow = false;
   std::vector<Pointer> pointers;  ///< By argument.
 };
 

@@ -36,7 +36,7 @@ class LaunchHistory {
   /// The time that the launches since the last measured one are thought to have taken. It pays for
   /// the balancer's trials, so it is given out once.
   [[nodiscard]] double take_repeated_seconds();
-  /// `assignment` is null if the balancer has not settled.
+  /// `assignment` is null if the balancer's choice is not yet stable.
   void note_measured(std::shared_ptr<const Assignment> assignment);
 
  private:

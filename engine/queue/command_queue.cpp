@@ -105,7 +105,7 @@ void CommandQueue::add_launch(const std::shared_ptr<Command>& command, Work work
   for (std::size_t i = 0; i < steps.size(); ++i) {
     Task& task = runner_->add(command, &steps[i]);
     task.is_last_on_device = i + 1 == steps.size() || steps[i + 1].device != steps[i].device;
-    if (i > 0 && task.is_last_on_device && !steps[i].has_company)
+    if (i > 0 && task.is_last_on_device && !steps[i].is_split)
       note_banded(request.arguments(), bands, task);
   }
 }
@@ -223,8 +223,8 @@ Bands CommandQueue::bands_to_follow(std::span<const Argument> arguments) {
       return memory && memory->direction != Direction::out &&
              memory::addresses_of(*memory).overlaps(banded.addresses);
     });
-    if (is_used && banded.bands.depth >= bands.depth)
-      bands = {banded.bands.count, banded.bands.depth + 1};
+    // The latest counts. The others' bands are further on, or belong to an earlier frame.
+    if (is_used) bands = {banded.bands.count, banded.bands.depth + 1};
   }
   return bands.depth <= Bands::max_depth ? bands : Bands{};
 }

@@ -68,7 +68,12 @@ Task* DeviceQueue::transfer_in_the_way(Task& task) {
   std::vector<graph::NodeRef>& transfers = transfers_[task.step->downloads];
   std::erase_if(transfers, [](graph::NodeRef ref) { return !ref.get(); });
   if (std::ranges::find(transfers, &task, task_of) != transfers.end()) return nullptr;
-  if (transfers.size() == max_transfers) return task_of(transfers.front());
+  if (transfers.size() >= max_transfers) {
+    // A later one may be waiting for this very task.
+    const auto is_earlier = [&](graph::NodeRef ref) { return ref.get()->id < task.id; };
+    const auto earlier = std::ranges::find_if(transfers, is_earlier);
+    if (earlier != transfers.end()) return task_of(*earlier);
+  }
   transfers.emplace_back(task);
   return nullptr;
 }

@@ -33,7 +33,7 @@ class TaskListener {
 /// The tasks that are ready for one device, and those that are in its in-order queue. Every method
 /// needs the command queue's lock, and those that take it give it up while they call the driver.
 ///
-/// It holds the device's turn from its first task until none is left in the device's queue, so that
+/// It holds the device's lock from its first task until none is left in the device's queue, so that
 /// a balanced run always has the device to itself.
 class DeviceQueue {
  public:

@@ -12,7 +12,7 @@ constexpr std::size_t max_recent_programs = 64;
 
 /// A compiler that is still at work when the process exits tends to crash it, so builds are waited
 /// for. Only a driver call that never returns takes this long.
-constexpr double closing_patience_seconds = 30;
+constexpr double closing_timeout_seconds = 30;
 
 /// An included file may have changed since the last build. What comes before the word tells a
 /// directive, in any spelling, `__has_include` and `-include` from most comments.
@@ -35,7 +35,7 @@ EngineState::EngineState(std::vector<platform::Device> devices, const EngineOpti
 
 EngineState::~EngineState() {
   queue_->close();
-  machine_->threads.close(closing_patience_seconds);
+  machine_->threads.close(closing_timeout_seconds);
 }
 
 std::shared_ptr<ProgramState> EngineState::program(std::string_view source,

@@ -1,15 +1,44 @@
 #include "queue/host_work.hpp"
 
+#include <fmt/format.h>
+
 #include "execute/execute.hpp"
 #include "execute/verify.hpp"
+#include "launch/chain.hpp"
+#include "plan/candidates.hpp"
 
 namespace tandem::runtime {
 
-Measurement run_balanced(const Task& task, double repeated_seconds) {
+std::shared_ptr<Launch> chain_launches(std::span<Task* const> tasks) {
+  if (tasks.size() < 2) return nullptr;
+  std::vector<std::shared_ptr<const Launch>> launches;
+  for (const Task* task : tasks) launches.push_back(task->request().launch);
+  try {
+    std::shared_ptr<Launch> chain = chain_of(launches);
+    if (chain) (void)Candidates(*chain);
+    return chain;
+  } catch (const std::exception&) {
+    return nullptr;  // One by one, only the launch at fault fails.
+  }
+}
+
+Report report_of_a_part(Report report, const Launch& chain, const Task& task) {
+  const bool is_first = task.request().launch == chain.chain.front();
+  report.kernel = task.request().kernel->name();
+  report.reason += fmt::format(" It ran piece by piece in the chain {}{}.", chain.kernel->name(),
+                               is_first ? "" : ", whose first launch reports the transfers");
+  for (DeviceReport& device : report.devices) {
+    if (!is_first) device.bytes_in = device.bytes_out = 0;
+  }
+  return report;
+}
+
+Measurement run_balanced(const Task& task, const std::shared_ptr<Launch>& chain,
+                         double repeated_seconds) {
   const Command::Request& request = task.request();
   const double start = memory::now();
   const bool is_part = task.step && request.plan->steps.size() > 1;
-  std::shared_ptr<Launch> launch = request.launch;
+  std::shared_ptr<Launch> launch = chain ? chain : request.launch;
   if (!launch || is_part) {
     Grid grid = request.grid;
     if (is_part) {
@@ -21,9 +50,10 @@ Measurement run_balanced(const Task& task, double repeated_seconds) {
                              {arguments.begin(), arguments.end()});
   }
   if (launch->options.verify) verify_declarations(*launch);
-  Measurement measurement = execute_launch(
-      launch, start,
-      {.repeated_seconds = repeated_seconds, .wants_assignment = request.history && !task.step});
+  Measurement measurement =
+      execute_launch(launch, start,
+                     {.repeated_seconds = repeated_seconds,
+                      .wants_assignment = request.history && !task.step && !chain});
   measurement.report.seconds = memory::now() - start;
   return measurement;
 }

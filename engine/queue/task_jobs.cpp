@@ -181,11 +181,14 @@ void TaskRunner::perform_on_host(Task& task, HostWork work, Lock& lock) {
   }
   run_jobs(lock, /*takes_any=*/false);
 
+  const std::vector<Task*> chain = take_chain(task, lock);
+
   lock.unlock();
+  const std::shared_ptr<Launch> chained = chain_launches(chain);
   Measurement result;
   std::exception_ptr error;
   try {
-    result = is_launch ? run_balanced(task, repeated_seconds)
+    result = is_launch ? run_balanced(task, chained, repeated_seconds)
                        : Measurement{copy_on_host(*machine_, task)};
   } catch (...) {
     error = std::current_exception();
@@ -193,8 +196,16 @@ void TaskRunner::perform_on_host(Task& task, HostWork work, Lock& lock) {
   lock.lock();
   balanced_runs_ -= is_launch;
   if (history && !task.step) history->note_measured(std::move(result.assignment));
-  if (!error) task.command->details().runs.push_back(std::move(result.report));
-  finish(task, std::move(error));
+  const std::size_t ran = chained ? chained->chain.size() : 1;
+  for (Task* const left : std::span(chain).subspan(ran)) returned(*left, nullptr);
+  const std::shared_ptr<Command> first = task.command;
+  for (Task* const one : std::span(chain).first(ran)) {
+    if (!error) {
+      one->command->details().runs.push_back(
+          chained ? report_of_a_part(result.report, *chained, *one) : std::move(result.report));
+    }
+    finish(*one, error, one == &task ? nullptr : first->failure);
+  }
 }
 
 void TaskRunner::transfer(Task& task, HostWork work, Lock& lock) {

@@ -15,7 +15,7 @@ namespace {
 constexpr double long_cpu_step_seconds = 100e-6;
 
 /// A longer step loses under 1% by waiting for the one before, and is then safer under the
-/// balancer.
+/// balancer. But a narrow one may gain far more by running beside others.
 constexpr double max_repeated_seconds = 20e-3;
 
 /// A device's queue orders only what the device does. What the host copies for a staged operand, it
@@ -35,6 +35,25 @@ bool must_finish_first(const Task& earlier, const Task& later) {
   return false;
 }
 
+/// Whether it is a host range that none of the tasks before this one has yet to write.
+bool has_final_values(const Task& task, const Operand& operand) {
+  const std::span arguments = task.request().arguments();
+  const memory::Bytes range = memory::addresses_of(operand.host(arguments), operand.bytes.hull());
+  bool is_final = !operand.array(arguments);
+  for (const graph::NodeRef earlier : task.dependencies) {
+    task_of(earlier)->for_each_access([&](const TaskAccess& access) {
+      is_final &= !access.writes || !access.addresses.overlaps(range);
+    });
+  }
+  return is_final;
+}
+
+void prepare_submission(Task& task) {
+  task.submission.step = task.step;
+  task.submission.shape = task.step->kernel ? &task.request().plan->shape : nullptr;
+  task.submission.arguments = task.request().arguments();
+}
+
 /// The device has it or is done with it, so a later task in the same queue will come after it.
 bool is_submitted(const Task& task) {
   return task.state == Task::State::submitted || task.downloading;
@@ -48,7 +67,7 @@ bool may_repeat(const Plan& plan, const Command& command) {
   const double seconds = std::ranges::max_element(plan.steps, {}, &Step::seconds)->seconds;
   // Other scalars may make a kernel far slower, and only the balancer would then cut it short.
   return seconds < schedule::brief_launch_seconds ||
-         (seconds < max_repeated_seconds &&
+         ((seconds < max_repeated_seconds || (plan.steps.front().is_narrow && !command.blocking)) &&
           hash_scalars(command.request->arguments()) == plan.assignment->scalars);
 }
 
@@ -89,6 +108,7 @@ Task& TaskRunner::add(const std::shared_ptr<Command>& command, const Step* step,
 void TaskRunner::advance(Task& task) {
   task.state = Task::State::blocked;
   std::erase_if(task.dependencies, [](graph::NodeRef ref) { return !ref.get(); });
+  if (!task.dependencies.empty() && upload_early(task)) return;
   // The latest is the likeliest to finish last.
   for (auto ref = task.dependencies.rbegin(); ref != task.dependencies.rend(); ++ref) {
     if (!is_submitted(*task_of(*ref))) return block(task, *task_of(*ref));
@@ -110,6 +130,29 @@ void TaskRunner::advance(Task& task) {
     task.on_host = true;
   task.step && !task.on_host ? advance_on_device(task) : advance_on_host(task);
   if (task.awaited) awaited_changed_.raise();
+}
+
+/// An upload goes to a buffer of its own, so it waits only for the tasks that write its source.
+/// True if the task has begun one, or is waiting for room to.
+bool TaskRunner::upload_early(Task& task) {
+  if (task.on_host || !task.submission.staged.empty() || !errors_.empty()) return false;
+  const bool is_large_copy_in = task.command->kind == Command::Kind::copy &&
+                                !task.copied(0).array &&
+                                task.copied(0).bytes > small_transfer_bytes;
+  if (!task.step && is_large_copy_in) choose_step(task);
+  if (!task.step || !task.step->overlaps_transfers || !task.step->uploads) return false;
+  for (const Operand& operand : task.step->operands) {
+    if (operand.kind == PlacementKind::staged && !operand.filled &&
+        !has_final_values(task, operand))
+      return false;
+  }
+  if (Task* const transfer = device_of(task).transfer_in_the_way(task)) {
+    block(task, *transfer);
+  } else {
+    prepare_submission(task);
+    push_host(task, HostWork::upload);
+  }
+  return true;
 }
 
 /// By now the tasks before it have decided where its data will be, and may have been measured.
@@ -141,9 +184,7 @@ void TaskRunner::advance_on_device(Task& task) {
   if (Task* const transfer = step.stages ? device.transfer_in_the_way(task) : nullptr)
     return block(task, *transfer);
 
-  task.submission.step = &step;
-  task.submission.shape = step.kernel ? &task.request().plan->shape : nullptr;
-  task.submission.arguments = task.request().arguments();
+  prepare_submission(task);
   if (step.overlaps_transfers && step.uploads && task.submission.staged.empty())
     return push_host(task, HostWork::upload);
   task.would_block |= machine_->hardware[step.device].cpu && step.seconds > long_cpu_step_seconds;

@@ -71,6 +71,7 @@ class TaskRunner final : private TaskListener, public std::enable_shared_from_th
 
   // Moving tasks on: task_runner.cpp.
   void advance(Task& task);
+  [[nodiscard]] bool upload_early(Task& task);
   void choose_step(Task& task);
   void advance_on_device(Task& task);
   void advance_on_host(Task& task);
@@ -85,6 +86,10 @@ class TaskRunner final : private TaskListener, public std::enable_shared_from_th
   [[nodiscard]] bool has_working_device_besides(const DeviceState& device) const override;
   void push_host(Task& task, HostWork work);
   [[nodiscard]] DeviceQueue& device_of(const Task& task) { return devices_[task.step->device]; }
+
+  /// `first` and the launches right behind it that may stream with it, which no other thread will
+  /// then start: task_chains.cpp.
+  [[nodiscard]] std::vector<Task*> take_chain(Task& first, Lock& lock);
 
   // Finding threads for them: task_jobs.cpp.
   void run_jobs(Lock& lock, bool takes_any, const Command* own = nullptr);

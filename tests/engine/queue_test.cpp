@@ -347,6 +347,23 @@ TEST_P(Queue, FinishThrowsWhatACallbackThrew) {
   EXPECT_THROW(engine.finish(), std::domain_error);
 }
 
+TEST(Callbacks, MayDestroyTheirEngine) {
+  auto engine = std::make_unique<Engine>();
+  std::atomic<bool> may_end = false;
+  const auto destroyed = std::make_shared<std::promise<void>>();
+  const std::future<void> seen = destroyed->get_future();
+  const Routine held{.name = "held", .enqueue = [&](DevicePiece&) { may_end.wait(false); }};
+  engine->enqueue(held, Grid{1}).then([&engine, destroyed](const Event&) {
+    engine.reset();
+    destroyed->set_value();
+  });
+  may_end = true;
+  may_end.notify_all();
+
+  // An engine that waited for its own callback would give up only after 30 s.
+  EXPECT_EQ(seen.wait_for(std::chrono::seconds(25)), std::future_status::ready);
+}
+
 TEST(QueuedChains, MoveALargeFrameUpAndDownOnceInBands) {
   Engine& engine = Engines::on(Path::staged);
   const Kernel smooth = engine.compile(common_source, "smooth");
@@ -375,6 +392,26 @@ TEST(QueuedChains, MoveALargeFrameUpAndDownOnceInBands) {
     most_bands = std::max(most_bands, down.devices[0].timeline.size());
   }
   EXPECT_GE(most_bands, 2U);
+}
+
+TEST(QueuedChains, UploadAheadOnlyWhatNoEarlierCommandWillWrite) {
+  Engine& engine = Engines::on(Path::staged);
+  const Kernel step_on = engine.compile(common_source, "step_on");
+  constexpr int n = 1'100'000;
+  constexpr int frames = 12;
+  const std::vector<int> fresh = counting(n);
+  std::vector<int> passed_on(n);
+  Array<int> values(engine, n);
+
+  // Every third frame starts afresh, and the others from the result of the one before.
+  for (int frame = 0; frame < frames; ++frame) {
+    engine.enqueue_copy(frame % 3 == 0 ? fresh : std::as_const(passed_on), values);
+    engine.enqueue(step_on, on_first, Grid{n}, inout(values), frame % 3);
+    engine.enqueue_copy(values, passed_on);
+  }
+  engine.finish();
+
+  EXPECT_TRUE(same(passed_on, stepped(fresh, 3)));
 }
 
 TEST(QueuedChains, CutKernelsThatReadOrWriteLargeRangesIntoBands) {

@@ -26,8 +26,8 @@ class LaunchThreads : public testing::Test {
       launch.set_argument(0, sizeof(cl_mem), &buffer());
       launch.set_argument(1, sizeof(step), &step);
       launch.size = cl::NDRange(1);
-      (void)queue.launch_thread()->wake();
-      queue.launch_thread()->push(launch);
+      (void)queue.wake_launch_thread();
+      queue.run_on_thread(launch);
       expected = 3 * expected + step;
     }
   }

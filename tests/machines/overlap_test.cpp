@@ -1,0 +1,201 @@
+// What queued commands gain from each other: kernels that run at once, and chains that stream once.
+#include "machines/rig.hpp"
+
+namespace machines {
+namespace {
+
+using tandem::Array;
+using tandem::Grid;
+using tandem::in;
+using tandem::inout;
+using tandem::out;
+using testing::HasSubstr;
+using testing::Not;
+
+/// One work-group of 64 items takes a millisecond, on a device that has room for sixteen.
+class NarrowKernels : public Emulated {
+ protected:
+  static constexpr std::size_t items = 64;
+
+  void SetUp() override {
+    emulated::use_machine(machine_of({discrete("gpu", R"("compute_units": 16)")}, 1e6 / 2048));
+    rig.emplace();
+    for (std::uint32_t seed = 0; seed < 3; ++seed) {
+      arrays.emplace_back(rig->engine, expected.emplace_back(some_values(items, seed)));
+    }
+  }
+
+  void TearDown() override {
+    emulated::release_hangs();
+    for (std::size_t i = 0; i < arrays.size(); ++i)
+      EXPECT_TRUE(same(arrays[i].read(), expected[i]));
+    arrays.clear();
+    rig.reset();
+    Emulated::TearDown();
+  }
+
+  void bump(std::size_t array) {
+    rig->engine.enqueue(rig->program.kernel("job_bump"), Grid{items}.local(items),
+                        inout(arrays[array]));
+    expected[array] = bumped(expected[array]);
+  }
+
+  void copy(std::size_t from, std::size_t to) {
+    rig->engine.enqueue(rig->program.kernel("job_copy"), Grid{items}.local(items), in(arrays[from]),
+                        out(arrays[to]));
+    expected[to] = expected[from];
+  }
+
+  std::optional<Rig> rig;
+  std::vector<Values> expected;
+  std::vector<Array<std::uint32_t>> arrays;
+};
+
+TEST_F(NarrowKernels, RunWhileAnIndependentOneIsHeldUp) {
+  // A launch that is being measured has the device to itself, so it may take a few tries.
+  EXPECT_TRUE(eventually([&] {
+    emulated::reset_counters();
+    emulated::arm({.call = "clEnqueueNDRangeKernel", .effect = Effect::hang});
+    bump(0);
+    bump(1);
+    std::this_thread::sleep_for(std::chrono::milliseconds(30));
+    const bool second_ran = emulated::counters().kernels == 1;
+    EXPECT_TRUE(eventually([] { return emulated::counters().faults_fired == 1; }));
+    emulated::release_hangs();
+    rig->engine.finish();
+    return second_ran;
+  }));
+}
+
+TEST_F(NarrowKernels, KeepTheOrderThatTheirArraysNeed) {
+  for (std::size_t round = 0; round < 40; ++round) {
+    for (const std::size_t array : {0, 1, 2, 1, 1}) bump(array);
+    copy(round % 3, (round + 1) % 3);
+    bump(round % 3);
+    if (round % 7 == 0) {
+      EXPECT_TRUE(same(arrays[1].read(), expected[1]));
+    }
+  }
+}
+
+/// Each array is larger than the memory of all the devices.
+class Chains : public Emulated {
+ protected:
+  static constexpr std::size_t items = 1 << 18;
+  static constexpr std::uint64_t bytes = items * sizeof(std::uint32_t);
+
+  static Rig rig_of(const std::vector<std::string>& devices) {
+    emulated::use_machine(machine_of(devices));
+    Rig rig({.device_memory_budget = bytes / 4, .disk_cache = false});
+    rig.wake();
+    return rig;
+  }
+
+  /// Holds the engine's next commands back until `release`, if they use `values`.
+  void hold(Rig& rig, Array<std::uint32_t>& values) {
+    const tandem::Routine wait{.name = "wait",
+                               .enqueue = [this](tandem::DevicePiece&) { released_.wait(false); },
+                               .divisible = false};
+    rig.engine.enqueue(wait, Grid{1}, inout(values.subspan(0, 1)));
+  }
+  void release() {
+    released_ = true;
+    released_.notify_all();
+  }
+
+  template <class... Arguments>
+  static tandem::Event enqueue(Rig& rig, const char* kernel, Arguments... arguments) {
+    return rig.engine.enqueue(rig.program.kernel(kernel), Grid{items}, std::move(arguments)...);
+  }
+
+  const Values start = some_values(items);
+
+ private:
+  std::atomic<bool> released_ = false;
+};
+
+TEST_F(Chains, StreamOnceForAllTheirKernels) {
+  Rig rig = rig_of({discrete("a"), discrete("b")});
+  Array<std::uint32_t> a(rig.engine, start);
+  Array<std::uint32_t> b(rig.engine, items);
+  Values c(items);
+  hold(rig, a);
+  enqueue(rig, "job_copy", in(a), out(b));
+  enqueue(rig, "job_bump", inout(b));
+  enqueue(rig, "job_copy", in(b), out(c));
+  const tandem::Event last = enqueue(rig, "job_bump", inout(c));
+  release();
+  rig.engine.finish();
+
+  EXPECT_TRUE(same(b.read(), bumped(start)));
+  EXPECT_TRUE(same(c, bumped(bumped(start))));
+  EXPECT_LT(emulated::counters().bytes_uploaded, 3 * bytes / 2);
+  EXPECT_LT(emulated::counters().bytes_downloaded, 5 * bytes / 2);
+  EXPECT_EQ(last.report().kernel, "job_bump");
+  EXPECT_THAT(last.report().reason, HasSubstr("job_copy + job_bump + job_copy + job_bump"));
+}
+
+TEST_F(Chains, EndBeforeAKernelThatReadsItsNeighboursResults) {
+  Rig rig = rig_of({discrete("a"), discrete("b")});
+  Array<std::uint32_t> a(rig.engine, start);
+  Array<std::uint32_t> b(rig.engine, items);
+  hold(rig, a);
+  enqueue(rig, "job_bump", inout(a));
+  const tandem::Event second = enqueue(rig, "job_bump", inout(a));
+  const tandem::Event smear =
+      enqueue(rig, "job_smear", in(a).per_item().halo(1), out(b).per_item());
+  release();
+
+  const Values twice = bumped(bumped(start));
+  Values expected = twice;
+  for (std::size_t i = 0; i < items; ++i)
+    expected[i] += (i > 0 ? twice[i - 1] : 0) + (i + 1 < items ? twice[i + 1] : 0);
+  EXPECT_TRUE(same(b.read(), expected));
+  EXPECT_THAT(second.report().reason, HasSubstr("job_bump + job_bump"));
+  EXPECT_THAT(smear.report().reason, Not(HasSubstr("chain")));
+}
+
+TEST_F(Chains, KeepTheValuesThatTheirKernelsLeaveAlone) {
+  Rig rig = rig_of({discrete("gpu")});
+  Array<std::uint32_t> a(rig.engine, start);
+  Values b = some_values(items, 1);
+  Values expected = b;
+  hold(rig, a);
+  enqueue(rig, "job_scale", in(a), out(b));
+  enqueue(rig, "job_bump", inout(b));
+  release();
+  rig.engine.finish();
+
+  for (std::size_t i = 0; i < items; ++i) expected[i] = i % 7 != 0 ? 3 * start[i] + 1 : expected[i];
+  EXPECT_TRUE(same(b, bumped(expected)));
+}
+
+TEST_F(Chains, SurviveADeviceThatFailsInTheMiddleOfAPiece) {
+  Rig rig = rig_of({discrete("sound"), discrete("failing")});
+  Array<std::uint32_t> a(rig.engine, start);
+  hold(rig, a);
+  tandem::Event last;
+  for (int i = 0; i < 3; ++i) last = enqueue(rig, "job_bump", inout(a));
+  emulated::arm({.call = "clEnqueueNDRangeKernel", .nth = 5, .effect = Effect::fail_halfway});
+  release();
+
+  EXPECT_TRUE(same(a.read(), bumped(bumped(bumped(start)))));
+  EXPECT_EQ(emulated::counters().faults_fired, 1U);
+  EXPECT_THAT(last.report().reason, HasSubstr("chain"));
+}
+
+TEST_F(Chains, FailAsOneWhenNoDeviceIsLeft) {
+  Rig rig = rig_of({discrete("gpu")});
+  Array<std::uint32_t> a(rig.engine, start);
+  hold(rig, a);
+  const tandem::Event first = enqueue(rig, "job_bump", inout(a));
+  const tandem::Event second = enqueue(rig, "job_bump", inout(a));
+  emulated::arm({.call = "clEnqueueNDRangeKernel", .nth = 4, .effect = Effect::lose_device});
+  release();
+
+  EXPECT_THROW(first.wait(), tandem::DeviceError);
+  EXPECT_THROW(second.wait(), tandem::DeviceError);
+}
+
+}  // namespace
+}  // namespace machines
