@@ -63,6 +63,7 @@ TransferBatch::~TransferBatch() {
     } catch (const cl::Error&) {
       if (route_ == Route::kernel_queue) context_.failed_behind_tickets = true;
       context_.retire(DeviceContext::Health::failed);
+      download_queue().outlast(event);  // It may be only the question that has failed.
     }
   }
 }

@@ -112,7 +112,7 @@ void Script::select(Part from, Part to) {
 void Script::brighten(Part from, Part to) {
   if (!errors_.empty()) return;
   const tandem::ImageShape shape{.width = 32, .height = twin(to).size() / 128, .channels = 4};
-  launch({{from}, to}, "job_brighten", tandem::Grid{shape.width, shape.height},
+  launch({{from, to}, to}, "job_brighten", tandem::Grid{shape.width, shape.height},
          argument(from, Direction::in).image(shape), argument(to, Direction::out).image(shape));
   std::ranges::transform(twin(from), twin(to).begin(), [](std::uint32_t x) { return x + 1; });
 }
@@ -178,7 +178,7 @@ void Script::check_calls(Spoilt& spoilt) {
     } catch (const tandem::DeviceError& error) {
       errors_.emplace_back(error.what());
     }
-    // `select` succeeds on a spoilt output, and leaves some of it as it was.
+    // `select` leaves some of its output as it was, and the engine must assume that of an image.
     const bool keeps_old_values = call.reads.size() == 2;
     for (bool& half : halves_of(spoilt, call.writes)) half = failed || (half && keeps_old_values);
   }
