@@ -483,8 +483,8 @@ memory::ByteSet DeviceExecutor::undo(std::span<Submission* const> submissions) {
   }
   host_buffers_.forget();
 
-  for (auto latest = submissions.rbegin(); latest != submissions.rend(); ++latest) {
-    const Submission& submission = **latest;
+  for (std::size_t i = submissions.size(); i-- > 0;) {
+    const Submission& submission = *submissions[i];
     for (const Submission::Change& change : submission.changes)
       change.array->undo_queued(context, change.on_device, change.was_on_host);
     // A hung upload may yet read an Array's pinned memory.

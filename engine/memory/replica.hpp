@@ -56,7 +56,7 @@ class Replica {
  private:
   enum class Newest { window, image, both };
 
-  struct Pack {
+  struct Pack {  // NOLINT(bugprone-exception-escape): releasing an event does not fail.
     cl::Event command;
     Bytes bytes;
     bool can_repeat = true;  ///< Nothing has been copied to the image since.

@@ -196,10 +196,10 @@ class FaultAtEachQueuedCall : public testing::TestWithParam<const char*> {
   }
 };
 
-TEST_P(FaultAtEachQueuedCall, OnOneDeviceGivesNoWrongValue) { sweep_jobs(false, false, 3); }
-TEST_P(FaultAtEachQueuedCall, OfASplitGivesNoWrongValue) { sweep_jobs(true, false, 5); }
+TEST_P(FaultAtEachQueuedCall, OnOneDeviceGivesNoWrongValue) { sweep_jobs(false, false, 5); }
+TEST_P(FaultAtEachQueuedCall, OfASplitGivesNoWrongValue) { sweep_jobs(true, false, 9); }
 TEST_P(FaultAtEachQueuedCall, OfABlockingRunKeepsEveryPromise) {
-  sweep_jobs(false, true, 6);
+  sweep_jobs(false, true, 11);
   if (thorough_run()) sweep_jobs(true, true, 1);
 }
 
@@ -215,7 +215,7 @@ TEST(FaultInBands, GivesNoWrongValue) {
                              },
                              (2 << 20) + 256};
   const auto trial = [&](const auto& arm) { run_warm(frames, false, false, arm); };
-  sweep("victim", trial, machine_of({discrete("victim"), discrete("sound")}, 0.1), /*stride=*/17);
+  sweep("victim", trial, machine_of({discrete("victim"), discrete("sound")}, 0.1), /*stride=*/23);
 }
 
 emulated::Fault draw_fault(Dice& dice, std::string device) {

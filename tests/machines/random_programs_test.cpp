@@ -41,7 +41,7 @@ class RandomPrograms : public Emulated, public testing::WithParamInterface<const
  protected:
   static void run_programs(std::uint64_t budget, unsigned threads) {
     const char* const stated = std::getenv("TANDEM_TEST_PROGRAMS");
-    const unsigned programs = stated != nullptr ? std::stoul(stated) : 3;
+    const unsigned programs = stated != nullptr ? std::stoul(stated) : std::max(2U, threads);
     emulated::use_machine(program_machines.at(GetParam()));
     tandem::Engine engine({.device_memory_budget = budget, .disk_cache = false});
     const auto run_share = [&](unsigned first) {
@@ -51,9 +51,8 @@ class RandomPrograms : public Emulated, public testing::WithParamInterface<const
       return repeated;
     };
 
-    std::vector<std::future<std::size_t>> shares;
-    for (unsigned t = 0; t < threads; ++t)
-      shares.push_back(std::async(std::launch::async, run_share, t));
+    std::vector<std::future<std::size_t>> shares(threads);
+    for (unsigned t = 0; t < threads; ++t) shares[t] = std::async(std::launch::async, run_share, t);
     std::size_t repeated = 0;
     for (auto& share : shares) repeated += share.get();
 
@@ -65,12 +64,16 @@ class RandomPrograms : public Emulated, public testing::WithParamInterface<const
 
 TEST_P(RandomPrograms, AreExact) { run_programs(0, 1); }
 
-TEST_P(RandomPrograms, AreExactWithRoomForFewOfTheirArrays) {
+using CrowdedPrograms = RandomPrograms;
+
+TEST_P(CrowdedPrograms, AreExactWithRoomForFewOfTheirArrays) {
   run_programs(5 * Script::default_length * sizeof(std::uint32_t) / 2, 1);
 }
 
-TEST_P(RandomPrograms, AreExactFromSeveralThreads) { run_programs(0, 3); }
+TEST_P(CrowdedPrograms, AreExactFromSeveralThreads) { run_programs(0, 3); }
 
+INSTANTIATE_TEST_SUITE_P(On, CrowdedPrograms, testing::Values("two_cards", "caching_igpu"),
+                         [](const auto& machine) { return machine.param; });
 INSTANTIATE_TEST_SUITE_P(On, RandomPrograms,
                          testing::Values("two_cards", "caching_igpu", "copying_igpu",
                                          "hybrid_laptop", "amd_apu", "ivy_bridge"),

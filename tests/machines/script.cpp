@@ -63,8 +63,8 @@ void Script::launch(Call call, const char* kernel, const tandem::Grid& grid,
                   engine_.enqueue(program_.kernel(kernel), options, grid, arguments...));
   }
   try {
-    const tandem::Report report = engine_.run(program_.kernel(kernel), options, grid, arguments...);
-    call.outcome = [report] { return report; };
+    tandem::Report report = engine_.run(program_.kernel(kernel), options, grid, arguments...);
+    call.outcome = [report = std::move(report)] { return report; };
   } catch (const tandem::Error& error) {
     errors_.emplace_back(error.what());
     call.outcome = [thrown = std::current_exception()]() -> tandem::Report {

@@ -53,7 +53,7 @@ class Script {
   void select(Part from, Part to);
   void brighten(Part from, Part to);
   void copy(Part from, Part to);
-  void look(Part array);
+  void look(Part part);
   /// One of those, on any parts.
   void draw_command(Dice& dice);
 
