@@ -115,6 +115,19 @@ TEST_F(QueuedFailure, OfBothDevicesOfABlockingRunIsSurvived) {
   }
 }
 
+TEST_F(QueuedFailure, WhileABlockingRunReturnsLargeResultsIsSurvived) {
+  emulated::use_machine(machine_of({discrete("victim"), discrete("sound")}, 0.1));
+  const auto blend = [](Script& script) { script.blend(Part::range, Part::other_range); };
+  for (const Round& round : {Round(blend), Round(advance_range)}) {
+    WarmScript warm("all", first_device, round, /*blocking=*/true, 3 << 18);
+    emulated::arm(
+        {.device = "victim", .call = "clEnqueueReadBuffer", .effect = Effect::lose_context});
+
+    EXPECT_THAT(warm.run(), IsEmpty());
+  }
+  EXPECT_EQ(emulated::counters().faults_fired, 2U);
+}
+
 TEST_F(QueuedFailure, ACancelledFrameDoesNotFailTheReaderOfTheNext) {
   for (const auto device : {discrete, in_place}) {
     emulated::use_machine(machine_of({device("first", {}), device("second", {})}));
