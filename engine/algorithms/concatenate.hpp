@@ -3,24 +3,31 @@
 // host's time.
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <concepts>
 #include <string>
 #include <string_view>
-#include <type_traits>
 
 namespace tandem::algorithms {
 
-/// Each part is text or an integer.
-template <class... Parts>
-void append(std::string& text, const Parts&... parts) {
-  const auto add = [&text]<class Part>(const Part& part) {
-    if constexpr (std::is_integral_v<Part>) {
-      const fmt::format_int digits(part);
-      text.append(digits.data(), digits.size());
-    } else {
-      text.append(std::string_view(part));
-    }
-  };
-  (add(parts), ...);
+namespace concatenation {
+
+inline std::string_view text_of(std::string_view text) { return text; }
+inline fmt::format_int text_of(std::integral auto number) { return fmt::format_int(number); }
+
+/// The string grows once, so that copying a literal takes a few instructions and no call.
+inline void append_texts(std::string& text, const auto&... parts) {
+  const std::size_t size = text.size();
+  text.resize((size + ... + parts.size()));
+  char* end = text.data() + size;
+  ((end = std::copy_n(parts.data(), parts.size(), end)), ...);
+}
+
+}  // namespace concatenation
+
+/// Each part is an integer, or text that does not lie in `text`.
+void append(std::string& text, const auto&... parts) {
+  concatenation::append_texts(text, concatenation::text_of(parts)...);
 }
 
 [[nodiscard]] std::string concatenate(const auto&... parts) {

@@ -148,7 +148,8 @@ class Generator {
     if (std::ranges::count(query_.steps(), Step::Kind::misfit, &Step::kind) != 0)
       text += cl_source::misfit;
     for (const std::string_view file : files) text += file;
-    if (has_loop(functions_) || std::ranges::any_of(definitions_, has_loop)) {
+    if (std::ranges::any_of(source_.functions, has_loop) ||
+        std::ranges::any_of(definitions_, has_loop)) {
       text +=
           "#ifdef CUTS_LOOPS_SHORT\n#error This device may end loops early. Install PoCL, or use "
           "no loop.\n#endif\n";
