@@ -107,6 +107,16 @@ Machine::Machine(std::vector<platform::Device> chosen, EngineOptions engine_opti
   hardware.push_back(hardware_of(host_device));
 }
 
+bool Machine::has_working_device_besides(const DeviceState& device) {
+  return std::ranges::any_of(devices, [&](DeviceState& other) {
+    try {
+      return &other != &device && (!other.recovering() || other.context());
+    } catch (const cl::Error&) {
+      return false;
+    }
+  });
+}
+
 std::uint64_t Machine::room_for_copies() const {
   std::uint64_t room = 0;
   for (std::size_t d = 0; d < devices.size(); ++d) {

@@ -19,6 +19,8 @@ struct Machine {
   /// The device should be left alone for now, unless no other can do the work.
   [[nodiscard]] bool holds_back(std::size_t device);
 
+  /// It may have to reopen one to find out.
+  [[nodiscard]] bool has_working_device_besides(const DeviceState& device);
   /// The budgets of the devices that work on copies of the host's memory.
   [[nodiscard]] std::uint64_t room_for_copies() const;
 

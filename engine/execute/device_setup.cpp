@@ -56,6 +56,12 @@ void open_runner(RunState& run, std::size_t device) {
       .recoverable = run.others_available(device) && !trusted,
       .windows = run.candidates.demand().windows(
           run.machine.devices[device], offer.build->context.get(), run.balancer.share(device))};
+  // A device that is resting after a failure may be gone for good, and this one the last.
+  if (!launch.options.host) {
+    participant.gate.give_up_only_if([&machine = run.machine, device] {
+      return machine.has_working_device_besides(machine.devices[device]);
+    });
+  }
   participant.runner.emplace(launch, offer.build,
                              PieceRunner::Terms{device, run.may_mark, std::move(placing)},
                              participant.gate, run.traffic);

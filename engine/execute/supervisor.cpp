@@ -146,6 +146,14 @@ double Supervisor::check_for_hang(std::size_t device) {
       (participant.collecting ? participant.collect_deadline : run_.balancer.deadline(device)) +
       participant.runner->extra_seconds();
   if (run_.elapsed() < deadline) return deadline;
+  if (!run_.others_ready(device)) {
+    const auto tasks_ended = participant.state.tasks_ended();
+    lock_.unlock();
+    const bool is_last = !run_.machine.has_working_device_besides(run_.machine.devices[device]);
+    lock_.lock();
+    if (is_last) return memory::never;
+    if (participant.state.tasks_ended() != tasks_ended) return run_.elapsed();
+  }
   // A piece in the caller's memory has to be waited for, and may yet finish.
   if (participant.gate.empty())
     Membership(run_, device).fail(memory::TimedOut().what(), memory::DeviceContext::Health::hung);

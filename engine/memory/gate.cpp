@@ -123,7 +123,9 @@ bool Gate::sleep_on(Signal& ended, double max_seconds) const {
     return std::max<double>(deadline_, extension_ ? extension_->load() : 0);
   };
   if (ended.wait(0, std::min({max_seconds, watchdog_seconds, deadline() - now()}))) return true;
-  if (now() > deadline()) throw TimedOut();
+  if (now() <= deadline()) return false;
+  if (!may_give_up_ || may_give_up_()) throw TimedOut();
+  deadline_ = never;
   return false;
 }
 

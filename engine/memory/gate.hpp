@@ -1,7 +1,9 @@
 #pragma once
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <stdexcept>
+#include <utility>
 
 #include "memory/clock.hpp"
 #include "memory/signal.hpp"
@@ -44,6 +46,8 @@ class Gate {
 
   /// When `await` gives up. May be changed while it waits.
   void set_deadline(double time) { deadline_ = time; }
+  /// Once the deadline has passed, `await` gives up only if this says that doing so would help.
+  void give_up_only_if(std::function<bool()> condition) { may_give_up_ = std::move(condition); }
   void postpone_deadline(double seconds) { deadline_ += seconds; }
   /// The deadline counts as no earlier than this time, which may change while it waits.
   void extend_deadline_to(const std::atomic<double>& time) { extension_ = &time; }
@@ -70,8 +74,9 @@ class Gate {
   std::atomic<Signal*> emptied_ = nullptr;
   std::atomic<int> inside_ = 0;
   std::atomic<bool> shut_ = false;
-  std::atomic<double> deadline_ = never;
+  mutable std::atomic<double> deadline_ = never;
   const std::atomic<double>* extension_ = nullptr;
+  std::function<bool()> may_give_up_;
   std::atomic<double> spin_seconds_ = 4e-3;
 };
 

@@ -120,6 +120,27 @@ TEST_F(Hang, OfTheLastDeviceStillWorkingIsWaitedFor) {
   EXPECT_EQ(part_of(report, "stuck").items, default_items);
 }
 
+TEST_F(Hang, BesideADeviceThatWasLostEarlierIsWaitedFor) {
+  emulated::use_machine(machine_of({discrete("gone"), discrete("stuck")}));
+  Copier copier;
+  copier.options.progress = [](double) {};  // Keeps the launches under the balancer.
+  copier.warm_up();
+  emulated::lose("gone", Effect::lose_device);
+  copier.options.split.clear();
+  copier.options.device = 0;
+  for (int failure = 0; failure < 7; ++failure)  // It then rests for longer than the test takes.
+    EXPECT_THROW(copier.run(), tandem::DeviceError);
+  copier.options.device.reset();
+  emulated::arm({.device = "stuck", .call = launch_call, .effect = Effect::hang});
+
+  auto run = std::async(std::launch::async, [&] { return copier.run(); });
+  EXPECT_EQ(run.wait_for(std::chrono::seconds(4)), std::future_status::timeout);
+  emulated::release_hangs();
+
+  EXPECT_THAT(part_of(run.get(), "stuck").error, IsEmpty());
+  EXPECT_TRUE(same(copier.to, copier.from));
+}
+
 TEST_F(Hang, ThatNeverEndsHoldsUpNeitherLaterRunsNorTheEnginesDestructor) {
   emulated::use_machine(machine_of({discrete("sound"), discrete("stuck")}));
   std::optional<Copier> copier;
