@@ -151,6 +151,7 @@ std::vector<std::string> by_clang(const std::string& source) {
   const char* const clang = std::getenv("TANDEM_CLANG");
   const std::string command = fmt::format("'{}' -x cl -cl-std=CL1.2 -E -P -w '{}' -o '{}'",
                                           clang ? clang : "clang", file.string(), output);
+  // NOLINTNEXTLINE(bugprone-command-processor): the test wrote the command itself.
   EXPECT_EQ(std::system(command.c_str()), 0) << "is Clang installed? " << command;
   std::stringstream text;
   text << std::ifstream(output).rdbuf();

@@ -51,8 +51,8 @@ TEST(Recursion, IsFoundInASourceThatCannotBeParsed) {
 
 TEST(Recursion, IsNotSeenWhereNoFunctionCallsItself) {
   for (const char* const functions :
-       {"__attribute__((overloadable)) int f(float x) { return 1; }"
-        "__attribute__((overloadable)) int f(int x) { return f(1.0f); }",
+       {("__attribute__((overloadable)) int f(float x) { return 1; }"
+         "__attribute__((overloadable)) int f(int x) { return f(1.0f); }"),
         "int f(int x) { return sizeof(f(x)); }", "int f(int x) { int f(int); return x; }",
         "int g(int x) { return x; } int f(int x) { return g(x) + g(g(x)); }",
         "int unused(int x) { return unused(x); } int f(int x) { return x; }",
