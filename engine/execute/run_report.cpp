@@ -105,9 +105,11 @@ std::shared_ptr<const Assignment> assignment_of(const RunState& run, const Repor
     if (report.devices[d].items == 0) continue;
     const schedule::Range all{0, result.units};
     const Offer& offer = run.candidates.offer(d);
-    result.shares.push_back({d, balancer.alone() ? all : balancer.share(d),
-                             balancer.alone() ? std::vector{all} : balancer.pieces_of_share(d),
-                             offer.build, offer.in_place});
+    result.shares.push_back(
+        {d, balancer.alone() ? all : balancer.share(d),
+         balancer.alone() ? std::vector{all} : balancer.pieces_of_share(d, /*queued=*/false),
+         balancer.alone() ? std::vector{all} : balancer.pieces_of_share(d, /*queued=*/true),
+         offer.build, offer.in_place});
   }
   // A device that finishes early may have taken over some of another's share.
   const auto ran_its_share = [&](const Assignment::Share& share) {

@@ -17,6 +17,7 @@ struct Assignment {
     schedule::Range units;
     /// The same units, cut as they are to run: a stencil's interior comes before its edges.
     std::vector<schedule::Range> pieces;
+    std::vector<schedule::Range> queued_pieces;  ///< The same for a launch that nobody waits for.
     std::shared_ptr<Build> build;
     bool in_place = false;  ///< The device may work on the host's memory.
   };

@@ -36,6 +36,20 @@ double filling_items(const platform::Device& device, const Shape& shape) {
   return device.info.compute_units * per_unit;
 }
 
+/// How many units at each end of a share read what a neighbour holds of an Array.
+std::uint64_t halo_units(const Launch& launch) {
+  const auto units = static_cast<double>(launch.units.size());
+  double most = 0;
+  for (const Binding& binding : launch.bindings) {
+    if (!binding.array || !binding.sliced) continue;
+    const Reach& reach = binding.memory().reach;
+    const double bytes = static_cast<double>(reach.halo) * static_cast<double>(reach.step) *
+                         static_cast<double>(binding.uses.front().element_bytes);
+    most = std::max(most, bytes * units / static_cast<double>(binding.bytes));
+  }
+  return static_cast<std::uint64_t>(std::min(units, std::ceil(most)));
+}
+
 /// Why the device cannot run the launch, or nothing if it can.
 std::string obstacle(const Launch& launch, Build& build) {
   for (const std::shared_ptr<const Launch>& one : launch.chain) {
@@ -221,6 +235,7 @@ schedule::Job Candidates::job(bool may_mark) const {
       .watched = options.progress || options.stop.stop_possible(),
       .split = weights(),
       .devices = std::vector<schedule::Candidate>(offers_.size())};
+  job.halo_units = halo_units(launch_);
   describe_residence(job);
 
   const auto present = static_cast<std::uint64_t>(std::ranges::count_if(
@@ -266,14 +281,6 @@ void Candidates::describe_residence(schedule::Job& job) const {
       continue;
     job.resident = true;
     job.move_bytes_per_unit += static_cast<double>(binding.bytes) / units;
-    const Reach& reach = binding.memory().reach;
-    if (reach.halo != 0) {
-      const double halo_bytes = static_cast<double>(reach.halo) * static_cast<double>(reach.step) *
-                                static_cast<double>(binding.uses.front().element_bytes);
-      const double halo_units = halo_bytes * units / static_cast<double>(binding.bytes);
-      job.halo_units = std::max(job.halo_units,
-                                static_cast<std::uint64_t>(std::min(units, std::ceil(halo_units))));
-    }
     memory::Layout layout = binding.array.whole().layout();
     if (layout.shares.size() == offers_.size() && layout.time > latest.time)
       latest = std::move(layout);

@@ -164,7 +164,7 @@ bool risks_old_values(const Launch& launch, const Step& step) {
 /// With `pieces`, they take the place of the assignment's own.
 std::shared_ptr<const Plan> plan_pieces(const Launch& launch,
                                         std::shared_ptr<const Assignment> assignment,
-                                        std::span<const schedule::Range> pieces) {
+                                        std::span<const schedule::Range> pieces, bool queued) {
   // Other scalars can give the same arguments other reaches, and so another cut.
   const bool is_cut = assignment->shares.size() > 1 || pieces.size() > 1;
   if (launch.shape.cut != assignment->cut || launch.units.size() != assignment->units ||
@@ -176,7 +176,8 @@ std::shared_ptr<const Plan> plan_pieces(const Launch& launch,
     const BuiltKernel* const kernel = share.build->find(launch.kernel->name());
     if (!launch.can_run_on(*kernel)) return nullptr;
     const StepPlanner planner(launch, *plan->assignment, share);
-    for (const schedule::Range units : pieces.empty() ? std::span(share.pieces) : pieces) {
+    const std::span own(queued ? share.queued_pieces : share.pieces);
+    for (const schedule::Range units : pieces.empty() ? own : pieces) {
       std::optional<Step> step = planner.plan(units, /*is_band=*/!pieces.empty());
       if (!step) return nullptr;
       plan->updates_in_place |= risks_old_values(launch, *step);
@@ -189,14 +190,14 @@ std::shared_ptr<const Plan> plan_pieces(const Launch& launch,
 }  // namespace
 
 std::shared_ptr<const Plan> make_plan(const Launch& launch,
-                                      std::shared_ptr<const Assignment> assignment) {
-  return plan_pieces(launch, std::move(assignment), {});
+                                      std::shared_ptr<const Assignment> assignment, bool queued) {
+  return plan_pieces(launch, std::move(assignment), {}, queued);
 }
 
-std::shared_ptr<const Plan> make_plan(const Launch& launch,
-                                      std::shared_ptr<const Assignment> assignment,
-                                      std::span<const schedule::Range> pieces) {
-  return plan_pieces(launch, std::move(assignment), pieces);
+std::shared_ptr<const Plan> make_banded_plan(const Launch& launch,
+                                             std::shared_ptr<const Assignment> assignment,
+                                             std::span<const schedule::Range> pieces) {
+  return plan_pieces(launch, std::move(assignment), pieces, /*queued=*/true);
 }
 
 std::optional<Step> plan_copy(const Machine& machine, const Memory& from, const Memory& to,

@@ -93,15 +93,17 @@ struct Plan {
 };
 
 /// Turns the assignment's shares into steps. Null if the launch needs something that only a
-/// balanced run does: private copies, markers, or streaming.
+/// balanced run does: private copies, markers, or streaming. It is `queued` unless its caller
+/// waits.
 [[nodiscard]] std::shared_ptr<const Plan> make_plan(const Launch& launch,
-                                                    std::shared_ptr<const Assignment> assignment);
+                                                    std::shared_ptr<const Assignment> assignment,
+                                                    bool queued);
 
 /// The same for an assignment of one device, with a step for each of these bands. Host ranges of
 /// any size can then be staged.
-[[nodiscard]] std::shared_ptr<const Plan> make_plan(const Launch& launch,
-                                                    std::shared_ptr<const Assignment> assignment,
-                                                    std::span<const schedule::Range> pieces);
+[[nodiscard]] std::shared_ptr<const Plan> make_banded_plan(
+    const Launch& launch, std::shared_ptr<const Assignment> assignment,
+    std::span<const schedule::Range> pieces);
 
 /// Copies `bytes` of the first of two arguments to the second, on the device that has the source or
 /// that will want the target. Empty if the host should do it.

@@ -22,6 +22,15 @@ bool same_devices(const Assignment& a, const Assignment& b) {
                             &Assignment::Share::build);
 }
 
+/// Whether the balancer is still correcting a boundary between the same devices.
+bool has_shifted(const Assignment& a, const Assignment& b) {
+  const auto is_near = [&](const Assignment::Share& x, const Assignment::Share& y) {
+    const auto [least, most] = std::minmax(x.units.begin, y.units.begin);
+    return 100 * (most - least) <= a.units;
+  };
+  return !std::ranges::equal(a.shares, b.shares, is_near);
+}
+
 }  // namespace
 
 const std::shared_ptr<const Assignment>& LaunchHistory::assignment_to_repeat() const {
@@ -55,7 +64,8 @@ void LaunchHistory::note_measured(std::shared_ptr<const Assignment> assignment) 
   if (kept) {
     const auto affordable =
         static_cast<std::uint64_t>(max_interval_seconds / assignment->report->seconds);
-    interval_ = std::min({interval_growth * std::max<std::uint64_t>(interval_, 1), max_interval,
+    const std::uint64_t growth = has_shifted(*assignment, *assignment_) ? 2 : interval_growth;
+    interval_ = std::min({std::max(growth * interval_, interval_growth), max_interval,
                           std::max(affordable, interval_growth)});
   } else {
     interval_ = 0;

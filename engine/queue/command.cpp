@@ -86,6 +86,7 @@ std::string Command::name() const {
                               : "A view";
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it moves from what `rare` points to.
 Report Command::take_report() {
   const bool is_one_run = !first_step && rare->runs.size() == 1 && rare->device_errors.empty();
   return is_one_run ? std::move(rare->runs.front()) : report();

@@ -116,8 +116,10 @@ void CommandQueue::plan_launch(Command& command, const Routine* routine, Bands b
   std::shared_ptr<PlanCache>& cache = request.kernel->plans();
   if (!cache) cache = std::make_shared<PlanCache>();
   const analysis::KernelFacts* const facts = routine ? nullptr : cache->facts(*request.kernel);
-  if (facts && key_.describe(*facts, request.options, request.grid, request.given))
+  if (facts && key_.describe(*facts, request.options, request.grid, request.given)) {
     request.history = cache->history(key_.form);
+    key_.scalars.push_back(command.blocking);  // That too decides how a share is cut.
+  }
   const auto adopt = [&](const std::shared_ptr<const Plan>& plan) {
     if (plan && may_repeat(*plan, command)) request.plan = plan;
     return request.plan != nullptr;
@@ -140,9 +142,10 @@ void CommandQueue::plan_launch(Command& command, const Routine* routine, Bands b
   const std::shared_ptr<const Assignment>& assignment = history->assignment_to_repeat();
   // Where the device works in place, nothing travels that the bands could overlap.
   if (bands.count > 1 && assignment->shares.size() == 1 && !assignment->shares.front().in_place &&
-      adopt(make_plan(*request.launch, assignment, bands.cut(assignment->units))))
+      adopt(make_banded_plan(*request.launch, assignment, bands.cut(assignment->units))))
     return;
-  if (!history->find(scalars)) history->keep(scalars, make_plan(*request.launch, assignment));
+  if (!history->find(scalars))
+    history->keep(scalars, make_plan(*request.launch, assignment, !command.blocking));
   adopt(*history->find(scalars));
 }
 

@@ -33,6 +33,7 @@ EngineState::EngineState(std::vector<platform::Device> devices, const EngineOpti
     : machine_(std::make_shared<Machine>(std::move(devices), options)),
       queue_(std::make_shared<CommandQueue>(machine_)) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a checked argument always has the expected type.
 EngineState::~EngineState() {
   queue_->close();
   machine_->threads.close(closing_timeout_seconds);

@@ -163,7 +163,8 @@ void TaskRunner::choose_step(Task& task) {
     if (task.copy_step) task.step = &*task.copy_step;
   } else if (request.history && request.history->assignment_to_repeat() &&
              request.history->assignment_to_repeat()->shares.size() == 1) {
-    request.plan = make_plan(*request.launch, request.history->assignment_to_repeat());
+    request.plan = make_plan(*request.launch, request.history->assignment_to_repeat(),
+                             !task.command->blocking);
     task.on_host = !request.plan || request.plan->steps.size() > 1 ||
                    !may_repeat(*request.plan, *task.command);
     if (task.on_host) return;
@@ -271,13 +272,7 @@ void TaskRunner::returned(Task& task, std::exception_ptr error) {
 }
 
 bool TaskRunner::has_working_device_besides(const DeviceState& device) const {
-  return std::ranges::any_of(machine_->devices, [&](DeviceState& other) {
-    try {
-      return &other != &device && (!other.recovering() || other.context());
-    } catch (const cl::Error&) {
-      return false;
-    }
-  });
+  return machine_->has_working_device_besides(device);
 }
 
 void TaskRunner::finish(Task& task, std::exception_ptr error,

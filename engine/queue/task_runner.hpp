@@ -38,7 +38,7 @@ class TaskRunner final : private TaskListener, public std::enable_shared_from_th
 
   /// Returns when the task has finished. `own` is the command of a blocking call that this thread
   /// is in. False if `stop` is requested while the task is blocked.
-  bool wait(graph::NodeRef task, Lock& lock, const Command* own = nullptr,
+  bool wait(graph::NodeRef ref, Lock& lock, const Command* own = nullptr,
             const std::stop_token& stop = {});
   /// Returns when no command that has ended is still to set its future or let go of an adopted
   /// Array.

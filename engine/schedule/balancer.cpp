@@ -1,6 +1,8 @@
 // Who takes part in a launch, and what becomes of their work when they come and go.
 #include "schedule/balancer.hpp"
 
+#include <algorithm>
+
 namespace tandem::schedule {
 namespace {
 
@@ -28,23 +30,24 @@ Balancer::Balancer(Job job, const Profile& profile) : job_(std::move(job)) {
     return;
   }
   for (const std::size_t device : members_) {
-    const std::vector<Range> pieces = pieces_of_share(device);
-    for (auto piece = pieces.rbegin(); piece != pieces.rend(); ++piece)
-      backlog_.add(device, *piece);
+    std::vector<Range> pieces = pieces_of_share(device, /*queued=*/false);
+    std::ranges::reverse(pieces);
+    for (const Range piece : pieces) backlog_.add(device, piece);
   }
 }
 
-/// Puts the interior first where its kernel can hide the halo's transfer, and the two extra pieces
-/// cost little beside it.
-std::vector<Range> Balancer::pieces_of_share(std::size_t device) const {
+/// Puts the interior first where the two extra pieces cost little beside it. In a single launch its
+/// kernel then hides the halo's transfer. In a queue of them it also hides the wait for neighbours.
+std::vector<Range> Balancer::pieces_of_share(std::size_t device, bool queued) const {
   const Range whole = share(device);
   const Pace pace = workers_[device].pace();
+  const double seconds = pace.kernel * static_cast<double>(whole.size());
   const double edge_seconds =
       pace.piece_seconds(static_cast<double>(job_.halo_units)) + piece_overhead_seconds;
+  const bool pays = queued ? seconds > 2 * edge_seconds
+                           : job_.resident && pace.pipelined && seconds > 40 * edge_seconds;
   Range interior = whole;
-  if (job_.resident && !strategy_.fixed && pace.pipelined && pace.known &&
-      job_.halo_units < whole.size() / 4 &&
-      pace.kernel * static_cast<double>(whole.size()) > 40 * edge_seconds) {
+  if (pays && !strategy_.fixed && pace.known && job_.halo_units < whole.size() / 4) {
     if (whole.begin > 0) interior.begin += job_.halo_units;
     if (whole.end < job_.units) interior.end -= job_.halo_units;
   }
