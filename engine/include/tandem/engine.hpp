@@ -33,6 +33,9 @@ struct Routine;
 namespace detail {
 /// For the library's own algorithms.
 [[nodiscard]] runtime::EngineState& state_of(const Engine& engine);
+
+template <class T>
+concept NotMemory = !std::same_as<std::remove_cvref_t<T>, Memory>;
 }  // namespace detail
 
 /// What an engine runs.
@@ -113,9 +116,8 @@ class TANDEM_API Engine {
   }
 
   /// Copies between ranges, Arrays and their parts, of one type and length, without waiting.
-  template <class From, class To>
-  requires(!std::same_as<std::remove_cvref_t<From>, Memory>) Event
-      enqueue_copy(From&& from, To&& to) {
+  template <detail::NotMemory From, class To>
+  Event enqueue_copy(From&& from, To&& to) {
     return enqueue_copy(in(std::forward<From>(from)), out(std::forward<To>(to)));
   }
   Event enqueue_copy(Memory from, Memory to);
