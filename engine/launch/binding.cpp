@@ -97,7 +97,7 @@ void absorb(Binding& first, const Binding& other, const Signature& signature) {
       }));
   // A view of an Array, beside the Array.
   if (!first.array && other.array) first.array = {&other.array.whole(), first.host};
-  first.always_copied = first.role == Role::scratch;
+  first.always_copied = first.role == Role::scratch || (first.always_copied && !writes);
   first.bytes = std::max(first.bytes, use.base + other.bytes);
   first.constant = first.constant || other.constant;
   first.markable = false;

@@ -13,9 +13,15 @@ using Launches = std::span<const std::shared_ptr<const Launch>>;
 
 bool have_the_same_pieces(const Launch& a, const Launch& b) {
   const auto cuts = [](const Shape& shape) {
-    return std::tie(shape.dimensions, shape.size, shape.offset, shape.group, shape.grouping);
+    return std::tie(shape.dimensions, shape.size, shape.offset, shape.group, shape.grouping,
+                    shape.cut);
   };
   return &a.kernel->program() == &b.kernel->program() && cuts(a.shape) == cuts(b.shape);
+}
+
+/// One that is always copied may overlap another, and would miss what the chain writes there.
+bool is_plain_binding(const Binding& binding) {
+  return !binding.always_copied && !binding.is_image() && !binding.combined();
 }
 
 /// An array that one kernel fills before any other uses it needs none of its old values.
@@ -64,9 +70,6 @@ bool outgrows_devices(const Launch& launch) {
 
 bool can_chain(const Launch& launch) {
   const auto& [split, verify, progress, stop, isolate, device, host] = launch.options;
-  const auto is_plain = [](const Binding& one) {
-    return !one.always_copied && !one.is_image() && !one.combined();
-  };
   // The driver is the first to check a value of such a type, and may refuse it.
   const auto is_unsized = [](const Parameter& one) {
     return one.kind == Parameter::Kind::value && one.type.size == 0;
@@ -74,7 +77,8 @@ bool can_chain(const Launch& launch) {
   return split.empty() && !verify && !progress && !stop.stop_possible() && !isolate && !device &&
          !host && !launch.routine && !launch.shape.part && !launch.units.empty() &&
          launch.whole_because.empty() && launch.correction.empty() && !launch.deferred() &&
-         !launch.signature->facts.prints && std::ranges::all_of(launch.bindings, is_plain) &&
+         !launch.signature->facts.prints &&
+         std::ranges::all_of(launch.bindings, is_plain_binding) &&
          std::ranges::none_of(launch.parameters(), is_unsized);
 }
 
@@ -84,7 +88,9 @@ std::shared_ptr<Launch> chain_of(Launches launches) {
     if (!have_the_same_pieces(*launches.front(), *launches[count - 1])) break;
     // An array that is written stays sliced only if every kernel has the same footprints in it.
     std::shared_ptr<Launch> chain = combine(launches.first(count));
-    if (chain->deferred() || !chain->whole_because.empty()) break;
+    if (chain->deferred() || !chain->whole_because.empty() ||
+        !std::ranges::all_of(chain->bindings, is_plain_binding))
+      break;
     longest = std::move(chain);
   }
   if (longest) note_filled(*longest);

@@ -170,6 +170,58 @@ TEST_F(Chains, KeepTheValuesThatTheirKernelsLeaveAlone) {
   EXPECT_TRUE(same(b, bumped(expected)));
 }
 
+TEST_F(Chains, EndBeforeAKernelWhoseRowsTheyWouldCutAcross) {
+  Rig rig = rig_of({discrete("gpu")});
+  const tandem::Program program = rig.engine.build(R"(
+    kernel void job_thin(global const uint* from, global uint* to) {
+      to[get_global_id(0)] = from[16 * get_global_id(0)];
+    }
+    kernel void job_rows(global const uint* from, global uint* to) {
+      const size_t i = get_global_id(1) * get_global_size(0) + get_global_id(0);
+      to[i] = from[i];
+    })");
+  constexpr std::size_t width = items / 16;
+  Array<std::uint32_t> a(rig.engine, start);
+  Array<std::uint32_t> b(rig.engine, width);
+  Values c(width);
+  hold(rig, a);
+  rig.engine.enqueue(program.kernel("job_thin"), Grid{width, 1}, in(a).per_item(16),
+                     out(b).per_item());
+  const tandem::Event rows = rig.engine.enqueue(program.kernel("job_rows"), Grid{width, 1},
+                                                in(b).per_item(), out(c).per_row(width));
+  release();
+  rig.engine.finish();
+
+  Values expected(width);
+  for (std::size_t i = 0; i < width; ++i) expected[i] = start[16 * i];
+  EXPECT_TRUE(same(c, expected));
+  EXPECT_THAT(rows.report().reason, Not(HasSubstr("chain")));
+}
+
+TEST_F(Chains, NeverOverwriteWhatTheyReadAsAConstantTable) {
+  Rig rig = rig_of({discrete("a"), discrete("b")});
+  const tandem::Program program = rig.engine.build(R"(
+    kernel void job_take(global const uint* from, global uint* to) {
+      to[get_global_id(0)] = from[get_global_id(0)];
+    }
+    kernel void job_add(constant uint* table, global uint* to) {
+      to[get_global_id(0)] += table[get_global_id(0) % 4];
+    })");
+  Array<std::uint32_t> a(rig.engine, start);
+  Array<std::uint32_t> b(rig.engine, items);
+  hold(rig, a);
+  rig.engine.enqueue(program.kernel("job_take"), Grid{items}, in(a), out(b));
+  rig.engine.enqueue(program.kernel("job_add"), Grid{items}, in(a.subspan(0, 4)), inout(b));
+  const tandem::Event back =
+      rig.engine.enqueue(program.kernel("job_take"), Grid{items}, in(b), out(a));
+  release();
+
+  Values expected = start;
+  for (std::size_t i = 0; i < items; ++i) expected[i] += start[i % 4];
+  EXPECT_TRUE(same(a.read(), expected));
+  EXPECT_THAT(back.report().reason, Not(HasSubstr("job_add")));
+}
+
 TEST_F(Chains, SurviveADeviceThatFailsInTheMiddleOfAPiece) {
   Rig rig = rig_of({discrete("sound"), discrete("failing")});
   Array<std::uint32_t> a(rig.engine, start);
