@@ -473,13 +473,13 @@ void DeviceExecutor::complete(Submission& submission) {
 
 memory::ByteSet DeviceExecutor::undo(std::span<Submission* const> submissions) {
   memory::DeviceContext& context = *submissions.front()->step->context;
+  try {
+    context.kernels.flush();  // First, or the launch thread could start a kernel after the wait.
+  } catch (const cl::Error&) {
+  }
   if (std::ranges::any_of(submissions, [](const Submission* one) { return one->step->in_place; })) {
     context.kernels.insist_on_flush();
     clFinish(context.kernels.raw());
-  }
-  try {
-    context.kernels.flush();  // The launch thread must be done with their kernels and buffers.
-  } catch (const cl::Error&) {
   }
   host_buffers_.forget();
 
