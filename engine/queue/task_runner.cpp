@@ -136,11 +136,14 @@ void TaskRunner::advance(Task& task) {
 /// True if the task has begun one, or is waiting for room to.
 bool TaskRunner::upload_early(Task& task) {
   if (task.on_host || !task.submission.staged.empty() || !errors_.empty()) return false;
+  if (task.command->abandoned) return false;  // Its caller may have freed the source.
   const bool is_large_copy_in = task.command->kind == Command::Kind::copy &&
                                 !task.copied(0).array &&
                                 task.copied(0).bytes > small_transfer_bytes;
   if (!task.step && is_large_copy_in) choose_step(task);
-  if (!task.step || !task.step->overlaps_transfers || !task.step->uploads) return false;
+  if (!task.step || !task.step->overlaps_transfers || !task.step->uploads ||
+      !task.step->context->working())
+    return false;
   for (const Operand& operand : task.step->operands) {
     if (operand.kind == PlacementKind::staged && !operand.filled &&
         !has_final_values(task, operand))
