@@ -16,6 +16,8 @@ constexpr std::uint64_t interval_growth = 4;
 constexpr std::uint64_t max_interval = 4096;
 /// The balancer notices a device that has slowed down within this much work.
 constexpr double max_interval_seconds = 0.5;
+/// More than this is no trial: the balancer has given the split up.
+constexpr unsigned max_unstable_in_a_row = 8;
 
 bool same_devices(const Assignment& a, const Assignment& b) {
   return std::ranges::equal(a.shares, b.shares, {}, &Assignment::Share::build,
@@ -54,12 +56,24 @@ void LaunchHistory::note_repeat() {
   repeated_seconds_ += assignment_->report->seconds;
 }
 
+void LaunchHistory::note_queued_to_measure() {
+  if (repeats_left_ == 0 && repeats_a_split()) repeats_left_ = interval_;
+}
+
 double LaunchHistory::take_repeated_seconds() {
   // Queued launches take less than the one that was measured alone.
   return std::min(std::exchange(repeated_seconds_, 0), memory::now() - measured_at_);
 }
 
 void LaunchHistory::note_measured(std::shared_ptr<const Assignment> assignment) {
+  measured_at_ = memory::now();
+  unstable_in_a_row_ = assignment ? 0 : unstable_in_a_row_ + 1;
+  // A trial moves no data between devices that work in place, so their split can go on beside it.
+  if (!assignment && unstable_in_a_row_ < max_unstable_in_a_row && repeats_a_split() &&
+      std::ranges::all_of(assignment_->shares, &Assignment::Share::in_place)) {
+    repeats_left_ = interval_ = std::max(interval_ / interval_growth, interval_growth);
+    return;
+  }
   const bool kept = assignment && assignment_ && same_devices(*assignment, *assignment_);
   if (kept) {
     const auto affordable =
@@ -73,14 +87,18 @@ void LaunchHistory::note_measured(std::shared_ptr<const Assignment> assignment) 
   repeats_left_ = interval_;
   assignment_ = std::move(assignment);
   plans_.clear();
-  measured_at_ = memory::now();
+}
+
+void LaunchHistory::forget() {
+  interval_ = 0;
+  note_measured(nullptr);
 }
 
 const analysis::KernelFacts* PlanCache::facts(KernelState& kernel) {
   if (const std::uint64_t version = kernel.program().version(); version != version_) {
     version_ = version;
     signatures_ = kernel.signatures();
-    for (const auto& [form, history] : histories_) history->note_measured(nullptr);
+    for (const auto& [form, history] : histories_) history->forget();
     histories_.clear();
   }
   return signatures_ && signatures_->size() == 1 ? &signatures_->front().facts : nullptr;

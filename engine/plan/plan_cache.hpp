@@ -31,6 +31,9 @@ class LaunchHistory {
   void keep(const LaunchKey::Words& scalars, std::shared_ptr<const Plan> plan);
 
   void note_repeat();
+  /// A launch has been queued for measuring. A split can be planned only when its launch is called,
+  /// so later calls go on repeating one. Those for one device wait to hear the result.
+  void note_queued_to_measure();
   /// Makes the next launch a measured one.
   void expire() { repeats_left_ = 0; }
   /// The time that the launches since the last measured one are thought to have taken. It pays for
@@ -38,12 +41,18 @@ class LaunchHistory {
   [[nodiscard]] double take_repeated_seconds();
   /// `assignment` is null if the balancer's choice is not yet stable.
   void note_measured(std::shared_ptr<const Assignment> assignment);
+  void forget();
 
  private:
+  [[nodiscard]] bool repeats_a_split() const {
+    return interval_ > 0 && assignment_->shares.size() > 1;
+  }
+
   std::shared_ptr<const Assignment> assignment_;
   ByWords<std::shared_ptr<const Plan>> plans_;
   std::uint64_t interval_ = 0;  ///< Repeats between two measured launches.
   std::uint64_t repeats_left_ = 0;
+  unsigned unstable_in_a_row_ = 0;  ///< Measured launches that gave no assignment.
   double repeated_seconds_ = 0;
   double measured_at_ = 0;
 };

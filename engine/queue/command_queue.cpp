@@ -96,6 +96,7 @@ void CommandQueue::add_launch(const std::shared_ptr<Command>& command, Work work
   plan_launch(*command, work.routine, bands, lock);
   admit(*command);
   if (!request.plan) {
+    if (request.history) request.history->note_queued_to_measure();
     runner_->add(command, nullptr);
     return;
   }

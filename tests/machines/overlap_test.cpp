@@ -12,6 +12,22 @@ using tandem::out;
 using testing::HasSubstr;
 using testing::Not;
 
+/// Holds back the engine's next commands that use `values`, until `release`.
+class Hold {
+ public:
+  Hold(Rig& rig, Array<std::uint32_t>& values) {
+    const auto wait = [released = release_.get_future().share()](tandem::DevicePiece&) {
+      released.wait();
+    };
+    rig.engine.enqueue(tandem::Routine{.name = "wait", .enqueue = wait, .divisible = false},
+                       Grid{1}, inout(values.subspan(0, 1)));
+  }
+  void release() { release_.set_value(); }
+
+ private:
+  std::promise<void> release_;
+};
+
 /// One work-group of 64 items takes a millisecond, on a device that has room for sixteen.
 class NarrowKernels : public Emulated {
  protected:
@@ -78,6 +94,34 @@ TEST_F(NarrowKernels, KeepTheOrderThatTheirArraysNeed) {
   }
 }
 
+using DeepQueue = Emulated;
+
+TEST_F(DeepQueue, GoesOnRepeatingASplitWhileOneLaunchWaitsToBeMeasured) {
+  emulated::use_machine(machine_of({discrete("a"), discrete("b")}));
+  Rig rig;
+  const tandem::RunOptions evenly = rig.wake().evenly();
+  Values expected = some_values(default_items);
+  Array<std::uint32_t> values(rig.engine, expected);
+  const auto bump = [&] {
+    expected = bumped(expected);
+    return rig.engine.enqueue(rig.program.kernel("job_bump"), evenly, Grid{default_items},
+                              inout(values));
+  };
+
+  EXPECT_TRUE(eventually([&] {
+    for (int i = 0; i < 8; ++i) bump().wait();
+    Hold hold(rig, values);
+    std::vector<tandem::Event> events(200);
+    std::ranges::generate(events, bump);
+    hold.release();
+    const auto repeated = [](const tandem::Event& event) {
+      return followed_a_plan(event.report());
+    };
+    return std::ranges::count_if(events, repeated) >= 150;
+  }));
+  EXPECT_TRUE(same(values.read(), expected));
+}
+
 /// Each array is larger than the memory of all the devices.
 class Chains : public Emulated {
  protected:
@@ -91,27 +135,12 @@ class Chains : public Emulated {
     return rig;
   }
 
-  /// Holds the engine's next commands back until `release`, if they use `values`.
-  void hold(Rig& rig, Array<std::uint32_t>& values) {
-    const tandem::Routine wait{.name = "wait",
-                               .enqueue = [this](tandem::DevicePiece&) { released_.wait(false); },
-                               .divisible = false};
-    rig.engine.enqueue(wait, Grid{1}, inout(values.subspan(0, 1)));
-  }
-  void release() {
-    released_ = true;
-    released_.notify_all();
-  }
-
   template <class... Arguments>
   static tandem::Event enqueue(Rig& rig, const char* kernel, Arguments... arguments) {
     return rig.engine.enqueue(rig.program.kernel(kernel), Grid{items}, std::move(arguments)...);
   }
 
   const Values start = some_values(items);
-
- private:
-  std::atomic<bool> released_ = false;
 };
 
 TEST_F(Chains, StreamOnceForAllTheirKernels) {
@@ -119,12 +148,12 @@ TEST_F(Chains, StreamOnceForAllTheirKernels) {
   Array<std::uint32_t> a(rig.engine, start);
   Array<std::uint32_t> b(rig.engine, items);
   Values c(items);
-  hold(rig, a);
+  Hold hold(rig, a);
   enqueue(rig, "job_copy", in(a), out(b));
   enqueue(rig, "job_bump", inout(b));
   enqueue(rig, "job_copy", in(b), out(c));
   const tandem::Event last = enqueue(rig, "job_bump", inout(c));
-  release();
+  hold.release();
   rig.engine.finish();
 
   EXPECT_TRUE(same(b.read(), bumped(start)));
@@ -139,12 +168,12 @@ TEST_F(Chains, EndBeforeAKernelThatReadsItsNeighboursResults) {
   Rig rig = rig_of({discrete("a"), discrete("b")});
   Array<std::uint32_t> a(rig.engine, start);
   Array<std::uint32_t> b(rig.engine, items);
-  hold(rig, a);
+  Hold hold(rig, a);
   enqueue(rig, "job_bump", inout(a));
   const tandem::Event second = enqueue(rig, "job_bump", inout(a));
   const tandem::Event smear =
       enqueue(rig, "job_smear", in(a).per_item().halo(1), out(b).per_item());
-  release();
+  hold.release();
 
   const Values twice = bumped(bumped(start));
   Values expected = twice;
@@ -160,10 +189,10 @@ TEST_F(Chains, KeepTheValuesThatTheirKernelsLeaveAlone) {
   Array<std::uint32_t> a(rig.engine, start);
   Values b = some_values(items, 1);
   Values expected = b;
-  hold(rig, a);
+  Hold hold(rig, a);
   enqueue(rig, "job_scale", in(a), out(b));
   enqueue(rig, "job_bump", inout(b));
-  release();
+  hold.release();
   rig.engine.finish();
 
   for (std::size_t i = 0; i < items; ++i) expected[i] = i % 7 != 0 ? 3 * start[i] + 1 : expected[i];
@@ -184,12 +213,12 @@ TEST_F(Chains, EndBeforeAKernelWhoseRowsTheyWouldCutAcross) {
   Array<std::uint32_t> a(rig.engine, start);
   Array<std::uint32_t> b(rig.engine, width);
   Values c(width);
-  hold(rig, a);
+  Hold hold(rig, a);
   rig.engine.enqueue(program.kernel("job_thin"), Grid{width, 1}, in(a).per_item(16),
                      out(b).per_item());
   const tandem::Event rows = rig.engine.enqueue(program.kernel("job_rows"), Grid{width, 1},
                                                 in(b).per_item(), out(c).per_row(width));
-  release();
+  hold.release();
   rig.engine.finish();
 
   Values expected(width);
@@ -209,12 +238,12 @@ TEST_F(Chains, NeverOverwriteWhatTheyReadAsAConstantTable) {
     })");
   Array<std::uint32_t> a(rig.engine, start);
   Array<std::uint32_t> b(rig.engine, items);
-  hold(rig, a);
+  Hold hold(rig, a);
   rig.engine.enqueue(program.kernel("job_take"), Grid{items}, in(a), out(b));
   rig.engine.enqueue(program.kernel("job_add"), Grid{items}, in(a.subspan(0, 4)), inout(b));
   const tandem::Event back =
       rig.engine.enqueue(program.kernel("job_take"), Grid{items}, in(b), out(a));
-  release();
+  hold.release();
 
   Values expected = start;
   for (std::size_t i = 0; i < items; ++i) expected[i] += start[i % 4];
@@ -225,11 +254,11 @@ TEST_F(Chains, NeverOverwriteWhatTheyReadAsAConstantTable) {
 TEST_F(Chains, SurviveADeviceThatFailsInTheMiddleOfAPiece) {
   Rig rig = rig_of({discrete("sound"), discrete("failing")});
   Array<std::uint32_t> a(rig.engine, start);
-  hold(rig, a);
+  Hold hold(rig, a);
   tandem::Event last;
   for (int i = 0; i < 3; ++i) last = enqueue(rig, "job_bump", inout(a));
   emulated::arm({.call = "clEnqueueNDRangeKernel", .nth = 5, .effect = Effect::fail_halfway});
-  release();
+  hold.release();
 
   EXPECT_TRUE(same(a.read(), bumped(bumped(bumped(start)))));
   EXPECT_EQ(emulated::counters().faults_fired, 1U);
@@ -239,11 +268,11 @@ TEST_F(Chains, SurviveADeviceThatFailsInTheMiddleOfAPiece) {
 TEST_F(Chains, FailAsOneWhenNoDeviceIsLeft) {
   Rig rig = rig_of({discrete("gpu")});
   Array<std::uint32_t> a(rig.engine, start);
-  hold(rig, a);
+  Hold hold(rig, a);
   const tandem::Event first = enqueue(rig, "job_bump", inout(a));
   const tandem::Event second = enqueue(rig, "job_bump", inout(a));
   emulated::arm({.call = "clEnqueueNDRangeKernel", .nth = 4, .effect = Effect::lose_device});
-  release();
+  hold.release();
 
   EXPECT_THROW(first.wait(), tandem::DeviceError);
   EXPECT_THROW(second.wait(), tandem::DeviceError);

@@ -156,6 +156,13 @@ Report run_arrays(Rig& rig, Options options, std::size_t items) {
   return report;
 }
 
+// Its report begins with a piece, since nothing had to be chosen.
+bool followed_a_plan(const tandem::Report& report) {
+  return std::ranges::any_of(report.devices, [](const tandem::DeviceReport& device) {
+    return !device.decisions.empty() && device.decisions.front().seconds == 0;
+  });
+}
+
 void expect_no_leaks() {
   emulated::disarm();
   emulated::release_hangs();

@@ -61,6 +61,9 @@ struct Rig {
 [[nodiscard]] const tandem::DeviceReport& part_of(const tandem::Report& report,
                                                   std::string_view name);
 
+/// Whether the launch repeated an earlier one's plan, and so was not measured.
+[[nodiscard]] bool followed_a_plan(const tandem::Report& report);
+
 // Each job launches on fresh data, fails the test unless the result is exact, and lets errors pass.
 using Options = const tandem::RunOptions&;
 tandem::Report run_out(Rig& rig, Options options, std::size_t items = default_items);

@@ -10,13 +10,6 @@ namespace {
 
 using tandem::Direction;
 
-/// The report of a launch that followed a plan begins with a piece, since nothing had to be chosen.
-bool followed_a_plan(const tandem::Report& report) {
-  return std::ranges::any_of(report.devices, [](const tandem::DeviceReport& device) {
-    return !device.decisions.empty() && device.decisions.front().seconds == 0;
-  });
-}
-
 std::span<bool> halves_of(std::array<std::array<bool, 2>, 5>& flags, Part part) {
   return std::span(flags[part.store]).subspan(part.share == Part::high, part.share ? 1 : 2);
 }
