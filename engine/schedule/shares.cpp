@@ -56,16 +56,19 @@ double hoped_gain(const Forecast& forecast, Team holding, Team rival) {
   constexpr double most = 0.5;
   constexpr double error_of_a_guess = 4;
   if (rival.within(holding)) return most;
-  // Starting one more device and collecting its part would take up all that it saved.
-  if (holding.within(rival) && forecast.expected(holding) < 2 * piece_overhead_seconds) return 0;
-  // A timing carried over from small launches says little of a device that is built to be faster.
   const auto best_guess = [&](Team team) {
     double best = 0;
     for (const std::size_t device : team)
       best = std::max(best, forecast.profile().hardware(device).speed_guess);
     return best;
   };
-  if (best_guess(rival) > best_guess(holding)) return most;
+  const bool is_better = best_guess(rival) > best_guess(holding);
+  // A short launch is nearly all overhead, which neither one more device nor a weaker one reduces.
+  if (forecast.expected(holding) < 2 * piece_overhead_seconds &&
+      (!is_better || holding.within(rival)))
+    return 0;
+  // A timing carried over from small launches says little of a device that is built to be faster.
+  if (is_better) return most;
   double speed = 0;
   double hoped_speed = 0;
   for (const std::size_t device : holding | rival) {

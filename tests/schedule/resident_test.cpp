@@ -72,6 +72,17 @@ TEST(Resident, ADeviceThatDoesNotHelpGivesItsShareBack) {
   EXPECT_LT(stencil.seconds, 1.1);
 }
 
+TEST(Resident, AShortLaunchIsNotTriedOnAWeakerDevice) {
+  Stencil stencil(cards({1, 0.5}));
+  const Work work = lasting(10e-6);
+  stencil.session.shares = {{0, work.units}, {}};
+
+  stencil.step(work, 5000);
+
+  EXPECT_EQ(stencil.first_share(work), 1);
+  EXPECT_THAT(stencil.moves, testing::IsEmpty());
+}
+
 TEST(Resident, TheBoundaryFollowsADeviceThatSlowsDown) {
   Stencil stencil(cards({1, 1}));
   const Work work = lasting(0.01);
