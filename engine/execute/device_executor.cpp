@@ -90,7 +90,7 @@ void Submission::reset() {
   downloads.clear();
   staged.clear();
   fetched.clear();
-  marked = started = without_event = false;
+  marked = started = without_event = outdates_plan = false;
   bytes_in = bytes_out = 0;
 }
 
@@ -334,6 +334,9 @@ void DeviceExecutor::record_use(Submission& submission, std::size_t index) {
   const memory::ArrayPart array = operand.array(submission.arguments);
   bool& returns = locations_[index].returns;
   returns = operand.kind == Kind::staged && operand.written() && !step.overlaps_transfers;
+  if (operand.assumes_streaming &&
+      !array.whole().note_launch(operand.role != Binding::Role::output, operand.written()))
+    submission.outdates_plan = true;
   if (operand.kind == Kind::in_place && operand.written() && array)
     array.written_on_host(operand.bytes);
   if (operand.kind != Kind::resident) return;

@@ -39,6 +39,7 @@ struct Submission {
   bool marked = false;
   bool started = false;        ///< The kernel or the copy itself is in the queue.
   bool without_event = false;  ///< So if it fails, only some later command shows that.
+  bool outdates_plan = false;  ///< An Array is no longer used as the plan assumed.
   std::vector<std::shared_ptr<const void>> buffers;
   std::vector<Change> changes;
   std::vector<Download> downloads;

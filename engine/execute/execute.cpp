@@ -12,9 +12,9 @@ void choose_residents(Launch& launch) {
   std::uint64_t sliced_bytes = 0;
   for (Binding& binding : launch.bindings) {
     if (!binding.array) continue;
-    const bool streams =
+    binding.streams =
         binding.array.whole().note_launch(binding.role != Binding::Role::output, binding.written());
-    binding.stays = !streams && binding.can_stay;
+    binding.stays = !binding.streams && binding.can_stay;
     if (binding.stays && binding.sliced) sliced_bytes += binding.bytes;
   }
   // What outgrows all the devices together has to pass through them each time.

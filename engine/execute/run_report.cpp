@@ -97,9 +97,13 @@ std::shared_ptr<const Assignment> assignment_of(const RunState& run, const Repor
                     .units = launch.units.size(),
                     .scalars = hash_scalars(launch.arguments),
                     .stays = std::vector<bool>(launch.arguments.size()),
+                    .streams = std::vector<bool>(launch.arguments.size()),
                     .report = std::make_shared<const Report>(report)};
   for (const Binding& binding : launch.bindings) {
-    for (const Binding::Use& use : binding.uses) result.stays[use.index] = binding.stays;
+    for (const Binding::Use& use : binding.uses) {
+      result.stays[use.index] = binding.stays;
+      result.streams[use.index] = binding.streams;
+    }
   }
   for (std::size_t d = 0; d < run.participants.size(); ++d) {
     if (report.devices[d].items == 0) continue;

@@ -27,6 +27,7 @@ struct Assignment {
   std::uint64_t units = 0;
   std::uint64_t scalars = 0;  ///< A hash of those that it was measured with.
   std::vector<bool> stays;    ///< By argument: the launch kept that Array on the devices.
+  std::vector<bool> streams;  ///< By argument: see `Binding::streams`.
   std::shared_ptr<const Report> report;  ///< Of the launch that was measured.
 };
 

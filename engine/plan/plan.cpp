@@ -184,6 +184,9 @@ std::shared_ptr<const Plan> plan_pieces(const Launch& launch,
       plan->steps.push_back(std::move(*step));
     }
   }
+  for (Operand& operand : plan->steps.front().operands)
+    operand.assumes_streaming =
+        operand.kind == Kind::in_place && plan->assignment->streams[operand.argument];
   return plan;
 }
 

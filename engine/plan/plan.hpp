@@ -30,6 +30,8 @@ struct Operand {
   bool filled = false;  ///< Every byte is written, so the old values are not needed.
   /// In place, and its buffer covers the whole stretch, which no other device uses meanwhile.
   bool is_whole = false;
+  /// In place because its Array kept returning to the host, which one step of a plan checks anew.
+  bool assumes_streaming = false;
   std::optional<memory::ImageLayout> image;
 
   [[nodiscard]] bool written() const { return role >= Binding::Role::output; }

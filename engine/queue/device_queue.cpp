@@ -209,7 +209,8 @@ void DeviceQueue::confirm(Lock& lock, bool may_wait) {
   for (std::size_t i = 0; i < succeeded; ++i) {
     Task& task = pop_in_flight();
     task.end = now;
-    if (overran && task.request().history) task.request().history->expire();
+    if ((overran || task.submission.outdates_plan) && task.request().history)
+      task.request().history->expire();
     listener_.completed(task);
   }
   if (succeeded > 0 && !failure) device_.worked();

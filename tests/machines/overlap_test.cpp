@@ -94,9 +94,32 @@ TEST_F(NarrowKernels, KeepTheOrderThatTheirArraysNeed) {
   }
 }
 
-using DeepQueue = Emulated;
+using Plans = Emulated;
 
-TEST_F(DeepQueue, GoesOnRepeatingASplitWhileOneLaunchWaitsToBeMeasured) {
+TEST_F(Plans, AreMeasuredAgainWhenTheirArraysStopReturningToTheHost) {
+  emulated::use_machine(machine_of({in_place("igpu")}));
+  Rig rig;
+  Array<std::uint32_t> from(rig.engine, default_items);
+  Array<std::uint32_t> to(rig.engine, default_items);
+  const auto repeats = [&](bool through_host) {
+    if (through_host) from.write()[0] = 5;
+    const tandem::Report report =
+        rig.engine.run(rig.program.kernel("job_copy"), Grid{default_items}, in(from), out(to));
+    if (through_host) {
+      EXPECT_EQ(to.read()[0], 5U);
+    }
+    return followed_a_plan(report);
+  };
+  // Twenty repeats in a row are the first of at least 64.
+  int in_a_row = 0;
+  ASSERT_TRUE(eventually([&] { return (in_a_row = repeats(true) ? in_a_row + 1 : 0) == 20; }));
+
+  const std::array repeated{repeats(false), repeats(false), repeats(false)};
+
+  EXPECT_THAT(repeated, testing::Contains(false));
+}
+
+TEST_F(Plans, GoOnRepeatingASplitWhileOneLaunchWaitsToBeMeasured) {
   emulated::use_machine(machine_of({discrete("a"), discrete("b")}));
   Rig rig;
   const tandem::RunOptions evenly = rig.wake().evenly();
