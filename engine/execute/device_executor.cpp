@@ -256,11 +256,11 @@ void DeviceExecutor::place_resident(Submission& submission, std::size_t index) {
 void DeviceExecutor::fetch(Submission& submission, const memory::ArrayPart& array,
                            const memory::ByteSet& bytes) const {
   if (array.is_on_host(bytes)) return;
-  memory::Traffic traffic(devices_);
+  memory::Traffic traffic(machine_.descriptions);
   array.fetch(bytes, &traffic);
-  submission.fetched.resize(devices_.size());
-  for (std::size_t d = 0; d < devices_.size(); ++d)
-    submission.fetched[d] += traffic.of(devices_[d])->out;
+  submission.fetched.resize(machine_.descriptions.size());
+  for (std::size_t d = 0; d < machine_.descriptions.size(); ++d)
+    submission.fetched[d] += traffic.of(machine_.descriptions[d])->out;
 }
 
 void DeviceExecutor::upload_to(Submission& submission, const Operand& operand,
@@ -403,7 +403,7 @@ cl::Event DeviceExecutor::mark(memory::DeviceContext& context) {
 
 void DeviceExecutor::set_deadline(memory::Gate& gate, double expected_seconds) const {
   // The last device is never abandoned, since a long kernel looks just like a hang.
-  if (devices_.size() > 1)
+  if (machine_.devices.size() > 1)
     gate.set_deadline(memory::now() + hang_seconds + hang_factor * expected_seconds);
 }
 
@@ -427,6 +427,8 @@ void DeviceExecutor::await(std::span<Submission* const> submissions, bool may_ab
   });
   memory::Gate gate;
   if (may_abandon) set_deadline(gate, seconds);
+  gate.give_up_only_if(
+      [&] { return machine_.has_working_device_besides(machine_.devices[last.step->device]); });
   if (loses_data || is_cpu(context)) gate.postpone_deadline(extra_hang_seconds);
   if (last.step->is_split || is_cpu(context)) gate.spare_cores();
   gate.await(last.commands.back());

@@ -71,8 +71,7 @@ class DeviceExecutor {
     needs_idle,   ///< Nothing was done. Ask again when the earlier steps are confirmed.
   };
 
-  /// `devices` are all of the engine's.
-  explicit DeviceExecutor(std::span<const Device> devices) : devices_(devices) {}
+  explicit DeviceExecutor(Machine& machine) : machine_(machine) {}
 
   /// Also throws OutOfMemory, or DeviceError if an input was lost.
   [[nodiscard]] Outcome submit(Submission& submission, Conditions conditions);
@@ -125,7 +124,7 @@ class DeviceExecutor {
   void pace(Submission& submission, bool watched);
   void set_deadline(memory::Gate& gate, double expected_seconds) const;
 
-  const std::span<const Device> devices_;
+  Machine& machine_;
   HostBuffers host_buffers_;
   std::vector<Location> locations_;
   std::atomic<unsigned> downloads_in_flight_ = 0;

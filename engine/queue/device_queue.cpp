@@ -190,7 +190,7 @@ void DeviceQueue::confirm(Lock& lock, bool may_wait) {
       batch_.back()->commands.push_back(executor_.mark(*batch_.back()->step->context));
       batch_.back()->marked = true;
     }
-    if (waits) await_batch(may_abandon);
+    if (waits) executor_.await(batch_, may_abandon);
   } catch (...) {
     failure = std::current_exception();
   }
@@ -221,16 +221,6 @@ void DeviceQueue::confirm(Lock& lock, bool may_wait) {
   }
   confirming_ = false;
   release_device_if_idle();
-}
-
-/// A long kernel looks just like a hang, so a device is waited for if its work can go nowhere else.
-void DeviceQueue::await_batch(bool may_abandon) {
-  try {
-    executor_.await(batch_, may_abandon);
-  } catch (const memory::TimedOut&) {
-    if (listener_.has_working_device_besides(device_)) throw;
-    executor_.await(batch_, /*may_abandon=*/false);
-  }
 }
 
 Task& DeviceQueue::pop_in_flight() {

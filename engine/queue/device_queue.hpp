@@ -23,8 +23,6 @@ class TaskListener {
   /// It has not run, or not to the end, and has to be started again. If it has an `error`, it
   /// cannot.
   virtual void returned(Task& task, std::exception_ptr error) = 0;
-  /// Called without the lock, since it may have to reopen a device.
-  [[nodiscard]] virtual bool has_working_device_besides(const DeviceState& device) const = 0;
 
  protected:
   ~TaskListener() = default;
@@ -37,8 +35,8 @@ class TaskListener {
 /// a balanced run always has the device to itself.
 class DeviceQueue {
  public:
-  DeviceQueue(DeviceState& device, std::span<const Device> all, TaskListener& listener)
-      : device_(device), executor_(all), listener_(listener) {}
+  DeviceQueue(DeviceState& device, Machine& machine, TaskListener& listener)
+      : device_(device), executor_(machine), listener_(listener) {}
 
   void push(Task& task);
   /// The task to wait for first, if too many transfers like this step's hold buffers of their own.
@@ -78,7 +76,6 @@ class DeviceQueue {
   [[nodiscard]] bool acquire_device(Lock& lock, bool may_block);
   void submit(Task& task, Lock& lock, bool may_block);
   void wait_until_idle(Task& task);
-  void await_batch(bool may_abandon);
   [[nodiscard]] Task& pop_in_flight();
   void resolve_broken(Lock& lock);
   void recover(Lock& lock, const std::exception_ptr& failure);

@@ -74,8 +74,7 @@ bool may_repeat(const Plan& plan, const Command& command) {
 TaskRunner::TaskRunner(std::shared_ptr<Machine> machine)
     : machine_(std::move(machine)), callbacks_(std::make_shared<Callbacks>(machine_->threads)) {
   TaskListener& listener = *this;
-  for (DeviceState& device : machine_->devices)
-    devices_.emplace_back(device, machine_->descriptions, listener);
+  for (DeviceState& device : machine_->devices) devices_.emplace_back(device, *machine_, listener);
 }
 
 Task& TaskRunner::add(const std::shared_ptr<Command>& command, const Step* step,
@@ -272,10 +271,6 @@ void TaskRunner::returned(Task& task, std::exception_ptr error) {
   if (error) task.command->abandoned = std::move(error);
   to_advance_.push_back(&task);
   if (task.on_host) wake_blocked(task);
-}
-
-bool TaskRunner::has_working_device_besides(const DeviceState& device) const {
-  return machine_->has_working_device_besides(device);
 }
 
 void TaskRunner::finish(Task& task, std::exception_ptr error,

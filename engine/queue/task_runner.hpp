@@ -83,7 +83,6 @@ class TaskRunner final : private TaskListener, public std::enable_shared_from_th
   void submitted(Task& task) override;
   void completed(Task& task) override;
   void returned(Task& task, std::exception_ptr error) override;
-  [[nodiscard]] bool has_working_device_besides(const DeviceState& device) const override;
   void push_host(Task& task, HostWork work);
   [[nodiscard]] DeviceQueue& device_of(const Task& task) { return devices_[task.step->device]; }
 
