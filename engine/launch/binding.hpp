@@ -62,7 +62,7 @@ struct Binding {
   bool can_stay = false;
   /// An Array that should stay on the devices. Set just before the launch runs.
   bool stays = false;
-  /// An Array that does not, because the host is expected to rewrite or to read it next.
+  /// An Array that should not stay, because the host is expected to rewrite or to read it next.
   bool streams = false;
 
   [[nodiscard]] const Memory& memory() const { return *uses.front().memory; }

@@ -19,7 +19,8 @@ bool have_the_same_pieces(const Launch& a, const Launch& b) {
   return &a.kernel->program() == &b.kernel->program() && cuts(a.shape) == cuts(b.shape);
 }
 
-/// One that is always copied may overlap another, and would miss what the chain writes there.
+/// Whether a chain can use the array. One that is always copied may overlap another, and would miss
+/// what the chain writes there.
 bool is_plain_binding(const Binding& binding) {
   return !binding.always_copied && !binding.is_image() && !binding.combined();
 }

@@ -30,7 +30,8 @@ struct Operand {
   bool filled = false;  ///< Every byte is written, so the old values are not needed.
   /// In place, and its buffer covers the whole stretch, which no other device uses meanwhile.
   bool is_whole = false;
-  /// In place because its Array kept returning to the host, which one step of a plan checks anew.
+  /// It is in place because the host rewrote or read its Array between launches. Only a plan's
+  /// first step has this set, and checks at each launch that the host still does.
   bool assumes_streaming = false;
   std::optional<memory::ImageLayout> image;
 

@@ -16,7 +16,7 @@ constexpr std::uint64_t interval_growth = 4;
 constexpr std::uint64_t max_interval = 4096;
 /// The balancer notices a device that has slowed down within this much work.
 constexpr double max_interval_seconds = 0.5;
-/// More than this is no trial: the balancer has given the split up.
+/// After so many measured launches with no stable choice, the old split is no longer repeated.
 constexpr unsigned max_unstable_in_a_row = 8;
 
 bool same_devices(const Assignment& a, const Assignment& b) {
@@ -24,7 +24,7 @@ bool same_devices(const Assignment& a, const Assignment& b) {
                             &Assignment::Share::build);
 }
 
-/// Whether the balancer is still correcting a boundary between the same devices.
+/// Whether a boundary between the same devices has moved by over 1% of the grid.
 bool has_shifted(const Assignment& a, const Assignment& b) {
   const auto is_near = [&](const Assignment::Share& x, const Assignment::Share& y) {
     const auto [least, most] = std::minmax(x.units.begin, y.units.begin);

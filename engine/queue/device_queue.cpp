@@ -174,7 +174,11 @@ void DeviceQueue::confirm(Lock& lock, bool may_wait) {
     // A mark has to follow its batch directly, since a command in between could hide a failure.
     submitted_.wait(
         lock, [&] { return (end = first_wanted_mark()) != in_flight_.end() || !submitting_; });
-    end != in_flight_.end() ? (void)++end : marking.lock();
+    if (end != in_flight_.end()) {
+      ++end;
+    } else {
+      marking.lock();  // No mark follows the wanted task, so this thread adds one below.
+    }
   }
   batch_.clear();
   for (auto task = in_flight_.begin(); task != end; ++task) batch_.push_back(&(*task)->submission);

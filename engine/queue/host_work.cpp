@@ -33,8 +33,8 @@ Report report_of_a_part(Report report, const Launch& chain, const Task& task) {
   return report;
 }
 
-Measurement run_balanced(const Task& task, const std::shared_ptr<Launch>& chain,
-                         double repeated_seconds) {
+Measurement run_under_balancer(const Task& task, const std::shared_ptr<Launch>& chain,
+                               double repeated_seconds) {
   const Command::Request& request = task.request();
   const double start = memory::now();
   const bool is_part = task.step && request.plan->steps.size() > 1;

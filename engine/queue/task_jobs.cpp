@@ -188,7 +188,7 @@ void TaskRunner::perform_on_host(Task& task, HostWork work, Lock& lock) {
   Measurement result;
   std::exception_ptr error;
   try {
-    result = is_launch ? run_balanced(task, chained, repeated_seconds)
+    result = is_launch ? run_under_balancer(task, chained, repeated_seconds)
                        : Measurement{copy_on_host(*machine_, task)};
   } catch (...) {
     error = std::current_exception();

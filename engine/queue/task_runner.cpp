@@ -35,7 +35,7 @@ bool must_finish_first(const Task& earlier, const Task& later) {
   return false;
 }
 
-/// Whether it is a host range that none of the tasks before this one has yet to write.
+/// Whether the operand is a host range, and every earlier task that writes it has finished.
 bool has_final_values(const Task& task, const Operand& operand) {
   const std::span arguments = task.request().arguments();
   const memory::Bytes range = memory::addresses_of(operand.host(arguments), operand.bytes.hull());
