@@ -5,6 +5,8 @@
 #include <atomic>
 #include <memory>
 
+#include "platform/sub_devices.hpp"
+
 namespace tandem::platform {
 namespace {
 
@@ -61,7 +63,10 @@ bool works_in_place(const cl::Context& context, const cl::CommandQueue& queue,
 Context open(const Device& device) {
   // No CL_CONTEXT_PLATFORM: Debian's loader refuses a platform that it did not load itself.
   Context context{.handle = device.context() ? device.context : cl::Context(device.handle)};
-  if (is_pocl(device.claims)) context.build_options = distinct_option();
+  if (is_pocl(device.claims)) {
+    context.build_options = distinct_option();
+    keep_until_exit(device.handle);
+  }
   // Otherwise Intel's cards allocate video memory, and a second copy on the host for maps.
   if (std::ranges::count(device.extensions, "cl_intel_mem_force_host_memory") != 0)
     context.pinned_flags |= CL_MEM_FORCE_HOST_MEMORY_INTEL;

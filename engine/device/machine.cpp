@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "platform/host.hpp"
+#include "platform/sub_devices.hpp"
 #include "schedule/team.hpp"
 #include "tandem/error.hpp"
 
@@ -26,28 +27,13 @@ unsigned copy_threads(const EngineOptions& options) {
   return threads <= 4 ? threads : std::min(threads - threads / 4, 12U);
 }
 
-/// Narrows a CPU device to `threads` cores. False if its driver cannot.
-bool narrow(platform::Device& device, unsigned threads) {
-  const cl_device_partition_property counts[] = {CL_DEVICE_PARTITION_BY_COUNTS, threads,
-                                                 CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0};
-  std::vector<cl::Device> parts;
-  try {
-    if (device.opencl_version >= 120) device.handle.createSubDevices(counts, &parts);
-  } catch (const cl::Error&) {
-    return false;
-  }
-  if (parts.empty()) return false;
-  device.handle = parts.front();
-  device.info.compute_units = threads;
-  return true;
-}
-
 /// Leaves the CPU devices at most `threads` cores between them, dropping those that get none.
 void cap_cpu_devices(std::vector<platform::Device>& devices, unsigned threads) {
   std::vector<platform::Device> kept;
   for (platform::Device& device : devices) {
     if (device.info.kind == DeviceKind::cpu) {
-      if (device.info.compute_units > threads && (threads == 0 || !narrow(device, threads)))
+      if (device.info.compute_units > threads &&
+          (threads == 0 || !platform::narrow(device, threads)))
         continue;
       threads -= device.info.compute_units;
     }

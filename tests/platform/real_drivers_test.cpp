@@ -5,6 +5,7 @@
 #include "platform/increment.hpp"
 #include "platform/scratch.hpp"
 #include "platform/selector.hpp"
+#include "platform/sub_devices.hpp"
 #include "platform/sysfs.hpp"
 #include "tandem/error.hpp"
 
@@ -69,6 +70,28 @@ TEST(Adopt, KeepsTheOrderAndTellsAllDevicesApart) {
         incremented(device, context, build(device, context, increment_source, "-DSTEP=2", &cache)),
         42);
   }
+}
+
+TEST(SubDevices, OutliveTheirLastContextSincePoclsThreadsStillReadThem) {
+  const std::array<cl_device_partition_property, 3> singly{CL_DEVICE_PARTITION_EQUALLY, 1, 0};
+  std::vector<cl::Device> parts;
+  select(discover(), threaded_pocl).at(0).handle.createSubDevices(singly.data(), &parts);
+
+  for (int round = 0; round < 2; ++round) (void)open(adopt(std::array{parts.at(0)()}).at(0));
+
+  EXPECT_GT(parts.at(0).getInfo<CL_DEVICE_REFERENCE_COUNT>(),
+            parts.at(1).getInfo<CL_DEVICE_REFERENCE_COUNT>());
+}
+
+TEST(SubDevices, OfOneWidthAreMadeOnce) {
+  Device first = select(discover(), threaded_pocl).at(0);
+  Device second = first;
+
+  ASSERT_TRUE(narrow(first, 1));
+  ASSERT_TRUE(narrow(second, 1));
+
+  EXPECT_EQ(first.handle.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>(), 1U);
+  EXPECT_EQ(first.handle(), second.handle());
 }
 
 TEST(Adopt, RefusesNoDeviceAndANullOne) {
