@@ -14,7 +14,7 @@ namespace {
 [[noreturn]] void refuse_reach(std::string_view text) {
   refuse(
       "'{}' is not a reach. Write item[:K], row:PITCH or group[:K], then if needed +HALO and "
-      "/COUNTxSTRIDE; or append:COUNTER[:K], sum, min, max, or, and, none.",
+      "/COUNTxSTRIDE; or append:COUNTER[:K], sum, min, max, or, and, xor, none.",
       text);
 }
 
@@ -42,11 +42,9 @@ Reach parse_reach(std::string_view text, std::span<const Parameter> parameters) 
 
   std::string rest = platform::lower_case(text);
   if (rest == "none") return {};
-  const std::map<std::string, Reduction> reductions{{"sum", Reduction::sum},
-                                                    {"min", Reduction::min},
-                                                    {"max", Reduction::max},
-                                                    {"or", Reduction::bit_or},
-                                                    {"and", Reduction::bit_and}};
+  const std::map<std::string, Reduction> reductions{
+      {"sum", Reduction::sum},   {"min", Reduction::min},     {"max", Reduction::max},
+      {"or", Reduction::bit_or}, {"and", Reduction::bit_and}, {"xor", Reduction::bit_xor}};
   if (reductions.contains(rest)) return {.kind = Kind::reduced, .reduction = reductions.at(rest)};
 
   const auto halo = take_suffix(rest, '+');

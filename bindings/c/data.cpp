@@ -9,11 +9,11 @@
 namespace tandem::c {
 
 static_assert(TANDEM_F64 == static_cast<int>(Scalar::f64));
-static_assert(TANDEM_AND == static_cast<int>(Reduction::bit_and));
+static_assert(TANDEM_XOR == static_cast<int>(Reduction::bit_xor));
 static_assert(TANDEM_OVERWRITE == static_cast<int>(UntypedArray::Access::overwrite));
 
 Reduction to_reduction(const tandem_reduction& reduction) {
-  return enumerator<Reduction>(reduction, TANDEM_AND, "tandem_reduction");
+  return enumerator<Reduction>(reduction, TANDEM_XOR, "tandem_reduction");
 }
 
 HostType to_host_type(const tandem_type& type, std::size_t element_size) {

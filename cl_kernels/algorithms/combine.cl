@@ -10,6 +10,7 @@ INLINED Item combine_items(const Pipeline* pipeline, Item x, Item y);
 #define COMBINE_MAX(x, y) max(x, y)
 #define COMBINE_OR(x, y) (x | y)
 #define COMBINE_AND(x, y) (x & y)
+#define COMBINE_XOR(x, y) (x ^ y)
 #else
 // A NaN loses both ways: its rank is the greatest, and wraps to the least.
 #define COMBINE_MIN(x, y) (rank_of_bits(AS_ITEM_BITS(y)) < rank_of_bits(AS_ITEM_BITS(x)) ? y : x)

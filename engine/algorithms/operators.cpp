@@ -26,6 +26,7 @@ void with_combiner(Reduction reduction, Use use) {
     use([](T x, T y) { return x + y; });
   } else {
     use([reduction](std::uint64_t x, std::uint64_t y) {
+      if (reduction == Reduction::bit_xor) return static_cast<T>(x ^ y);
       const bool is_or = reduction == Reduction::bit_or;
       return static_cast<T>(reduction == Reduction::sum ? x + y : is_or ? x | y : x & y);
     });
@@ -43,7 +44,7 @@ Operator operator_for(const Operator& op, HostType element) {
                 "the operator's identity");
   } else if (is_floating(type) && op.reduction >= Reduction::bit_or) {
     throw ArgumentError(fmt::format(
-        "bit_or and bit_and combine integers, not {} elements. Map them to an integer type first.",
+        "bit operations combine integers, not {} elements. Map them to an integer type first.",
         to_string(type)));
   } else {
     const HostType working = host_type_of(working_type(type));

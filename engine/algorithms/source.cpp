@@ -73,8 +73,8 @@ Lambda parse_lambda(std::string_view text, std::size_t inputs) {
 }
 
 std::string_view built_in_macro(Reduction reduction) {
-  constexpr std::string_view macros[] = {"COMBINE_SUM", "COMBINE_MIN", "COMBINE_MAX", "COMBINE_OR",
-                                         "COMBINE_AND"};
+  constexpr std::string_view macros[] = {"COMBINE_SUM", "COMBINE_MIN", "COMBINE_MAX",
+                                         "COMBINE_OR",  "COMBINE_AND", "COMBINE_XOR"};
   return macros[static_cast<int>(reduction)];
 }
 

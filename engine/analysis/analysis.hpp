@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/atomics.hpp"
 #include "analysis/entry.hpp"
 #include "analysis/indexing.hpp"
 #include "tandem/parameter.hpp"
@@ -44,7 +45,8 @@ struct Usage {
 struct KernelFacts {
   std::string name;
   std::vector<Parameter> parameters;
-  std::vector<Usage> usage;  ///< One per parameter.
+  std::vector<Usage> usage;        ///< One per parameter.
+  std::vector<AtomicUse> atomics;  ///< One per parameter, or none if nothing synchronises.
   std::optional<std::array<std::size_t, 3>> required_group;
   /// Its result or validity can depend on the work-group size: local or group ids, barriers,
   /// `__local` memory, work-group functions, `reqd_work_group_size`.

@@ -165,7 +165,7 @@ Usage usage_of(Effects done, const Type& type) {
                     ((done & update(Reduction::sum)) != 0 || (done & synchronise) == 0),
       .uses_results =
           (done & (result_used | exchange)) == result_used && done >= update(Reduction::sum)};
-  for (unsigned r = 0; r <= static_cast<unsigned>(Reduction::bit_and); ++r)
+  for (unsigned r = 0; r <= static_cast<unsigned>(Reduction::bit_xor); ++r)
     usage.reductions |= could_reduce(done, static_cast<Reduction>(r)) ? 1U << r : 0;
 
   std::size_t sizes = 8 | size_of(type.scalar) | type.size | (done / narrow(1) & 7);

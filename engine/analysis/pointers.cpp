@@ -25,6 +25,7 @@ Effects atomic_effects(std::string_view name) {
       {"_max", update(Reduction::max)},
       {"_or", update(Reduction::bit_or)},
       {"_and", update(Reduction::bit_and)},
+      {"_xor", update(Reduction::bit_xor)},
       {"cmpxchg", exchange},
       {"_compare_exchange", exchange},
       {"_load", plain_read},

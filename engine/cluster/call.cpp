@@ -72,7 +72,7 @@ std::string describe(const Value& value) {
 }
 
 std::string describe(Reduction reduction) {
-  constexpr const char* names[] = {"sum", "min", "max", "bit_or", "bit_and"};
+  constexpr const char* names[] = {"sum", "min", "max", "bit_or", "bit_and", "bit_xor"};
   return names[static_cast<int>(reduction)];
 }
 

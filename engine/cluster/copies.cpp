@@ -50,7 +50,8 @@ bool merge_copies(const RootPlan& plan, const Windows& originals,
     versions = {.original = originals[k].all(),
                 .unit = operand.store_unit,
                 .scalar = operand.scalar,
-                .reduction = reach.reduction};
+                .reduction = reach.reduction,
+                .max_count = reach.max_count};
     for (const auto& [rank, windows] : by_rank) versions.copies.push_back(windows[k].data);
     if (operand.role == Role::reduced) versions.kind = memory::Versions::Kind::reduced;
     if (operand.role != Role::appended) continue;

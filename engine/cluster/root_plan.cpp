@@ -43,8 +43,8 @@ RootPlan::RootPlan(const Call& call, bool after_conflict)
   history = &history_of(call);
   if (after_conflict || !history->conflicts.allows_split()) {
     whole_because =
-        "Two ranks wrote different values to one element, or a list's slot was left unwritten, so "
-        "the kernel runs on rank 0.";
+        "Two ranks wrote different values to one element, or a list overflowed or had a slot left "
+        "unwritten, so the kernel runs on rank 0.";
     history = &history_of(call);
   }
   list_operands(call);

@@ -14,9 +14,13 @@ bool combine_results(const Launch& launch, std::span<const LaunchBuffers* const>
         arrays.emplace_back(memory::Versions{.original = {binding.host, binding.bytes},
                                              .unit = binding.store_unit,
                                              .scalar = binding.scalar,
-                                             .reduction = binding.memory().reach.reduction});
+                                             .reduction = binding.memory().reach.reduction,
+                                             .max_count = binding.memory().reach.max_count});
     for (const LaunchBuffers* held : devices) {
       if (!held->result(binding)) continue;
+      // Without a marker, gaps in a list could not be found.
+      if (binding.role == Binding::Role::appended && !held->context().marker.prepare())
+        return false;
       versions.copies.push_back(held->result(binding));
       versions.markers.push_back(held->context().marker.word());
     }

@@ -72,8 +72,8 @@ Measurement execute_launch(const std::shared_ptr<Launch>& launch, double start, 
   whole->units = launch->units;
   whole->correction = launch->correction;
   whole->keep_whole(
-      "Work-items on two devices wrote different values to one element, or a list had gaps, so the "
-      "kernel runs whole on one device.");
+      "Work-items on two devices wrote different values to one element, or a list had gaps or "
+      "overflowed, so the kernel runs whole on one device.");
   for (std::size_t b = 0; b < whole->bindings.size(); ++b)
     whole->bindings[b].stays = launch->bindings[b].stays;
   return *run_balanced(whole, whole->kernel->profile_entry(form_of(*whole), /*with_host=*/false),

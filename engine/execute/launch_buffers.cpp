@@ -10,6 +10,15 @@ namespace tandem::runtime {
 using memory::Gate;
 using memory::TransferBatch;
 
+namespace {
+
+/// A device that runs alone continues the caller's list instead.
+bool is_private_list(const Placement& placement) {
+  return placement.binding().role == Binding::Role::appended && placement.result();
+}
+
+}  // namespace
+
 bool LaunchBuffers::load(Placer& placer, bool probe) {
   std::vector<Placement> placed;
   placed.reserve(launch_.bindings.size());
@@ -25,7 +34,7 @@ bool LaunchBuffers::load(Placer& placer, bool probe) {
   batch.upload(uploads);
   for (Placement& placement : placed) {
     placement.unpack_image(batch);
-    if (placement.binding().role == Binding::Role::appended && context_.marker.prepare()) {
+    if (is_private_list(placement) && context_.marker.prepare()) {
       const std::lock_guard lock(context_.launching);
       batch.track(
           context_.marker.plant(context_.kernels, placement.buffer(), placement.binding().whole()));
@@ -57,7 +66,7 @@ Gate::Pass LaunchBuffers::collect() {
   std::vector<memory::Transfer> to_caller;
   for (const Placement& placement : placements_) {
     placement.pack_image(batch);
-    if (placement.binding().role != Binding::Role::appended) {
+    if (!is_private_list(placement)) {
       placement.add_downloads(placement.result() ? privately : to_caller);
     }
   }
@@ -67,7 +76,7 @@ Gate::Pass LaunchBuffers::collect() {
   privately.clear();
   for (const Placement& placement : placements_) {
     const Binding& list = placement.binding();
-    if (list.role != Binding::Role::appended) continue;
+    if (!is_private_list(placement)) continue;
     placement.add_downloads(privately);
     const Binding& counter = launch_.counter_of(list);
     const std::uint64_t slots = memory::read_counter(result(counter), counter.scalar);

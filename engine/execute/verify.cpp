@@ -237,7 +237,7 @@ class Trial {
 void run_trials(const Launch& launch) {
   const auto declared = [](const Binding& binding) {
     const auto by_caller = [](const Binding::Use& use) { return !use.memory->reach.inferred; };
-    return (binding.sliced && std::ranges::any_of(binding.uses, by_caller)) || binding.combined();
+    return (binding.sliced || binding.combined()) && std::ranges::any_of(binding.uses, by_caller);
   };
   if (launch.units.empty() ||
       std::none_of(launch.bindings.begin(), launch.bindings.end(), declared))

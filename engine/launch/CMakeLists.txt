@@ -1,4 +1,4 @@
 tandem_module(tandem_launch
-  binding.cpp chain.cpp check.cpp check_types.cpp cut.cpp declarations.cpp footprint.cpp image.cpp infer.cpp
+  atomics.cpp binding.cpp chain.cpp check.cpp check_types.cpp cut.cpp declarations.cpp footprint.cpp image.cpp infer.cpp
   launch.cpp shape.cpp)
 target_link_libraries(tandem_launch PUBLIC tandem_platform)

@@ -16,8 +16,7 @@ namespace {
 
 void check_reduced(const Parameter& parameter, const Memory& memory) {
   const Scalar scalar = reduced_scalar(parameter, memory);
-  const bool bitwise =
-      memory.reach.reduction == Reduction::bit_or || memory.reach.reduction == Reduction::bit_and;
+  const bool bitwise = memory.reach.reduction >= Reduction::bit_or;
   if (scalar == Scalar::none || scalar == Scalar::f16 || (bitwise && is_floating(scalar))) {
     throw ArgumentError(fmt::format("this reduced() needs an array of {}. Pass one, or drop it.",
                                     bitwise ? "integers" : "integers, floats or doubles"));
@@ -171,6 +170,7 @@ std::size_t element_bytes(const Parameter& parameter, const Memory& memory) {
 }
 
 Scalar reduced_scalar(const Parameter& parameter, const Memory& memory) {
+  if (memory.reach.scalar != Scalar::none) return memory.reach.scalar;
   const Scalar host = memory.type.scalar;
   const Scalar kernel = parameter.type.scalar;
   // A compare-and-swap loop sees floats as integers. Otherwise the kernel's signedness counts.

@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "launch/atomics.hpp"
 #include "launch/check.hpp"
 #include "launch/cut.hpp"
 #include "launch/declarations.hpp"
@@ -21,12 +22,6 @@ std::size_t smallest_group_limit(const Machine& machine) {
     limit = std::min(limit, state.device().max_group_items);
   }
   return limit;
-}
-
-/// What a kernel leaves unwritten in a list is found by a marker of one word.
-bool has_parts_below_a_word(const Type& type) {
-  if (type.fields.empty()) return size_of(type.scalar) < 4;
-  return std::ranges::any_of(type.fields, [](const Field& one) { return size_of(one.scalar) < 4; });
 }
 
 void check_host_function(const Launch& launch) {
@@ -46,10 +41,11 @@ std::shared_ptr<Launch> prepare_checked(const std::shared_ptr<KernelState>& kern
                                         std::vector<Argument> arguments, std::size_t engines) {
   const Inferences found(*signature, shape, arguments);
   // The host's function may touch more than this kernel, and so may another engine's.
-  const bool infers = kernel->program().machine().options.infer_reaches && !options.host &&
-                      !signature->indexing_may_differ &&
-                      (engines == 0 || !signature->facts.varies_by_device);
+  const bool trusts_source = kernel->program().machine().options.infer_reaches && !options.host &&
+                             (engines == 0 || !signature->facts.varies_by_device);
+  const bool infers = trusts_source && !signature->indexing_may_differ;
   const auto make = [&](std::vector<Argument> with) {
+    if (trusts_source) infer_atomics(signature->facts, with);
     if (infers) found.give_reaches(with);
     return std::make_shared<Launch>(kernel, signature, nullptr, options, shape, std::move(with),
                                     engines);
@@ -165,33 +161,7 @@ void Launch::find_obstacle() {
     return keep_whole(
         fmt::format("The kernel {}, so it runs whole on one device.", facts.obstacle));
   }
-  for (const Binding& binding : bindings) {
-    for (const Binding::Use& use : binding.uses) {
-      const Reach::Kind kind = use.memory->reach.kind;
-      const bool declared = kind == Reach::Kind::reduced || kind == Reach::Kind::appended;
-      if (declared && !binding.combined()) {
-        return keep_whole(
-            fmt::format("'{}' overlaps another argument, so the kernel runs whole on one device.",
-                        parameters()[use.index].name));
-      }
-      if (kind == Reach::Kind::appended && has_parts_below_a_word(parameters()[use.index].type)) {
-        return keep_whole(fmt::format(
-            "The list '{}' is not made of 32- or 64-bit values, so the kernel runs whole on one "
-            "device.",
-            parameters()[use.index].name));
-      }
-      if (kind == Reach::Kind::appended && facts.prints) {
-        return keep_whole(
-            "A list with gaps would have the kernel print twice, so it runs whole on one device.");
-      }
-      if (facts.usage[use.index].synchronises && !declared) {
-        return keep_whole(fmt::format(
-            "The kernel uses atomics or volatile access on '{}', which is not declared reduced or "
-            "a counter, so it runs whole on one device.",
-            parameters()[use.index].name));
-      }
-    }
-  }
+  if (std::string why = atomics_obstacle(facts, bindings); !why.empty()) keep_whole(std::move(why));
 }
 
 /// Pieces are run again if their copies of a result conflict, or if a device fails before it has
@@ -202,8 +172,10 @@ void Launch::keep_updates_repeatable(bool among_engines) {
     return binding.written() && !binding.sliced &&
            !(among_engines && binding.role == Binding::Role::reduced);
   });
+  const bool may_store_more = tests_slots(signature->facts, bindings);
   for (Binding& binding : bindings) {
-    if (may_repeat && binding.role == Binding::Role::update) binding.sliced = false;
+    if (binding.role == Binding::Role::update ? may_repeat : binding.written() && may_store_more)
+      binding.sliced = false;
   }
 }
 

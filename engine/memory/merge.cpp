@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <limits>
 #include <type_traits>
@@ -66,11 +67,13 @@ T identity_of(Reduction reduction) {
 
 template <class T>
 T reduce_pair(T a, T b, Reduction reduction) {
-  if (reduction == Reduction::min) return std::min(a, b);
-  if (reduction == Reduction::max) return std::max(a, b);
   if constexpr (std::is_floating_point_v<T>) {
-    return a + b;
+    if (reduction == Reduction::sum) return a + b;
+    return reduction == Reduction::min ? std::fmin(a, b) : std::fmax(a, b);
   } else {
+    if (reduction == Reduction::min) return std::min(a, b);
+    if (reduction == Reduction::max) return std::max(a, b);
+    if (reduction == Reduction::bit_xor) return static_cast<T>(a ^ b);
     using Bits = std::make_unsigned_t<T>;
     if (reduction == Reduction::sum) return static_cast<T>(Bits(a) + Bits(b));
     return static_cast<T>(reduction == Reduction::bit_or ? a | b : a & b);
@@ -107,10 +110,16 @@ void merge_changes(CopyTeam& team, const Versions& versions) {
 /// Integer sums wrap, as OpenCL's atomics do.
 void merge_reduced(CopyTeam& team, const Versions& versions) {
   visit_type(versions.scalar, [&]<class T>(T) {
+    const T zero = identity_of<T>(Reduction::sum);
     team.for_blocks(versions.original.size(), sizeof(T), [&](std::size_t begin, std::size_t end) {
       for (const std::byte* copy : versions.copies) {
         for (std::size_t at = begin; at < end; at += sizeof(T)) {
           std::byte* const total = &versions.original[at];
+          // What no device touched may not be a float at all, and must keep its bits.
+          const void* const start =
+              versions.reduction == Reduction::sum ? static_cast<const void*>(&zero) : total;
+          if (std::is_floating_point_v<T> && std::memcmp(copy + at, start, sizeof(T)) == 0)
+            continue;
           const T value = reduce_pair(read_as<T>(total), read_as<T>(copy + at), versions.reduction);
           std::memcpy(total, &value, sizeof(T));
         }
@@ -134,6 +143,14 @@ bool has_gaps(const Versions& list, const Versions& counter) {
   return false;
 }
 
+bool overflows(const Versions& counter) {
+  if (counter.max_count == UINT64_MAX || counter.copies.empty()) return false;
+  std::uint64_t count = read_counter(counter.original.data(), counter.scalar);
+  for (const std::byte* copy : counter.copies)
+    count = plus(count, read_counter(copy, counter.scalar));
+  return count > counter.max_count;
+}
+
 /// Continues the caller's list with each copy, as far as there is room.
 void join(CopyTeam& team, const Versions& list, const Versions& counter) {
   std::uint64_t slots = read_counter(counter.original.data(), counter.scalar);
@@ -150,6 +167,7 @@ bool merge(CopyTeam& team, std::span<const Versions> arrays, bool any_wins) {
   using enum Versions::Kind;
   for (const Versions& array : arrays) {
     if (array.kind == changed && !any_wins && conflict(team, array)) return false;
+    if (array.kind == reduced && overflows(array)) return false;
     if (array.kind == appended && has_gaps(array, arrays[array.counter])) return false;
   }
   // Lists first, while their counters still hold the caller's values.

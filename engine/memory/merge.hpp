@@ -22,14 +22,16 @@ struct Versions {
   std::uint64_t unit = 1;
   Scalar scalar = Scalar::none;  ///< Reduced.
   Reduction reduction = Reduction::sum;
+  std::uint64_t max_count = UINT64_MAX;  ///< Reduced: see `Reach::max_count`.
   /// Appended: the position of its counter among the arrays, whose copies are in the same order,
   std::size_t counter = 0;
   std::vector<std::uint32_t> markers;  ///< and the word with which each copy was filled.
 };
 
 /// Puts each array's copies together in its original. False, with nothing changed, if two copies
-/// changed one unit to different bits, or a list has a slot that was taken and left unwritten. With
-/// `any_wins` the first of two such copies counts, as one of two racing work-items would.
+/// changed one unit to different bits, a list has a slot that was taken and left unwritten, or a
+/// counter would pass its `max_count`. With `any_wins` the first of two such copies counts, as one
+/// of two racing work-items would.
 [[nodiscard]] bool merge(CopyTeam& team, std::span<const Versions> arrays, bool any_wins);
 
 /// Keeps a kernel whose copies conflict time after time from always running twice. The launch after

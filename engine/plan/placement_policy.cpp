@@ -61,7 +61,7 @@ PlacementPolicy::PlacementPolicy(const Launch& launch, const platform::Device& d
 
 PlacementPolicy::Choice PlacementPolicy::for_launch(const Binding& binding, bool probe) const {
   const memory::ByteSet whole(binding.whole());
-  if (!binding.combined() && (!binding.written() || terms_.exclusive))
+  if (!binding.written() || terms_.exclusive)
     return choose(binding, whole, owned_with(binding, whole), probe);
 
   Choice choice{.binding = &binding, .bytes = whole, .is_private = true};

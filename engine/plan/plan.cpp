@@ -115,7 +115,7 @@ class StepPlanner {
                                         (!binding.array || binding.array.offset() != 0))))
       return false;
     // Every kernel of a chain can then use the same buffer.
-    if (binding.array && !binding.combined() && alone_) {
+    if (binding.array && alone_) {
       const PlacementPolicy::Choice whole = policy_.for_launch(binding, /*probe=*/false);
       operand.is_whole =
           whole.kind == Kind::in_place && whole.extent.origin == 0 &&

@@ -49,7 +49,8 @@ bool Signature::matches(const BuiltKernel& kernel) const {
 bool Signature::covers(const BuiltKernel& kernel) const {
   const analysis::KernelFacts& theirs = kernel.facts;
   if (!matches(kernel) || theirs.sees_groups > facts.sees_groups || theirs.prints > facts.prints ||
-      theirs.obstacle.empty() < facts.obstacle.empty()) {
+      theirs.obstacle.empty() < facts.obstacle.empty() ||
+      (!facts.atomics.empty() && facts.atomics != theirs.atomics)) {
     return false;
   }
   for (std::size_t i = 0; i < facts.parameters.size(); ++i) {
@@ -67,6 +68,7 @@ void Signature::widen(const BuiltKernel& kernel) {
   facts.sees_groups |= theirs.sees_groups;
   facts.prints |= theirs.prints;
   if (facts.obstacle.empty()) facts.obstacle = theirs.obstacle;
+  if (facts.atomics != theirs.atomics) facts.atomics.clear();
   if (facts.indexing != theirs.indexing) indexing_differs = indexing_may_differ = true;
   for (std::size_t i = 0; i < facts.parameters.size(); ++i) {
     facts.parameters[i].read_only &= theirs.parameters[i].read_only;

@@ -3,7 +3,7 @@ using static Tandem.Native;
 namespace Tandem;
 
 /// <summary>The built-in ways to combine values.</summary>
-public enum Reduction { Sum, Min, Max, Or, And }
+public enum Reduction { Sum, Min, Max, Or, And, Xor }
 
 /// <summary>Limits on an engine.</summary>
 /// <param name="DeviceMemoryBudget">Most bytes on each device; 0 means nine tenths.</param>

@@ -120,11 +120,11 @@ py::object to_number(const Value& value) {
 }
 
 Reduction to_reduction(std::string_view name) {
-  constexpr std::string_view names[] = {"sum", "min", "max", "or", "and"};
+  constexpr std::string_view names[] = {"sum", "min", "max", "or", "and", "xor"};
   const auto* found = std::ranges::find(names, name);
   if (found != std::end(names)) return static_cast<Reduction>(found - names);
   throw ArgumentError("There is no operation '" + std::string(name) +
-                      "'. Choose from 'sum', 'min', 'max', 'or' and 'and'.");
+                      "'. Choose from 'sum', 'min', 'max', 'or', 'and' and 'xor'.");
 }
 
 Call::Call(py::handle options) {

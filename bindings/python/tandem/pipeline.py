@@ -39,7 +39,7 @@ class Operator:
         self.identity = identity
 
 
-Combiner: TypeAlias = Literal["sum", "min", "max", "or", "and"] | Operator
+Combiner: TypeAlias = Literal["sum", "min", "max", "or", "and", "xor"] | Operator
 
 
 # The name of a step, and its arguments. They work on a stack of sequences: see algorithms.cpp.

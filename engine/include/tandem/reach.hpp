@@ -5,6 +5,8 @@
 #include <functional>
 #include <vector>
 
+#include "tandem/parameter.hpp"
+
 namespace tandem {
 
 /// A box of work-items: `get_global_id(d)` runs over `[begin[d], end[d])`.
@@ -22,7 +24,7 @@ struct Elements {
 /// Says which elements a piece touches. Called from several threads, one call at a time.
 using Touches = std::function<std::vector<Elements>(const Piece&)>;
 
-enum class Reduction { sum, min, max, bit_or, bit_and };
+enum class Reduction { sum, min, max, bit_or, bit_and, bit_xor };
 
 /// A promise about which elements of an array a piece of the grid touches.
 struct Reach {
@@ -38,6 +40,9 @@ struct Reach {
   const void* counter = nullptr;  ///< Appended: `Memory::identity()` of the counter, or else
   std::size_t counter_index = 0;  ///< its position among the arguments, from 0.
   bool inferred = false;  ///< Not the caller's promise: the engine proved it from the source.
+  Scalar scalar = Scalar::none;  ///< Inferred and reduced: the type that the updates work in.
+  /// An inferred counter: if it would end above this, its lists overflow and cannot be joined.
+  std::uint64_t max_count = UINT64_MAX;
 };
 
 }  // namespace tandem

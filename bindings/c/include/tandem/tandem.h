@@ -207,7 +207,8 @@ typedef enum tandem_reduction {
   TANDEM_MIN,
   TANDEM_MAX,
   TANDEM_OR,
-  TANDEM_AND
+  TANDEM_AND,
+  TANDEM_XOR
 } tandem_reduction;
 
 /* The elements [begin, end), counted in the kernel's own type. */

@@ -6,5 +6,6 @@ public enum Reduction implements Operator {
   MIN,
   MAX,
   OR,
-  AND
+  AND,
+  XOR
 }
