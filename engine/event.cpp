@@ -32,6 +32,10 @@ Report Event::report() const {
   return command_ ? command_->report() : Report{.reason = "There was no command."};
 }
 
+bool detail::has_failed(const Event& event) {
+  return event.command_ && event.command_->ended && event.command_->error;
+}
+
 void Event::then(std::function<void(const Event&)> callback) const {
   if (!callback) throw ArgumentError("Event::then was given an empty function. Pass one to call.");
   const auto queue = command_ ? queue_of(*command_) : nullptr;

@@ -95,6 +95,8 @@ Parameter::Kind kind_of(Qualified type) {
       return Kind::image2d;
     case Shape::Kind::image3d:
       return Kind::image3d;
+    case Shape::Kind::other_image:
+      return Kind::other_image;
     case Shape::Kind::sampler:
       return Kind::sampler;
     case Shape::Kind::pointer: {

@@ -111,7 +111,7 @@ std::optional<Shape> builtin_shape(std::string_view name) {
   if (name == "image3d_t") return Shape{.kind = Shape::Kind::image3d};
   if (name == "sampler_t") return Shape{.kind = Shape::Kind::sampler};
   if (name.ends_with("_t") && (name.starts_with("image1d") || name.starts_with("image2d")))
-    return Shape{};
+    return Shape{.kind = Shape::Kind::other_image};
   for (const std::string_view opaque :
        {"event_t", "clk_event_t", "queue_t", "ndrange_t", "reserve_id_t"}) {
     if (name == opaque) return Shape{};

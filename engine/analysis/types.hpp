@@ -33,7 +33,18 @@ struct Member {
 
 /// A type without qualifiers.
 struct Shape {
-  enum class Kind { nothing, number, pointer, array, record, image2d, image3d, sampler, opaque };
+  enum class Kind {
+    nothing,
+    number,
+    pointer,
+    array,
+    record,
+    image2d,
+    image3d,
+    other_image,
+    sampler,
+    opaque
+  };
 
   Kind kind = Kind::opaque;
   Scalar scalar = Scalar::none;

@@ -309,8 +309,8 @@ void DeviceExecutor::enqueue_copy(Submission& submission) {
   const Step& step = *submission.step;
   const Operand& source = step.operands[0];
   const memory::Bytes bytes = source.bytes.hull();
-  const Location& from = locations_[0];
-  const Location& to = locations_[1];
+  const Location& from = locations_.front();
+  const Location& to = locations_.back();
   if (!from.buffer) {
     submission.started = true;  // A part of it may arrive even if this throws.
     const memory::ArrayPart target = step.operands[1].array(submission.arguments);
@@ -319,8 +319,15 @@ void DeviceExecutor::enqueue_copy(Submission& submission) {
   } else if (to.buffer) {
     submission.commands.push_back(
         step.context->kernels.enqueue([&](const cl::CommandQueue& queue, cl::Event* event) {
-          queue.enqueueCopyBuffer(*from.buffer, *to.buffer, bytes.begin - from.origin,
-                                  bytes.begin - to.origin, bytes.size(), nullptr, event);
+          const std::size_t from_offset = bytes.begin - from.origin;
+          const std::size_t to_offset = bytes.begin - to.origin;
+          if (step.pattern) {
+            *event = memory::enqueue_pattern(queue, *step.pattern, *from.buffer, from_offset,
+                                             *to.buffer, to_offset);
+          } else {
+            queue.enqueueCopyBuffer(*from.buffer, *to.buffer, from_offset, to_offset, bytes.size(),
+                                    nullptr, event);
+          }
         }));
     submission.started = true;
     submission.marked = !host_buffers_.any_unsynchronised();

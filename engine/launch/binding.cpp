@@ -75,12 +75,14 @@ bool starts_within(const Binding& later, const Binding& first) {
 }
 
 /// `other` starts within `first`.
-void absorb(Binding& first, const Binding& other, const Signature& signature) {
+void absorb(Binding& first, const Binding& other, const Signature& signature, bool lenient) {
   using Role = Binding::Role;
   Binding::Use use = other.uses.front();
   use.base = static_cast<std::uint64_t>(other.host - first.host);
   const bool writes = first.written() || other.written();
-  if ((writes && (first.is_image() || other.is_image())) ||
+  // OpenCL leaves it undefined to read and write one image, but drivers let a kernel do so.
+  const bool one_image = lenient && use.base == 0 && first.memory().shape == other.memory().shape;
+  if ((writes && (first.is_image() || other.is_image()) && !one_image) ||
       (use.base != 0 && !signature.rewritten)) {
     const auto& parameters = signature.facts.parameters;
     throw ArgumentError(fmt::format(
@@ -130,7 +132,8 @@ memory::ByteSet Binding::footprint(const Shape& shape, const Piece& piece) const
   return memory::ByteSet(std::move(found.others));
 }
 
-std::vector<Binding> bind_arrays(const Signature& signature, std::span<const Argument> arguments) {
+std::vector<Binding> bind_arrays(const Signature& signature, std::span<const Argument> arguments,
+                                 bool lenient) {
   std::vector<Binding> bindings;
   bindings.reserve(arguments.size());
   for (std::size_t i = 0; i < arguments.size(); ++i) {
@@ -154,7 +157,7 @@ std::vector<Binding> bind_arrays(const Signature& signature, std::span<const Arg
         ++next;
         continue;
       }
-      absorb(first, other, signature);
+      absorb(first, other, signature, lenient);
       bindings.erase(bindings.begin() + static_cast<std::ptrdiff_t>(next));
     }
   }

@@ -97,6 +97,7 @@ struct Binding {
 /// Groups the array arguments, which have been checked. Empty ones become null buffers, and get
 /// none. The result points into `arguments`. Throws ArgumentError.
 [[nodiscard]] std::vector<Binding> bind_arrays(const Signature& signature,
-                                               std::span<const Argument> arguments);
+                                               std::span<const Argument> arguments,
+                                               bool lenient = false);
 
 }  // namespace tandem::runtime

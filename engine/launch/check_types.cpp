@@ -89,7 +89,7 @@ void check_elements(const Parameter& parameter, HostType host, std::size_t bytes
       : kind == Kind::local    ? "the kernel takes __local memory here. Pass local<T>(count)."
       : kind == Kind::sampler  ? "the kernel takes a sampler here. Pass a tandem::Sampler."
       : kind == Kind::unsupported
-          ? "Tandem cannot pass this type. Use an array, or a 2-D or 3-D image."
+          ? "Tandem cannot pass this type. Use an array or an image."
           : "the kernel takes an image here. Pass in(a).image(shape) or out(a).image(shape).");
 }
 
@@ -128,7 +128,7 @@ void check_kind_and_type(const Parameter& parameter, const analysis::Usage& usag
   const Kind kind = parameter.kind;
   const bool pointer = kind == Kind::global || kind == Kind::constant;
   if (const auto* memory = std::get_if<Memory>(&argument)) {
-    const bool image = kind == Kind::image2d || kind == Kind::image3d;
+    const bool image = kind == Kind::image2d || kind == Kind::image3d || kind == Kind::other_image;
     if ((memory->shape ? !image : !pointer) ||
         (kind == Kind::constant && memory->direction == Direction::out)) {
       refuse_kind(kind);

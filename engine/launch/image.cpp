@@ -49,7 +49,11 @@ void check_image(const Parameter& parameter, const Memory& memory) {
         "an image has 1, 2 or 4 channels of floats or of integers up to 32 bits, and up to 16 bits "
         "if normalized. Convert the array.");
   }
-  if ((parameter.kind == Parameter::Kind::image2d) != (shape.depth == 1)) {
+  if (parameter.kind == Parameter::Kind::other_image && shape.object_type == 0) {
+    throw ArgumentError("this is neither a 2-D nor a 3-D image. Set ImageShape::object_type.");
+  }
+  if (shape.object_type == 0 &&
+      (parameter.kind == Parameter::Kind::image2d) != (shape.depth == 1)) {
     throw ArgumentError("a 2-D image has a depth of 1, and a 3-D image more. Correct the shape.");
   }
   const std::uint64_t pixels = times(times(shape.width, shape.height), shape.depth);
@@ -65,20 +69,14 @@ void check_image(const Parameter& parameter, const Memory& memory) {
 std::string image_obstacle(const memory::DeviceContext& context, const Parameter& parameter,
                            const Memory& memory) {
   if (!context.device.has_images) return "it has no images";
-  const cl::Device& device = context.device.handle;
-  const ImageShape& shape = *memory.shape;
-  const bool flat = parameter.kind == Parameter::Kind::image2d;
-  const bool fits = flat ? shape.width <= device.getInfo<CL_DEVICE_IMAGE2D_MAX_WIDTH>() &&
-                               shape.height <= device.getInfo<CL_DEVICE_IMAGE2D_MAX_HEIGHT>()
-                         : shape.width <= device.getInfo<CL_DEVICE_IMAGE3D_MAX_WIDTH>() &&
-                               shape.height <= device.getInfo<CL_DEVICE_IMAGE3D_MAX_HEIGHT>() &&
-                               shape.depth <= device.getInfo<CL_DEVICE_IMAGE3D_MAX_DEPTH>();
-  if (!fits) return fmt::format("image '{}' is too large for it; use an array", parameter.name);
-
   const memory::ImageLayout wanted = image_layout(memory, parameter.read_only);
+  if (!std::ranges::equal(wanted.region,
+                          memory::largest_image(context.device.handle, wanted.object_type),
+                          std::less_equal()))
+    return fmt::format("image '{}' is too large for it; use an array", parameter.name);
+
   std::vector<cl::ImageFormat> formats;
-  context.opencl.handle.getSupportedImageFormats(
-      wanted.access, flat ? CL_MEM_OBJECT_IMAGE2D : CL_MEM_OBJECT_IMAGE3D, &formats);
+  context.opencl.handle.getSupportedImageFormats(wanted.access, wanted.object_type, &formats);
   const bool known = std::any_of(formats.begin(), formats.end(), [&](const cl::ImageFormat& one) {
     return one.image_channel_order == wanted.order && one.image_channel_data_type == wanted.type;
   });
@@ -89,11 +87,17 @@ std::string image_obstacle(const memory::DeviceContext& context, const Parameter
 memory::ImageLayout image_layout(const Memory& memory, bool read_only) {
   const ImageShape& shape = *memory.shape;
   const cl_channel_order order = shape.channels == 1 ? CL_R : shape.channels == 2 ? CL_RG : CL_RGBA;
+  const cl_mem_object_type object_type = shape.object_type != 0 ? shape.object_type
+                                         : shape.depth == 1     ? CL_MEM_OBJECT_IMAGE2D
+                                                                : CL_MEM_OBJECT_IMAGE3D;
   // One image serves a kernel that reads it and one that writes it, but writing in 3-D is optional.
-  return {{shape.width, shape.height, shape.depth},
-          order,
-          channel_type(memory.type.scalar, shape.values),
-          read_only && shape.depth > 1 ? cl_mem_flags{CL_MEM_READ_ONLY} : CL_MEM_READ_WRITE};
+  return {
+      {shape.width, shape.height, shape.depth},
+      shape.channel_order != 0 ? shape.channel_order : order,
+      shape.channel_type != 0 ? shape.channel_type : channel_type(memory.type.scalar, shape.values),
+      read_only && object_type == CL_MEM_OBJECT_IMAGE3D ? cl_mem_flags{CL_MEM_READ_ONLY}
+                                                        : CL_MEM_READ_WRITE,
+      object_type};
 }
 
 const cl::Sampler& sampler_on(memory::DeviceContext& context, const Sampler& sampler) {

@@ -62,11 +62,10 @@ std::shared_ptr<Launch> prepare_checked(const std::shared_ptr<KernelState>& kern
   return launch;
 }
 
-}  // namespace
-
-std::shared_ptr<Launch> Launch::prepare(const std::shared_ptr<KernelState>& kernel,
-                                        const RunOptions& options, const Grid& grid,
-                                        std::vector<Argument> arguments, std::size_t engines) {
+/// Throws ArgumentError.
+std::shared_ptr<Launch> prepare_strictly(const std::shared_ptr<KernelState>& kernel,
+                                         const RunOptions& options, const Grid& grid,
+                                         std::vector<Argument> arguments, std::size_t engines) {
   ProgramState& program = kernel->program();
   try {
     check_options(options, program.machine().devices.size());
@@ -94,6 +93,30 @@ std::shared_ptr<Launch> Launch::prepare(const std::shared_ptr<KernelState>& kern
     std::rethrow_exception(refusal);
   } catch (const ArgumentError& error) {
     throw ArgumentError(fmt::format("Kernel '{}': {}", kernel->name(), error.what()));
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<Launch> Launch::prepare(const std::shared_ptr<KernelState>& kernel,
+                                        const RunOptions& options, const Grid& grid,
+                                        std::vector<Argument> arguments, std::size_t engines) {
+  const Machine& machine = kernel->program().machine();
+  if (!machine.options.lenient)
+    return prepare_strictly(kernel, options, grid, std::move(arguments), engines);
+  try {
+    return prepare_strictly(kernel, options, grid, arguments, engines);
+  } catch (const ArgumentError& error) {
+    const auto signatures = kernel->signatures();
+    const Signature& signature = signatures->front();
+    const Shape shape(grid, signature.facts, signature.rewritten,
+                      std::min(signature.max_group_items, smallest_group_limit(machine)));
+    auto launch =
+        std::make_shared<Launch>(kernel, std::shared_ptr<const Signature>(signatures, &signature),
+                                 nullptr, options, shape, std::move(arguments), engines);
+    launch->keep_whole(
+        fmt::format("A check failed, so it runs whole on one device. {}", error.what()));
+    return launch;
   }
 }
 
@@ -125,7 +148,7 @@ Launch::Launch(std::shared_ptr<KernelState> of_kernel,
       options(std::move(with_options)),
       shape(over_shape),
       arguments(std::move(checked_arguments)),
-      bindings(bind_arrays(*signature, arguments)) {
+      bindings(bind_arrays(*signature, arguments, machine().options.lenient)) {
   for (Binding& binding : bindings) {
     if (!binding.sliced || !binding.written() || shape.items() == 0) continue;
     const auto end = end_of_plane(binding.memory().reach, shape);

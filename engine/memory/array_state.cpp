@@ -49,6 +49,16 @@ ArrayState::ArrayState(const std::shared_ptr<DeviceContext>& context, const cl::
       replicas_{{context, home_, ByteSet(Bytes{0, bytes})}},
       latest_context_(context.get()) {}
 
+ArrayState::ArrayState(std::shared_ptr<Host> host, std::byte* memory, std::uint64_t bytes,
+                       std::weak_ptr<DeviceContext> first_device)
+    : host_(std::move(host)),
+      bytes_(bytes),
+      element_bytes_(1),
+      pages_(memory ? nullptr : allocate_zeroed_pages(bytes)),
+      borrowed_(memory),
+      on_host_(Bytes{0, bytes}),
+      first_device_(std::move(first_device)) {}
+
 void ArrayState::settle() {
   if (!adopted()) return;
   const ByteSet all(Bytes{0, bytes_});
@@ -267,6 +277,7 @@ bool ArrayState::note_launch(bool reads, bool writes) {
   const bool streams = !adopted() && history_.passes_through(reads, writes);
   history_.note_launch(reads, writes);
   latest_context_ = home_context_.get();
+  first_device_.reset();
   on_several_ = false;
   return streams;
 }
@@ -292,7 +303,8 @@ std::shared_ptr<DeviceContext> ArrayState::latest_device() {
     if (replica.context.get() == latest_context_ && !on_several_ && replica.context->working())
       return replica.context;
   }
-  return nullptr;
+  std::shared_ptr<DeviceContext> first = latest_context_ ? nullptr : first_device_.lock();
+  return first && first->working() ? first : nullptr;
 }
 
 std::shared_ptr<DeviceContext> ArrayState::holder(const ByteSet& bytes) {

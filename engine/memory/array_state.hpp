@@ -54,11 +54,20 @@ class ArrayState : public Evictable, public std::enable_shared_from_this<ArraySt
   /// Its contents are those of the caller's buffer, which it never gives up.
   ArrayState(const std::shared_ptr<DeviceContext>& context, const cl::Buffer& home,
              std::uint64_t bytes, std::size_t element_bytes);
+  /// Its copy on the host is the caller's `memory`, with what that holds. If that is null it is
+  /// zeroed, and takes memory only where the host uses it. Until a launch has placed it, copies
+  /// and fills put its data on `first_device`, if there is one.
+  ArrayState(std::shared_ptr<Host> host, std::byte* memory, std::uint64_t bytes,
+             std::weak_ptr<DeviceContext> first_device);
   ArrayState(const ArrayState&) = delete;
   ArrayState& operator=(const ArrayState&) = delete;
   ~ArrayState() override;
 
-  [[nodiscard]] std::byte* data() const { return pinned_ ? pinned_->data() : pages_.get(); }
+  [[nodiscard]] std::byte* data() const {
+    return pinned_ ? pinned_->data() : pages_ ? pages_.get() : borrowed_;
+  }
+  /// Whether its memory begins a page, and nothing else lies in its last one.
+  [[nodiscard]] bool has_whole_pages() const { return borrowed_ == nullptr; }
   [[nodiscard]] std::uint64_t size() const { return bytes_; }
   /// The host's copy, if this device can reach it without staging.
   [[nodiscard]] std::shared_ptr<const Pinned> pinned_for(const DeviceContext& context) const;
@@ -158,6 +167,7 @@ class ArrayState : public Evictable, public std::enable_shared_from_this<ArraySt
   const std::size_t element_bytes_;
   std::shared_ptr<const Pinned> pinned_;
   Pages pages_;
+  std::byte* borrowed_ = nullptr;
   ArrayUsers users_;
   std::shared_ptr<DeviceContext> home_context_;
   Window home_;
@@ -167,6 +177,7 @@ class ArrayState : public Evictable, public std::enable_shared_from_this<ArraySt
   std::list<Replica> replicas_;
   const std::shared_ptr<const void> writers_ = std::make_shared<char>();  ///< Shared with each.
   const DeviceContext* latest_context_ = nullptr;
+  std::weak_ptr<DeviceContext> first_device_;
   bool on_several_ = false;  ///< The latest launch used windows on more than one device.
   AccessHistory history_;
   Layout layout_;

@@ -15,9 +15,14 @@ struct ImageLayout {
   cl_channel_order order = 0;
   cl_channel_type type = 0;
   cl_mem_flags access = 0;
+  cl_mem_object_type object_type = CL_MEM_OBJECT_IMAGE2D;
 
   friend bool operator==(const ImageLayout&, const ImageLayout&) = default;
 };
+
+/// The largest region of an image of this type that the device takes. Throws cl::Error.
+[[nodiscard]] std::array<std::size_t, 3> largest_image(const cl::Device& device,
+                                                       cl_mem_object_type type);
 
 /// An image on a device. Its pixels travel in an ordinary buffer, as any array does.
 class DeviceImage {
@@ -25,9 +30,7 @@ class DeviceImage {
   DeviceImage(const cl::Context& context, const ImageLayout& layout);
 
   [[nodiscard]] const ImageLayout& layout() const { return layout_; }
-  [[nodiscard]] const cl::Image& handle() const {
-    return flat_() != nullptr ? static_cast<const cl::Image&>(flat_) : solid_;
-  }
+  [[nodiscard]] const cl::Image& handle() const { return image_; }
   /// Enqueues a copy into the image, of the pixels that begin `offset` bytes into a buffer.
   [[nodiscard]] cl::Event unpack(const Queue& queue, const cl::Buffer& pixels,
                                  std::size_t offset = 0) const;
@@ -37,8 +40,8 @@ class DeviceImage {
 
  private:
   ImageLayout layout_;
-  cl::Image2D flat_;
-  cl::Image3D solid_;
+  cl::Buffer storage_;  ///< Only for an `image1d_buffer_t`.
+  cl::Image2D image_;   ///< Of any type: CLHPP has no class for that.
 };
 
 /// Images for pixels that do not stay on the device. Making one takes as long as several launches,

@@ -1,6 +1,7 @@
 #include "memory/host.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <new>
 
 #include "memory/arithmetic.hpp"
@@ -14,12 +15,21 @@ constexpr std::size_t max_idle_blocks = 16;
 }  // namespace
 
 void FreePages::operator()(std::byte* pages) const {
+  if (block) return std::free(block);
   ::operator delete (pages, std::align_val_t{page_bytes});
 }
 
 Pages allocate_pages(std::size_t bytes) {
   return Pages(static_cast<std::byte*>(
       ::operator new (round_up(bytes, page_bytes), std::align_val_t{page_bytes})));
+}
+
+Pages allocate_zeroed_pages(std::size_t bytes) {
+  std::size_t room = round_up(bytes, page_bytes) + page_bytes;
+  void* const block = std::calloc(room, 1);
+  if (!block) throw std::bad_alloc();
+  void* first = block;
+  return {static_cast<std::byte*>(std::align(page_bytes, bytes, first, room)), FreePages{block}};
 }
 
 Host::Host(unsigned threads) : team_(threads), memory_bytes_(platform::host_memory_bytes()) {}

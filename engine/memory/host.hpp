@@ -13,6 +13,8 @@ namespace tandem::memory {
 inline constexpr std::size_t page_bytes = 4096;
 
 struct FreePages {
+  void* block = nullptr;  ///< What `calloc` gave, if the pages lie within that.
+
   void operator()(std::byte* pages) const;
 };
 
@@ -20,6 +22,8 @@ struct FreePages {
 using Pages = std::unique_ptr<std::byte, FreePages>;
 
 [[nodiscard]] Pages allocate_pages(std::size_t bytes);
+/// The system provides a page of a large block only when it is first written.
+[[nodiscard]] Pages allocate_zeroed_pages(std::size_t bytes);
 
 /// The host's side of an engine's memory. Arrays share it, so it may outlive the engine.
 class Host {

@@ -73,9 +73,7 @@ std::string obstacle(const Launch& launch, Build& build) {
   }
   const platform::Device& device = build.context->device;
   const Triple& group = launch.shape.group;
-  // NVIDIA reports 256 for every kernel, and runs any size whose registers fit.
-  const std::size_t max_items =
-      device.info.vendor == Vendor::nvidia ? device.max_group_items : kernel->max_group_items;
+  const std::size_t max_items = kernel->largest_group(device);
   if (memory::times(memory::times(group[0], group[1]), group[2]) > max_items ||
       !std::equal(group.begin(), group.end(), device.max_group_extent.begin(), std::less_equal())) {
     return fmt::format(

@@ -179,8 +179,8 @@ memory::Bytes PlacementPolicy::owned_with(const Binding& binding,
   } else if (bytes.ranges().size() == 1) {
     owned = bytes.hull();
   }
-  // An Array's memory is whole pages.
-  if (binding.array && owned.end + binding.array.offset() == binding.array.whole().size())
+  if (binding.array && binding.array.whole().has_whole_pages() &&
+      owned.end + binding.array.offset() == binding.array.whole().size())
     owned.end =
         memory::round_up(binding.array.whole().size(), memory::page_bytes) - binding.array.offset();
   return owned;

@@ -112,7 +112,8 @@ class StepPlanner {
     // And a plan serves any address with the same remainder by `widest_alignment`.
     if (policy_.depends_on_piece() && (!alone_ || (binding.written() && !binding.array) ||
                                        (context_->opencl.in_place_alignment > widest_alignment &&
-                                        (!binding.array || binding.array.offset() != 0))))
+                                        (!binding.array || binding.array.offset() != 0 ||
+                                         !binding.array.whole().has_whole_pages()))))
       return false;
     // Every kernel of a chain can then use the same buffer.
     if (binding.array && alone_) {
@@ -190,6 +191,15 @@ std::shared_ptr<const Plan> plan_pieces(const Launch& launch,
   return plan;
 }
 
+/// Gives a copy its device and its time. False if its context is another engine's.
+bool locate_copy(const Machine& machine, std::uint64_t bytes, Step& step) {
+  const auto device =
+      std::ranges::find(machine.descriptions, step.context->device.info.id, &Device::id);
+  step.device = static_cast<std::size_t>(device - machine.descriptions.begin());
+  step.seconds = static_cast<double>(bytes) / copy_bytes_per_second;
+  return step.context->host == machine.host && device != machine.descriptions.end();
+}
+
 }  // namespace
 
 std::shared_ptr<const Plan> make_plan(const Launch& launch,
@@ -215,13 +225,8 @@ std::optional<Step> plan_copy(const Machine& machine, const Memory& from, const 
   const bool on_device = held_on && (wanted_on ? wanted_on == held_on : !from_host);
   if (!on_device && !(from_host && wanted_on)) return std::nullopt;
 
-  Step step{.context = on_device ? held_on : wanted_on,
-            .seconds = static_cast<double>(bytes.size()) / copy_bytes_per_second};
-  const auto device =
-      std::ranges::find(machine.descriptions, step.context->device.info.id, &Device::id);
-  if (step.context->host != machine.host || device == machine.descriptions.end())
-    return std::nullopt;  // It is another engine's.
-  step.device = static_cast<std::size_t>(device - machine.descriptions.begin());
+  Step step{.context = on_device ? held_on : wanted_on};
+  if (!locate_copy(machine, bytes.size(), step)) return std::nullopt;
   const BufferExtent band{static_cast<std::int64_t>(bytes.begin), bytes.size()};
   step.operands = {{.argument = 0,
                     .size = from.bytes,
@@ -237,6 +242,29 @@ std::optional<Step> plan_copy(const Machine& machine, const Memory& from, const 
                     .filled = true}};
   step.overlaps_transfers = !(on_device && target) && from.bytes > small_transfer_bytes;
   note_operands(step);
+  return step;
+}
+
+std::optional<Step> plan_copy(const Machine& machine, const Memory& from, const Memory& to,
+                              const memory::CopyPattern& pattern) {
+  const bool has_source = pattern.fill.empty();
+  // Drivers disagree on whether boxes whose rows alternate overlap.
+  if (!to.array || (has_source && !from.array) ||
+      memory::addresses_of(from).overlaps(memory::addresses_of(to)))
+    return std::nullopt;
+  Step step{.context = to.array->latest_device(), .pattern = &pattern};
+  if (!step.context || !locate_copy(machine, to.bytes, step)) return std::nullopt;
+  for (std::size_t argument = has_source ? 0 : 1; argument < 2; ++argument) {
+    const std::uint64_t bytes = argument == 0 ? from.bytes : to.bytes;
+    step.operands.push_back({.argument = argument,
+                             .size = bytes,
+                             .bytes = memory::ByteSet(memory::Bytes{0, bytes}),
+                             .kind = Kind::resident,
+                             .extent = {0, bytes}});
+  }
+  Operand& target = step.operands.back();
+  target.filled = pattern.fills_target();
+  target.role = target.filled ? Binding::Role::output : Binding::Role::update;
   return step;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "launch/launch.hpp"
+#include "memory/copy_pattern.hpp"
 #include "memory/device_image.hpp"
 #include "plan/assignment.hpp"
 #include "plan/placement_policy.hpp"
@@ -77,6 +78,8 @@ struct Step {
   bool uploads = false;   ///< The device needs the values of a staged operand.
   bool in_place = false;  ///< Some operand is.
   bool is_split = false;  ///< Other devices run other steps of its launch.
+  /// For a copy that has one. A fill's only operand is its target.
+  const memory::CopyPattern* pattern = nullptr;
 
   // The rest is for a kernel.
   BuiltKernel* kernel = nullptr;
@@ -112,5 +115,8 @@ struct Plan {
 /// that will want the target. Empty if the host should do it.
 [[nodiscard]] std::optional<Step> plan_copy(const Machine& machine, const Memory& from,
                                             const Memory& to, memory::Bytes bytes);
+/// The same for a pattern, which a device carries out only within its own memory.
+[[nodiscard]] std::optional<Step> plan_copy(const Machine& machine, const Memory& from,
+                                            const Memory& to, const memory::CopyPattern& pattern);
 
 }  // namespace tandem::runtime

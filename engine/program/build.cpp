@@ -40,15 +40,6 @@ BuiltKernel measure(const memory::DeviceContext& context, const cl::Program& pro
   return kernel;
 }
 
-cl::Kernel create_kernel(const cl::Program& program, const std::string& name) {
-  try {
-    return {program, name.c_str()};
-  } catch (const cl::Error& error) {
-    if (error.err() != CL_INVALID_KERNEL_NAME) throw;
-    return {program, (std::string(pocl_prefix) + name).c_str()};
-  }
-}
-
 std::vector<std::string> kernel_names_of(const cl::Program& program) {
   return platform::split(program.getInfo<CL_PROGRAM_KERNEL_NAMES>(), ';');
 }
@@ -110,12 +101,15 @@ Analysed analyse_for(const memory::DeviceContext& context, const std::string& so
 Parameter ask_about_parameter(const cl::Kernel& kernel, cl_uint index) {
   using Kind = Parameter::Kind;
   std::string type = kernel.getArgInfo<CL_KERNEL_ARG_TYPE_NAME>(index);
+  const bool is_pointer = type.find('*') != std::string::npos;
   type.erase(std::min(type.find('*'), type.size()));
   Parameter parameter{.name = kernel.getArgInfo<CL_KERNEL_ARG_NAME>(index),
                       .type = analysis::builtin_type(type)};
   const auto space = kernel.getArgInfo<CL_KERNEL_ARG_ADDRESS_QUALIFIER>(index);
-  if (type == "image2d_t" || type == "image3d_t") {
-    parameter.kind = type == "image2d_t" ? Kind::image2d : Kind::image3d;
+  if (type.starts_with("image") && type.ends_with("_t") && !is_pointer) {
+    parameter.kind = type == "image2d_t"   ? Kind::image2d
+                     : type == "image3d_t" ? Kind::image3d
+                                           : Kind::other_image;
     parameter.read_only =
         kernel.getArgInfo<CL_KERNEL_ARG_ACCESS_QUALIFIER>(index) == CL_KERNEL_ARG_ACCESS_READ_ONLY;
   } else if (type == "sampler_t") {
@@ -147,6 +141,15 @@ analysis::KernelFacts ask_about_kernel(const cl::Kernel& kernel, const std::stri
 
 }  // namespace
 
+cl::Kernel create_kernel(const cl::Program& program, const std::string& name) {
+  try {
+    return {program, name.c_str()};
+  } catch (const cl::Error& error) {
+    if (error.err() != CL_INVALID_KERNEL_NAME) throw;
+    return {program, (std::string(pocl_prefix) + name).c_str()};
+  }
+}
+
 BuiltKernel* Build::find(std::string_view name) {
   for (BuiltKernel& kernel : kernels) {
     if (kernel.facts.name == name) return &kernel;
@@ -156,11 +159,12 @@ BuiltKernel* Build::find(std::string_view name) {
 
 std::shared_ptr<Build> build_on(const std::shared_ptr<memory::DeviceContext>& context,
                                 const std::string& source, const std::string& options,
-                                const platform::Cache* cache) {
+                                const platform::Cache* cache, const OwnBuild& own) {
   auto build = std::make_shared<Build>(Build{context});
   if (source.empty()) return build;
-  auto [found, rewritten] = analyse_for(*context, source, options, cache);
-  if (found.refused) throw BuildError("error: " + found.failure);
+  auto [found, rewritten] =
+      own.obstacle.empty() ? analyse_for(*context, source, options, cache) : Analysed{};
+  if (found.refused && !own.build) throw BuildError("error: " + found.failure);
   if (rewritten) {
     for (analysis::KernelFacts& facts : found.kernels) {
       if (auto handle = try_kernel(*build, *rewritten, facts.name))
@@ -171,9 +175,12 @@ std::shared_ptr<Build> build_on(const std::shared_ptr<memory::DeviceContext>& co
   }
 
   const cl::Program original =
-      platform::build(context->device, context->opencl, found.original,
-                      found.original_options + " -cl-kernel-arg-info", /*cache=*/nullptr);
-  const std::string obstacle = found.failure.empty()
+      own.build
+          ? own.build(*context)
+          : platform::build(context->device, context->opencl, found.original,
+                            found.original_options + " -cl-kernel-arg-info", /*cache=*/nullptr);
+  const std::string obstacle = !own.obstacle.empty() ? own.obstacle
+                               : found.failure.empty()
                                    ? "builds only in its original form"
                                    : "could not be analysed (" + found.failure + ")";
   for (const std::string& listed : kernel_names_of(original)) {

@@ -1,6 +1,7 @@
 #pragma once
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -39,6 +40,11 @@ struct BuiltKernel {
   std::size_t max_group_items = 0;
   std::uint64_t own_local_bytes = 0;
 
+  /// NVIDIA reports 256 for every kernel, and runs any size whose registers fit.
+  [[nodiscard]] std::size_t largest_group(const platform::Device& device) const {
+    return device.info.vendor == Vendor::nvidia ? device.max_group_items : max_group_items;
+  }
+
   // The rest is `KernelCall`'s, and is guarded by `DeviceContext::launching`.
   std::vector<BuiltEntry> entries;  ///< As in `facts`; if it is not rewritten, the kernel itself.
   std::size_t latest_entry = 0;
@@ -58,11 +64,23 @@ struct Build {
   [[nodiscard]] bool rewritten() const { return !kernels.empty() && kernels.front().rewritten; }
 };
 
+/// By the name that it has in its source. Throws cl::Error.
+[[nodiscard]] cl::Kernel create_kernel(const cl::Program& program, const std::string& name);
+
+/// The caller's own way to build a source unchanged, for whatever cannot be rewritten.
+struct OwnBuild {
+  /// Its kernels must have argument info. Throws BuildError or cl::Error.
+  std::function<cl::Program(const memory::DeviceContext&)> build;
+  /// If set, the source is not analysed, and only names the program. It follows "the kernel".
+  std::string obstacle;
+};
+
 /// Builds the form that can be split if possible, and otherwise the source as it is. Throws
 /// BuildError, with the compiler's log for the user's own text or the reason why no compiler may
 /// have it, or cl::Error.
 [[nodiscard]] std::shared_ptr<Build> build_on(const std::shared_ptr<memory::DeviceContext>& context,
                                               const std::string& source, const std::string& options,
-                                              const platform::Cache* cache);
+                                              const platform::Cache* cache,
+                                              const OwnBuild& own = {});
 
 }  // namespace tandem::runtime

@@ -51,13 +51,22 @@ ProfileEntry& KernelState::profile_entry(std::uint64_t form, bool with_host) {
   return entry->second;
 }
 
-KernelState::~KernelState() {
+KernelState::~KernelState() { save_profiles(); }
+
+void KernelState::save_profiles() {
   const auto& cache = program_.machine().cache;
   if (!cache) return;
-  for (const auto& [form, profile_entry] : profile_entry_) {
-    if (profile_entry.unsaved) {
-      cache->store(profile_key(form), profile_entry.profile.save());
-    }
+  std::vector<std::pair<std::uint64_t, ProfileEntry*>> entries;
+  {
+    const std::lock_guard lock(mutex_);
+    for (auto& [form, entry] : profile_entry_) entries.emplace_back(form, &entry);
+  }
+  for (const auto& [form, entry] : entries) {
+    std::unique_lock lock(entry->mutex);
+    if (!std::exchange(entry->unsaved, false)) continue;
+    const std::string text = entry->profile.save();
+    lock.unlock();
+    cache->store(profile_key(form), text);
   }
 }
 

@@ -46,6 +46,8 @@ class KernelState {
 
   /// `form` is a hash of everything but sizes and scalars that shapes a launch's cost.
   [[nodiscard]] ProfileEntry& profile_entry(std::uint64_t form, bool with_host);
+  /// Stores those that have changed.
+  void save_profiles();
 
   /// Null until its first launch. The engine's command queue guards it.
   [[nodiscard]] std::shared_ptr<PlanCache>& plans() { return plans_; }

@@ -14,10 +14,11 @@ namespace tandem::runtime {
 using Stage = BuildStatus::Stage;
 
 ProgramState::ProgramState(std::shared_ptr<Machine> machine, std::string source,
-                           std::vector<std::string> options_per_device)
+                           std::vector<std::string> options_per_device, OwnBuild own_build)
     : machine_(std::move(machine)),
       source_(std::move(source)),
       options_(std::move(options_per_device)),
+      own_build_(std::move(own_build)),
       entries_(options_.size()) {}
 
 ProgramState::~ProgramState() = default;
@@ -67,7 +68,7 @@ void ProgramState::build(std::size_t device) {
   std::shared_ptr<memory::DeviceContext> context;
   try {
     context = state.context();
-    auto built = build_on(context, source_, options_[device], machine_->cache.get());
+    auto built = build_on(context, source_, options_[device], machine_->cache.get(), own_build_);
     if (entry.status.build && entry.status.build->rewritten() && !built->rewritten()) {
       throw BuildError("its compiler refuses what it built before");
     }
@@ -184,6 +185,15 @@ std::shared_ptr<KernelState> ProgramState::routine(const std::string& name) {
   auto& state = routines_[name];
   if (!state) state = std::make_unique<KernelState>(*this, name, std::vector<Parameter>());
   return {shared_from_this(), state.get()};
+}
+
+void ProgramState::save_profiles() {
+  std::vector<KernelState*> kernels;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [name, kernel] : kernels_) kernels.push_back(kernel.get());
+  }
+  for (KernelState* const kernel : kernels) kernel->save_profiles();
 }
 
 std::shared_ptr<KernelState> ProgramState::kernel(std::string_view name) {

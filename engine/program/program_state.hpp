@@ -32,7 +32,7 @@ struct BuildStatus {
 class ProgramState : public std::enable_shared_from_this<ProgramState> {
  public:
   ProgramState(std::shared_ptr<Machine> machine, std::string source,
-               std::vector<std::string> options_per_device);
+               std::vector<std::string> options_per_device, OwnBuild own_build = {});
   ~ProgramState();
 
   [[nodiscard]] Machine& machine() const { return *machine_; }
@@ -68,6 +68,8 @@ class ProgramState : public std::enable_shared_from_this<ProgramState> {
   [[nodiscard]] std::shared_ptr<KernelState> kernel(std::string_view name);
   /// Holds the profiles of a routine that uses this program.
   [[nodiscard]] std::shared_ptr<KernelState> routine(const std::string& name);
+  /// Stores its kernels' profiles now, and not only when it is destroyed.
+  void save_profiles();
 
  private:
   struct Entry {
@@ -84,6 +86,7 @@ class ProgramState : public std::enable_shared_from_this<ProgramState> {
   const std::shared_ptr<Machine> machine_;
   const std::string source_;
   const std::vector<std::string> options_;
+  const OwnBuild own_build_;
 
   std::mutex mutex_;
   std::condition_variable news_;

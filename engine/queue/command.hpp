@@ -37,6 +37,7 @@ struct Command {
     std::shared_ptr<Launch> launch;
     std::shared_ptr<LaunchHistory> history;  ///< Null if it cannot repeat an earlier launch.
     std::shared_ptr<const Plan> plan;
+    std::unique_ptr<const memory::CopyPattern> pattern;  ///< Null for a plain copy.
     memory::HostAccess access;
     std::optional<std::promise<Report>> promise;
     std::weak_ptr<const void> future;  ///< See `tracked_promise`.

@@ -150,11 +150,7 @@ void CommandQueue::plan_launch(Command& command, const Routine* routine, Bands b
   adopt(*history->find(scalars));
 }
 
-Event CommandQueue::enqueue_copy(Memory from, Memory to) {
-  check_copy(from, to);
-  const bool is_needed = memory::addresses_of(from) != memory::addresses_of(to);
-  const std::uint64_t bytes = is_needed ? from.bytes : 0;
-  const bool within_device = from.array && to.array;
+std::shared_ptr<Command> CommandQueue::admit_copy(Memory from, Memory to, Lock& lock) {
   from.direction = Direction::in;
   to.direction = Direction::out;
   auto command = std::make_shared<Command>(Command::Kind::copy, /*caller_waits=*/false);
@@ -165,9 +161,33 @@ Event CommandQueue::enqueue_copy(Memory from, Memory to) {
   arguments.emplace_back(std::move(to));
   register_arrays(*command);
 
-  Lock lock = runner_->lock();
+  lock = runner_->lock();
   make_room(lock);
   admit(*command);
+  return command;
+}
+
+Event CommandQueue::enqueue_copy(Memory from, Memory to, memory::CopyPattern pattern) {
+  if (from.bytes == to.bytes && pattern.fills_target() &&
+      !memory::addresses_of(from).overlaps(memory::addresses_of(to)))
+    return enqueue_copy(std::move(from), std::move(to));
+  const std::uint64_t bytes = std::max(from.bytes, to.bytes);
+  Lock lock;
+  std::shared_ptr<Command> command = admit_copy(std::move(from), std::move(to), lock);
+  command->request->pattern = std::make_unique<const memory::CopyPattern>(std::move(pattern));
+  runner_->add(command, nullptr, {0, bytes});
+  runner_->start(lock);
+  return Event(std::move(command));
+}
+
+Event CommandQueue::enqueue_copy(Memory from, Memory to) {
+  check_copy(from, to);
+  const bool is_needed = memory::addresses_of(from) != memory::addresses_of(to);
+  const std::uint64_t bytes = is_needed ? from.bytes : 0;
+  const bool within_device = from.array && to.array;
+  Lock lock;
+  std::shared_ptr<Command> command = admit_copy(std::move(from), std::move(to), lock);
+  const std::vector<Argument>& arguments = command->request->given;
   Bands bands = bands_to_follow(std::span(arguments).first(1));
   // A copy between Arrays is only cut if it is an upload, which shows in where its source lies.
   const auto& source = std::get<Memory>(arguments[0]);
@@ -211,7 +231,7 @@ void CommandQueue::admit(Command& command) {
   command.number = next_number_++;
   command.watched = command.watched || (traces_ && !command.blocking);
   command.urgent_release =
-      command.watched ||
+      command.watched || runner_->observer ||
       std::ranges::any_of(command.request->arguments(), [](const Argument& argument) {
         const Memory* const memory = std::get_if<Memory>(&argument);
         return memory && memory->array && memory->array->adopted();
@@ -297,10 +317,33 @@ void CommandQueue::wait_for(memory::HostAccess access) {
   throw_if_failed(*command);
 }
 
-void CommandQueue::drain(Lock& lock) {
-  const std::uint64_t end = next_number_;
-  while (Task* const task = end > 0 ? runner_->newest_up_to(end - 1) : nullptr)
+std::uint64_t CommandQueue::count() {
+  const Lock lock = runner_->lock();
+  return next_number_;
+}
+
+void CommandQueue::wait_for_first(std::uint64_t count, Lock& lock) {
+  while (Task* const task = count > 0 ? runner_->newest_up_to(count - 1) : nullptr)
     runner_->wait(graph::NodeRef(*task), lock);
+}
+
+void CommandQueue::wait_for_first(std::uint64_t count) {
+  Lock lock = runner_->lock();
+  wait_for_first(count, lock);
+}
+
+bool CommandQueue::poll_first(std::uint64_t count) {
+  Lock lock = runner_->lock();
+  Task* const task = count > 0 ? runner_->newest_up_to(count - 1) : nullptr;
+  if (task && !task->command->watched) {
+    runner_->watch(*task->command);
+    runner_->start(lock);
+  }
+  return task == nullptr;
+}
+
+void CommandQueue::drain(Lock& lock) {
+  wait_for_first(next_number_, lock);
   runner_->wait_for_releases(lock);
   lock.unlock();
   runner_->callbacks().drain();

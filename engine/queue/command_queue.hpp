@@ -30,6 +30,22 @@ class CommandQueue final : public memory::CommandSource,
   [[nodiscard]] std::future<Report> submit(Work work);
   [[nodiscard]] Report run(Work work);
   [[nodiscard]] Event enqueue_copy(Memory from, Memory to);
+  /// Each side runs from the first byte of its box to the last, and a fill's source is empty. The
+  /// boxes may lie between each other's rows. A copy between an Array and its own memory on the
+  /// host moves nothing there: it makes that memory current, or else the only current copy.
+  [[nodiscard]] Event enqueue_copy(Memory from, Memory to, memory::CopyPattern pattern);
+
+  /// How many commands have been called so far.
+  [[nodiscard]] std::uint64_t count();
+  /// Returns when the first `count` commands have all ended, well or badly.
+  void wait_for_first(std::uint64_t count);
+  /// Whether they have. If not, it makes sure that their end will be noticed.
+  [[nodiscard]] bool poll_first(std::uint64_t count);
+  /// Gives `observer` the report of each enqueued command that ends well, on any thread, and before
+  /// `finish` returns. Call it before the first command.
+  void observe(std::function<void(const Report&)> observer) {
+    runner_->observer = std::move(observer);
+  }
 
   /// Waits for the commands called so far and their callbacks. Throws the first unseen error.
   void finish();
@@ -62,6 +78,8 @@ class CommandQueue final : public memory::CommandSource,
   void note_banded(std::span<const Argument> arguments, Bands bands, Task& last_task);
   bool wait_until_ended(Command& command, Lock& lock, const std::stop_token& stop = {});
   void throw_if_failed(const Command& command) const;
+  [[nodiscard]] std::shared_ptr<Command> admit_copy(Memory from, Memory to, Lock& lock);
+  void wait_for_first(std::uint64_t count, Lock& lock);
   void drain(Lock& lock);
 
   const std::shared_ptr<TaskRunner> runner_;

@@ -40,7 +40,8 @@ EngineState::~EngineState() {
 }
 
 std::shared_ptr<ProgramState> EngineState::program(std::string_view source,
-                                                   std::vector<std::string> options_per_device) {
+                                                   std::vector<std::string> options_per_device,
+                                                   OwnBuild own_build) {
   std::shared_ptr<ProgramState> program;
   std::shared_ptr<ProgramState> oldest;  // Freed after the lock is released.
   {
@@ -56,7 +57,7 @@ std::shared_ptr<ProgramState> EngineState::program(std::string_view source,
           !may_include(source) &&
           std::none_of(options_per_device.begin(), options_per_device.end(), may_include);
       program = std::make_shared<ProgramState>(machine_, std::string(source),
-                                               std::move(options_per_device));
+                                               std::move(options_per_device), std::move(own_build));
       if (reusable) recent_.push_front(program);
       if (recent_.size() > max_recent_programs) {
         oldest = std::move(recent_.back());

@@ -23,7 +23,8 @@ class EngineState {
 
   /// Built on at least one device.
   [[nodiscard]] std::shared_ptr<ProgramState> program(std::string_view source,
-                                                      std::vector<std::string> options_per_device);
+                                                      std::vector<std::string> options_per_device,
+                                                      OwnBuild own_build = {});
 
  private:
   const std::shared_ptr<Machine> machine_;

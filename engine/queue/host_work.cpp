@@ -61,15 +61,23 @@ Measurement run_under_balancer(const Task& task, const std::shared_ptr<Launch>& 
 Report copy_on_host(const Machine& machine, const Task& task) {
   const Memory& from = task.copied(0);
   const Memory& to = task.copied(1);
-  const memory::ByteSet bytes(task.band);
+  const memory::CopyPattern* const pattern = task.request().pattern.get();
+  const memory::ByteSet read(pattern ? memory::Bytes{0, from.bytes} : task.band);
+  const memory::ByteSet bytes(pattern ? memory::Bytes{0, to.bytes} : task.band);
   const memory::ArrayPart source(from.array.get(), memory::first_byte(from));
   const memory::ArrayPart target(to.array.get(), memory::first_byte(to));
   Report report{.start_seconds = memory::now()};
   memory::Traffic traffic(machine.descriptions);
-  if (source) source.fetch(bytes, &traffic);
+  if (source) source.fetch(read, &traffic);
+  if (target && pattern && !pattern->fills_target()) target.fetch(bytes, &traffic);
   if (target) target.discard(bytes);  // Or an eviction could write the old values over the new.
-  machine.host->team().copy({memory::first_byte(to) + task.band.begin,
-                             memory::first_byte(from) + task.band.begin, task.band.size()});
+  if (pattern) {
+    memory::copy_pattern(machine.host->team(), *pattern, memory::first_byte(from),
+                         memory::first_byte(to));
+  } else {
+    machine.host->team().copy({memory::first_byte(to) + task.band.begin,
+                               memory::first_byte(from) + task.band.begin, task.band.size()});
+  }
   if (source) source.whole().note_copy(/*reads=*/true);
   if (target) {
     target.written_on_host(bytes);

@@ -87,6 +87,11 @@ void Task::for_each_access(Visit visit) const {
   if (command->kind == Command::Kind::view) {
     const auto [addresses, reads, writes] = asked.access;
     visit(TaskAccess{addresses, reads, writes, writes && !reads});
+  } else if (asked.pattern) {
+    const bool fills = asked.pattern->fills_target();
+    if (copied(0).bytes != 0)
+      visit(TaskAccess{memory::addresses_of(copied(0)), true, false, false, &copied(0)});
+    visit(TaskAccess{memory::addresses_of(copied(1)), !fills, true, fills, &copied(1)});
   } else if (command->kind == Command::Kind::copy) {
     for (const bool target : {false, true}) {
       visit_bytes(memory::first_byte(copied(target)), memory::ByteSet(band),

@@ -251,6 +251,7 @@ void TaskRunner::release_ended(Lock& lock) {
     command->request.reset();
     if (machine_->trace && command->first_step && !command->error)
       machine_->trace->add(command->report());
+    if (observer && !command->blocking && !command->error) observer(command->report());
     if (promise) promise->set_value(command->report());
     command.reset();
   }

@@ -161,7 +161,9 @@ bool TaskRunner::upload_early(Task& task) {
 void TaskRunner::choose_step(Task& task) {
   Command::Request& request = task.request();
   if (task.command->kind == Command::Kind::copy) {
-    task.copy_step = plan_copy(*machine_, task.copied(0), task.copied(1), task.band);
+    task.copy_step = request.pattern
+                         ? plan_copy(*machine_, task.copied(0), task.copied(1), *request.pattern)
+                         : plan_copy(*machine_, task.copied(0), task.copied(1), task.band);
     if (task.copy_step) task.step = &*task.copy_step;
   } else if (request.history && request.history->assignment_to_repeat() &&
              request.history->assignment_to_repeat()->shares.size() == 1) {

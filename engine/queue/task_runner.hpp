@@ -50,6 +50,8 @@ class TaskRunner final : private TaskListener, public std::enable_shared_from_th
   /// No task is left, and none will come.
   void close();
 
+  std::function<void(const Report&)> observer;  ///< See `CommandQueue::observe`.
+
  private:
   /// Work that a thread of the host does for a task.
   enum class HostWork { launch, copy, upload, download };

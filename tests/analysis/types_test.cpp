@@ -27,7 +27,7 @@ TEST(Parameters, HaveTheirNamesAndKinds) {
                     __write_only image3d_t g, sampler_t h, image1d_t i, read_only pipe int j) {})");
   const Kind kinds[] = {Kind::value,       Kind::global,     Kind::constant, Kind::local,
                         Kind::global,      Kind::image2d,    Kind::image3d,  Kind::sampler,
-                        Kind::unsupported, Kind::unsupported};
+                        Kind::other_image, Kind::unsupported};
   ASSERT_EQ(facts.parameters.size(), std::size(kinds));
   for (std::size_t i = 0; i < std::size(kinds); ++i) {
     EXPECT_EQ(facts.parameters[i].name, std::string(1, static_cast<char>('a' + i)));

@@ -12,6 +12,13 @@ namespace runtime {
 struct Command;
 }
 
+class Event;
+
+namespace detail {
+/// For the library's own use: unlike `wait`, it leaves the error for the program to see.
+[[nodiscard]] bool has_failed(const Event& event);
+}  // namespace detail
+
 /// Stands for one enqueued command. Copies are cheap, and safe to use from any thread. Dropping an
 /// event neither waits for its command nor cancels it.
 class TANDEM_API Event {
@@ -32,6 +39,8 @@ class TANDEM_API Event {
   void then(std::function<void(const Event&)> callback) const;
 
  private:
+  friend bool detail::has_failed(const Event& event);
+
   std::shared_ptr<runtime::Command> command_;
 };
 

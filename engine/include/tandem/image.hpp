@@ -1,5 +1,6 @@
 #pragma once
 #include <cstddef>
+#include <cstdint>
 
 namespace tandem {
 
@@ -14,6 +15,14 @@ struct ImageShape {
   std::size_t depth = 1;
   unsigned channels = 1;  ///< 1, 2 or 4.
   Values values = Values::natural;
+  /// OpenCL's own constants, for other types and formats; zero leaves each to the fields above. A
+  /// pixel is still `channels` of the array's scalars, and the layers of an image array count as
+  /// its last dimension.
+  std::uint32_t object_type = 0;
+  std::uint32_t channel_order = 0;
+  std::uint32_t channel_type = 0;
+
+  friend bool operator==(const ImageShape&, const ImageShape&) = default;
 };
 
 /// An argument for a `sampler_t` parameter.

@@ -27,6 +27,10 @@ struct EngineOptions {
   bool disk_cache = true;
   /// Works out from the kernel's source the reaches that a launch does not declare, where it can.
   bool infer_reaches = true;
+  /// A launch that fails a check, such as of its types or for an access outside an array, is not
+  /// refused: it runs whole on one device, as a driver would run it. The caller must still pass
+  /// one argument of the right kind for each parameter.
+  bool lenient = false;
 };
 
 /// Gives each device its own build options.

@@ -51,7 +51,17 @@ TANDEM_API void check_fields(std::span<const Field> given, const Type& type);
 
 /// One parameter of a kernel.
 struct Parameter {
-  enum class Kind { value, global, constant, local, image2d, image3d, sampler, unsupported };
+  enum class Kind {
+    value,
+    global,
+    constant,
+    local,
+    image2d,
+    image3d,
+    sampler,
+    unsupported,
+    other_image
+  };
 
   std::string name;
   Kind kind = Kind::value;
