@@ -38,8 +38,8 @@ void declare_run(CLI::App& command, RunRequest& request) {
   repeated("-I", request.includes, "DIR", "Look for included files here");
   once("--build-options", request.build_options, "TEXT", "More options for the OpenCL compiler");
   repeated("--reach", request.reaches, "PARAMETER=REACH",
-           "What a piece of the grid touches: item[:K], row:PITCH or group[:K], then +HALO or "
-           "/COUNTxSTRIDE; append:COUNTER; sum, min, max, or, and, xor");
+           "What a piece of the grid touches: item[:K], row:PITCH or group[:K], then "
+           "+HALO[:wrap] or /COUNTxSTRIDE; append:COUNTER; sum, min, max, or, and, xor");
   repeated("--save", request.saves, "PARAMETER=FILE.npy", "Write an array after the run");
   once("--devices", request.devices, "SELECTOR", selector_help);
   once("--split", request.split, "W,W,...",

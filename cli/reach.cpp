@@ -13,8 +13,8 @@ namespace {
 
 [[noreturn]] void refuse_reach(std::string_view text) {
   refuse(
-      "'{}' is not a reach. Write item[:K], row:PITCH or group[:K], then if needed +HALO and "
-      "/COUNTxSTRIDE; or append:COUNTER[:K], sum, min, max, or, and, xor, none.",
+      "'{}' is not a reach. Write item[:K], row:PITCH or group[:K], then if needed "
+      "+HALO[:wrap] and /COUNTxSTRIDE; or append:COUNTER[:K], sum, min, max, or, and, xor, none.",
       text);
 }
 
@@ -58,7 +58,12 @@ Reach parse_reach(std::string_view text, std::span<const Parameter> parameters) 
 
   Reach reach{.kind = kinds.at(words[0])};
   if (words.size() == 2) reach.step = parse_count(words[1]);
-  if (halo) reach.halo = parse_count(*halo);
+  if (halo) {
+    const auto given = parts(*halo, ':');
+    reach.wraps = given.size() == 2 && given[1] == "wrap";
+    if (given.size() > 1 && !reach.wraps) refuse_reach(text);
+    reach.halo = parse_count(given[0]);
+  }
   if (planes) {
     const auto numbers = parts(*planes, 'x');
     if (numbers.size() != 2) refuse_reach(text);

@@ -62,7 +62,8 @@ Memory with_reach(Memory memory, const tandem_reach& given) {
   Reach& reach = memory.reach;
   reach.kind = enumerator<Reach::Kind>(given.kind, TANDEM_APPENDED, "tandem_reach_kind");
   reach.reduction = to_reduction(given.reduction);
-  reach.halo = given.halo;
+  reach.halo = given.halo & ~TANDEM_HALO_WRAPS;
+  reach.wraps = (given.halo & TANDEM_HALO_WRAPS) != 0;
   reach.counter_index = given.counter;
   if (given.planes != 0 || given.stride != 0) {
     reach.planes = given.planes;
@@ -208,6 +209,10 @@ tandem_reach tandem_appended(size_t counter) {
 tandem_reach tandem_halo(tandem_reach reach, uint64_t radius) {
   reach.halo = radius;
   return reach;
+}
+
+tandem_reach tandem_wrapping_halo(tandem_reach reach, uint64_t radius) {
+  return tandem_halo(reach, radius | TANDEM_HALO_WRAPS);
 }
 
 tandem_reach tandem_planes(tandem_reach reach, uint64_t count, uint64_t stride) {

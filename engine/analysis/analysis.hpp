@@ -10,6 +10,7 @@
 #include "analysis/atomics.hpp"
 #include "analysis/entry.hpp"
 #include "analysis/indexing.hpp"
+#include "analysis/packing.hpp"
 #include "tandem/parameter.hpp"
 
 namespace tandem::analysis {
@@ -108,6 +109,8 @@ struct Target {
   /// 32 or 64. OpenCL C has 64-bit integers wherever pointers are that wide, and the rewrite uses
   /// them nowhere else.
   unsigned address_bits = 64;
+  /// If set, that kernel is rewritten in its packed form, or else `Analysis::failure` says why not.
+  const PackedParameters* packed = nullptr;
 };
 
 /// Preprocesses, parses and rewrites `source`. Reads included files. Never throws on bad source.

@@ -74,6 +74,7 @@ class Rewriter {
   }
 
   void run(std::vector<KernelFacts>& kernels, std::string& out) {
+    if (target_.packed) throw Unreadable("its accesses cannot be rewritten");
     out += lane_macro;
     auto facts = kernels.begin();
     for (const Function& function : unit_.functions) {

@@ -88,7 +88,8 @@ std::string describe(const Memory& memory) {
     text += fmt::format(".{}({})", kinds[static_cast<int>(reach.kind)],
                         reduced ? describe(reach.reduction) : std::to_string(reach.step));
   }
-  if (reach.halo != 0) text += fmt::format(".halo({})", reach.halo);
+  if (reach.halo != 0)
+    text += fmt::format(".{}halo({})", reach.wraps ? "wrapping_" : "", reach.halo);
   if (reach.planes != 1) text += fmt::format(".planes({}, {})", reach.planes, reach.plane_stride);
   if (const auto& shape = memory.shape) {
     text += fmt::format(".image({}, {}, {}, {}, {})", shape->width, shape->height, shape->depth,

@@ -37,7 +37,8 @@ memory::QueuedUse use_of(const Submission& submission, const Operand& operand) {
   return {.ticket = submission.ticket,
           .reads = operand.role != Binding::Role::output,
           .writes = operand.written(),
-          .as_image = operand.image.has_value()};
+          .as_image = operand.image.has_value(),
+          .takes_packed = !operand.packed_window.empty()};
 }
 
 /// Of what these submissions have written in place, records the parts of Arrays whose old values
@@ -55,7 +56,7 @@ memory::ByteSet lose_overwritten(std::span<Submission* const> submissions) {
     };
     const bool has_doubtful_input = std::ranges::any_of(step.operands, [&](const Operand& one) {
       return one.is_copied_input() || (one.role != Binding::Role::output &&
-                                       !(written & one.bytes.shifted(origin(one))).empty());
+                                       written.overlaps(one.bytes.shifted(origin(one))));
     });
     for (const Operand& operand : step.operands) {
       const memory::ByteSet addresses = operand.bytes.shifted(origin(operand));
@@ -78,7 +79,15 @@ memory::Transfer staged_transfer(const Submission& submission, std::size_t index
   return {.buffer = &submission.staged[index]->buffer,
           .origin = operand.extent.origin,
           .host = operand.host(submission.arguments),
-          .bytes = operand.bytes};
+          .bytes = operand.bytes,
+          .packing = operand.extent.packing,
+          .image = submission.staged[index]->image.get()};
+}
+
+std::shared_ptr<const memory::Allocation> allocate_staged(const Step& step,
+                                                          const Operand& operand) {
+  memory::DeviceMemory& memory = step.context->memory;
+  return operand.image ? memory.allocate(*operand.image) : memory.allocate(operand.extent.bytes);
 }
 
 }  // namespace
@@ -181,6 +190,7 @@ void DeviceExecutor::place(Submission& submission, std::size_t index) {
 
   Location& location = locations_[index];
   location.origin = operand.extent.origin;
+  location.packing = operand.extent.packing;
   location.buffer = nullptr;
   const memory::ArrayPart array = operand.array(submission.arguments);
   if (array && !operand.filled) fetch(submission, array, operand.bytes);
@@ -196,23 +206,17 @@ void DeviceExecutor::place(Submission& submission, std::size_t index) {
 void DeviceExecutor::place_staged(Submission& submission, std::size_t index) {
   const Step& step = *submission.step;
   const Operand& operand = step.operands[index];
-  memory::DeviceContext& context = *step.context;
   // A small copy goes straight between the host and the Array's window.
   if (!step.kernel && !step.overlaps_transfers) return;
   submission.staged.resize(step.operands.size());
   std::shared_ptr<const memory::Allocation>& allocation = submission.staged[index];
   const bool has_arrived = allocation != nullptr;
-  if (!has_arrived) allocation = context.memory.allocate(operand.extent.bytes);
+  if (!has_arrived) allocation = allocate_staged(step, operand);
   Location& location = locations_[index];
   location.buffer = &allocation->buffer;
-  location.handle = allocation->buffer();
+  location.image = allocation->image.get();
+  location.handle = location.image ? location.image->handle()() : allocation->buffer();
   if (!has_arrived && !operand.filled) upload_to(submission, operand, location, operand.bytes);
-  if (!operand.image) return;
-  std::shared_ptr<const memory::DeviceImage> image = context.images.take(*operand.image);
-  location.image = image.get();
-  location.handle = image->handle()();
-  submission.buffers.push_back(std::move(image));
-  submission.commands.push_back(location.image->unpack(context.kernels, allocation->buffer));
 }
 
 void DeviceExecutor::place_resident(Submission& submission, std::size_t index) {
@@ -224,29 +228,35 @@ void DeviceExecutor::place_resident(Submission& submission, std::size_t index) {
   memory::Presence& presence = location.presence;
   if (!presence.window.allocation) {
     const auto begin = static_cast<std::uint64_t>(operand.extent.origin);
+    const bool packs = !operand.packed_window.empty();
     // The window is not evicted while this copy of it exists.
     const memory::Window window =
-        array.reside(step.context, {begin, begin + operand.extent.bytes}, operand.size);
+        array.reside(step.context,
+                     packs ? operand.packed_window
+                           : memory::ByteSet(memory::Bytes{begin, begin + operand.extent.bytes}),
+                     operand.size, packs);
     presence = array.look_up(context, operand.bytes, use_of(submission, operand));
   }
   location.buffer = &presence.window.allocation->buffer;
   location.handle = (*location.buffer)();
   location.origin = presence.window.origin;
+  location.packing = presence.window.packing;
   submission.buffers.push_back(std::move(presence.window.allocation));
 
   const bool uploads = !operand.filled && !presence.lacking.empty();
-  if (presence.is_behind_image && (!operand.image || uploads)) {
-    if (auto command = array.whole().pack(context))
-      submission.commands.push_back(std::move(*command));
+  if (presence.is_behind_image) {
+    array.whole().update_window(context, array.in(operand.image ? presence.lacking : operand.bytes),
+                                submission.commands);
   }
   if (uploads) {
     fetch(submission, array, presence.lacking);
     submission.changes.push_back({&array.whole(), array.in(presence.lacking)});
     upload_to(submission, operand, location, presence.lacking);
-    array.uploaded(context, presence.lacking);
+    array.uploaded(context, presence.lacking, /*as_image=*/false);
   }
   if (operand.image) {
-    auto use = array.use_as_image(context, operand.bytes.hull(), *operand.image, /*refresh=*/false);
+    auto use = array.use_as_image(context, *operand.image,
+                                  operand.filled ? memory::ByteSet() : operand.bytes, {});
     location.handle = use.image->handle()();
     submission.buffers.push_back(std::move(use.image));
     for (cl::Event& command : use.commands) submission.commands.push_back(std::move(command));
@@ -268,12 +278,10 @@ void DeviceExecutor::upload_to(Submission& submission, const Operand& operand,
   memory::DeviceContext& context = *submission.step->context;
   const auto& array = operand.memory(submission.arguments).array;
   submission.bytes_in += bytes.total();
-  const memory::Transfer transfer{.buffer = location.buffer,
-                                  .origin = location.origin,
-                                  .host = operand.host(submission.arguments),
-                                  .bytes = std::move(bytes),
-                                  .direct = array ? array->pinned_for(context) : nullptr,
-                                  .resident = true};
+  memory::Transfer transfer =
+      location.transfer(operand.host(submission.arguments), std::move(bytes));
+  transfer.direct = array ? array->pinned_for(context) : nullptr;
+  transfer.resident = true;
   memory::Gate gate;
   set_deadline(gate, extra_hang_seconds / hang_factor);
   TransferBatch batch(context, gate, TransferBatch::Route::kernel_queue, nullptr);
@@ -284,12 +292,15 @@ void DeviceExecutor::upload_to(Submission& submission, const Operand& operand,
 void DeviceExecutor::enqueue_kernel(Submission& submission, KernelCall::Route route) {
   const Step& step = *submission.step;
   const bool with_event = route == KernelCall::Route::with_event;
-  KernelCall call(*step.kernel);
-  call.add_all(*step.context, submission.arguments, [&](std::size_t argument) -> DevicePointer {
+  const bool is_packed = step.packed_kernel &&
+                         std::ranges::any_of(locations_, [](auto& one) { return !!one.packing; });
+  KernelCall call(is_packed ? *step.packed_kernel : *step.kernel);
+  call.add_all(*step.context, submission.arguments, [&](std::size_t argument) -> ArrayLocation {
     const auto& [operand, zero] = step.pointers[argument];
     if (!operand) return {};
     const Location& location = locations_[*operand];
-    return {location.handle, step.operands[*operand].image ? 0 : zero - location.origin};
+    return {{location.handle, step.operands[*operand].image ? 0 : zero - location.origin},
+            location.packing.seen_from(zero)};
   });
   std::vector<memory::SideQueues::Use> uses;
   for (std::size_t i = 0; route == KernelCall::Route::beside && i < step.operands.size(); ++i)
@@ -361,13 +372,8 @@ void DeviceExecutor::record_use(Submission& submission, std::size_t index) {
 void DeviceExecutor::request_download(Submission& submission, std::size_t index,
                                       const Location& from) {
   const Operand& operand = submission.step->operands[index];
-  if (operand.image)
-    submission.commands.push_back(
-        from.image->pack(submission.step->context->kernels, *from.buffer));
-  const memory::Transfer transfer{.buffer = from.buffer,
-                                  .origin = from.origin,
-                                  .host = operand.host(submission.arguments),
-                                  .bytes = operand.bytes};
+  const memory::Transfer transfer =
+      from.transfer(operand.host(submission.arguments), operand.bytes);
   memory::Gate gate;
   set_deadline(gate, extra_hang_seconds / hang_factor);
   TransferBatch batch(*submission.step->context, gate, TransferBatch::Route::kernel_queue, nullptr);
@@ -520,7 +526,7 @@ void DeviceExecutor::upload(Submission& submission) const {
   for (std::size_t i = 0; i < step.operands.size(); ++i) {
     const Operand& operand = step.operands[i];
     if (operand.kind != Kind::staged || operand.filled) continue;
-    submission.staged[i] = step.context->memory.allocate(operand.extent.bytes);
+    submission.staged[i] = allocate_staged(step, operand);
     memory::Transfer& transfer = transfers.emplace_back(staged_transfer(submission, i));
     if (const auto& array = operand.memory(submission.arguments).array)
       transfer.direct = array->pinned_for(*step.context);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "execute/host_buffers.hpp"
@@ -104,8 +105,13 @@ class DeviceExecutor {
     const cl::Buffer* buffer = nullptr;
     cl_mem handle = nullptr;  ///< The buffer's, or its image's.
     std::int64_t origin = 0;
+    memory::Packing packing;
     const memory::DeviceImage* image = nullptr;  ///< If it is staged as one.
     bool returns = false;                        ///< It is downloaded straight after the step.
+
+    [[nodiscard]] memory::Transfer transfer(std::byte* host, memory::ByteSet bytes) const {
+      return {buffer, origin, host, std::move(bytes), nullptr, false, packing, image};
+    }
   };
 
   [[nodiscard]] Outcome look_up(const Submission& submission, Conditions conditions);

@@ -54,6 +54,7 @@ void open_runner(RunState& run, std::size_t device) {
       .exclusive = alone && !launch.always_combine,
       .only_device = !run.others_available(device),
       .recoverable = run.others_available(device) && !trusted,
+      .packs = run.candidates.demand().packs(run.machine.devices[device], *offer.build),
       .windows = run.candidates.demand().windows(
           run.machine.devices[device], offer.build->context.get(), run.balancer.share(device))};
   // A device that is resting after a failure may be gone for good, and this one the last.

@@ -3,22 +3,20 @@
 #include <utility>
 
 #include "execute/balanced_run.hpp"
+#include "launch/spans.hpp"
 
 namespace tandem::runtime {
 namespace {
 
 /// Marks the Arrays that are worth keeping on the devices.
 void choose_residents(Launch& launch) {
-  std::uint64_t sliced_bytes = 0;
   for (Binding& binding : launch.bindings) {
     if (!binding.array) continue;
     binding.streams =
         binding.array.whole().note_launch(binding.role != Binding::Role::output, binding.written());
     binding.stays = !binding.streams && binding.can_stay;
-    if (binding.stays && binding.sliced) sliced_bytes += binding.bytes;
   }
-  // What outgrows all the devices together has to pass through them each time.
-  if (sliced_bytes <= launch.machine().room_for_copies()) return;
+  if (!outgrows_devices(launch, /*only_staying=*/true)) return;
   for (Binding& binding : launch.bindings)
     binding.stays = binding.stays && (!binding.sliced || binding.array.whole().adopted());
 }

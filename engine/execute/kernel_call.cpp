@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "launch/check.hpp"
+#include "launch/spans.hpp"
 
 namespace tandem::runtime {
 namespace {
@@ -97,6 +98,9 @@ void KernelCall::set_hidden_arguments(memory::KernelLaunch& launch, const analys
         next_ + i, hidden[i].bytes,
         hidden[i].bytes == sizeof(cl_ulong) ? static_cast<const void*>(&value) : &narrow);
   }
+  auto index = static_cast<cl_uint>(next_ + hidden.size());
+  for (const analysis::PackingArgument& packing : packings_)
+    launch.set_argument(index++, sizeof(packing), &packing);
 }
 
 cl::Event KernelCall::send(memory::DeviceContext& context, Route route, Uses uses) {
@@ -154,23 +158,30 @@ Enqueued KernelCall::enqueue(memory::DeviceContext& context, const Shape& shape,
   return enqueued;
 }
 
-DevicePointer locate(std::size_t argument, std::span<Placement* const> placements) {
+ArrayLocation locate(std::size_t argument, std::span<Placement* const> placements) {
   for (const Placement* placement : placements) {
     for (const Binding::Use& use : placement->binding().uses) {
       if (use.index != argument) continue;
-      if (placement->image()) return {placement->image()->handle()()};
-      return {placement->buffer()(), use.zero() - placement->origin()};
+      if (placement->image()) return {{placement->image()->handle()()}};
+      return {{placement->buffer()(), use.zero() - placement->origin()},
+              placement->packing().seen_from(use.zero())};
     }
   }
   return {};
 }
 
 void KernelCall::add(memory::DeviceContext& context, const Argument& argument,
-                     DevicePointer pointer) {
+                     const ArrayLocation& location) {
   if (const auto* value = std::get_if<Value>(&argument)) return add(*value);
   if (const auto* local = std::get_if<Local>(&argument)) return add(*local);
   if (const auto* sampler = std::get_if<Sampler>(&argument))
     return add(sampler_on(context, *sampler));
+  DevicePointer pointer = location.pointer;
+  if (std::ranges::binary_search(kernel_.packed_arguments, next_)) {
+    const auto [period, gap, phase] = location.packing;
+    packings_.push_back(analysis::packing_argument(packings_.size(), period, gap, phase,
+                                                   std::exchange(pointer.offset, 0)));
+  }
   // The kernel may test for null, which only an empty array is.
   const auto* const memory = std::get_if<Memory>(&argument);
   if (!pointer.buffer && memory && memory->whole_bytes() != 0) {
@@ -181,13 +192,16 @@ void KernelCall::add(memory::DeviceContext& context, const Argument& argument,
   add(pointer);
 }
 
-Enqueued enqueue_piece(const Launch& launch, memory::DeviceContext& context, BuiltKernel& kernel,
-                       const Piece& piece, std::span<Placement* const> placements,
-                       std::size_t first_argument) {
-  KernelCall call(kernel);
-  call.add_all(context, launch.arguments,
+Enqueued enqueue_piece(const Launch& launch, Build& build, BuiltKernel& kernel, const Piece& piece,
+                       std::span<Placement* const> placements, std::size_t first_argument) {
+  const std::size_t count = kernel.facts.parameters.size();
+  std::vector<unsigned> packed;
+  if (std::ranges::any_of(placements, [](const Placement* one) { return !!one->packing(); }))
+    packed = packable_arguments(launch, first_argument, count);
+  KernelCall call(packed.empty() ? kernel : *build.packed_form(kernel.facts.name, packed).kernel);
+  call.add_all(*build.context, std::span(launch.arguments).subspan(first_argument, count),
                [&](std::size_t i) { return locate(first_argument + i, placements); });
-  return call.enqueue(context, launch.shape, piece);
+  return call.enqueue(*build.context, launch.shape, piece);
 }
 
 }  // namespace tandem::runtime

@@ -13,6 +13,12 @@ struct Enqueued {
   bool first_of_its_form = false;  ///< The driver may compile again before it runs.
 };
 
+/// Where an array argument is on a device.
+struct ArrayLocation {
+  DevicePointer pointer;    ///< If it is packed, the offset is added to a byte's position.
+  memory::Packing packing;  ///< As seen from the kernel's element 0.
+};
+
 /// Sets a kernel's arguments, in order, and enqueues it. Nothing else on the host deals with a
 /// kernel's entries or hidden parameters. Needs `DeviceContext::launching` held.
 class KernelCall {
@@ -28,7 +34,7 @@ class KernelCall {
   void add_all(memory::DeviceContext& context, std::span<const Argument> arguments, Locate locate) {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const bool is_array = std::holds_alternative<Memory>(arguments[i]);
-      add(context, arguments[i], is_array ? locate(i) : DevicePointer{});
+      add(context, arguments[i], is_array ? locate(i) : ArrayLocation{});
     }
   }
 
@@ -42,7 +48,7 @@ class KernelCall {
                                  Uses uses = {});
 
  private:
-  void add(memory::DeviceContext& context, const Argument& argument, DevicePointer pointer);
+  void add(memory::DeviceContext& context, const Argument& argument, const ArrayLocation& location);
   void add(std::size_t size, const void* bytes);
   /// Moves to the cheapest entry that can run the piece, and returns the global offset for it.
   [[nodiscard]] Triple choose_entry(const analysis::PieceIds& ids, std::uint64_t group_items);
@@ -55,15 +61,16 @@ class KernelCall {
 
   BuiltKernel& kernel_;
   cl_uint next_ = 0;
+  std::vector<analysis::PackingArgument> packings_;  ///< For `BuiltKernel::packed_arguments`.
 };
 
 /// Where an array argument is on the device; null if it has no placement.
-[[nodiscard]] DevicePointer locate(std::size_t argument, std::span<Placement* const> placements);
+[[nodiscard]] ArrayLocation locate(std::size_t argument, std::span<Placement* const> placements);
 
-/// Enqueues one piece of a launch of a kernel. In a chain, its arguments start at `first_argument`.
-[[nodiscard]] Enqueued enqueue_piece(const Launch& launch, memory::DeviceContext& context,
-                                     BuiltKernel& kernel, const Piece& piece,
-                                     std::span<Placement* const> placements,
+/// Enqueues one piece of a launch of a kernel. In a chain, `launch` is the chain, among whose
+/// arguments the kernel's start at `first_argument`.
+[[nodiscard]] Enqueued enqueue_piece(const Launch& launch, Build& build, BuiltKernel& kernel,
+                                     const Piece& piece, std::span<Placement* const> placements,
                                      std::size_t first_argument = 0);
 
 }  // namespace tandem::runtime

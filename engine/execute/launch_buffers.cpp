@@ -33,11 +33,11 @@ bool LaunchBuffers::load(Placer& placer, bool probe) {
   pass.reset();
   batch.upload(uploads);
   for (Placement& placement : placed) {
-    placement.unpack_image(batch);
+    placement.enqueue_setup(batch);
     if (is_private_list(placement) && context_.marker.prepare()) {
       const std::lock_guard lock(context_.launching);
-      batch.track(
-          context_.marker.plant(context_.kernels, placement.buffer(), placement.binding().whole()));
+      batch.track(context_.marker.plant(context_.kernels, placement.buffer(),
+                                        {placement.binding().whole()}));
     }
   }
   batch.await();
@@ -64,8 +64,8 @@ Gate::Pass LaunchBuffers::collect() {
   TransferBatch batch(context_, gate_, TransferBatch::Route::kernel_queue, &traffic_);
   std::vector<memory::Transfer> privately;
   std::vector<memory::Transfer> to_caller;
-  for (const Placement& placement : placements_) {
-    placement.pack_image(batch);
+  for (Placement& placement : placements_) {
+    placement.find_changes(batch);
     if (!is_private_list(placement)) {
       placement.add_downloads(placement.result() ? privately : to_caller);
     }

@@ -245,7 +245,7 @@ void PieceRunner::enqueue_section(Attempt& attempt, const Piece& box,
                                   std::span<Placement* const> placements,
                                   std::vector<cl::Event>& commands, StageTimes& timing) {
   if (kernel_) {
-    Enqueued kernel = enqueue_piece(launch_, context(), *kernel_, box, placements);
+    Enqueued kernel = enqueue_piece(launch_, *build_, *kernel_, box, placements);
     note_start(attempt);
     timing.cold |= kernel.first_of_its_form;
     timing.may_have_compiled |=
@@ -269,15 +269,14 @@ bool PieceRunner::compute(Attempt& attempt, StageTimes& timing) {
   const memory::Queue& queue = context().kernels;
   const auto for_marked_ranges = [&](auto enqueue) {
     for (const Placement& placement : attempt.own) {
-      for (const memory::Bytes range : placement.marked_ranges()) {
-        batch.track(enqueue(placement.buffer(), range));
-      }
+      const memory::ByteSet marked = placement.marked_bytes();
+      for (const memory::Runs& runs : marked.runs()) batch.track(enqueue(placement.buffer(), runs));
     }
   };
 
   std::unique_lock lock(context().launching);
   for_marked_ranges([&](auto& buffer, auto range) { return marker.plant(queue, buffer, range); });
-  for (Placement& placement : attempt.own) placement.unpack_image(batch);
+  for (Placement& placement : attempt.own) placement.enqueue_setup(batch);
 
   std::vector<cl::Event> commands = enqueue_work(attempt, timing);
   if (attempt.pass) {
@@ -288,7 +287,6 @@ bool PieceRunner::compute(Attempt& attempt, StageTimes& timing) {
   } else {
     for (cl::Event& command : commands) batch.track(std::move(command));
   }
-  for (const Placement& placement : attempt.own) placement.pack_image(batch);
   if (attempt.marker_found) {
     const cl::Buffer& found = attempt.marker_found->buffer;
     batch.track(marker.reset(queue, found));
@@ -314,6 +312,13 @@ bool PieceRunner::compute(Attempt& attempt, StageTimes& timing) {
 
 Gate::Pass PieceRunner::deliver(Attempt& attempt, StageTimes& timing) {
   const bool updates = attempt.any([](const Placement& one) { return one.binding().updated(); });
+  if (attempt.entire) {
+    attempt.downloads.clear();
+    for (Placement& placement : attempt.own) {
+      placement.find_changes(*attempt.batch);
+      placement.add_downloads(attempt.downloads);
+    }
+  }
   Gate::Pass pass = attempt.batch->download(attempt.downloads, /*all_or_nothing=*/updates);
   for (Placement& placement : attempt.own) placement.commit();
   launch_buffers_.note_piece();

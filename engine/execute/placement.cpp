@@ -8,9 +8,12 @@
 namespace tandem::runtime {
 namespace {
 
-using memory::Bytes;
 using memory::ByteSet;
 using Role = Binding::Role;
+
+memory::ImageLayout layout_of(const Binding& image) {
+  return image_layout(image.memory(), image.role == Role::input);
+}
 
 }  // namespace
 
@@ -32,15 +35,18 @@ Placement::Placement(Kind kind, memory::DeviceContext& context, const Binding& b
     : kind_(kind), context_(&context), binding_(&binding), bytes_(std::move(bytes)) {}
 
 Placement Placement::in_place(memory::DeviceContext& context, const Binding& binding, ByteSet bytes,
-                              BufferExtent extent) {
+                              BufferExtent extent, bool may_pack) {
   Placement placement(Kind::in_place, context, binding, std::move(bytes));
+  placement.may_pack_ = may_pack;
   placement.origin_ = extent.origin;
   placement.wrapper_bytes_ = extent.bytes;
   return placement;
 }
 
-Placement Placement::staged(memory::DeviceContext& context, const Binding& binding, ByteSet bytes) {
+Placement Placement::staged(memory::DeviceContext& context, const Binding& binding, ByteSet bytes,
+                            bool may_pack) {
   Placement placement(Kind::staged, context, binding, std::move(bytes));
+  placement.may_pack_ = may_pack;
   placement.allocate_copy();
   return placement;
 }
@@ -48,9 +54,12 @@ Placement Placement::staged(memory::DeviceContext& context, const Binding& bindi
 void Placement::allocate_copy() {
   kind_ = Kind::staged;
   lacking_ = bytes_;
-  const BufferExtent extent = extent_of_copy(*binding_, bytes_.hull());
+  const BufferExtent extent = extent_of_copy(*binding_, bytes_, may_pack_);
   origin_ = extent.origin;
-  allocation_ = context_->memory.allocate(extent.bytes);
+  packing_ = extent.packing;
+  allocation_ = binding_->is_image() ? context_->memory.allocate(layout_of(*binding_))
+                                     : context_->memory.allocate(extent.bytes);
+  image_ = allocation_->image;
 }
 
 Placement Placement::resident(memory::DeviceContext& context, const Binding& binding, ByteSet bytes,
@@ -58,36 +67,40 @@ Placement Placement::resident(memory::DeviceContext& context, const Binding& bin
   Placement placement(Kind::resident, context, binding, std::move(bytes));
   placement.lacking_ = binding.array.lacking(context, placement.bytes_, binding.is_image());
   placement.origin_ = window.origin;
+  placement.packing_ = window.packing;
   placement.allocation_ = window.allocation;
   return placement;
 }
 
-void Placement::unpack_image(memory::TransferBatch& batch) {
-  if (!binding_->is_image()) return;
-  const memory::ImageLayout layout =
-      image_layout(binding_->memory(), binding_->role == Role::input);
-  if (is_resident()) {
-    auto use = binding_->array.use_as_image(*context_, bytes_.hull(), layout, !lacking_.empty());
-    image_ = std::move(use.image);
-    for (cl::Event& command : use.commands) batch.track(std::move(command));
-  } else {
-    image_ = context_->images.take(layout);
-    batch.track(image_->unpack(context_->kernels, buffer()));
-  }
+void Placement::try_comparing() {
+  if (kind_ == Kind::staged && !marked_ && !filled_)
+    old_values_ = memory::OldValues::try_allocate(*context_, bytes_.hull().end - origin_);
 }
 
-void Placement::pack_image(memory::TransferBatch& batch) const {
-  if (image_ && binding_->written() && !is_resident())
-    batch.track(image_->pack(context_->kernels, buffer()));
+void Placement::enqueue_setup(memory::TransferBatch& batch) {
+  if (old_values_) old_values_->keep(buffer(), batch);
+  if (!binding_->is_image() || !is_resident()) return;
+  auto use = binding_->array.use_as_image(*context_, layout_of(*binding_),
+                                          filled_ ? ByteSet() : bytes_, lacking_);
+  image_ = std::move(use.image);
+  for (cl::Event& command : use.commands) batch.track(std::move(command));
+}
+
+void Placement::find_changes(memory::TransferBatch& batch) {
+  if (!old_values_) return;
+  unchanged_ = (bytes_.shifted(-origin_) - old_values_->changes(buffer(), batch)).shifted(origin_);
 }
 
 void Placement::make_private() { private_copy_ = context_->host->scratch(binding_->bytes); }
 
-std::vector<Bytes> Placement::marked_ranges() const {
-  if (!marked_) return {};
-  std::vector<Bytes> ranges(lacking_.ranges().begin(), lacking_.ranges().end());
-  for (Bytes& range : ranges) range = {range.begin - origin_, range.end - origin_};
-  return ranges;
+memory::Transfer Placement::transfer(std::byte* host, ByteSet bytes) const {
+  return {.buffer = &buffer(),
+          .origin = origin_,
+          .host = host,
+          .bytes = std::move(bytes),
+          .resident = is_resident(),
+          .packing = packing_,
+          .image = is_resident() ? nullptr : image_.get()};
 }
 
 void Placement::prepare(std::vector<memory::Transfer>& uploads, memory::Traffic& traffic) {
@@ -105,12 +118,8 @@ void Placement::prepare(std::vector<memory::Transfer>& uploads, memory::Traffic&
   // Only now, since a driver may copy the host's memory when the buffer is made.
   if (is_in_place()) wrap();
   if (filled_ || marked_ || lacking_.empty()) return;
-  uploads.push_back({.buffer = &buffer(),
-                     .origin = origin_,
-                     .host = source,
-                     .bytes = lacking_,
-                     .direct = source == binding.host ? binding.pinned_for(*context_) : nullptr,
-                     .resident = is_resident()});
+  uploads.push_back(transfer(source, lacking_));
+  if (source == binding.host) uploads.back().direct = binding.pinned_for(*context_);
 }
 
 bool Placement::starts_from_identity() const {
@@ -149,9 +158,10 @@ void Placement::wrap() {
 std::vector<memory::Copy> Placement::copies_to_snapshot() const {
   std::vector<memory::Copy> copies;
   std::byte* to = snapshot_.get();
-  for (const Bytes range : bytes_.ranges()) {
-    copies.push_back({to, binding_->host + range.begin, range.size()});
-    to += range.size();
+  for (const memory::Runs& runs : bytes_.runs()) {
+    const std::uint64_t size = runs.first.size();
+    copies.push_back({to, binding_->host + runs.first.begin, size, runs.count, size, runs.stride});
+    to += runs.total();
   }
   return copies;
 }
@@ -174,22 +184,28 @@ void Placement::add_downloads(std::vector<memory::Transfer>& downloads) const {
   if (kind_ != Kind::staged || !binding_->written()) return;
   // A direct download that fails may leave garbage, which matters unless all will be rewritten.
   const bool direct = (marked_ || filled_) && !isolated_;
-  downloads.push_back({.buffer = &buffer(),
-                       .origin = origin_,
-                       .host = private_copy_ ? private_copy_.get() : binding_->host,
-                       .bytes = bytes_,
-                       .direct = direct ? binding_->pinned_for(*context_) : nullptr});
+  downloads.push_back(
+      transfer(private_copy_ ? private_copy_.get() : binding_->host, bytes_ - unchanged_));
+  if (direct) downloads.back().direct = binding_->pinned_for(*context_);
 }
 
 void Placement::commit() {
   started_ = false;
+  if (private_copy_) {
+    std::vector<memory::Copy> rest;
+    for (const memory::Runs& runs : unchanged_.runs()) {
+      rest.push_back({private_copy_.get() + runs.first.begin, binding_->host + runs.first.begin,
+                      runs.first.size(), runs.count, runs.stride, runs.stride});
+    }
+    context_->host->team().copy(rest);
+  }
   const memory::ArrayPart& array = binding_->array;
   if (!array || private_copy_) return;
   if (binding_->written()) {
     is_resident() ? array.written_on(*context_, bytes_, binding_->is_image())
                   : array.written_on_host(bytes_);
   } else if (is_resident() && !lacking_.empty()) {
-    array.uploaded(*context_, lacking_);
+    array.uploaded(*context_, lacking_, binding_->is_image());
   }
 }
 
@@ -207,7 +223,7 @@ bool Placement::roll_back() {
   }
   if (!snapshot_) return false;
   std::vector<memory::Copy> copies = copies_to_snapshot();
-  for (memory::Copy& copy : copies) copy = {const_cast<std::byte*>(copy.from), copy.to, copy.bytes};
+  for (memory::Copy& copy : copies) copy = copy.reversed();
   context_->host->team().copy(copies);
   return true;
 }

@@ -1,11 +1,12 @@
 #pragma once
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "launch/binding.hpp"
 #include "launch/image.hpp"
-#include "memory/transfer_batch.hpp"
+#include "memory/old_values.hpp"
 #include "plan/placement_policy.hpp"
 
 namespace tandem::runtime {
@@ -21,10 +22,11 @@ class Placement {
 
   /// The device works on the host's memory. If its driver refuses, `prepare` stages it instead.
   [[nodiscard]] static Placement in_place(memory::DeviceContext& context, const Binding& binding,
-                                          memory::ByteSet bytes, BufferExtent extent);
+                                          memory::ByteSet bytes, BufferExtent extent,
+                                          bool may_pack);
   /// The device gets a copy. Throws OutOfMemory.
   [[nodiscard]] static Placement staged(memory::DeviceContext& context, const Binding& binding,
-                                        memory::ByteSet bytes);
+                                        memory::ByteSet bytes, bool may_pack);
   /// The device uses, and keeps, its window on an Array.
   [[nodiscard]] static Placement resident(memory::DeviceContext& context, const Binding& binding,
                                           memory::ByteSet bytes, const memory::Window& window);
@@ -43,9 +45,10 @@ class Placement {
   [[nodiscard]] const cl::Buffer& buffer() const {
     return allocation_ ? allocation_->buffer : wrapper_;
   }
-  /// The byte of the binding that the buffer's first byte stands for.
+  /// The position in the binding of the buffer's first byte.
   [[nodiscard]] std::int64_t origin() const { return origin_; }
-  /// Only after `unpack_image`.
+  [[nodiscard]] const memory::Packing& packing() const { return packing_; }
+  /// Only after `enqueue_setup`.
   [[nodiscard]] const memory::DeviceImage* image() const { return image_.get(); }
 
   // Choices, made before `prepare`.
@@ -60,9 +63,13 @@ class Placement {
   void isolate() { isolated_ = true; }
   /// Keeps the old values of an update in place, for `roll_back`.
   void keep_old_values() { keeps_old_values_ = true; }
+  /// Downloads only what changes, if it is staged with its old values and the device has room.
+  void try_comparing();
 
   /// The parts of the buffer that hold a marker.
-  [[nodiscard]] std::vector<memory::Bytes> marked_ranges() const;
+  [[nodiscard]] memory::ByteSet marked_bytes() const {
+    return marked_ ? packing_.offsets(lacking_, origin_) : memory::ByteSet();
+  }
   [[nodiscard]] bool marked() const { return marked_; }
   [[nodiscard]] const std::byte* result() const { return private_copy_.get(); }
 
@@ -70,8 +77,9 @@ class Placement {
 
   /// Makes the old values current on the host, and lists those that the device lacks.
   void prepare(std::vector<memory::Transfer>& uploads, memory::Traffic& traffic);
-  /// If it is an image, enqueues what puts the pixels there, behind the uploads.
-  void unpack_image(memory::TransferBatch& batch);
+  /// Enqueues what comes between the uploads and the kernel: the copies that fill an Array's image,
+  /// or that keep old values to compare with.
+  void enqueue_setup(memory::TransferBatch& batch);
   /// A kernel has been enqueued on it. Returns whether the device now has the only copy of data
   /// that the kernel is changing.
   bool started();
@@ -79,8 +87,8 @@ class Placement {
   void synchronise() const;
   /// Releases a buffer over the host's memory, which the host may not change until then.
   void unwrap() { wrapper_ = {}; }
-  /// If it is an image that is to be downloaded, enqueues what puts its pixels in the buffer.
-  void pack_image(memory::TransferBatch& batch) const;
+  /// If it compares, waits for the kernels and finds what they have changed.
+  void find_changes(memory::TransferBatch& batch);
   void add_downloads(std::vector<memory::Transfer>& downloads) const;
   /// Records that the data is where the piece has put it.
   void commit();
@@ -98,19 +106,24 @@ class Placement {
   void wrap();
   [[nodiscard]] bool starts_from_identity() const;
   [[nodiscard]] std::vector<memory::Copy> copies_to_snapshot() const;
+  [[nodiscard]] memory::Transfer transfer(std::byte* host, memory::ByteSet bytes) const;
 
   Kind kind_;
   memory::DeviceContext* context_;
   const Binding* binding_;
   memory::ByteSet bytes_;
   memory::ByteSet lacking_;
+  memory::ByteSet unchanged_;  ///< Found so by comparing.
   std::int64_t origin_ = 0;
+  memory::Packing packing_;
+  std::optional<memory::OldValues> old_values_;
   std::shared_ptr<const memory::Allocation> allocation_;
   std::shared_ptr<const memory::DeviceImage> image_;
   memory::Host::Scratch private_copy_;
   memory::Host::Scratch snapshot_;
   std::uint64_t wrapper_bytes_ = 0;
   cl::Buffer wrapper_;  ///< After `private_copy_`, which must outlive it.
+  bool may_pack_ = false;
   bool keeps_old_values_ = false;
   bool isolated_ = false;
   bool marked_ = false;

@@ -25,6 +25,9 @@ Placement Placer::for_launch(const Binding& binding, bool probe) {
   const bool lost = !is_private && rewrites_lost(binding, choice.bytes);
   Placement placement = place(std::move(choice), lost);
   if (is_private) placement.make_private();
+  // An Array could be left with no values at all, if the launch ended early.
+  if (binding.filled && !is_private && !binding.array) placement.assume_filled();
+  if (policy_.compares(binding, is_private)) placement.try_comparing();
   return placement;
 }
 
@@ -35,39 +38,42 @@ Placement Placer::for_piece(PlacementPolicy::Choice choice, bool may_mark) {
   if (binding.filled) placement.assume_filled();
   if ((lost || may_mark) && policy_.marks(binding, placement.lacking(), lost))
     placement.try_marker();
+  if (policy_.compares(binding, /*is_private=*/false)) placement.try_comparing();
   return placement;
 }
 
 Placement Placer::place(PlacementPolicy::Choice choice, bool lost) {
   const Binding& binding = *choice.binding;
   if (choice.kind == PlacementKind::in_place && !lost) {
-    Placement placement =
-        Placement::in_place(*context_, binding, std::move(choice.bytes), choice.extent);
+    Placement placement = Placement::in_place(*context_, binding, std::move(choice.bytes),
+                                              choice.extent, policy_.may_pack(binding));
     if (policy_.terms().recoverable && binding.updated() && !choice.is_private)
       placement.keep_old_values();
     return placement;
   }
   if (choice.kind == PlacementKind::resident) {
-    if (const memory::Window* window = window_over(binding, choice.bytes.hull()))
+    if (const memory::Window* window = window_over(binding, choice.bytes))
       return Placement::resident(*context_, binding, std::move(choice.bytes), *window);
   }
-  Placement placement = Placement::staged(*context_, binding, std::move(choice.bytes));
+  Placement placement =
+      Placement::staged(*context_, binding, std::move(choice.bytes), policy_.may_pack(binding));
   if (launch_.options.isolate) placement.isolate();
   return placement;
 }
 
-const memory::Window* Placer::window_over(const Binding& binding, memory::Bytes needed) {
+const memory::Window* Placer::window_over(const Binding& binding, const memory::ByteSet& needed) {
   memory::Window& window = windows_[static_cast<std::size_t>(&binding - launch_.bindings.data())];
   if (!window.allocation) {
     try {
       const std::optional<memory::Window> home = binding.array.home_on(*context_);
-      window =
-          home ? *home : binding.array.reside(context_, policy_.window(binding), binding.bytes);
+      window = home ? *home
+                    : binding.array.reside(context_, policy_.window(binding), binding.bytes,
+                                           policy_.may_pack(binding));
     } catch (const memory::OutOfMemory&) {
       return nullptr;  // It streams instead.
     }
   }
-  return window.covers(needed) ? &window : nullptr;
+  return window.covers(needed, policy_.may_pack(binding)) ? &window : nullptr;
 }
 
 }  // namespace tandem::runtime

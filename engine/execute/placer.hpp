@@ -25,7 +25,8 @@ class Placer {
  private:
   /// `lost` is what `rewrites_lost` says of the bytes.
   [[nodiscard]] Placement place(PlacementPolicy::Choice choice, bool lost);
-  [[nodiscard]] const memory::Window* window_over(const Binding& binding, memory::Bytes needed);
+  [[nodiscard]] const memory::Window* window_over(const Binding& binding,
+                                                  const memory::ByteSet& needed);
 
   const Launch& launch_;
   const std::shared_ptr<memory::DeviceContext> context_;

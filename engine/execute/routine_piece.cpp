@@ -27,8 +27,8 @@ void RoutinePiece::enqueue_chain() {
   start();
   std::size_t first_argument = 0;
   for (const std::shared_ptr<const Launch>& launch : setting_.launch.chain) {
-    track(enqueue_piece(*launch, context(), find(launch->kernel->name()), setting_.piece,
-                        setting_.placements, first_argument));
+    track(enqueue_piece(setting_.launch, setting_.build, find(launch->kernel->name()),
+                        setting_.piece, setting_.placements, first_argument));
     first_argument += launch->arguments.size();
   }
 }
@@ -59,7 +59,7 @@ DevicePointer RoutinePiece::array(std::size_t position) const {
         fmt::format("Routine '{}' asks for array {}, but was given {}. Count from 0.",
                     setting_.launch.routine->name, position, setting_.launch.arguments.size()));
   }
-  return locate(position, setting_.placements);
+  return locate(position, setting_.placements).pointer;
 }
 
 DevicePointer RoutinePiece::scratch(std::size_t bytes) {

@@ -61,7 +61,7 @@ bool same_footprints(const Binding::Use& a, const Binding::Use& b) {
   const Reach& y = b.memory->reach;
   return a.zero() == b.zero() && a.element_bytes == b.element_bytes && x.kind == y.kind &&
          x.kind != Reach::Kind::custom && x.step == y.step && x.halo == y.halo &&
-         x.planes == y.planes && x.plane_stride == y.plane_stride;
+         x.wraps == y.wraps && x.planes == y.planes && x.plane_stride == y.plane_stride;
 }
 
 const void* start_of(const Binding& binding) {
@@ -110,26 +110,17 @@ void absorb(Binding& first, const Binding& other, const Signature& signature, bo
 
 }  // namespace
 
+memory::ByteSet Binding::reached(const Use& use, const Shape& shape, const Piece& piece) const {
+  return touched_bytes(use.memory->reach, shape, piece,
+                       {use.memory->whole_bytes(), use.element_bytes, plane_end});
+}
+
 memory::ByteSet Binding::footprint(const Shape& shape, const Piece& piece) const {
   if (!sliced) return memory::ByteSet(whole());
-  struct {
-    memory::Bytes first;
-    std::vector<memory::Bytes> others;
-  } found;
-  for (const Use& use : uses) {
-    for_each_touched(use.memory->reach, shape, piece, plane_end, [&found, &use](Elements range) {
-      const auto byte = [&](std::uint64_t element) {
-        const std::uint64_t in_whole = memory::times(element, use.element_bytes);
-        return use.base +
-               std::min(memory::minus(in_whole, use.memory->bytes_before), use.memory->bytes);
-      };
-      (found.first.size() == 0 ? found.first : found.others.emplace_back()) =
-          memory::Bytes{byte(range.begin), byte(range.end)};
-    });
-  }
-  if (found.others.empty()) return memory::ByteSet(found.first);
-  found.others.push_back(found.first);
-  return memory::ByteSet(std::move(found.others));
+  memory::ByteSet all;
+  for (const Use& use : uses)
+    all += (reached(use, shape, piece) & memory::ByteSet(use.held())).shifted(use.zero());
+  return all;
 }
 
 std::vector<Binding> bind_arrays(const Signature& signature, std::span<const Argument> arguments,

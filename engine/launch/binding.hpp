@@ -37,6 +37,10 @@ struct Binding {
     [[nodiscard]] std::int64_t zero() const {
       return static_cast<std::int64_t>(base - memory->bytes_before);
     }
+    /// The part of the kernel's array that the argument holds: all, unless it is a slice.
+    [[nodiscard]] memory::Bytes held() const {
+      return {memory->bytes_before, memory->bytes_before + memory->bytes};
+    }
   };
 
   std::byte* host = nullptr;
@@ -51,12 +55,17 @@ struct Binding {
   /// Each piece needs only its footprint, and pieces write disjoint parts.
   bool sliced = false;
   std::uint64_t plane_end = memory::unbounded;  ///< See `end_of_plane`.
+  /// The most that one unit spans of it, and how much of that a packed buffer leaves out. They are
+  /// zero unless the launch's arrays take much of some device: see `measure_spans`.
+  std::uint64_t unit_span = 0;
+  std::uint64_t gap_bytes = 0;
   bool constant = false;
   /// A device never uses the host's memory or an Array's window for it.
   bool always_copied = false;
   /// An output that is only stored to, in whole words: a marker can stand in for its old values.
   bool markable = false;
-  /// An output of which each piece is sure to write its whole footprint, and to read none.
+  /// An output that is not read, and of which each piece is sure to write its whole footprint; or,
+  /// if it is not sliced, all pieces together.
   bool filled = false;
   /// An Array that a kernel can use where it lies in a window.
   bool can_stay = false;
@@ -90,6 +99,10 @@ struct Binding {
   [[nodiscard]] std::uint64_t bytes_of_slots(std::uint64_t slots) const {
     return std::min(bytes, memory::times(slots, slot_bytes()));
   }
+  /// What a piece touches of the array that the kernel sees through one argument, counted from that
+  /// array's start. May call the user's `touches` function.
+  [[nodiscard]] memory::ByteSet reached(const Use& use, const Shape& shape,
+                                        const Piece& piece) const;
   /// What a piece touches. May call the user's `touches` function.
   [[nodiscard]] memory::ByteSet footprint(const Shape& shape, const Piece& piece) const;
 };

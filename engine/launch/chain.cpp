@@ -62,13 +62,6 @@ std::shared_ptr<Launch> combine(Launches launches) {
 
 }  // namespace
 
-bool outgrows_devices(const Launch& launch) {
-  std::uint64_t bytes = 0;
-  for (const Binding& binding : launch.bindings) bytes += binding.sliced ? binding.bytes : 0;
-  const std::uint64_t room = launch.machine().room_for_copies();
-  return room > 0 && bytes > room;
-}
-
 bool can_chain(const Launch& launch) {
   const auto& [split, verify, progress, stop, isolate, device, host] = launch.options;
   // The driver is the first to check a value of such a type, and may refuse it.

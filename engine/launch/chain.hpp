@@ -6,10 +6,6 @@
 
 namespace tandem::runtime {
 
-/// Whether the arrays that it cuts are larger than all the devices that would have to copy them.
-/// It then passes through those devices in pieces, however often it runs.
-[[nodiscard]] bool outgrows_devices(const Launch& launch);
-
 /// Whether nothing about the launch itself keeps it out of a chain.
 [[nodiscard]] bool can_chain(const Launch& launch);
 

@@ -99,7 +99,7 @@ void check_argument(const analysis::KernelFacts& facts, const Shape& shape,
   Memory* const memory = std::get_if<Memory>(&arguments[index]);
   if (!memory) return;
   if (memory->reach.inferred) memory->reach = {};  // It came from an Outline, of another launch.
-  if (memory->shape) return check_image(parameter, *memory);
+  if (memory->shape) check_image(parameter, *memory);
   check_reach(parameter, shape, *memory);
   if (memory->reach.kind == Reach::Kind::appended) resolve_counter(parameters, arguments, *memory);
 }
@@ -139,18 +139,14 @@ void check_at_hand(std::span<const Parameter> parameters, const Shape& shape,
       // An inferred reach errs on the wide side.
       const bool promised = is_spatial(given.reach) && !given.reach.inferred;
       if (given.bytes == given.whole_bytes() || !promised || units.empty()) continue;
-      for_each_touched(given.reach, shape, shape.box(units), binding.plane_end, [&](Elements run) {
-        const std::uint64_t begin = memory::times(run.begin, use.element_bytes);
-        const std::uint64_t end =
-            std::min(memory::times(run.end, use.element_bytes), given.whole_bytes());
-        if (begin >= end ||
-            (begin >= given.bytes_before && end - given.bytes_before <= given.bytes)) {
-          return;
-        }
-        throw ArgumentError(fmt::format(
-            "{}: its reach has elements [{}, {}), some of them outside its slice. Pass more.",
-            name_argument(parameters, use.index), run.begin, end / use.element_bytes));
-      });
+      const memory::ByteSet outside =
+          binding.reached(use, shape, shape.box(units)) - memory::ByteSet(use.held());
+      if (outside.empty()) continue;
+      const memory::Bytes first = outside.runs().front().first;
+      throw ArgumentError(fmt::format(
+          "{}: its reach has elements [{}, {}), which are outside its slice. Pass more.",
+          name_argument(parameters, use.index), first.begin / use.element_bytes,
+          memory::divide_up(first.end, use.element_bytes)));
     }
   }
 }

@@ -116,9 +116,8 @@ class Examination {
   [[nodiscard]] bool neighbours_overlap() const {
     if (launch_.units.size() < 2) return false;
     const std::uint64_t middle = launch_.units.size() / 2;
-    return !(launch_.footprint(binding_, launch_.box({middle - 1, middle})) &
-             launch_.footprint(binding_, launch_.box({middle, middle + 1})))
-                .empty();
+    return launch_.footprint(binding_, launch_.box({middle - 1, middle}))
+        .overlaps(launch_.footprint(binding_, launch_.box({middle, middle + 1})));
   }
 
   /// What the item touches of the array outside the piece's reach, as a finding.
@@ -127,12 +126,8 @@ class Examination {
     for (const analysis::Visit& visit : witness_.visits(access, analysis::always, item)) {
       const auto first = static_cast<std::uint64_t>(visit.offset);
       if ((only_certain && !visit.is_certain) || first >= use_.memory->whole_bytes()) continue;
-      memory::ByteSet rest(
-          memory::Bytes{first, std::min(first + visit.bytes, use_.memory->whole_bytes())});
-      for_each_touched(reach_, shape_, piece, binding_.plane_end, [&](Elements run) {
-        rest -= memory::ByteSet(memory::Bytes{memory::times(run.begin, use_.element_bytes),
-                                              memory::times(run.end, use_.element_bytes)});
-      });
+      const memory::Bytes visited{first, std::min(first + visit.bytes, use_.memory->whole_bytes())};
+      const memory::ByteSet rest = memory::ByteSet(visited) - binding_.reached(use_, shape_, piece);
       if (rest.empty()) continue;
       return fault(
           fmt::format("item {} {} element {}, which lies outside its reach",

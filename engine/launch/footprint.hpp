@@ -1,9 +1,10 @@
 #pragma once
 #include <cstdint>
-#include <functional>
 #include <optional>
 
 #include "launch/shape.hpp"
+#include "memory/arithmetic.hpp"
+#include "memory/byte_set.hpp"
 #include "tandem/reach.hpp"
 
 namespace tandem::runtime {
@@ -11,10 +12,16 @@ namespace tandem::runtime {
 /// Whether the reach ties elements to positions in the grid.
 [[nodiscard]] bool is_spatial(const Reach& reach);
 
-/// Visits the elements that a piece touches under a spatial reach, in any order, and not clipped
-/// but to `plane_end` within each plane.
-void for_each_touched(const Reach& reach, const Shape& shape, const Piece& piece,
-                      std::uint64_t plane_end, const std::function<void(Elements)>& visit);
+/// An array as a kernel sees it.
+struct Extent {
+  std::uint64_t bytes = 0;
+  std::size_t element_bytes = 1;
+  std::uint64_t plane_end = memory::unbounded;  ///< See `end_of_plane`.
+};
+
+/// The bytes of the array that a piece touches under a spatial reach.
+[[nodiscard]] memory::ByteSet touched_bytes(const Reach& reach, const Shape& shape,
+                                            const Piece& piece, Extent array);
 
 /// The fewest elements that an array can hold under an item, row or group reach. With a stated
 /// local size, the last work-group may overhang it.

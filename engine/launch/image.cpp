@@ -40,8 +40,8 @@ cl_channel_type channel_type(Scalar scalar, ImageShape::Values values) {
 void check_image(const Parameter& parameter, const Memory& memory) {
   using memory::times;
   const ImageShape& shape = *memory.shape;
-  if (memory.reach.kind != Reach::Kind::anything) {
-    throw ArgumentError("an image travels whole, and takes no reach. Drop the declaration.");
+  if (memory.reach.kind == Reach::Kind::reduced || memory.reach.kind == Reach::Kind::appended) {
+    throw ArgumentError("an image has no atomics, so it cannot be reduced or appended. Drop that.");
   }
   if (channel_type(memory.type.scalar, shape.values) == 0 ||
       (shape.channels != 1 && shape.channels != 2 && shape.channels != 4)) {
@@ -97,7 +97,8 @@ memory::ImageLayout image_layout(const Memory& memory, bool read_only) {
       shape.channel_type != 0 ? shape.channel_type : channel_type(memory.type.scalar, shape.values),
       read_only && object_type == CL_MEM_OBJECT_IMAGE3D ? cl_mem_flags{CL_MEM_READ_ONLY}
                                                         : CL_MEM_READ_WRITE,
-      object_type};
+      object_type,
+      shape.channels * size_of(memory.type.scalar)};
 }
 
 const cl::Sampler& sampler_on(memory::DeviceContext& context, const Sampler& sampler) {

@@ -12,6 +12,7 @@
 #include "launch/declarations.hpp"
 #include "launch/footprint.hpp"
 #include "launch/infer.hpp"
+#include "launch/spans.hpp"
 
 namespace tandem::runtime {
 namespace {
@@ -150,6 +151,8 @@ Launch::Launch(std::shared_ptr<KernelState> of_kernel,
       arguments(std::move(checked_arguments)),
       bindings(bind_arrays(*signature, arguments, machine().options.lenient)) {
   for (Binding& binding : bindings) {
+    // Each engine is given all of an image, and slices it among its own devices.
+    if (engines != 0 && binding.is_image()) binding.sliced = false;
     if (!binding.sliced || !binding.written() || shape.items() == 0) continue;
     const auto end = end_of_plane(binding.memory().reach, shape);
     binding.sliced = end.has_value();
@@ -174,6 +177,7 @@ Launch::Launch(std::shared_ptr<KernelState> of_kernel,
                                       : binding.footprint(shape, shape.box(units));
     binding.filled = routine && routine->fills_outputs && binding.role == Binding::Role::output;
   }
+  if (engines == 0) measure_spans(*this);
 }
 
 void Launch::find_obstacle() {

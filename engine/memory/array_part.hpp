@@ -42,17 +42,26 @@ class ArrayPart {
   }
   [[nodiscard]] bool any_lost(const ByteSet& bytes) const { return array_->any_lost(in(bytes)); }
 
-  /// A window that covers `needed`, of a part that is `part_bytes` long. Throws OutOfMemory.
-  [[nodiscard]] Window reside(const std::shared_ptr<DeviceContext>& context, Bytes needed,
-                              std::uint64_t part_bytes) const {
-    needed = needed.shifted(offset_);
+  /// A window that covers `bytes`, of a part that is `part_bytes` long. Throws OutOfMemory.
+  [[nodiscard]] Window reside(const std::shared_ptr<DeviceContext>& context, const ByteSet& bytes,
+                              std::uint64_t part_bytes, bool takes_packed) const {
+    const ByteSet needed = in(bytes);
+    const Bytes hull = needed.hull();
     // A little room to spare lets the boundary between devices move without a new window.
-    const std::uint64_t spare = needed.size() / 32;
-    Bytes extent{minus(needed.begin, spare), std::min(needed.end + spare, array_->size())};
+    const std::uint64_t spare = needed.total() / 32;
+    const Packing packing = takes_packed ? Packing::tightest_for(needed, 2 * spare) : Packing();
+    const auto margin =
+        static_cast<std::int64_t>(packing ? spare / divide_up(hull.size(), packing.period) : spare);
+    Window wanted{.origin = packing.position(hull.begin) - margin,
+                  .end = packing.position(hull.end - 1) + 1 + margin,
+                  .packing = packing};
+    const auto size = static_cast<std::int64_t>(array_->size());
+    if (!packing)
+      wanted = {{}, std::max<std::int64_t>(wanted.origin, 0), std::min(wanted.end, size)};
     // The next launch is likely to use another part, which should not replace this one.
     if (part_bytes < array_->size() && context->memory.has_room_for(array_->size()))
-      extent = {0, array_->size()};
-    return out(array_->reside(context, needed, extent));
+      wanted = {.end = size};
+    return out(array_->reside(context, needed, takes_packed, std::move(wanted)));
   }
   [[nodiscard]] std::optional<Window> home_on(const DeviceContext& context) const {
     const Window* const home = array_->home_on(context);
@@ -62,12 +71,14 @@ class ArrayPart {
                                 bool as_image) const {
     return array_->lacking(context, in(bytes), as_image).shifted(-offset_);
   }
-  void uploaded(const DeviceContext& context, const ByteSet& bytes) const {
-    array_->uploaded(context, in(bytes));
+  void uploaded(const DeviceContext& context, const ByteSet& bytes, bool as_image) const {
+    array_->uploaded(context, in(bytes), as_image);
   }
-  [[nodiscard]] Replica::ImageUse use_as_image(const DeviceContext& context, Bytes bytes,
-                                               const ImageLayout& layout, bool refresh) const {
-    return array_->use_as_image(context, bytes.shifted(offset_), layout, refresh);
+  [[nodiscard]] Replica::ImageUse use_as_image(const DeviceContext& context,
+                                               const ImageLayout& layout, const ByteSet& needed,
+                                               const ByteSet& uploaded) const {
+    return array_->use_as_image(context, Bytes{0, layout.bytes()}.shifted(offset_), layout,
+                                in(needed), in(uploaded));
   }
   [[nodiscard]] bool begin_write(const DeviceContext& context, const ByteSet& bytes) const {
     return array_->begin_write(context, in(bytes));
@@ -94,6 +105,7 @@ class ArrayPart {
   [[nodiscard]] Window out(Window window) const {
     window.origin -= offset_;
     window.end -= offset_;
+    window.packing = window.packing.seen_from(offset_);
     return window;
   }
 

@@ -11,12 +11,6 @@
 #include "tandem/error.hpp"
 
 namespace tandem::memory {
-namespace {
-
-/// Windows start at multiples of this, so that every OpenCL type is aligned in them.
-constexpr std::uint64_t window_alignment = 128;
-
-}  // namespace
 
 ArrayState::ArrayState(std::shared_ptr<Host> host, const DeviceContext* pin_with,
                        std::uint64_t bytes, std::size_t element_bytes)
@@ -130,15 +124,15 @@ bool ArrayState::any_lost(const ByteSet& bytes) {
   return current_nowhere(bytes);
 }
 
-Window ArrayState::reside(const std::shared_ptr<DeviceContext>& context, Bytes needed,
-                          Bytes extent) {
+Window ArrayState::reside(const std::shared_ptr<DeviceContext>& context, const ByteSet& needed,
+                          bool takes_packed, Window wanted) {
   context->memory.note_use(weak_from_this());
   {
     const std::lock_guard lock(mutex_);
     on_several_ = on_several_ || (latest_context_ && latest_context_ != context.get());
     latest_context_ = context.get();
     Replica* const old = replica_on(*context);
-    if (old && old->window.covers(needed)) return old->window;
+    if (old && old->window.covers(needed, takes_packed)) return old->window;
     // Another argument of the same launch can be another part of this Array.
     if (old && old->window.allocation.use_count() > 1)
       throw OutOfMemory("it has no room for two parts of one Array");
@@ -151,33 +145,40 @@ Window ArrayState::reside(const std::shared_ptr<DeviceContext>& context, Bytes n
     });
   }
   // Unlocked, since making room evicts other arrays, whose launches may be evicting this one.
-  extent.begin -= extent.begin % window_alignment;
-  Window window{context->memory.allocate(extent.size()), static_cast<std::int64_t>(extent.begin),
-                static_cast<std::int64_t>(extent.end)};
+  wanted.origin &= -static_cast<std::int64_t>(Packing::alignment);
+  wanted.allocation =
+      context->memory.allocate(static_cast<std::uint64_t>(wanted.end - wanted.origin));
   const std::lock_guard lock(mutex_);
-  replicas_.emplace_back(context, window);
-  return window;
+  replicas_.emplace_back(context, wanted);
+  return wanted;
 }
 
 ByteSet ArrayState::lacking(const DeviceContext& context, const ByteSet& bytes, bool as_image) {
   const std::lock_guard lock(mutex_);
   Replica& replica = *replica_on(context);
-  replica.review_packs();
+  replica.review_copies();
   ByteSet lacking = bytes - replica.current;
-  if (replica.is_behind_image() && !(as_image && lacking.empty()))
-    require_success(context.kernels.outlast(replica.pack()));
+  std::vector<cl::Event> copies;
+  replica.update_window(as_image ? lacking : bytes, copies);
+  for (const cl::Event& copy : copies) require_success(context.kernels.outlast(copy));
   return lacking;
 }
 
-void ArrayState::uploaded(const DeviceContext& context, const ByteSet& bytes) {
+void ArrayState::uploaded(const DeviceContext& context, const ByteSet& bytes, bool as_image) {
   const std::lock_guard lock(mutex_);
-  replica_on(context)->note_written(bytes, /*through_image=*/false);
+  Replica& replica = *replica_on(context);
+  if (as_image) {
+    replica.current += bytes;
+  } else {
+    replica.note_written(bytes, /*through_image=*/false);
+  }
 }
 
-Replica::ImageUse ArrayState::use_as_image(const DeviceContext& context, Bytes bytes,
-                                           const ImageLayout& layout, bool refresh) {
+Replica::ImageUse ArrayState::use_as_image(const DeviceContext& context, Bytes all,
+                                           const ImageLayout& layout, const ByteSet& needed,
+                                           const ByteSet& uploaded) {
   const std::lock_guard lock(mutex_);
-  return replica_on(context)->use_as_image(bytes, layout, refresh);
+  return replica_on(context)->use_as_image(all, layout, needed, uploaded);
 }
 
 bool ArrayState::begin_write(const DeviceContext& context, const ByteSet& bytes) {
@@ -203,20 +204,21 @@ void ArrayState::make_only_copy(Replica& replica, const ByteSet& bytes, bool thr
 Presence ArrayState::look_up(const DeviceContext& context, const ByteSet& bytes, QueuedUse use) {
   const std::lock_guard lock(mutex_);
   Replica* const replica = replica_on(context);
-  if (!replica || !replica->window.covers(bytes.hull()))
+  if (!replica || !replica->window.covers(bytes, use.takes_packed))
     return {.has_other_window = replica != nullptr};
-  Presence presence{.window = replica->window, .is_behind_image = replica->is_behind_image()};
+  Presence presence{.window = replica->window};
   if (!replica->current.covers(bytes)) presence.lacking = bytes - replica->current;
+  presence.is_behind_image = replica->is_behind_image(use.as_image ? presence.lacking : bytes);
   // From here on, a download of other bytes has to keep to the kernels' queue.
   if (use.writes || !presence.lacking.empty() || presence.is_behind_image)
     replica->last_write = use.ticket;
   return presence;
 }
 
-std::optional<cl::Event> ArrayState::pack(const DeviceContext& context) {
+void ArrayState::update_window(const DeviceContext& context, const ByteSet& bytes,
+                               std::vector<cl::Event>& commands) {
   const std::lock_guard lock(mutex_);
-  Replica& replica = *replica_on(context);
-  return replica.is_behind_image() ? std::optional(replica.pack()) : std::nullopt;
+  replica_on(context)->update_window(bytes, commands);
 }
 
 ArrayState::Queued ArrayState::note_queued(const DeviceContext& context, const ByteSet& bytes,
@@ -310,7 +312,8 @@ std::shared_ptr<DeviceContext> ArrayState::latest_device() {
 std::shared_ptr<DeviceContext> ArrayState::holder(const ByteSet& bytes) {
   const std::lock_guard lock(mutex_);
   for (const Replica& replica : replicas_) {
-    if (replica.context->working() && replica.current.covers(bytes)) return replica.context;
+    if (replica.context->working() && !replica.window.packing && replica.current.covers(bytes))
+      return replica.context;
   }
   return nullptr;
 }
@@ -328,23 +331,26 @@ void ArrayState::write_back(Replica& replica, const ByteSet& bytes, Traffic* tra
                           .origin = replica.window.origin,
                           .host = data(),
                           .bytes = (bytes - on_host_) & replica.current,
-                          .direct = direct ? pinned_for(context) : nullptr};
+                          .direct = direct ? pinned_for(context) : nullptr,
+                          .packing = replica.window.packing};
   if (transfer.bytes.empty()) return;
 
   // A buffer that kernels only read can be read beside them, which hides a halo's transfer.
   const bool being_written =
       writers_.use_count() > 1 || replica.last_write > context.confirmed_ticket;
-  const bool packs = !replica.review_packs().empty() || replica.is_behind_image();
-  std::function<void(TransferBatch&)> pack;
-  if (packs) {
-    pack = [&](TransferBatch& batch) {
-      for (cl::Event& earlier : replica.review_packs()) batch.track(std::move(earlier));
-      if (replica.is_behind_image()) batch.track(replica.pack());
+  const bool awaits_image =
+      !replica.review_copies().empty() || replica.is_behind_image(transfer.bytes);
+  std::function<void(TransferBatch&)> update_window;
+  if (awaits_image) {
+    update_window = [&](TransferBatch& batch) {
+      std::vector<cl::Event> copies = replica.review_copies();
+      replica.update_window(transfer.bytes, copies);
+      for (cl::Event& copy : copies) batch.track(std::move(copy));
     };
   }
   if (rescue(context, transfer,
-             packs || (being_written && context.health() != DeviceContext::Health::hung), traffic,
-             pack)) {
+             awaits_image || (being_written && context.health() != DeviceContext::Health::hung),
+             traffic, update_window)) {
     on_host_ += transfer.bytes & replica.current;
   } else {
     replica.current = {};
@@ -354,12 +360,12 @@ void ArrayState::write_back(Replica& replica, const ByteSet& bytes, Traffic* tra
 void ArrayState::require_on_host(const ByteSet& bytes) const {
   const ByteSet lost = bytes - on_host_;
   if (lost.empty()) return;
-  const Bytes first = lost.ranges().front();
+  const Bytes first = lost.runs().front().first;
   throw DeviceError(fmt::format(
       "Elements [{}, {}) of an Array{} were lost: the device that held their only copy failed. "
       "Set them again, through overwrite() or a launch that writes them all as `out`.",
       first.begin / element_bytes_, divide_up(first.end, element_bytes_),
-      lost.ranges().size() > 1 ? ", and others," : ""));
+      lost.is_one_range() ? "" : ", and others,"));
 }
 
 bool ArrayState::current_nowhere(const ByteSet& bytes) const {

@@ -4,7 +4,6 @@
 #include <list>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <vector>
 
 #include "memory/access_history.hpp"
@@ -31,7 +30,7 @@ struct Presence {
   Window window;  ///< No allocation unless it has a window that covers them.
   ByteSet lacking;
   bool has_other_window = false;
-  bool is_behind_image = false;  ///< See `Replica`.
+  bool is_behind_image = false;  ///< Where the command is going to use the window. See `Replica`.
 };
 
 /// A command that has been put in a device's queue, and that uses an Array through its window.
@@ -40,6 +39,7 @@ struct QueuedUse {
   bool reads = false;
   bool writes = false;
   bool as_image = false;
+  bool takes_packed = false;  ///< See `Window::covers`.
 };
 
 /// Knows which bytes of an Array are current on the host and on each device. A queued command
@@ -92,17 +92,18 @@ class ArrayState : public Evictable, public std::enable_shared_from_this<ArraySt
 
   // The devices' copies.
 
-  /// A window on the device that covers `needed`; `extent` if it is new. Throws OutOfMemory.
-  [[nodiscard]] Window reside(const std::shared_ptr<DeviceContext>& context, Bytes needed,
-                              Bytes extent);
-  /// Those of `bytes` that are not current on the device. Unless they are all there for use
-  /// `as_image`, it first waits for the window to catch up with the image.
+  /// A window on the device that covers `needed`; like `wanted` if it is new. Throws OutOfMemory.
+  [[nodiscard]] Window reside(const std::shared_ptr<DeviceContext>& context, const ByteSet& needed,
+                              bool takes_packed, Window wanted);
+  /// Those of `bytes` that are not current on the device. It first waits for the window to catch up
+  /// with the image, wherever it is about to be used.
   [[nodiscard]] ByteSet lacking(const DeviceContext& context, const ByteSet& bytes, bool as_image);
-  /// The device's copy of `bytes` is current too.
-  void uploaded(const DeviceContext& context, const ByteSet& bytes);
+  /// The device's copy of `bytes` is current too. With `as_image`, `use_as_image` knows of it.
+  void uploaded(const DeviceContext& context, const ByteSet& bytes, bool as_image);
   /// See `Replica::use_as_image`.
-  [[nodiscard]] Replica::ImageUse use_as_image(const DeviceContext& context, Bytes bytes,
-                                               const ImageLayout& layout, bool refresh);
+  [[nodiscard]] Replica::ImageUse use_as_image(const DeviceContext& context, Bytes all,
+                                               const ImageLayout& layout, const ByteSet& needed,
+                                               const ByteSet& uploaded);
   /// A kernel is changing the device's copy of `bytes`, which is worthless until `written_on`.
   /// Returns whether that leaves some of them current nowhere.
   bool begin_write(const DeviceContext& context, const ByteSet& bytes);
@@ -121,8 +122,9 @@ class ArrayState : public Evictable, public std::enable_shared_from_this<ArraySt
 
   /// Looks at the device's copy, for a command that is about to be queued.
   [[nodiscard]] Presence look_up(const DeviceContext& context, const ByteSet& bytes, QueuedUse use);
-  /// Enqueues a copy of the image to the window, unless that was done for another operand.
-  [[nodiscard]] std::optional<cl::Event> pack(const DeviceContext& context);
+  /// See `Replica::update_window`.
+  void update_window(const DeviceContext& context, const ByteSet& bytes,
+                     std::vector<cl::Event>& commands);
   struct Queued {
     ByteSet was_on_host;           ///< Bytes that it overwrites, and whose old values the host has.
     bool host_reads_next = false;  ///< Going by what the host did the last time.
@@ -152,7 +154,7 @@ class ArrayState : public Evictable, public std::enable_shared_from_this<ArraySt
   void set_layout(const Layout& layout);
   /// The device that kept it for the latest launch, if that was one device.
   [[nodiscard]] std::shared_ptr<DeviceContext> latest_device();
-  /// A working device on which all of `bytes` are current, or null.
+  /// A working device on which all of `bytes` are current, in a plain window; or null.
   [[nodiscard]] std::shared_ptr<DeviceContext> holder(const ByteSet& bytes);
 
  private:

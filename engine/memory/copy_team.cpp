@@ -132,22 +132,24 @@ void CopyTeam::for_blocks(std::size_t bytes, std::size_t grain,
 
 void CopyTeam::copy(std::span<const Copy> copies) {
   std::size_t total = 0;
-  for (const Copy& one : copies) total += one.bytes;
+  for (const Copy& one : copies) total += one.total();
   if (total <= block_bytes) {
-    for (const Copy& one : copies) std::memcpy(one.to, one.from, one.bytes);
+    for (const Copy& one : copies) one.run();
     return;
   }
-  // The copies are laid end to end, and each block takes its part of those that it overlaps.
+  // The rows are laid end to end, and each block takes its part of those that it overlaps.
   for_blocks(total, 64, [&](std::size_t begin, std::size_t end) {
     std::size_t start = 0;
-    for (auto one = copies.begin(); start < end; start += one->bytes, ++one) {
-      if (start + one->bytes <= begin) continue;
-      const std::size_t skip = minus(begin, start);
-      const Copy part{one->to + skip, one->from + skip, std::min(one->bytes, end - start) - skip};
-      if (total >= streaming_bytes && part.bytes >= 4 * KiB) {
-        stream(part);
-      } else {
-        std::memcpy(part.to, part.from, part.bytes);
+    for (auto one = copies.begin(); start < end; start += one->total(), ++one) {
+      if (start + one->total() <= begin || one->bytes == 0) continue;
+      std::size_t row = minus(begin, start) / one->bytes;
+      for (std::size_t at = start + row * one->bytes; row < one->rows && at < end;
+           ++row, at += one->bytes) {
+        const std::size_t skip = minus(begin, at);
+        const Copy part{one->to + row * one->to_pitch + skip,
+                        one->from + row * one->from_pitch + skip,
+                        std::min(one->bytes, end - at) - skip};
+        total >= streaming_bytes&& part.bytes >= 4 * KiB ? stream(part) : part.run();
       }
     }
   });

@@ -2,6 +2,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstddef>
+#include <cstring>
 #include <functional>
 #include <mutex>
 #include <span>
@@ -10,10 +11,25 @@
 
 namespace tandem::memory {
 
+/// A copy of one row of bytes, or of several.
 struct Copy {
   std::byte* to = nullptr;
   const std::byte* from = nullptr;
-  std::size_t bytes = 0;
+  std::size_t bytes = 0;  ///< In each row.
+  std::size_t rows = 1;
+  std::size_t to_pitch = 0;
+  std::size_t from_pitch = 0;
+
+  [[nodiscard]] std::size_t total() const { return bytes * rows; }
+  /// Only if `from` may be written.
+  [[nodiscard]] Copy reversed() const {
+    return {const_cast<std::byte*>(from), to, bytes, rows, from_pitch, to_pitch};
+  }
+  /// Copies on this thread.
+  void run() const {
+    for (std::size_t row = 0; row < rows; ++row)
+      std::memcpy(to + row * to_pitch, from + row * from_pitch, bytes);
+  }
 };
 
 /// Threads for work on the host's memory: one core moves about a fifth of what a PCIe 5 link

@@ -59,7 +59,6 @@ DeviceContext::DeviceContext(const platform::Device& description, std::shared_pt
       memory(device, opencl.handle, budget),
       outbound(opencl, pinning, host->team().threads() + slots_in_flight),
       inbound(opencl, pinning, 2 * slots_in_flight),
-      images(opencl.handle),
       marker(device, opencl, std::move(cache)) {}
 
 void DeviceContext::retire(Health cause, std::span<const std::shared_ptr<const Pinned>> in_reach) {

@@ -8,7 +8,6 @@
 #include <span>
 #include <vector>
 
-#include "memory/device_image.hpp"
 #include "memory/device_memory.hpp"
 #include "memory/host.hpp"
 #include "memory/marker.hpp"
@@ -59,7 +58,6 @@ struct DeviceContext {
   DeviceMemory memory;
   StagingPool outbound;
   StagingPool inbound;
-  ImagePool images;
   Marker marker;
 
   /// Pieces that their launch has gone on without, and that still occupy the device.

@@ -1,15 +1,31 @@
 #include "memory/device_image.hpp"
 
 #include <algorithm>
-#include <utility>
 
 namespace tandem::memory {
 namespace {
 
-// Idle images are outside the budget, so together they take at most 64 MiB.
-constexpr std::size_t max_idle_images = 4;
-constexpr std::size_t max_idle_pixels = 1 << 20;
-constexpr std::size_t widest_pixel_bytes = 16;
+using Corner = std::array<std::size_t, 3>;
+
+/// Cuts a range of pixels into at most five boxes, and enqueues `copy(queue, corner, region, first
+/// byte, event)` for each.
+template <class Command>
+void enqueue_boxes(const ImageLayout& layout, const Queue& queue, Bytes pixels,
+                   std::vector<cl::Event>& commands, Command copy) {
+  const std::size_t width = layout.region[0];
+  const std::size_t height = layout.region[1];
+  const std::size_t end = pixels.end / layout.pixel_bytes;
+  for (std::size_t at = pixels.begin / layout.pixel_bytes; at < end;) {
+    const Corner corner{at % width, at / width % height, at / width / height};
+    Corner region{std::min(width - corner[0], end - at), 1, 1};
+    if (region[0] == width) region[1] = std::min(height - corner[1], (end - at) / width);
+    if (region[0] == width && region[1] == height) region[2] = (end - at) / width / height;
+    commands.push_back(queue.enqueue([&](const cl::CommandQueue& raw, cl::Event* event) {
+      copy(raw, corner, region, at * layout.pixel_bytes, event);
+    }));
+    at += region[0] * region[1] * region[2];
+  }
+}
 
 }  // namespace
 
@@ -45,7 +61,7 @@ DeviceImage::DeviceImage(const cl::Context& context, const ImageLayout& layout) 
   if (type == CL_MEM_OBJECT_IMAGE1D_ARRAY) {
     description.image_array_size = height;
   } else if (type == CL_MEM_OBJECT_IMAGE1D_BUFFER) {
-    storage_ = cl::Buffer(context, layout.access, width * widest_pixel_bytes);
+    storage_ = cl::Buffer(context, layout.access, layout.bytes());
     description.buffer = storage_();
   } else if (type != CL_MEM_OBJECT_IMAGE1D) {
     description.image_height = height;
@@ -57,43 +73,40 @@ DeviceImage::DeviceImage(const cl::Context& context, const ImageLayout& layout) 
   platform::check_status(status, "clCreateImage");
 }
 
-cl::Event DeviceImage::unpack(const Queue& queue, const cl::Buffer& pixels,
-                              std::size_t offset) const {
-  return queue.enqueue([&](const cl::CommandQueue& raw, cl::Event* event) {
-    raw.enqueueCopyBufferToImage(pixels, handle(), offset, {0, 0, 0}, layout_.region, nullptr,
-                                 event);
-  });
+void DeviceImage::write(const Queue& queue, Bytes pixels, const std::byte* from,
+                        std::vector<cl::Event>& commands) const {
+  enqueue_boxes(layout_, queue, pixels, commands,
+                [&](auto& raw, auto& corner, auto& region, std::size_t byte, cl::Event* event) {
+                  raw.enqueueWriteImage(handle(), CL_FALSE, corner, region, 0, 0,
+                                        from + (byte - pixels.begin), nullptr, event);
+                });
 }
 
-cl::Event DeviceImage::pack(const Queue& queue, const cl::Buffer& pixels,
-                            std::size_t offset) const {
-  return queue.enqueue([&](const cl::CommandQueue& raw, cl::Event* event) {
-    raw.enqueueCopyImageToBuffer(handle(), pixels, {0, 0, 0}, layout_.region, offset, nullptr,
-                                 event);
-  });
+void DeviceImage::read(const Queue& queue, Bytes pixels, std::byte* to,
+                       std::vector<cl::Event>& commands) const {
+  enqueue_boxes(layout_, queue, pixels, commands,
+                [&](auto& raw, auto& corner, auto& region, std::size_t byte, cl::Event* event) {
+                  raw.enqueueReadImage(handle(), CL_FALSE, corner, region, 0, 0,
+                                       to + (byte - pixels.begin), nullptr, event);
+                });
 }
 
-std::shared_ptr<const DeviceImage> ImagePool::take(const ImageLayout& layout) {
-  std::unique_ptr<const DeviceImage> image;
-  {
-    const std::lock_guard lock(mutex_);
-    const auto idle = std::ranges::find(idle_, layout, &DeviceImage::layout);
-    if (idle != idle_.end()) {
-      image = std::move(*idle);
-      idle_.erase(idle);
-    }
-  }
-  if (!image) image = std::make_unique<const DeviceImage>(context_, layout);
-  return {image.release(),
-          [this](const DeviceImage* used) { give_back(std::unique_ptr<const DeviceImage>(used)); }};
+void DeviceImage::copy_from(const Queue& queue, Bytes pixels, const cl::Buffer& buffer,
+                            std::int64_t offset, std::vector<cl::Event>& commands) const {
+  enqueue_boxes(layout_, queue, pixels, commands,
+                [&](auto& raw, auto& corner, auto& region, std::size_t byte, cl::Event* event) {
+                  raw.enqueueCopyBufferToImage(buffer, handle(), byte + offset, corner, region,
+                                               nullptr, event);
+                });
 }
 
-void ImagePool::give_back(std::unique_ptr<const DeviceImage> image) {
-  const auto [width, height, depth] = image->layout().region;
-  if (width * height * depth > max_idle_pixels) return;
-  const std::lock_guard lock(mutex_);
-  if (idle_.size() == max_idle_images) idle_.erase(idle_.begin());
-  idle_.push_back(std::move(image));
+void DeviceImage::copy_to(const Queue& queue, Bytes pixels, const cl::Buffer& buffer,
+                          std::int64_t offset, std::vector<cl::Event>& commands) const {
+  enqueue_boxes(layout_, queue, pixels, commands,
+                [&](auto& raw, auto& corner, auto& region, std::size_t byte, cl::Event* event) {
+                  raw.enqueueCopyImageToBuffer(handle(), buffer, corner, region, byte + offset,
+                                               nullptr, event);
+                });
 }
 
 }  // namespace tandem::memory

@@ -1,8 +1,7 @@
 #pragma once
 #include <array>
 #include <cstddef>
-#include <memory>
-#include <mutex>
+#include <cstdint>
 #include <vector>
 
 #include "memory/queue.hpp"
@@ -16,7 +15,10 @@ struct ImageLayout {
   cl_channel_type type = 0;
   cl_mem_flags access = 0;
   cl_mem_object_type object_type = CL_MEM_OBJECT_IMAGE2D;
+  std::size_t pixel_bytes = 1;
 
+  [[nodiscard]] std::size_t row_bytes() const { return region[0] * pixel_bytes; }
+  [[nodiscard]] std::size_t bytes() const { return row_bytes() * region[1] * region[2]; }
   friend bool operator==(const ImageLayout&, const ImageLayout&) = default;
 };
 
@@ -24,41 +26,35 @@ struct ImageLayout {
 [[nodiscard]] std::array<std::size_t, 3> largest_image(const cl::Device& device,
                                                        cl_mem_object_type type);
 
-/// An image on a device. Its pixels travel in an ordinary buffer, as any array does.
+/// An image on a device. It always has its full size, whichever rows it holds, so that
+/// coordinates and edges mean what the kernel expects.
 class DeviceImage {
  public:
   DeviceImage(const cl::Context& context, const ImageLayout& layout);
 
   [[nodiscard]] const ImageLayout& layout() const { return layout_; }
   [[nodiscard]] const cl::Image& handle() const { return image_; }
-  /// Enqueues a copy into the image, of the pixels that begin `offset` bytes into a buffer.
-  [[nodiscard]] cl::Event unpack(const Queue& queue, const cl::Buffer& pixels,
-                                 std::size_t offset = 0) const;
-  /// Enqueues the opposite copy.
-  [[nodiscard]] cl::Event pack(const Queue& queue, const cl::Buffer& pixels,
-                               std::size_t offset = 0) const;
+  /// The most whole rows that fit in so many bytes, if any do.
+  [[nodiscard]] std::uint64_t whole_rows(std::uint64_t bytes) const {
+    return bytes < layout_.row_bytes() ? bytes : bytes - bytes % layout_.row_bytes();
+  }
+
+  // These enqueue copies of whole pixels, counted as in the array, and add them to `commands`.
+
+  void write(const Queue& queue, Bytes pixels, const std::byte* from,
+             std::vector<cl::Event>& commands) const;
+  void read(const Queue& queue, Bytes pixels, std::byte* to,
+            std::vector<cl::Event>& commands) const;
+  /// From a buffer in which the image's first pixel is at `offset`.
+  void copy_from(const Queue& queue, Bytes pixels, const cl::Buffer& buffer, std::int64_t offset,
+                 std::vector<cl::Event>& commands) const;
+  void copy_to(const Queue& queue, Bytes pixels, const cl::Buffer& buffer, std::int64_t offset,
+               std::vector<cl::Event>& commands) const;
 
  private:
   ImageLayout layout_;
   cl::Buffer storage_;  ///< Only for an `image1d_buffer_t`.
   cl::Image2D image_;   ///< Of any type: CLHPP has no class for that.
-};
-
-/// Images for pixels that do not stay on the device. Making one takes as long as several launches,
-/// so a few small ones are kept. Thread-safe.
-class ImagePool {
- public:
-  explicit ImagePool(cl::Context context) : context_(std::move(context)) {}
-
-  /// With any contents. It must not outlive the pool.
-  [[nodiscard]] std::shared_ptr<const DeviceImage> take(const ImageLayout& layout);
-
- private:
-  void give_back(std::unique_ptr<const DeviceImage> image);
-
-  const cl::Context context_;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<const DeviceImage>> idle_;  ///< Oldest first.
 };
 
 }  // namespace tandem::memory

@@ -34,13 +34,14 @@ DeviceMemory::DeviceMemory(const platform::Device& device, cl::Context context,
       max_idle_(device.info.kind == DeviceKind::dgpu ? std::max(budget / 8, 512 * MiB)
                                                      : 256 * MiB) {}
 
-std::shared_ptr<const Allocation> DeviceMemory::allocate(std::uint64_t bytes) {
+std::shared_ptr<const Allocation> DeviceMemory::allocate(std::uint64_t bytes,
+                                                         const ImageLayout* image) {
   Allocation allocation;
-  bool found = bytes <= max_allocation_ && take(bytes, allocation);
+  bool found = bytes <= max_allocation_ && take(bytes, image, allocation);
   if (!found && bytes <= max_allocation_) {
     for (const auto& known : evictables()) {
       if (const auto evictable = known.lock()) evictable->evict(*this);
-      if ((found = take(bytes, allocation))) break;
+      if ((found = take(bytes, image, allocation))) break;
     }
   }
   if (!found) {
@@ -56,7 +57,7 @@ bool DeviceMemory::has_room_for(std::uint64_t bytes) {
   return bytes <= max_allocation_ && allocated_bytes_ - idle_bytes_ + bytes <= budget_ / 2;
 }
 
-bool DeviceMemory::take(std::uint64_t bytes, Allocation& allocation) {
+bool DeviceMemory::take(std::uint64_t bytes, const ImageLayout* image, Allocation& allocation) {
   const std::lock_guard lock(mutex_);
   // What fits in `__constant` memory must not be rounded up past it.
   const std::uint64_t limit = bytes <= max_constant_ ? max_constant_ : max_allocation_;
@@ -65,7 +66,9 @@ bool DeviceMemory::take(std::uint64_t bytes, Allocation& allocation) {
       std::min(limit, std::max(size_class(bytes), std::min(4 * bytes, budget_ / 8)));
   auto fit = idle_.end();
   for (auto idle = idle_.begin(); idle != idle_.end(); ++idle) {
-    if (bytes <= idle->bytes && idle->bytes <= (fit == idle_.end() ? largest : fit->bytes))
+    const bool is_like = image ? idle->image && idle->image->layout() == *image : !idle->image;
+    if (is_like && bytes <= idle->bytes &&
+        idle->bytes <= (fit == idle_.end() ? largest : fit->bytes))
       fit = idle;
   }
   if (fit != idle_.end()) {
@@ -75,10 +78,12 @@ bool DeviceMemory::take(std::uint64_t bytes, Allocation& allocation) {
     return true;
   }
 
-  const std::uint64_t size = bytes <= budget_ / 8 ? std::min(limit, size_class(bytes)) : bytes;
+  const std::uint64_t size =
+      !image && bytes <= budget_ / 8 ? std::min(limit, size_class(bytes)) : bytes;
   if (allocated_bytes_ - idle_bytes_ + size > budget_) return false;
   while (allocated_bytes_ + size > budget_) drop_oldest_idle();
-  allocation = {cl::Buffer(context_, CL_MEM_READ_WRITE, size), size};
+  allocation = image ? Allocation{{}, size, std::make_shared<const DeviceImage>(context_, *image)}
+                     : Allocation{cl::Buffer(context_, CL_MEM_READ_WRITE, size), size};
   allocated_bytes_ += size;
   return true;
 }

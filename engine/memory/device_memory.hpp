@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "memory/device_image.hpp"
 #include "platform/discovery.hpp"
 
 namespace tandem::memory {
@@ -22,6 +23,7 @@ struct OutOfMemory : std::runtime_error {
 struct Allocation {  // NOLINT(bugprone-exception-escape): CLHPP's release may throw.
   cl::Buffer buffer;
   std::uint64_t bytes = 0;
+  std::shared_ptr<const DeviceImage> image;  ///< In place of the buffer.
 };
 
 /// Something that keeps data on a device between launches.
@@ -32,14 +34,20 @@ class Evictable {
   virtual void evict(const DeviceMemory& memory) = 0;
 };
 
-/// One device's memory, held to a budget. Buffers are kept for reuse.
+/// One device's memory, held to a budget. Buffers and images are kept for reuse.
 class DeviceMemory {
  public:
   DeviceMemory(const platform::Device& device, cl::Context context, std::uint64_t budget);
 
   /// At least `bytes`, with any contents. Makes room by dropping idle buffers, then by evicting
   /// kept data, least recently used first. Throws OutOfMemory. The buffer must not outlive this.
-  [[nodiscard]] std::shared_ptr<const Allocation> allocate(std::uint64_t bytes);
+  [[nodiscard]] std::shared_ptr<const Allocation> allocate(std::uint64_t bytes) {
+    return allocate(bytes, nullptr);
+  }
+  /// The same for an image.
+  [[nodiscard]] std::shared_ptr<const Allocation> allocate(const ImageLayout& image) {
+    return allocate(image.bytes(), &image);
+  }
 
   /// Whether a buffer of this size would leave half of the budget free, with nothing evicted.
   [[nodiscard]] bool has_room_for(std::uint64_t bytes);
@@ -51,7 +59,9 @@ class DeviceMemory {
   void make_room();
 
  private:
-  [[nodiscard]] bool take(std::uint64_t bytes, Allocation& allocation);
+  [[nodiscard]] std::shared_ptr<const Allocation> allocate(std::uint64_t bytes,
+                                                           const ImageLayout* image);
+  [[nodiscard]] bool take(std::uint64_t bytes, const ImageLayout* image, Allocation& allocation);
   void give_back(Allocation allocation);
   void drop_oldest_idle();
   [[nodiscard]] std::vector<std::weak_ptr<Evictable>> evictables();

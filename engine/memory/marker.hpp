@@ -14,28 +14,35 @@ namespace tandem::memory {
 /// it survives the kernel, the old values were not needed; otherwise the piece is run again with
 /// them. A kernel that happens to write the word costs time, never correctness.
 ///
-/// `plant`, `reset` and `seek` only enqueue, and need `DeviceContext::launching` held. Ranges are
+/// The methods that take a queue only enqueue, and need `DeviceContext::launching` held. Ranges are
 /// whole words.
 class Marker {
  public:
+  static constexpr std::uint64_t block_bytes = 4096;
+
   Marker(const platform::Device& device, const platform::Context& context,
          std::shared_ptr<const platform::Cache> cache);
 
   /// Builds the kernels on first use. False if the device's compiler refuses them.
   [[nodiscard]] bool prepare();
 
-  [[nodiscard]] cl::Event plant(const Queue& queue, const cl::Buffer& buffer, Bytes range);
-  /// Zeroes the first word of `found`.
-  [[nodiscard]] cl::Event reset(const Queue& queue, const cl::Buffer& found);
-  /// Sets it if the marker survives in `range`.
-  [[nodiscard]] cl::Event seek(const Queue& queue, const cl::Buffer& buffer, Bytes range,
+  [[nodiscard]] cl::Event plant(const Queue& queue, const cl::Buffer& buffer, const Runs& runs);
+  /// Zeroes the first words of `flags`.
+  [[nodiscard]] cl::Event reset(const Queue& queue, const cl::Buffer& flags,
+                                std::uint64_t words = 1);
+  /// Sets the first word of `found` if the marker survives in `runs`.
+  [[nodiscard]] cl::Event seek(const Queue& queue, const cl::Buffer& buffer, const Runs& runs,
                                const cl::Buffer& found);
+  /// Sets a word of `changed` for each block in which the first `bytes` of two buffers differ.
+  [[nodiscard]] cl::Event compare(const Queue& queue, const cl::Buffer& buffer,
+                                  const cl::Buffer& old, std::uint64_t bytes,
+                                  const cl::Buffer& changed);
 
   [[nodiscard]] std::uint32_t word() const { return word_; }
 
  private:
   [[nodiscard]] cl::Event enqueue(const Queue& queue, cl::Kernel& kernel, const cl::Buffer& buffer,
-                                  Bytes range, cl_uint word) const;
+                                  const Runs& runs, cl_uint word) const;
 
   const platform::Device& device_;
   const platform::Context& context_;
@@ -45,6 +52,7 @@ class Marker {
   bool refused_ = false;
 
   cl::Kernel plant_;
+  cl::Kernel compare_;
   cl::Kernel seek_;
 };
 

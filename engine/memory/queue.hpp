@@ -1,8 +1,10 @@
 #pragma once
+#include <array>
 #include <memory>
 #include <mutex>
 #include <utility>
 
+#include "memory/byte_set.hpp"
 #include "memory/launch_thread.hpp"
 #include "memory/side_queues.hpp"
 #include "platform/opencl.hpp"
@@ -44,17 +46,26 @@ class Queue {
 
   [[nodiscard]] const cl::Event& fork() const { return side_queues_->fork(); }
 
-  /// Neither of these blocks, so `host` must stay as it is until the event completes.
-  [[nodiscard]] cl::Event write(const cl::Buffer& buffer, std::size_t offset, std::size_t bytes,
-                                const void* host) const {
+  /// These copy `runs` of a buffer from or to rows that are `host_pitch` apart. Neither blocks, so
+  /// `host` must stay as it is until the event completes.
+  [[nodiscard]] cl::Event write(const cl::Buffer& buffer, const Runs& runs, const void* host,
+                                std::size_t host_pitch = 0) const {
     return enqueue([&](const cl::CommandQueue& queue, cl::Event* event) {
-      queue.enqueueWriteBuffer(buffer, CL_FALSE, offset, bytes, host, nullptr, event);
+      runs.count == 1
+          ? queue.enqueueWriteBuffer(buffer, CL_FALSE, runs.first.begin, runs.first.size(), host,
+                                     nullptr, event)
+          : queue.enqueueWriteBufferRect(buffer, CL_FALSE, corner(runs), {0, 0, 0}, region(runs),
+                                         runs.stride, 0, host_pitch, 0, host, nullptr, event);
     });
   }
-  [[nodiscard]] cl::Event read(const cl::Buffer& buffer, std::size_t offset, std::size_t bytes,
-                               void* host) const {
+  [[nodiscard]] cl::Event read(const cl::Buffer& buffer, const Runs& runs, void* host,
+                               std::size_t host_pitch = 0) const {
     return enqueue([&](const cl::CommandQueue& queue, cl::Event* event) {
-      queue.enqueueReadBuffer(buffer, CL_FALSE, offset, bytes, host, nullptr, event);
+      runs.count == 1
+          ? queue.enqueueReadBuffer(buffer, CL_FALSE, runs.first.begin, runs.first.size(), host,
+                                    nullptr, event)
+          : queue.enqueueReadBufferRect(buffer, CL_FALSE, corner(runs), {0, 0, 0}, region(runs),
+                                        runs.stride, 0, host_pitch, 0, host, nullptr, event);
     });
   }
 
@@ -124,6 +135,13 @@ class Queue {
 
  private:
   static constexpr int max_attempts = 8;
+
+  static std::array<std::size_t, 3> corner(const Runs& runs) {
+    return {runs.first.begin % runs.stride, runs.first.begin / runs.stride, 0};
+  }
+  static std::array<std::size_t, 3> region(const Runs& runs) {
+    return {runs.first.size(), runs.count, 1};
+  }
 
   template <class Command>
   cl::Event call(Command command) const {

@@ -1,24 +1,27 @@
 #pragma once
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "memory/byte_set.hpp"
 #include "memory/device_context.hpp"
 #include "memory/device_image.hpp"
+#include "memory/packing.hpp"
 
 namespace tandem::memory {
 
 /// A device's buffer for part of an Array. It is not evicted while a copy of this exists.
 struct Window {
   std::shared_ptr<const Allocation> allocation;
-  std::int64_t origin = 0;  ///< The byte of the array that the buffer's first byte stands for.
+  std::int64_t origin = 0;  ///< The position in the array of the buffer's first byte.
   std::int64_t end = 0;
+  Packing packing;
 
-  [[nodiscard]] bool covers(Bytes bytes) const {
-    return origin <= static_cast<std::int64_t>(bytes.begin) &&
-           static_cast<std::int64_t>(bytes.end) <= end;
+  /// A packed window serves only a command that `takes_packed`.
+  [[nodiscard]] bool covers(const ByteSet& bytes, bool takes_packed) const {
+    return (!packing || (takes_packed && packing.holds(bytes))) &&
+           origin <= packing.position(bytes.hull().begin) &&
+           packing.position(bytes.hull().end - 1) < end;
   }
 };
 
@@ -34,16 +37,21 @@ class Replica {
 
   Replica(std::shared_ptr<DeviceContext> on, Window in, ByteSet valid = {});
 
-  /// Whether the window lacks pixels that only the image has.
-  [[nodiscard]] bool is_behind_image() const { return newest_ == Newest::image; }
-  /// Enqueues a copy of the image to the window, on the kernels' queue.
-  [[nodiscard]] cl::Event pack();
+  /// Whether the window may lack pixels there that only the image has.
+  [[nodiscard]] bool is_behind_image(const ByteSet& bytes) const {
+    return !only_in_image_.empty() && only_in_image_.overlaps(whole_pixels(bytes));
+  }
+  /// Enqueues copies of those pixels to the window, on the kernels' queue, and adds them to
+  /// `commands`. This comes before anything reads or writes `bytes` in the window.
+  void update_window(const ByteSet& bytes, std::vector<cl::Event>& commands);
   /// Takes account of those copies that have failed, and returns those that have yet to end. The
   /// window holds what `current` says only if they succeed.
-  std::vector<cl::Event> review_packs();
+  std::vector<cl::Event> review_copies();
 
-  /// Makes `bytes` an image on the kernels' queue. With `refresh`, the window has just changed.
-  [[nodiscard]] ImageUse use_as_image(Bytes bytes, const ImageLayout& layout, bool refresh);
+  /// Makes `all` an image on the kernels' queue, in which the pixels `needed` are up to date.
+  /// `uploaded` are on their way to the window.
+  [[nodiscard]] ImageUse use_as_image(Bytes all, const ImageLayout& layout, const ByteSet& needed,
+                                      const ByteSet& uploaded);
   /// `bytes` have been written through the image, or else in the window.
   void note_written(const ByteSet& bytes, bool through_image);
 
@@ -54,20 +62,26 @@ class Replica {
   std::uint64_t last_write = 0;
 
  private:
-  enum class Newest { window, image, both };
-
-  struct Pack {  // NOLINT(bugprone-exception-escape): releasing an event does not fail.
+  struct CopyToWindow {  // NOLINT(bugprone-exception-escape): releasing an event does not fail.
     cl::Event command;
     Bytes bytes;
-    bool can_repeat = true;  ///< Nothing has been copied to the image since.
+    ByteSet repeatable;  ///< Those that the image still has.
   };
 
-  [[nodiscard]] std::size_t image_offset() const;
+  [[nodiscard]] std::int64_t image_origin() const {
+    return static_cast<std::int64_t>(image_bytes_.begin);
+  }
+  /// The pixels that have any of these bytes. A buffer's elements may be smaller.
+  [[nodiscard]] ByteSet whole_pixels(const ByteSet& bytes) const;
+  /// The image's pixels there are out of date.
+  void drop_from_image(const ByteSet& bytes);
 
   std::shared_ptr<const DeviceImage> image_;
   Bytes image_bytes_;
-  Newest newest_ = Newest::window;
-  std::vector<Pack> packs_;  ///< Not known to have ended, oldest first.
+  // Both are whole pixels, and matter only where they are `current`.
+  ByteSet in_image_;
+  ByteSet only_in_image_;
+  std::vector<CopyToWindow> copies_;  ///< Not known to have ended, oldest first.
 };
 
 }  // namespace tandem::memory

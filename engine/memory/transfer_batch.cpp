@@ -7,9 +7,6 @@
 namespace tandem::memory {
 namespace {
 
-/// Carrying a gap this small costs less than starting another transfer.
-constexpr std::uint64_t max_gap_bytes = 64 * KiB;
-
 /// Threads that enqueue more often than this spend their time on the driver's lock.
 constexpr std::uint64_t min_chunk_bytes = 1 * MiB;
 
@@ -20,35 +17,24 @@ double rescue_seconds(const DeviceContext& context, std::uint64_t bytes) {
          static_cast<double>(bytes) / hopeless_bytes_per_second;
 }
 
-std::size_t buffer_offset(const Transfer& transfer, Bytes range) {
-  return static_cast<std::size_t>(static_cast<std::int64_t>(range.begin) - transfer.origin);
-}
+/// Makes a slot wait for the commands that are added to a list meanwhile, even if one is refused.
+class LastUse {
+ public:
+  LastUse(StagingPool::Slot& slot, const std::vector<cl::Event>& commands)
+      : slot_(slot), commands_(commands), before_(commands.size()) {}
+  LastUse(const LastUse&) = delete;
+  LastUse& operator=(const LastUse&) = delete;
+  ~LastUse() {  // NOLINT(bugprone-exception-escape): retaining an event does not fail.
+    if (commands_.size() > before_) slot_.last_use = commands_.back();
+  }
+
+ private:
+  StagingPool::Slot& slot_;
+  const std::vector<cl::Event>& commands_;
+  const std::size_t before_;
+};
 
 }  // namespace
-
-std::uint64_t total_bytes(std::span<const Transfer> transfers, bool staged_only) {
-  std::uint64_t total = 0;
-  for (const Transfer& transfer : transfers) {
-    if (!staged_only || !transfer.direct) total += transfer.bytes.total();
-  }
-  return total;
-}
-
-/// What one command carries through a slot: a span of the array, of which `parts` matter.
-struct TransferBatch::Chunk {
-  const Transfer* transfer;
-  Bytes span;
-  std::span<const Bytes> parts;  ///< The first and last may stick out of `span`.
-
-  /// Calls `visit(offset in the span, the host's address, bytes)` for each part.
-  template <class Visit>
-  void for_each_part(Visit visit) const {
-    for (const Bytes part : parts) {
-      const std::uint64_t begin = std::max(part.begin, span.begin);
-      visit(begin - span.begin, transfer->host + begin, std::min(part.end, span.end) - begin);
-    }
-  }
-};
 
 TransferBatch::~TransferBatch() {
   if (pending_.empty()) return;
@@ -68,30 +54,6 @@ TransferBatch::~TransferBatch() {
   }
 }
 
-std::vector<TransferBatch::Chunk> TransferBatch::cut(std::span<const Transfer> transfers,
-                                                     std::uint64_t max_bytes) {
-  std::vector<Chunk> chunks;
-  for (const Transfer& transfer : transfers) {
-    if (transfer.direct) continue;
-    // An upload would leave rubbish in the gaps, and a download race with whatever fills them.
-    const std::uint64_t max_gap = transfer.resident ? 0 : max_gap_bytes;
-    for (const Bytes& range : transfer.bytes.ranges()) {
-      Chunk* last =
-          chunks.empty() || chunks.back().transfer != &transfer ? nullptr : &chunks.back();
-      if (last && range.begin - last->span.end <= max_gap &&
-          range.end - last->span.begin <= max_bytes) {
-        last->span.end = range.end;
-        last->parts = {last->parts.data(), &range + 1};
-        continue;
-      }
-      for (std::uint64_t at = range.begin; at < range.end; at += max_bytes) {
-        chunks.push_back({&transfer, {at, std::min(at + max_bytes, range.end)}, {&range, 1}});
-      }
-    }
-  }
-  return chunks;
-}
-
 const Queue& TransferBatch::upload_queue(const Transfer& transfer) const {
   // OpenCL leaves it undefined to change a buffer on one queue while another queue uses it.
   return route_ == Route::kernel_queue || transfer.resident ? context_.kernels : context_.uploads;
@@ -106,51 +68,68 @@ void TransferBatch::upload(std::span<const Transfer> transfers) {
   for (const Transfer& transfer : transfers) {
     if (!transfer.direct) continue;
     in_reach_.push_back(transfer.direct);
-    const Queue& queue = upload_queue(transfer);
-    for (const Bytes range : transfer.bytes.ranges()) {
-      pending_.push_back(queue.write(*transfer.buffer, buffer_offset(transfer, range), range.size(),
-                                     transfer.host + range.begin));
+    for (const Chunk& chunk : cut_into_chunks({&transfer, 1}, /*direct=*/true, unbounded)) {
+      const Runs& bytes = chunk.parts.front().bytes;
+      write(chunk, transfer.host + bytes.first.begin, bytes.stride, pending_);
     }
-    queue.flush();
+    upload_queue(transfer).flush();
   }
 
   CopyTeam& team = context_.host->team();
   const std::uint64_t total = total_bytes(transfers, /*staged_only=*/true);
   const std::uint64_t share = round_up(total / team.threads(), 64 * KiB);
   const std::vector<Chunk> chunks =
-      cut(transfers, std::clamp<std::uint64_t>(share, min_chunk_bytes, StagingPool::slot_bytes));
+      cut_into_chunks(transfers, /*direct=*/false,
+                      std::clamp<std::uint64_t>(share, min_chunk_bytes, StagingPool::slot_bytes));
   if (2 * total <= 3 * min_chunk_bytes) {
-    for (const Chunk& chunk : chunks) pending_.push_back(send(chunk));
+    for (const Chunk& chunk : chunks) send(chunk, pending_);
     unflushed_ = unflushed_ || !chunks.empty();
     if (route_ == Route::separate_queues && !chunks.empty()) context_.uploads.flush();
     return;
   }
   std::mutex mutex;
   team.for_each(chunks.size(), [&](std::size_t i) {
-    cl::Event written = send(chunks[i]);
-    {
+    std::vector<cl::Event> commands;
+    const auto track_commands = [&] {
       const std::lock_guard lock(mutex);
-      pending_.push_back(std::move(written));
+      pending_.insert(pending_.end(), commands.begin(), commands.end());
+    };
+    try {
+      send(chunks[i], commands);
+    } catch (...) {
+      track_commands();
+      throw;
     }
+    track_commands();
     upload_queue(*chunks[i].transfer).flush();
   });
 }
 
-cl::Event TransferBatch::send(const Chunk& chunk) {
+void TransferBatch::write(const Chunk& chunk, const std::byte* from, std::size_t pitch,
+                          std::vector<cl::Event>& commands) const {
+  const Transfer& transfer = *chunk.transfer;
+  const Queue& queue = upload_queue(transfer);
+  if (transfer.image) return transfer.image->write(queue, chunk.on_device.first, from, commands);
+  commands.push_back(queue.write(*transfer.buffer, chunk.on_device, from, pitch));
+}
+
+void TransferBatch::read(const Chunk& chunk, std::byte* to, std::size_t pitch) {
+  const Transfer& transfer = *chunk.transfer;
+  const Queue& queue = download_queue();
+  if (transfer.image) return transfer.image->read(queue, chunk.on_device.first, to, pending_);
+  pending_.push_back(queue.read(*transfer.buffer, chunk.on_device, to, pitch));
+}
+
+void TransferBatch::send(const Chunk& chunk, std::vector<cl::Event>& commands) {
   const StagingPool::Loan slot = context_.outbound.borrow(gate_);
   std::byte* const staging = slot->memory->data();
   {
     const Gate::Pass pass = gate_.enter();
     // An ordinary copy leaves the slot in the cache, where the device's read finds it.
-    chunk.for_each_part([&](std::size_t offset, const std::byte* host, std::size_t bytes) {
-      std::memcpy(staging + offset, host, bytes);
-    });
+    for (const Chunk::Part& part : chunk.parts) chunk.unloading(part, staging).reversed().run();
   }
-  const Transfer& transfer = *chunk.transfer;
-  slot->last_use = upload_queue(transfer).write(
-      *transfer.buffer, buffer_offset(transfer, chunk.span), chunk.span.size(), staging);
-
-  return slot->last_use;
+  const LastUse last_use(*slot, commands);
+  write(chunk, staging, chunk.on_device.first.size(), commands);
 }
 
 void TransferBatch::track(cl::Event event) {
@@ -160,7 +139,7 @@ void TransferBatch::track(cl::Event event) {
 
 cl_uint TransferBatch::read_word(const cl::Buffer& buffer) {
   const StagingPool::Loan slot = context_.inbound.borrow(gate_);
-  slot->last_use = download_queue().read(buffer, 0, sizeof(cl_uint), slot->memory->data());
+  slot->last_use = download_queue().read(buffer, {{0, sizeof(cl_uint)}}, slot->memory->data());
   pending_.push_back(slot->last_use);
   download_queue().flush();
   await();
@@ -193,7 +172,8 @@ Gate::Pass TransferBatch::download(std::span<const Transfer> transfers, bool all
   download_directly(transfers);
 
   CopyTeam& team = context_.host->team();
-  const std::vector<Chunk> chunks = cut(transfers, StagingPool::slot_bytes);
+  const std::vector<Chunk> chunks =
+      cut_into_chunks(transfers, /*direct=*/false, StagingPool::slot_bytes);
   std::span<const Chunk> left = chunks;
   Round round = request(left);
 
@@ -208,8 +188,9 @@ Gate::Pass TransferBatch::download(std::span<const Transfer> transfers, bool all
     Round next = request(left);
     if (held) {
       for (Copy& copy : round.copies) {
-        last_copies.push_back({std::exchange(copy.to, next_held), next_held, copy.bytes});
-        next_held += copy.bytes;
+        last_copies.push_back({std::exchange(copy.to, next_held), next_held, copy.bytes, copy.rows,
+                               std::exchange(copy.to_pitch, copy.bytes), copy.bytes});
+        next_held += copy.total();
       }
     }
     const Gate::Pass pass = gate_.enter();
@@ -228,21 +209,18 @@ TransferBatch::Round TransferBatch::request(std::span<const Chunk>& chunks) {
   std::size_t used = StagingPool::slot_bytes;
   for (; !chunks.empty(); chunks = chunks.subspan(1)) {
     const Chunk& chunk = chunks.front();
-    if (used + chunk.span.size() > StagingPool::slot_bytes) {
+    if (used + chunk.on_device.total() > StagingPool::slot_bytes) {
       if (round.slots.size() * StagingPool::slot_bytes == round_bytes) break;
       round.slots.push_back(context_.inbound.borrow(gate_));
       used = 0;
     }
     StagingPool::Slot& slot = *round.slots.back();
     std::byte* const staging = slot.memory->data() + used;
-    used += round_up(chunk.span.size(), 256);
-    slot.last_use =
-        download_queue().read(*chunk.transfer->buffer, buffer_offset(*chunk.transfer, chunk.span),
-                              chunk.span.size(), staging);
-    pending_.push_back(slot.last_use);
-    chunk.for_each_part([&](std::size_t offset, std::byte* host, std::size_t bytes) {
-      round.copies.push_back({host, staging + offset, bytes});
-    });
+    used += round_up(chunk.on_device.total(), 256);
+    const LastUse last_use(slot, pending_);
+    read(chunk, staging, chunk.on_device.first.size());
+    for (const Chunk::Part& part : chunk.parts)
+      round.copies.push_back(chunk.unloading(part, staging));
   }
   if (!round.slots.empty()) {
     download_queue().flush();
@@ -253,7 +231,8 @@ TransferBatch::Round TransferBatch::request(std::span<const Chunk>& chunks) {
 
 TransferBatch::Round TransferBatch::request(std::span<const Transfer> transfers) {
   if (count_) count_->out += total_bytes(transfers);
-  const std::vector<Chunk> chunks = cut(transfers, StagingPool::slot_bytes);
+  const std::vector<Chunk> chunks =
+      cut_into_chunks(transfers, /*direct=*/false, StagingPool::slot_bytes);
   std::span<const Chunk> all = chunks;
   return request(all);
 }
@@ -269,17 +248,14 @@ void TransferBatch::download_directly(std::span<const Transfer> transfers) {
   await();  // Up to here the device can still be abandoned.
   const Gate::Pass pass = gate_.enter();
   try {
-    for (const Transfer& transfer : transfers) {
-      if (!transfer.direct) continue;
-      for (const Bytes range : transfer.bytes.ranges()) {
-        pending_.push_back(download_queue().read(*transfer.buffer, buffer_offset(transfer, range),
-                                                 range.size(), transfer.host + range.begin));
-      }
+    for (const Chunk& chunk : cut_into_chunks(transfers, /*direct=*/true, unbounded)) {
+      const Runs& bytes = chunk.parts.front().bytes;
+      read(chunk, chunk.transfer->host + bytes.first.begin, bytes.stride);
     }
     download_queue().flush();
     await();
   } catch (...) {
-    for (const cl::Event& read : pending_) download_queue().outlast(read);
+    for (const cl::Event& command : pending_) download_queue().outlast(command);
     throw;
   }
 }

@@ -6,28 +6,12 @@
 #include <utility>
 #include <vector>
 
-#include "memory/byte_set.hpp"
+#include "memory/chunk.hpp"
 #include "memory/device_context.hpp"
 #include "memory/gate.hpp"
 #include "memory/traffic.hpp"
 
 namespace tandem::memory {
-
-/// Part of an array, to be moved between the host and a device buffer.
-struct Transfer {
-  const cl::Buffer* buffer = nullptr;
-  std::int64_t origin = 0;    ///< The byte of the array that the buffer's first byte stands for.
-  std::byte* host = nullptr;  ///< The array's first byte.
-  ByteSet bytes;
-  /// Set if the array is pinned in the device's context, which then reaches it without staging.
-  /// A direct download that fails leaves anything there.
-  std::shared_ptr<const Pinned> direct;
-  /// The buffer holds other data, which other commands may be using.
-  bool resident = false;
-};
-
-[[nodiscard]] std::uint64_t total_bytes(std::span<const Transfer> transfers,
-                                        bool staged_only = false);
 
 /// Moves one piece's data, and keeps track of the commands enqueued for it.
 class TransferBatch {
@@ -87,13 +71,13 @@ class TransferBatch {
   [[nodiscard]] Round request(std::span<const Transfer> transfers);
 
  private:
-  struct Chunk;
-
-  [[nodiscard]] static std::vector<Chunk> cut(std::span<const Transfer> transfers,
-                                              std::uint64_t max_bytes);
   [[nodiscard]] const Queue& upload_queue(const Transfer& transfer) const;
   [[nodiscard]] const Queue& download_queue() const;
-  [[nodiscard]] cl::Event send(const Chunk& chunk);
+  /// These enqueue a chunk's commands. Its rows are `pitch` apart on the host.
+  void write(const Chunk& chunk, const std::byte* from, std::size_t pitch,
+             std::vector<cl::Event>& commands) const;
+  void read(const Chunk& chunk, std::byte* to, std::size_t pitch);
+  void send(const Chunk& chunk, std::vector<cl::Event>& commands);
   [[nodiscard]] Round request(std::span<const Chunk>& chunks);
   void land(Round& round);
   void download_directly(std::span<const Transfer> transfers);

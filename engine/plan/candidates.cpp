@@ -38,14 +38,17 @@ double filling_items(const platform::Device& device, const Shape& shape) {
 
 /// How many units at each end of a share read what a neighbour holds of an Array.
 std::uint64_t halo_units(const Launch& launch) {
+  const std::uint64_t middle = launch.units.size() / 2;
   const auto units = static_cast<double>(launch.units.size());
   double most = 0;
   for (const Binding& binding : launch.bindings) {
-    if (!binding.array || !binding.sliced) continue;
-    const Reach& reach = binding.memory().reach;
-    const double bytes = static_cast<double>(reach.halo) * static_cast<double>(reach.step) *
-                         static_cast<double>(binding.uses.front().element_bytes);
-    most = std::max(most, bytes * units / static_cast<double>(binding.bytes));
+    if (!binding.array || !binding.sliced || binding.written() || middle == 0) continue;
+    const memory::ByteSet shared =
+        launch.footprint(binding, launch.box({middle / 2, middle})) &
+        launch.footprint(binding, launch.box({middle, middle + memory::divide_up(middle, 2)}));
+    if (shared.empty()) continue;
+    most = std::max(most, 0.5 * static_cast<double>(shared.total()) * units /
+                              static_cast<double>(binding.touched.total()));
   }
   return static_cast<std::uint64_t>(std::min(units, std::ceil(most)));
 }
@@ -177,8 +180,7 @@ const Offer& Candidates::update(std::size_t device, Need need) {
   } else {
     offer.in_place = may_be_in_place && status.build->context->opencl.in_place_alignment != 0;
     offer.note = obstacle(launch_, *status.build);
-    if (offer.note.empty())
-      offer.note = demand_.obstacle(state, *status.build->context, offer.in_place);
+    if (offer.note.empty()) offer.note = demand_.obstacle(state, *status.build, offer.in_place);
     if (offer.note.empty()) offer.state = Readiness::ready;
     offer.build = std::move(status.build);
   }
@@ -265,15 +267,14 @@ schedule::Job Candidates::job(bool may_mark) const {
 }
 
 void Candidates::describe_residence(schedule::Job& job) const {
-  // Between devices that all share the host's memory, nothing would move.
-  if (std::all_of(offers_.begin(), offers_.end(), [](const Entry& entry) {
-        return entry.offer.in_place || entry.offer.state == Readiness::absent;
-      })) {
-    return;
-  }
+  // Between devices that all share the host's memory, only images would move.
+  const bool all_share = std::ranges::all_of(offers_, [](const Entry& entry) {
+    return entry.offer.in_place || entry.offer.state == Readiness::absent;
+  });
   const auto units = static_cast<double>(job.units);
   memory::Layout latest;
   for (const Binding& binding : launch_.bindings) {
+    if (all_share && !(binding.is_image() && binding.sliced)) continue;
     // An input with no reach also ties the launch to its devices, if the host lacks it.
     if (!binding.follows_shares() && (!binding.stays || binding.array.is_on_host(binding.touched)))
       continue;

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "launch/check.hpp"
+#include "launch/spans.hpp"
 #include "memory/transfer_batch.hpp"
 
 namespace tandem::runtime {
@@ -14,25 +16,23 @@ namespace {
 constexpr double max_piece_bytes = 192.0 * memory::MiB;
 /// NVIDIA's ids wrap at 2^31 within one enqueue.
 constexpr double max_piece_items = 1 << 30;
-/// A piece in each of three stages, and one ready to follow the first without a gap.
-constexpr unsigned pipeline_depth = 4;
 /// With nothing to copy, a piece is only enqueued.
 constexpr double pinned_handover_seconds = 140e-6;
 
 }  // namespace
 
 bool Demand::held_whole(const Binding& binding) const {
-  return !binding.sliced || !launch_.whole_because.empty();
+  return !binding.sliced || binding.is_image() || !launch_.whole_because.empty();
 }
 
-std::string Demand::obstacle(const DeviceState& device, const memory::DeviceContext& context,
-                             bool in_place) const {
+std::string Demand::obstacle(const DeviceState& device, Build& build, bool in_place) const {
+  const memory::DeviceContext& context = *build.context;
   const PlacementPolicy alone(launch_, device.device(), &context,
                               {.in_place = in_place, .exclusive = true});
   std::uint64_t total = 0;
   for (const Binding& binding : launch_.bindings) {
     if (!held_whole(binding)) continue;
-    const std::uint64_t bytes = binding.touched.hull().size();
+    const std::uint64_t bytes = binding.is_image() ? binding.bytes : binding.touched.hull().size();
     if (alone.for_launch(binding, /*probe=*/false).kind != PlacementKind::in_place) total += bytes;
     const auto name = [&] { return name_argument(launch_.parameters(), binding.uses[0].index); };
     if (binding.constant && bytes > device.device().max_constant_bytes) {
@@ -45,10 +45,65 @@ std::string Demand::obstacle(const DeviceState& device, const memory::DeviceCont
         "{} takes {} bytes, and must be held whole, within a budget of {} and a largest allocation "
         "of {}; {}",
         name(), bytes, device.budget(), device.device().max_allocation_bytes,
-        !launch_.whole_because.empty() ? "the kernel cannot be split, so run a smaller grid"
+        binding.is_image() ? "an image keeps its size on a device, so pass it as a buffer"
+        : !launch_.whole_because.empty() ? "the kernel cannot be split, so run a smaller grid"
         : binding.sliced ? "declare a reach for each written array, or pass this one as in and out"
                          : "declare its reach, with per_item(), per_row(pitch), per_group() or "
                            "touches(), and it will stream through");
+  }
+  return unit_obstacle(device, build, in_place && context.opencl.coherent, device.budget() - total);
+}
+
+std::string Demand::unit_obstacle(const DeviceState& device, Build& build, bool shares_all,
+                                  std::uint64_t room) const {
+  const std::string unpacked_because = wants_packing(device) ? packing_obstacle(build) : "";
+  const std::uint64_t largest = device.device().max_allocation_bytes;
+  std::uint64_t total = 0;
+  for (const Binding& binding : launch_.bindings) {
+    const std::uint64_t bytes =
+        binding.unit_span - (unpacked_because.empty() ? binding.gap_bytes : 0);
+    if (!shares_all || binding.always_copied) total += bytes;
+    if (bytes <= largest && total <= room) continue;
+    return fmt::format(
+        "the smallest piece spans {} bytes of {}, but its budget has {} to spare, and its largest "
+        "allocation is {}; {}",
+        bytes, name_argument(launch_.parameters(), binding.uses[0].index),
+        memory::minus(room + bytes, total), largest,
+        binding.gap_bytes == 0 || unpacked_because.empty()
+            ? "narrow its reach, or use smaller rows or work-groups"
+            : fmt::format("the gaps cannot be left out, because {}, so pass each plane as an array "
+                          "of its own",
+                          unpacked_because));
+  }
+  return {};
+}
+
+bool Demand::wants_packing(const DeviceState& device) const {
+  if (std::ranges::none_of(launch_.bindings, &Binding::gap_bytes)) return false;
+  std::uint64_t all = 0;
+  std::uint64_t spans[2]{};  // Of host ranges, and of Arrays.
+  for (const Binding& binding : launch_.bindings) {
+    if (binding.gap_bytes != 0 && binding.unit_span > device.device().max_allocation_bytes / 2)
+      return true;
+    all += held_whole(binding) ? 0 : binding.bytes;
+    spans[!!binding.array] += binding.unit_span;
+  }
+  // Arrays that fit are held once. Anything else is held for each piece in flight.
+  const std::uint64_t spare = room(device);
+  return all > spare || (pipeline_depth + 1) * spans[0] + spans[1] > spare;
+}
+
+std::string Demand::packing_obstacle(Build& build) const {
+  if (launch_.routine && launch_.chain.empty()) return "a routine finds its elements by itself";
+  std::size_t first = 0;
+  const auto obstacle_of = [&](const Launch& one) {
+    const std::size_t count = one.arguments.size();
+    const auto arguments = packable_arguments(launch_, std::exchange(first, first + count), count);
+    return arguments.empty() ? "" : build.packed_form(one.kernel->name(), arguments).obstacle;
+  };
+  if (launch_.chain.empty()) return obstacle_of(launch_);
+  for (const std::shared_ptr<const Launch>& one : launch_.chain) {
+    if (std::string obstacle = obstacle_of(*one); !obstacle.empty()) return obstacle;
   }
   return {};
 }
@@ -56,7 +111,7 @@ std::string Demand::obstacle(const DeviceState& device, const memory::DeviceCont
 std::uint64_t Demand::room(const DeviceState& device) const {
   std::uint64_t room = device.budget();
   for (const Binding& binding : launch_.bindings) {
-    if (!binding.sliced) room = memory::minus(room, binding.bytes);
+    if (!binding.sliced || binding.is_image()) room = memory::minus(room, binding.bytes);
   }
   return room;
 }
@@ -65,7 +120,7 @@ bool Demand::can_keep(const DeviceState& device, double fraction) const {
   double total = 0;
   bool streams = false;
   for (const Binding& binding : launch_.bindings) {
-    if (!binding.sliced) continue;
+    if (!binding.sliced || binding.is_image()) continue;
     streams = streams || !binding.stays;
     if (!binding.stays) continue;
     const double bytes = static_cast<double>(binding.bytes) * fraction;
@@ -80,7 +135,8 @@ void Demand::estimate_lasting(const PlacementPolicy& alone, schedule::Candidate&
     if (binding.sliced) continue;
     const auto bytes = static_cast<double>(binding.bytes);
     const bool moves = alone.for_launch(binding, /*probe=*/false).kind == PlacementKind::staged;
-    if (moves) candidate.fixed_bytes_alone += binding.written() ? 2 * bytes : bytes;
+    if (moves)
+      candidate.fixed_bytes_alone += binding.written() && !binding.filled ? 2 * bytes : bytes;
     // Beside others, a private copy goes up, comes down, and is compared with the original.
     if (moves || binding.written())
       candidate.fixed_bytes_shared += binding.written() ? 3 * bytes : bytes;
@@ -130,7 +186,7 @@ void Demand::estimate(const DeviceState& device, const Prospect& prospect,
     }
     const double per_unit = static_cast<double>(binding.touched.total()) / units;
     const bool updated = binding.role == Binding::Role::update;
-    widest = std::max(widest, per_unit);
+    if (!binding.is_image()) widest = std::max(widest, per_unit);
     any_resident = any_resident || choice.kind == PlacementKind::resident;
     // An update in place has its old values kept, and an Array may turn out not to fit.
     if (moves || (in_place ? updated : !keeps_all)) copied += per_unit;
@@ -165,9 +221,9 @@ void Demand::estimate(const DeviceState& device, const Prospect& prospect,
   candidate.max_units = std::max<std::uint64_t>(1, static_cast<std::uint64_t>(most));
 }
 
-std::vector<memory::Bytes> Demand::windows(const DeviceState& device,
-                                           const memory::DeviceContext* context,
-                                           schedule::Range share) const {
+std::vector<memory::ByteSet> Demand::windows(const DeviceState& device,
+                                             const memory::DeviceContext* context,
+                                             schedule::Range share) const {
   const bool shares_memory = context ? context->opencl.in_place_alignment != 0
                                      : device.device().info.kind != DeviceKind::dgpu;
   // An image is never the host's memory, so any device keeps it.
@@ -182,15 +238,15 @@ std::vector<memory::Bytes> Demand::windows(const DeviceState& device,
   const bool keeps_all = can_keep(device, 1);
   // Shares of arrays come with halos, and room to spare.
   const bool keeps_share = !keeps_all && !share.empty() && can_keep(device, 1.1 * fraction);
-  std::vector<memory::Bytes> windows;
+  std::vector<memory::ByteSet> windows;
   windows.reserve(bindings.size());
   for (const Binding& binding : bindings) {
-    memory::Bytes& window = windows.emplace_back();
+    memory::ByteSet& window = windows.emplace_back();
     if (!is_kept(binding)) continue;
-    if (keeps_all || !binding.sliced) {
-      window = binding.whole();
+    if (keeps_all || !binding.sliced || binding.is_image()) {
+      window = memory::ByteSet(binding.whole());
     } else if (keeps_share) {
-      window = launch_.footprint(binding, launch_.box(share)).hull();
+      window = launch_.footprint(binding, launch_.box(share));
     }
   }
   return windows;

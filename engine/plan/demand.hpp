@@ -13,9 +13,13 @@ class Demand {
  public:
   explicit Demand(const Launch& launch) : launch_(launch) {}
 
-  /// Why the launch cannot fit on the device however it is cut, or empty.
-  [[nodiscard]] std::string obstacle(const DeviceState& device,
-                                     const memory::DeviceContext& context, bool in_place) const;
+  /// Why the launch cannot fit on the device however it is cut, or empty. If it needs packed
+  /// buffers, this builds the form of the kernel that takes them.
+  [[nodiscard]] std::string obstacle(const DeviceState& device, Build& build, bool in_place) const;
+  /// Whether the device should leave the gaps out of its buffers, and can.
+  [[nodiscard]] bool packs(const DeviceState& device, Build& build) const {
+    return wants_packing(device) && packing_obstacle(build).empty();
+  }
 
   /// What is known of a device's part before the launch is planned.
   struct Prospect {
@@ -31,11 +35,17 @@ class Demand {
 
   /// For each binding, the part of an Array that a device with this share should keep; or nothing
   /// at all.
-  [[nodiscard]] std::vector<memory::Bytes> windows(const DeviceState& device,
-                                                   const memory::DeviceContext* context,
-                                                   schedule::Range share) const;
+  [[nodiscard]] std::vector<memory::ByteSet> windows(const DeviceState& device,
+                                                     const memory::DeviceContext* context,
+                                                     schedule::Range share) const;
 
  private:
+  [[nodiscard]] bool wants_packing(const DeviceState& device) const;
+  /// Why the kernel cannot take packed buffers, worded to follow "because"; or empty.
+  [[nodiscard]] std::string packing_obstacle(Build& build) const;
+  /// Why the smallest piece does not fit in `room`, or empty.
+  [[nodiscard]] std::string unit_obstacle(const DeviceState& device, Build& build, bool shares_all,
+                                          std::uint64_t room) const;
   void estimate_lasting(const PlacementPolicy& alone, schedule::Candidate& candidate) const;
   /// The device's budget, less the arrays that it must hold whole.
   [[nodiscard]] std::uint64_t room(const DeviceState& device) const;

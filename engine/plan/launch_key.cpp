@@ -57,8 +57,8 @@ void append_array(LaunchKey::Words& words, std::span<const Argument> arguments, 
                 declared, is_slice, !array.shape),
          array.type.size, array.bytes);
   if (declared) {
-    append(words, packed(reach.kind, reach.reduction, reach.inferred), reach.step, reach.halo,
-           reach.planes, reach.plane_stride, reach.counter_index);
+    append(words, packed(reach.kind, reach.reduction, reach.inferred, reach.wraps), reach.step,
+           reach.halo, reach.planes, reach.plane_stride, reach.counter_index);
     for (std::size_t i = 0; reach.counter && i < arguments.size(); ++i) {
       const Memory* const other = std::get_if<Memory>(&arguments[i]);
       append(words, other && other->identity() == reach.counter);

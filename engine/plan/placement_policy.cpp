@@ -10,8 +10,12 @@ namespace {
 constexpr std::uint64_t min_marked_bytes = 1 * memory::MiB;
 /// A marked output in pinned memory is also spared a copy on its way back.
 constexpr std::uint64_t min_marked_pinned_bytes = 256 * memory::KiB;
-/// Each range takes two launches to mark and check.
-constexpr std::size_t max_marked_ranges = 16;
+/// Each of a set's `Runs` takes two launches to mark and check.
+constexpr std::size_t max_marked_runs = 16;
+/// Comparing costs a copy, two small launches and a wait. A private copy is seldom changed all
+/// over.
+constexpr std::uint64_t min_compared_bytes = 1 * memory::MiB;
+constexpr std::uint64_t min_compared_private_bytes = 256 * memory::KiB;
 /// A routine's call may enqueue many kernels, so two more calls must spare a copy this large.
 constexpr std::uint64_t min_routine_split_bytes = 1 * memory::MiB;
 /// Intel's GPUs share memory in cache lines.
@@ -39,13 +43,15 @@ std::uint64_t least_enough(std::uint64_t limit, Test enough) {
 
 }  // namespace
 
-BufferExtent extent_of_copy(const Binding& binding, memory::Bytes bytes) {
+BufferExtent extent_of_copy(const Binding& binding, const memory::ByteSet& bytes, bool may_pack) {
+  if (binding.is_image()) return {0, binding.bytes};
+  const memory::Packing packing =
+      may_pack ? memory::Packing::tightest_for(bytes) : memory::Packing();
   // The origin keeps the first argument aligned as it would be in a buffer of its own.
-  constexpr std::int64_t alignment = 128;
-  const auto begin = static_cast<std::int64_t>(bytes.begin);
-  const auto past_base = begin - binding.uses.front().zero();
-  const std::int64_t origin = begin - (past_base % alignment + alignment) % alignment;
-  return {origin, bytes.end - origin};
+  const std::int64_t begin = packing.position(bytes.hull().begin);
+  const std::uint64_t lead =
+      static_cast<std::uint64_t>(begin - binding.uses.front().zero()) % memory::Packing::alignment;
+  return {begin - static_cast<std::int64_t>(lead), lead + packing.length(bytes.hull()), packing};
 }
 
 PlacementPolicy::PlacementPolicy(const Launch& launch, const platform::Device& device,
@@ -62,7 +68,7 @@ PlacementPolicy::PlacementPolicy(const Launch& launch, const platform::Device& d
 PlacementPolicy::Choice PlacementPolicy::for_launch(const Binding& binding, bool probe) const {
   const memory::ByteSet whole(binding.whole());
   if (!binding.written() || terms_.exclusive)
-    return choose(binding, whole, owned_with(binding, whole), probe);
+    return choose(binding, whole, owned_with(binding, whole, {0, launch_.units.size()}), probe);
 
   Choice choice{.binding = &binding, .bytes = whole, .is_private = true};
   // One copy instead of four, but like any piece in place it cannot be taken back.
@@ -84,7 +90,7 @@ PlacementPolicy::PiecePlan PlacementPolicy::for_piece(schedule::Range units, boo
     if (!entire && !binding.sliced) continue;
     memory::ByteSet bytes = all_units ? binding.touched : launch_.footprint(binding, box);
     if (bytes.empty()) continue;
-    const memory::Bytes owned = owned_with(binding, bytes);
+    const memory::Bytes owned = owned_with(binding, bytes, units);
     plan.body.choices.push_back(choose(binding, std::move(bytes), owned, probe));
   }
   if (depends_on_piece() && !probe && launch_.whole_because.empty()) split_off_ends(plan);
@@ -100,7 +106,7 @@ void PlacementPolicy::split_off_ends(PiecePlan& plan) const {
   std::uint64_t unaligned_bytes = 0;
   for (Choice& choice : plan.body.choices) {
     const Binding& binding = *choice.binding;
-    const memory::Bytes owned = owned_with(binding, choice.bytes);
+    const memory::Bytes owned = owned_with(binding, choice.bytes, plan.body.units);
     if (choice.kind != PlacementKind::staged || !can_share(binding) || !binding.sliced ||
         owned.size() == 0)
       continue;
@@ -152,7 +158,7 @@ PlacementPolicy::Choice PlacementPolicy::choose(const Binding& binding, memory::
           can_share(binding) ? extent_over(binding, choice.bytes.hull(), owned) : std::nullopt) {
     choice.kind = PlacementKind::in_place;
     choice.extent = *extent;
-  } else if (is_home_of(binding) || window(binding).size() != 0) {
+  } else if (is_home_of(binding) || !window(binding).empty()) {
     choice.kind = PlacementKind::resident;
   }
   return choice;
@@ -170,13 +176,19 @@ bool PlacementPolicy::can_share(const Binding& binding) const {
 
 /// What a writable buffer over `bytes` may cover. A driver may cache all of a buffer and write all
 /// of it back, so nobody else may be changing any of it, gaps included.
-memory::Bytes PlacementPolicy::owned_with(const Binding& binding,
-                                          const memory::ByteSet& bytes) const {
+memory::Bytes PlacementPolicy::owned_with(const Binding& binding, const memory::ByteSet& bytes,
+                                          schedule::Range units) const {
   if (!depends_on_piece()) return binding.whole();
+  // Even a range that is all the piece's own may lie in a gap of a CPU device's buffer.
+  const auto is_clear_of = [&](schedule::Range others) {
+    return others.empty() ||
+           !launch_.footprint(binding, launch_.box(others)).hull().overlaps(bytes.hull());
+  };
   memory::Bytes owned;
   if (terms_.only_device || bytes.total() == binding.touched.total()) {
     owned = binding.touched.hull();
-  } else if (bytes.ranges().size() == 1) {
+  } else if (binding.written() && is_clear_of({0, units.begin}) &&
+             is_clear_of({units.end, launch_.units.size()})) {
     owned = bytes.hull();
   }
   if (binding.array && binding.array.whole().has_whole_pages() &&
@@ -209,13 +221,19 @@ bool PlacementPolicy::marks(const Binding& binding, const memory::ByteSet& lacki
   if (!binding.markable || binding.filled || lacking.empty()) return false;
   const bool pinned = context_ && binding.pinned_for(*context_);
   return (lost || lacking.total() >= (pinned ? min_marked_pinned_bytes : min_marked_bytes)) &&
-         lacking.ranges().size() <= max_marked_ranges &&
-         std::ranges::all_of(lacking.ranges(), [](memory::Bytes range) {
-           return (range.begin | range.end) % sizeof(cl_uint) == 0;
+         lacking.runs().size() <= max_marked_runs &&
+         std::ranges::all_of(lacking.runs(), [](const memory::Runs& runs) {
+           return (runs.first.begin | runs.first.end | runs.stride) % sizeof(cl_uint) == 0;
          });
 }
 
-memory::Bytes PlacementPolicy::window(const Binding& binding) const {
+bool PlacementPolicy::compares(const Binding& binding, bool is_private) const {
+  return binding.written() && !binding.sliced && !binding.combined() && !binding.is_image() &&
+         !launch_.routine &&
+         binding.bytes >= (is_private ? min_compared_private_bytes : min_compared_bytes);
+}
+
+memory::ByteSet PlacementPolicy::window(const Binding& binding) const {
   if (terms_.windows.empty()) return {};
   return terms_.windows[static_cast<std::size_t>(&binding - launch_.bindings.data())];
 }

@@ -21,10 +21,12 @@ enum class PlacementKind {
 struct BufferExtent {
   std::int64_t origin = 0;
   std::uint64_t bytes = 0;
+  memory::Packing packing;  ///< `origin` is a position under it.
 };
 
 /// What a staged copy of these bytes has to cover.
-[[nodiscard]] BufferExtent extent_of_copy(const Binding& binding, memory::Bytes bytes);
+[[nodiscard]] BufferExtent extent_of_copy(const Binding& binding, const memory::ByteSet& bytes,
+                                          bool may_pack);
 
 /// Decides where one device finds each array of one launch. It makes no OpenCL call, so the same
 /// decision serves `Demand` to forecast and `Placer` to run.
@@ -38,8 +40,10 @@ class PlacementPolicy {
     bool only_device = false;
     /// Another device could take over, so updates in place need their old values kept.
     bool recoverable = false;
+    /// The device has a form of the kernel that takes packed buffers, and needs it.
+    bool packs = false;
     /// For each binding, the part of an Array to keep on the device. May be empty.
-    std::vector<memory::Bytes> windows;
+    std::vector<memory::ByteSet> windows;
   };
 
   /// Where the device finds some bytes of a binding.
@@ -80,16 +84,21 @@ class PlacementPolicy {
   /// Whether a marker should stand in for the old values of an output, which the device lacks.
   /// Values that were `lost` with a device have no other way.
   [[nodiscard]] bool marks(const Binding& binding, const memory::ByteSet& lacking, bool lost) const;
-  /// The part of an Array that the device keeps, or an empty range.
-  [[nodiscard]] memory::Bytes window(const Binding& binding) const;
+  /// Whether the device should compare an array with its old values, and send only the changes.
+  [[nodiscard]] bool compares(const Binding& binding, bool is_private) const;
+  [[nodiscard]] bool may_pack(const Binding& binding) const {
+    return terms_.packs && binding.gap_bytes != 0;
+  }
+  /// The part of an Array that the device keeps, if any.
+  [[nodiscard]] memory::ByteSet window(const Binding& binding) const;
 
  private:
   [[nodiscard]] Choice choose(const Binding& binding, memory::ByteSet bytes, memory::Bytes owned,
                               bool probe) const;
   [[nodiscard]] bool is_home_of(const Binding& binding) const;
   [[nodiscard]] bool can_share(const Binding& binding) const;
-  [[nodiscard]] memory::Bytes owned_with(const Binding& binding,
-                                         const memory::ByteSet& bytes) const;
+  [[nodiscard]] memory::Bytes owned_with(const Binding& binding, const memory::ByteSet& bytes,
+                                         schedule::Range units) const;
   [[nodiscard]] std::optional<BufferExtent> extent_over(const Binding& binding,
                                                         memory::Bytes needed,
                                                         memory::Bytes owned) const;

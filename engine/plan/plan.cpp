@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "launch/image.hpp"
+#include "launch/spans.hpp"
+#include "plan/demand.hpp"
 #include "plan/launch_key.hpp"
 
 namespace tandem::runtime {
@@ -34,8 +36,13 @@ class StepPlanner {
         share_(share),
         context_(share.build->context),
         alone_(assignment.shares.size() == 1),
-        policy_(launch, context_->device, context_.get(),
-                {.in_place = share.in_place, .exclusive = alone_, .only_device = alone_}) {}
+        policy_(
+            launch, context_->device, context_.get(),
+            {.in_place = share.in_place,
+             .exclusive = alone_,
+             .only_device = alone_,
+             .packs = Demand(launch).packs(launch.machine().devices[share.device], *share.build)}) {
+  }
 
   [[nodiscard]] std::optional<Step> plan(schedule::Range units, bool is_band) const {
     const auto placed = policy_.for_piece(units, /*entire=*/true, /*probe=*/false);
@@ -49,6 +56,11 @@ class StepPlanner {
               .kernel = share_.build->find(launch_.kernel->name()),
               .box = launch_.box(units),
               .pointers = std::vector<Step::Pointer>(launch_.arguments.size())};
+    if (policy_.terms().packs) {
+      const auto arguments = packable_arguments(launch_, 0, launch_.arguments.size());
+      step.packed_kernel =
+          share_.build->packed_form(launch_.kernel->name(), arguments).kernel.get();
+    }
     step.is_narrow = !is_band && is_narrow(*step.kernel);
     std::uint64_t staged_bytes = 0;
     std::uint64_t streamed_bytes = 0;
@@ -60,8 +72,8 @@ class StepPlanner {
         // Each band would move all of an array with no reach, or old values that a marker spares.
         const bool streams =
             is_band && choice.binding->sliced && (!operand->written() || operand->filled);
-        (streams ? streamed_bytes : staged_bytes) += operand->bytes.hull().size();
-        needs_order |= operand->updated() || operand->image;
+        (streams ? streamed_bytes : staged_bytes) += memory::most_staged_bytes(operand->bytes);
+        needs_order |= operand->updated();
       }
       for (const Binding::Use& use : choice.binding->uses)
         step.pointers[use.index] = {step.operands.size(), use.zero()};
@@ -101,7 +113,8 @@ class StepPlanner {
                     .filled = binding.filled};
     if (binding.is_image()) operand.image = image_layout(*use.memory, !binding.written());
     const bool in_place = choice.kind == Kind::in_place;
-    if (!in_place && !binding.array) operand.extent = extent_of_copy(binding, operand.bytes.hull());
+    if (!in_place && !binding.array)
+      operand.extent = extent_of_copy(binding, operand.bytes, policy_.may_pack(binding));
     const bool planned = in_place ? share_memory(binding, operand)
                                   : !binding.array || keep_resident(binding, operand);
     return planned ? std::optional(std::move(operand)) : std::nullopt;
@@ -132,10 +145,12 @@ class StepPlanner {
     const bool stays =
         assignment_.stays[operand.argument] || binding.bytes < memory::min_pinned_bytes;
     if (!stays || !binding.can_stay) return false;
-    const memory::Bytes window =
-        alone_ ? binding.whole() : launch_.footprint(binding, launch_.box(share_.units)).hull();
+    memory::ByteSet window = (alone_ && !policy_.may_pack(binding)) || binding.is_image()
+                                 ? memory::ByteSet(binding.whole())
+                                 : launch_.footprint(binding, launch_.box(share_.units));
     operand.kind = Kind::resident;
-    operand.extent = {static_cast<std::int64_t>(window.begin), window.size()};
+    operand.extent = {static_cast<std::int64_t>(window.hull().begin), window.hull().size()};
+    if (policy_.may_pack(binding)) operand.packed_window = std::move(window);
     return true;
   }
 

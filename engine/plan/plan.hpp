@@ -35,6 +35,8 @@ struct Operand {
   /// first step has this set, and checks at each launch that the host still does.
   bool assumes_streaming = false;
   std::optional<memory::ImageLayout> image;
+  /// If it is resident and its window may be packed, what that has to cover in place of `extent`.
+  memory::ByteSet packed_window;
 
   [[nodiscard]] bool written() const { return role >= Binding::Role::output; }
   [[nodiscard]] bool updated() const { return role > Binding::Role::output; }
@@ -83,6 +85,7 @@ struct Step {
 
   // The rest is for a kernel.
   BuiltKernel* kernel = nullptr;
+  BuiltKernel* packed_kernel = nullptr;  ///< Its form for packed buffers, if it may be given any.
   Piece box;
   /// It leaves most of a GPU idle, and shares nothing with other kernels but its operands.
   bool is_narrow = false;

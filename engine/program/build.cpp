@@ -1,6 +1,7 @@
 #include "program/build.hpp"
 
 #include <algorithm>
+#include <mutex>
 #include <optional>
 #include <utility>
 
@@ -70,11 +71,12 @@ struct Analysed {
 };
 
 Analysed analyse_for(const memory::DeviceContext& context, const std::string& source,
-                     const std::string& options, const platform::Cache* cache) {
+                     const std::string& options, const platform::Cache* cache,
+                     const analysis::PackedParameters* packed = nullptr) {
   const platform::Device& device = context.device;
   analysis::Predefined predefined =
       analysis::predefined_macros(device.opencl_version, device.extensions, device.has_images);
-  const analysis::Target target{device.info.kind == DeviceKind::cpu, device.address_bits};
+  const analysis::Target target{device.info.kind == DeviceKind::cpu, device.address_bits, packed};
   for (int round = 0; round < max_guess_rounds; ++round) {
     Analysed result{analysis::analyse(source, options, predefined, target)};
     const analysis::Analysis& found = result.analysis;
@@ -97,6 +99,52 @@ Analysed analyse_for(const memory::DeviceContext& context, const std::string& so
       "error: the source is past a limit: its conditions on the compiler's macros "
       "nest more than 32 deep. Simplify them.");
 }
+
+/// The packed forms of one source's kernels on one device.
+class PackedForms {
+ public:
+  PackedForms(const memory::DeviceContext& context, std::string source, std::string options,
+              const platform::Cache* cache)
+      : context_(context),
+        source_(std::move(source)),
+        options_(std::move(options)),
+        cache_(cache) {}
+
+  PackedForm find(const std::string& kernel, const std::vector<unsigned>& arguments) {
+    const std::lock_guard lock(mutex_);
+    const std::pair key(kernel, arguments);
+    if (const auto known = forms_.find(key); known != forms_.end()) return known->second;
+    try {
+      return forms_[key] = build(kernel, arguments);
+    } catch (const cl::Error& error) {
+      return {.obstacle = "of a fault in the driver (" + platform::describe(error) + ")"};
+    }
+  }
+
+ private:
+  [[nodiscard]] PackedForm build(const std::string& name,
+                                 const std::vector<unsigned>& arguments) const {
+    if (context_.device.address_bits < 64) return {.obstacle = "the device has 32-bit addresses"};
+    const bool is_modern = options_.find("-cl-std=CL2") != std::string::npos ||
+                           options_.find("-cl-std=CL3") != std::string::npos;
+    const analysis::PackedParameters packed{name, arguments, is_modern};
+    auto [found, program] = analyse_for(context_, source_, options_, cache_, &packed);
+    if (!found.failure.empty()) return {.obstacle = found.failure};
+    if (!program) return {.obstacle = "the device's compiler refuses that form of the kernel"};
+    const auto facts = std::ranges::find(found.kernels, name, &analysis::KernelFacts::name);
+    auto kernel = std::make_shared<BuiltKernel>(
+        measure(context_, *program, create_kernel(*program, name), std::move(*facts)));
+    kernel->packed_arguments = arguments;
+    return {std::move(kernel)};
+  }
+
+  const memory::DeviceContext& context_;
+  const std::string source_;
+  const std::string options_;
+  const platform::Cache* const cache_;
+  std::mutex mutex_;
+  std::map<std::pair<std::string, std::vector<unsigned>>, PackedForm> forms_;
+};
 
 Parameter ask_about_parameter(const cl::Kernel& kernel, cl_uint index) {
   using Kind = Parameter::Kind;
@@ -166,6 +214,8 @@ std::shared_ptr<Build> build_on(const std::shared_ptr<memory::DeviceContext>& co
       own.obstacle.empty() ? analyse_for(*context, source, options, cache) : Analysed{};
   if (found.refused && !own.build) throw BuildError("error: " + found.failure);
   if (rewritten) {
+    build->packed_form = std::bind_front(
+        &PackedForms::find, std::make_shared<PackedForms>(*context, source, options, cache));
     for (analysis::KernelFacts& facts : found.kernels) {
       if (auto handle = try_kernel(*build, *rewritten, facts.name))
         build->kernels.push_back(measure(*context, *rewritten, *handle, std::move(facts)));

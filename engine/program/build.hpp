@@ -39,6 +39,7 @@ struct BuiltKernel {
   bool rewritten = false;
   std::size_t max_group_items = 0;
   std::uint64_t own_local_bytes = 0;
+  std::vector<unsigned> packed_arguments;  ///< Of a packed form: see `analysis/packing.hpp`.
 
   /// NVIDIA reports 256 for every kernel, and runs any size whose registers fit.
   [[nodiscard]] std::size_t largest_group(const platform::Device& device) const {
@@ -52,6 +53,12 @@ struct BuiltKernel {
   std::vector<std::int64_t> shifts;
 };
 
+/// A kernel in the form that takes packed buffers for some of its arguments.
+struct PackedForm {
+  std::shared_ptr<BuiltKernel> kernel;
+  std::string obstacle;  ///< Why there is none, worded to follow "because".
+};
+
 /// One source on one device.
 struct Build {
   std::shared_ptr<memory::DeviceContext> context;
@@ -59,6 +66,9 @@ struct Build {
   /// The kernels that the driver would not create, each with its error.
   std::map<std::string, std::string, std::less<>> refusals;
   std::set<std::string> routines_run;  ///< Guarded by `DeviceContext::launching`.
+  /// Builds a form the first time that it is asked for, and keeps it. Thread-safe.
+  std::function<PackedForm(const std::string& kernel, const std::vector<unsigned>& arguments)>
+      packed_form;
 
   [[nodiscard]] BuiltKernel* find(std::string_view name);
   [[nodiscard]] bool rewritten() const { return !kernels.empty() && kernels.front().rewritten; }

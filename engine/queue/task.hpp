@@ -73,15 +73,15 @@ struct Task : graph::Node, TaskState {
 template <class Visit>
 void Task::for_each_access(Visit visit) const {
   // The rows of a column would cost more to track than they could let overlap.
-  constexpr std::size_t max_ranges = 16;
+  constexpr std::size_t max_ranges = 128;
   const auto visit_bytes = [&](const std::byte* host, const memory::ByteSet& bytes,
                                Binding::Role role, bool filled, const Memory& memory) {
-    const memory::Bytes hull = bytes.hull();
-    const bool exact = bytes.ranges().size() <= max_ranges;
-    for (const memory::Bytes range : exact ? bytes.ranges() : std::span(&hull, 1)) {
+    const bool exact = bytes.range_count() <= max_ranges;
+    const auto visit_range = [&](memory::Bytes range) {
       visit(TaskAccess{memory::addresses_of(host, range), role != Binding::Role::output,
                        role >= Binding::Role::output, filled && exact, &memory});
-    }
+    };
+    exact ? bytes.for_each_range(visit_range) : visit_range(bytes.hull());
   };
   const Command::Request& asked = request();
   if (command->kind == Command::Kind::view) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "launch/chain.hpp"
+#include "launch/spans.hpp"
 #include "queue/task_runner.hpp"
 
 namespace tandem::runtime {

@@ -171,6 +171,8 @@ struct Memory : Object<Memory, _cl_mem, CL_INVALID_MEM_OBJECT> {
     std::size_t begin;
     std::size_t end;
     bool writes;
+    std::size_t pitch;
+    std::size_t row_bytes;
   };
   std::vector<Use> uses;  ///< By commands that the host has not seen end.
   std::string host_sample;
@@ -233,6 +235,8 @@ struct Access {
   bool writes = false;
   std::size_t offset = 0;
   std::size_t size = memory->size;
+  std::size_t pitch = 0;  ///< If set, only the first `row_bytes` of each so many are touched.
+  std::size_t row_bytes = 0;
 };
 
 struct Command {

@@ -101,22 +101,36 @@ void check_not_mapped(const Command& command, const Access& access) {
   }
 }
 
+bool share_bytes(const Memory::Use& a, const Memory::Use& b) {
+  if (a.begin >= b.end || b.begin >= a.end) return false;
+  if (a.pitch == 0) return b.pitch == 0 || share_bytes(b, a);
+  for (std::size_t at = a.begin; at < a.end; at += a.pitch) {
+    const std::size_t first = std::max(at, b.begin);
+    const std::size_t end = std::min(at + a.row_bytes, b.end);
+    if (first >= end) continue;
+    const std::size_t column = b.pitch == 0 ? 0 : (first - b.begin) % b.pitch;
+    if (b.pitch == 0 || column < b.row_bytes || column + (end - first) > b.pitch) return true;
+  }
+  return false;
+}
+
 void check_order(const Command& command, const Access& access, const Queue& queue, Clock& clock) {
   const Memory& memory = *access.memory;
   Memory& root = root_of(*access.memory);
   const std::size_t begin = memory.origin + access.offset;
-  const Memory::Use use{command.call,        queue.id,     clock[queue.id], begin,
-                        begin + access.size, access.writes};
+  const Memory::Use use{command.call,        queue.id,      clock[queue.id], begin,
+                        begin + access.size, access.writes, access.pitch,    access.row_bytes};
   std::erase_if(root.uses, [&](const Memory::Use& old) {
     const bool superseded = old.queue == use.queue && old.begin == use.begin &&
-                            old.end == use.end && old.writes == use.writes;
+                            old.end == use.end && old.writes == use.writes &&
+                            old.pitch == use.pitch && old.row_bytes == use.row_bytes;
     return superseded || old.position <= queue.context->seen[old.queue];
   });
   for (const Memory::Use& old : root.uses) {
     // To read what a hung device holds is the only way to save it.
     const bool excused = !use.writes && queue.context->hardware().has_hung;
-    if (old.position > clock[old.queue] && (old.writes || use.writes) && old.begin < use.end &&
-        use.begin < old.end && !excused)
+    if (old.position > clock[old.queue] && (old.writes || use.writes) && !excused &&
+        share_bytes(old, use))
       undefined(std::string(old.call) + " and " + use.call +
                 " use a buffer on two queues at once, and one changes it");
   }

@@ -120,6 +120,54 @@ void write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, std::
                {count, wait, out});
 }
 
+/// The rows of a rectangle of a buffer, going to `host`, and the bytes that they span.
+std::pair<Rows, Access> rectangle_rows(cl_mem buffer, const std::size_t* origin,
+                                       const std::size_t* host_origin, const std::size_t* region,
+                                       std::size_t pitch, std::size_t host_pitch, void* host) {
+  if (region[2] != 1 || origin[2] != 0 || host_origin[2] != 0)
+    die("only flat rectangles are emulated");
+  if (pitch == 0) pitch = region[0];
+  if (host_pitch == 0) host_pitch = region[0];
+  require(host != nullptr && region[0] > 0 && region[1] > 0 && pitch >= region[0] &&
+              host_pitch >= region[0],
+          CL_INVALID_VALUE);
+  const std::size_t offset = origin[1] * pitch + origin[0];
+  const std::size_t size = (region[1] - 1) * pitch + region[0];
+  const std::byte* const from = bytes_of(buffer, offset, size);
+  std::byte* const to =
+      static_cast<std::byte*>(host) + host_origin[1] * host_pitch + host_origin[0];
+  Rows rows{.length = region[0]};
+  for (std::size_t y = 0; y < region[1]; ++y)
+    rows.rows.push_back({to + y * host_pitch, from + y * pitch});
+  Access access = reading(buffer, offset, size);
+  access.pitch = pitch;
+  access.row_bytes = region[0];
+  return {std::move(rows), std::move(access)};
+}
+
+void read_rectangle(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
+                    const std::size_t* origin, const std::size_t* host_origin,
+                    const std::size_t* region, std::size_t pitch, std::size_t,
+                    std::size_t host_pitch, std::size_t, void* host, cl_uint count,
+                    const cl_event* wait, cl_event* out) {
+  auto [rows, access] =
+      rectangle_rows(buffer, origin, host_origin, region, pitch, host_pitch, host);
+  enqueue_move(queue, host_command("clEnqueueReadBufferRect", std::move(access), blocking),
+               Direction::down, rows, {count, wait, out});
+}
+
+void write_rectangle(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
+                     const std::size_t* origin, const std::size_t* host_origin,
+                     const std::size_t* region, std::size_t pitch, std::size_t,
+                     std::size_t host_pitch, std::size_t, const void* host, cl_uint count,
+                     const cl_event* wait, cl_event* out) {
+  auto [rows, access] = rectangle_rows(buffer, origin, host_origin, region, pitch, host_pitch,
+                                       const_cast<void*>(host));
+  access.writes = true;
+  enqueue_move(queue, host_command("clEnqueueWriteBufferRect", std::move(access), blocking),
+               Direction::up, rows.reversed(), {count, wait, out});
+}
+
 void copy_buffer(cl_command_queue queue, cl_mem source, cl_mem target, std::size_t source_offset,
                  std::size_t target_offset, std::size_t size, cl_uint count, const cl_event* wait,
                  cl_event* out) {
@@ -279,6 +327,8 @@ void unmap(cl_command_queue handle, cl_mem buffer, void* address, cl_uint count,
 void add_transfer_entries(cl_icd_dispatch& table) {
   table.clEnqueueReadBuffer = entry<read_buffer>;
   table.clEnqueueWriteBuffer = entry<write_buffer>;
+  table.clEnqueueReadBufferRect = entry<read_rectangle>;
+  table.clEnqueueWriteBufferRect = entry<write_rectangle>;
   table.clEnqueueCopyBuffer = entry<copy_buffer>;
   table.clEnqueueFillBuffer = entry<fill_buffer>;
   table.clEnqueueReadImage = entry<read_image>;

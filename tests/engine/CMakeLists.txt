@@ -1,6 +1,6 @@
 tandem_test(engine_tests
   SOURCES api_test.cpp array_test.cpp bad_input_test.cpp byte_set_test.cpp concurrency_test.cpp
-          features_test.cpp inferred_test.cpp part_test.cpp report_test.cpp routine_test.cpp
+          features_test.cpp footprint_test.cpp inferred_test.cpp part_test.cpp report_test.cpp routine_test.cpp
           split_test.cpp undeclared_test.cpp verify_test.cpp false_declaration_test.cpp
           queue_test.cpp queue_model_test.cpp participation_test.cpp
   LIBRARIES ${TANDEM_MODULES} nlohmann_json::nlohmann_json

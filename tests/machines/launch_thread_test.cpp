@@ -34,7 +34,7 @@ class LaunchThreads : public testing::Test {
 
   cl_uint read() {
     cl_uint value = 0;
-    EXPECT_EQ(queue.outlast(queue.read(buffer, 0, sizeof(value), &value)), CL_SUCCESS);
+    EXPECT_EQ(queue.outlast(queue.read(buffer, {{0, sizeof(value)}}, &value)), CL_SUCCESS);
     return value;
   }
 

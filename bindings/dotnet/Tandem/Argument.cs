@@ -79,6 +79,10 @@ public readonly ref struct Argument
     /// <summary>Reads go up to this many items, rows or groups further each way.</summary>
     public Argument Halo(long radius) => With(reach with { Halo = Scalars.NotNegative(radius) });
 
+    /// <summary>A halo for periodic edges: past one end of the array, or of a plane, it goes on at the other.</summary>
+    public Argument WrappingHalo(long radius) =>
+        With(reach with { Halo = Scalars.NotNegative(radius) | Native.HaloWraps });
+
     /// <summary>The same reach again in several planes, stride elements apart.</summary>
     public Argument Planes(long count, long stride) =>
         With(reach with { Planes = Scalars.NotNegative(count), Stride = Scalars.NotNegative(stride) });

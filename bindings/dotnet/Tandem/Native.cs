@@ -89,6 +89,8 @@ internal static unsafe class Native
         public fixed long Size[3], Local[3], Offset[3];
     }
 
+    public const long HaloWraps = long.MinValue;
+
     public struct Reach
     {
         public ReachKind Kind;

@@ -231,6 +231,9 @@ void define_arguments(py::module_& module) {
   Class::def(
       "halo", [](Self a, Count r) { return a.with(a.promise.halo(r)); }, "radius"_a);
   Class::def(
+      "wrapping_halo", [](Self a, Count r) { return a.with(a.promise.wrapping_halo(r)); },
+      "radius"_a);
+  Class::def(
       "planes", [](Self a, Count n, Count s) { return a.with(a.promise.planes(n, s)); }, "count"_a,
       "stride"_a);
   Class::def(

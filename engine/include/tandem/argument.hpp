@@ -112,6 +112,14 @@ struct Memory {
   [[nodiscard]] Memory halo(std::uint64_t radius) const {
     Memory result = *this;
     result.reach.halo = radius;
+    result.reach.wraps = false;
+    return result;
+  }
+
+  /// A halo for periodic edges: past one end of the array, or of a plane, it goes on at the other.
+  [[nodiscard]] Memory wrapping_halo(std::uint64_t radius) const {
+    Memory result = halo(radius);
+    result.reach.wraps = true;
     return result;
   }
 

@@ -33,6 +33,7 @@ struct Reach {
   Kind kind = Kind::anything;
   std::uint64_t step = 1;  ///< Elements per item, row, group or appended slot.
   std::uint64_t halo = 0;
+  bool wraps = false;  ///< The halo goes on at the other end of the array, or of its plane.
   std::uint64_t planes = 1;
   std::uint64_t plane_stride = 0;
   Touches touches;

@@ -222,6 +222,9 @@ typedef struct tandem_elements {
 typedef size_t (*tandem_touches_function)(void* context, const uint64_t* begin, const uint64_t* end,
                                           tandem_elements* ranges, size_t room);
 
+/* A bit of tandem_reach.halo: past one end of the array, or of a plane, it goes on at the other. */
+#define TANDEM_HALO_WRAPS (UINT64_C(1) << 63)
+
 /* A promise about which elements a piece of the grid touches. */
 typedef struct tandem_reach {
   tandem_reach_kind kind;
@@ -243,6 +246,7 @@ TANDEM_API tandem_reach tandem_touches(tandem_touches_function function, void* c
 TANDEM_API tandem_reach tandem_reduced(tandem_reduction reduction);
 TANDEM_API tandem_reach tandem_appended(size_t counter);
 TANDEM_API tandem_reach tandem_halo(tandem_reach reach, uint64_t radius);
+TANDEM_API tandem_reach tandem_wrapping_halo(tandem_reach reach, uint64_t radius);
 TANDEM_API tandem_reach tandem_planes(tandem_reach reach, uint64_t count, uint64_t stride);
 
 typedef enum tandem_role {

@@ -37,6 +37,7 @@ public final class Argument {
 
   private static final Reach ANYWHERE = new Reach(Kind.ANYWHERE, Reduction.SUM, 1, 0);
   private static final Spread NO_FURTHER = new Spread(0, 1, 0);
+  private static final long HALO_WRAPS = 1L << 63;
   private static final byte[] NO_BYTES = {};
 
   private final Role role;
@@ -111,6 +112,12 @@ public final class Argument {
   /** Reads go up to this many items, rows or groups further each way. Only on an input. */
   public Argument halo(long radius) {
     Spread wider = new Spread(Data.notNegative(radius), spread.planes, spread.stride);
+    return new Argument(role, data, reach, wider);
+  }
+
+  /** A halo for periodic edges: past one end of the array, or of a plane, it goes on at the other. */
+  public Argument wrappingHalo(long radius) {
+    Spread wider = new Spread(Data.notNegative(radius) | HALO_WRAPS, spread.planes, spread.stride);
     return new Argument(role, data, reach, wider);
   }
 

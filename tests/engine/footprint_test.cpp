@@ -1,0 +1,237 @@
+// Reaches of several ranges: planes, wrapping halos, columns and the rows of images.
+#include "fixture.hpp"
+
+namespace tandem::test {
+namespace {
+
+TANDEM_TEST_ON_BOTH_PATHS(Footprints);
+
+constexpr const char* footprint_source = R"(
+kernel void drift(global const int* f, global int* g, int w, int h) {
+  int x = get_global_id(0), y = get_global_id(1), n = w * h;
+  if (y >= h) return;
+  for (int q = 0; q < 3; ++q) g[q * n + y * w + x] = f[q * n + (y + q - 1 + h) % h * w + x];
+}
+kernel void blend(global const int* g, global int* f, int n) {
+  int i = get_global_id(0);
+  for (int q = 0; q < 3; ++q) f[q * n + i] = (g[q * n + i] + 2 * g[(q + 1) % 3 * n + i]) % 1009;
+}
+kernel void sum_columns(global const int* a, global int* b, int w, int h) {
+  int x = get_global_id(0), sum = 0;
+  for (int y = 0; y < h; ++y) b[y * w + x] = sum += a[y * w + x] & 7;
+}
+kernel void poke(global const int* at, global int* a) { a[at[get_global_id(0)]] += 1; }
+kernel void roll(read_only image2d_t from, write_only image2d_t to, sampler_t repeating) {
+  int2 at = (int2)(get_global_id(0), get_global_id(1));
+  float2 above = (convert_float2(at) + (float2)(0.5f, -0.5f)) / convert_float2(get_image_dim(from));
+  write_imagef(to, at, read_imagef(from, repeating, above) + 1);
+}
+kernel void add_one(global float* a) { a[get_global_id(0)] += 1; }
+)";
+
+/// A periodic lattice of three planes, and what the two kernels make of it.
+struct Lattice {
+  int w;
+  int h;
+  int n = w * h;
+  std::vector<int> values =
+      tabulate(3 * static_cast<std::size_t>(n), [](int i) { return i % 997; });
+
+  [[nodiscard]] std::vector<int> drifted() const {
+    return tabulate(values.size(), [&](int i) {
+      const int q = i / n;
+      return values[q * n + (i % n + (q - 1) * w + n) % n];
+    });
+  }
+  void step() {
+    const std::vector<int> g = drifted();
+    values = tabulate(g.size(), [&](int i) { return (g[i] + 2 * g[(i + n) % (3 * n)]) % 1009; });
+  }
+  template <class Data>
+  [[nodiscard]] Memory rows(Data& data, Direction direction) const {
+    return (direction == Direction::in ? in(data).wrapping_halo(1) : out(data))
+        .per_row(w)
+        .planes(3, n);
+  }
+};
+
+TEST_P(Footprints, AWrappingHaloBringsOnlyTheOtherEndOfEachPlane) {
+  Lattice lattice{.w = 64, .h = 100};
+  std::vector<int> g(lattice.values.size());
+
+  const Report report = engine.run(
+      engine.compile(footprint_source, "drift"), {.split = {1, 1}, .verify = true}, Grid{64, 100},
+      lattice.rows(lattice.values, Direction::in), lattice.rows(g, Direction::out), 64, 100);
+
+  EXPECT_TRUE(same(g, lattice.drifted()));
+  EXPECT_EQ(devices_used(report), 2U);
+  EXPECT_THAT(report.advice, testing::Not(HasSubstr("outside its reach")));
+  // Its rows and two more of the input, and at most its rows of the output.
+  EXPECT_LE(bytes_in(report), copied(3 * 102 * 256, 3 * 102 * 256));
+}
+
+TEST_P(Footprints, AHaloWrapsAtTheEndOfThePlaneThoughTheGridIsRoundedUp) {
+  Lattice lattice{.w = 64, .h = 100};
+  std::vector<int> g(lattice.values.size());
+
+  const Report report =
+      engine.run(engine.compile(footprint_source, "drift"), {.split = {1, 1}, .verify = true},
+                 Grid{64, 104}.local(8, 8), lattice.rows(lattice.values, Direction::in),
+                 lattice.rows(g, Direction::out), 64, 100);
+
+  EXPECT_TRUE(same(g, lattice.drifted()));
+  EXPECT_EQ(devices_used(report), 2U);
+}
+
+TEST_P(Footprints, VerifyFindsAHaloThatShouldWrap) {
+  Lattice lattice{.w = 64, .h = 100};
+  std::vector<int> g(lattice.values.size());
+
+  EXPECT_THROW(engine.run(engine.compile(footprint_source, "drift"), {.verify = true},
+                          Grid{64, 100}, lattice.rows(lattice.values, Direction::in).halo(1),
+                          lattice.rows(g, Direction::out), 64, 100),
+               VerifyError);
+}
+
+/// Queues steps of the lattice on Arrays, and returns the bytes that the last one moved.
+std::uint64_t step_resident(Engine& engine, Lattice& lattice, int steps) {
+  const Program program = engine.build(footprint_source);
+  const RunOptions halves{.split = {1, 1}};
+  const int n = lattice.n;
+  Array<int> f(engine, lattice.values.size());
+  Array<int> g(engine, lattice.values.size());
+  engine.enqueue_copy(lattice.values, f).wait();
+  std::vector<Event> events;
+  for (int step = 0; step < steps; ++step, lattice.step()) {
+    events = {engine.enqueue(program.kernel("drift"), halves, Grid{lattice.w, lattice.h},
+                             lattice.rows(f, Direction::in), lattice.rows(g, Direction::out),
+                             lattice.w, lattice.h),
+              engine.enqueue(program.kernel("blend"), halves, Grid{n},
+                             in(g).per_item().planes(3, n), out(f).per_item().planes(3, n), n)};
+  }
+  std::uint64_t moved = 0;
+  for (const Event& event : events) moved += bytes_in(event.report()) + bytes_out(event.report());
+  EXPECT_TRUE(same(f.read(), lattice.values));
+  return moved;
+}
+
+TEST_P(Footprints, AResidentLatticeMovesOnlyItsHalosThoughItsKernelsHaveDifferentGrids) {
+  Lattice lattice{.w = 256, .h = 256};
+
+  // Each device gets two rows of each plane, which the other has to send.
+  EXPECT_LE(step_resident(engine, lattice, 12), 2 * copied(6 * 1024, 6 * 1024));
+}
+
+TEST_P(Footprints, ColumnsTravelWithoutWhatLiesBetweenThem) {
+  constexpr int w = 1024;
+  constexpr int h = 300;
+  const std::vector<int> a = counting(w * h);
+  std::vector<int> expected(a.size());
+  for (int i = 0; i < w * h; ++i) expected[i] = (i < w ? 0 : expected[i - w]) + (a[i] & 7);
+  const Kernel kernel = engine.compile(footprint_source, "sum_columns");
+  Array<int> resident(engine, a.size());
+
+  for (int round = 0; round < 6; ++round) {
+    std::vector<int> b(a.size());
+    const Report report = engine.run(kernel, halves, Grid{w}, in(a).per_item().planes(h, w),
+                                     out(b).per_item().planes(h, w), w, h);
+    engine.enqueue(kernel, halves, Grid{w}, in(a).per_item().planes(h, w),
+                   out(resident).per_item().planes(h, w), w, h);
+
+    ASSERT_TRUE(same(b, expected));
+    EXPECT_EQ(bytes_out(report), copied(2 * w * h, 2 * w * h));
+  }
+  EXPECT_TRUE(same(resident.read(), expected));
+}
+
+TEST_P(Footprints, OnlyTheChangedBlocksOfAnArrayWithNoReachComeBack) {
+  const std::vector<int> at =
+      tabulate(1024, [](int i) { return i < 512 ? 5000 + i : 400'511 - i; });
+  std::vector<int> expected = counting(400'000);
+  for (const int index : at) ++expected[index];
+  const Kernel poke = engine.compile(footprint_source, "poke");
+
+  for (const RunOptions& options : {halves, RunOptions{.device = 0}, RunOptions{.device = 1}}) {
+    std::vector<int> a = counting(expected.size());
+    const Report report = engine.run(poke, options, Grid{at.size()}, in(at), inout(a));
+
+    EXPECT_TRUE(same(a, expected));
+    EXPECT_LE(bytes_out(report), 32U << 10);
+  }
+}
+
+/// An image of floats, whose rows the kernel `roll` moves down by one.
+struct Rolled {
+  static constexpr int w = 32;
+  static constexpr int h = 64;
+  static constexpr ImageShape shape{.width = w, .height = h, .channels = 4};
+  static constexpr std::uint64_t row_bytes = 16 * std::uint64_t{w};
+  static constexpr int floats = 4 * w * h;
+
+  template <class Data>
+  Event roll(Data& from, Data& to) const {
+    return engine.enqueue(engine.compile(footprint_source, "roll"), {.split = {1, 1}}, Grid{w, h},
+                          in(from).image(shape).per_row(w).wrapping_halo(1),
+                          out(to).image(shape).per_row(w),
+                          Sampler{.normalized_coordinates = true, .edge = Sampler::Edge::repeat});
+  }
+  static std::vector<float> after(int rolls, int added = 0) {
+    return tabulate(floats, [&](int i) {
+      return static_cast<float>((i + (h - rolls) * 4 * w) % floats + rolls + added);
+    });
+  }
+
+  Engine& engine;
+};
+
+TEST_P(Footprints, OnlyAPiecesRowsOfAnImageTravelAndItsEdgesStayRight) {
+  std::vector<float> from = Rolled::after(0);
+  std::vector<float> to(from.size());
+
+  for (int round = 0; round < 5; ++round) {
+    std::ranges::fill(to, -1.0F);
+    const Report report = Rolled{engine}.roll(from, to).report();
+
+    ASSERT_TRUE(same(to, Rolled::after(1)));
+    EXPECT_EQ(devices_used(report), 2U);
+    EXPECT_LE(bytes_in(report), (2 * Rolled::h + 4) * Rolled::row_bytes);
+    EXPECT_EQ(bytes_out(report), Rolled::h * Rolled::row_bytes);
+  }
+}
+
+TEST_P(Footprints, ImagesThatStayOnTheDevicesExchangeOnlyTheirHalos) {
+  Array<float> a(engine, Rolled::floats);
+  Array<float> b(engine, Rolled::floats);
+  const std::vector<float> start = Rolled::after(0);
+  engine.enqueue_copy(start, a);
+
+  for (int round = 0; round < 10; ++round) {
+    const Report report = Rolled{engine}.roll(a, b).report();
+    std::swap(a, b);
+    if (round > 1) {
+      EXPECT_EQ(bytes_in(report), 4 * Rolled::row_bytes);
+    }
+  }
+  EXPECT_TRUE(same(a.read(), Rolled::after(10)));
+}
+
+TEST_P(Footprints, ABufferThatEndsWithinAPixelAgreesWithTheImage) {
+  Array<float> a(engine, Rolled::floats);
+  Array<float> b(engine, Rolled::floats);
+  const std::vector<float> start = Rolled::after(0);
+  engine.enqueue_copy(start, a);
+  const Kernel add_one = engine.compile(footprint_source, "add_one");
+  constexpr std::size_t cut = Rolled::floats / 4 + 1;
+
+  for (int round = 0; round < 8; ++round) {
+    Rolled{engine}.roll(a, b);
+    engine.enqueue(add_one, {.device = 1}, Grid{cut}, inout(b.subspan(0, cut)));
+    engine.enqueue(add_one, {.device = 0}, Grid{b.size() - cut},
+                   inout(b.subspan(cut, b.size() - cut)));
+    std::swap(a, b);
+  }
+  EXPECT_TRUE(same(a.read(), Rolled::after(8, 8)));
+}
+
+}  // namespace
+}  // namespace tandem::test
