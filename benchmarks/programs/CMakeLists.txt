@@ -10,7 +10,8 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_executable(programs_benchmark
-  ../devices.cpp harness/compare.cpp harness/data.cpp harness/main.cpp harness/table.cpp)
+  ../devices.cpp harness/compare.cpp harness/data.cpp harness/machine.cpp harness/main.cpp
+  harness/table.cpp)
 foreach(name photo video images cg heat lattice nbody kmeans raytracer queue)
   target_sources(programs_benchmark PRIVATE ${name}.cpp)
   tandem_embed(programs_benchmark ${name}.cl)
@@ -22,4 +23,5 @@ target_link_libraries(programs_benchmark PRIVATE
 
 if(TANDEM_BUILD_TESTS)
   add_test(NAME programs_benchmark COMMAND programs_benchmark --small --seconds 0 --verbose)
+  add_test(NAME programs_declared COMMAND programs_benchmark --small --seconds 0 --against declared)
 endif()

@@ -36,19 +36,28 @@ struct WithTandem : TandemVersion<Input> {
 
   float dot(const Array<float>& u, const Array<float>& v) {
     const Grid grid = Grid{input.groups * group}.local(group);
-    engine.enqueue(inner_product, grid, in(u), in(v), out(sums), input.cells).wait();
+    const auto strides = [&](const Memory& vector) {
+      const int stride = input.groups * group;
+      return vector.per_item().planes(input.cells / stride, stride);
+    };
+    engine
+        .enqueue(inner_product, grid, with(in(u), strides), with(in(v), strides),
+                 with(out(sums), [](const Memory& each) { return each.per_group(); }), input.cells)
+        .wait();
     return std::reduce(sums.begin(), sums.end(), 0.0);
   }
 
   void step() override {
     const Grid cells{input.cells};
-    engine.enqueue(start, cells, in(b), out(x), out(r), out(p));
+    engine.enqueue(start, cells, items(in(b)), items(out(x)), items(out(r)), items(out(p)));
     float residual = dot(r, r);
     for (int i = 0; i < iterations; ++i) {
-      engine.enqueue(laplacian, Grid{input.n, input.n}, in(p), out(q), input.n);
-      engine.enqueue(advance, cells, in(p), in(q), inout(x), inout(r), residual / dot(p, q));
+      engine.enqueue(laplacian, Grid{input.n, input.n}, rows(in(p), input.n, 1),
+                     rows(out(q), input.n), input.n);
+      engine.enqueue(advance, cells, items(in(p)), items(in(q)), items(inout(x)), items(inout(r)),
+                     residual / dot(p, q));
       const float previous = std::exchange(residual, dot(r, r));
-      engine.enqueue(redirect, cells, in(r), inout(p), residual / previous);
+      engine.enqueue(redirect, cells, items(in(r)), items(inout(p)), residual / previous);
     }
     engine.finish();
   }
@@ -104,6 +113,6 @@ struct WithOpenCl : OpenClVersion<Input> {
 }  // namespace programs::cg
 
 programs::Row programs::measure_cg(Machine& machine, Size size) {
-  return compare<cg::WithTandem, cg::WithOpenCl>(machine, cg::Input{pick(size, 64, 256, 2048)},
-                                                 {.tolerance = 1e-3});
+  return compare_program<cg::WithTandem, cg::WithOpenCl>(
+      machine, cg::Input{pick(size, 64, 256, 1024, 2048)}, {.tolerance = 1e-3});
 }

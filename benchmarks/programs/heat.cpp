@@ -16,13 +16,14 @@ struct Input {
 struct WithTandem : TandemVersion<Input> {
   using TandemVersion::TandemVersion;
 
-  tandem::Kernel diffuse = engine.compile(tandem::cl_source::heat, "diffuse");
+  tandem::Kernel diffuse = engine.build(tandem::cl_source::heat).kernel("diffuse");
   Array<float> now{engine, input.plate.size()};
   Array<float> next{engine, input.plate.size()};
 
   void step() override {
     for (int t = 0; t < time_steps; ++t) {
-      engine.enqueue(diffuse, Grid{input.n, input.n}, in(now), out(next), input.n);
+      engine.enqueue(diffuse, Grid{input.n, input.n}, rows(in(now), input.n, 1),
+                     rows(out(next), input.n), input.n);
       std::swap(now, next);
     }
     engine.finish();
@@ -53,6 +54,6 @@ struct WithOpenCl : OpenClVersion<Input> {
 }  // namespace programs::heat
 
 programs::Row programs::measure_heat(Machine& machine, Size size) {
-  return compare<heat::WithTandem, heat::WithOpenCl>(
-      machine, heat::Input{pick(size, 64, 256, 4096)}, {.tolerance = 2e-5});
+  return compare_program<heat::WithTandem, heat::WithOpenCl>(
+      machine, heat::Input{pick(size, 64, 256, 1024, 4096)}, {.tolerance = 2e-5});
 }

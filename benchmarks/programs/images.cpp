@@ -42,12 +42,16 @@ struct WithTandem : TandemVersion<Input> {
     const tandem::ImageShape full = square(input.side);
     const Grid grid{input.side, input.side};
     angle += radians_per_step;
-    engine.enqueue(turn, grid, in(original).image(full), out(a).image(full), linear,
+    const std::size_t side = input.side, small = input.preview_side;
+    const auto whole_rows = [&](const Memory& array, int halo = 0) {
+      return rows(array.image(full), side, halo);
+    };
+    engine.enqueue(turn, grid, in(original).image(full), whole_rows(out(a)), linear,
                    std::cos(angle), std::sin(angle));
-    engine.enqueue(blur, grid, in(a).image(full), out(b).image(full), linear, 1.0f, 0.0f);
-    engine.enqueue(blur, grid, in(b).image(full), out(a).image(full), linear, 0.0f, 1.0f);
-    engine.enqueue(shrink, Grid{input.preview_side, input.preview_side}, in(a).image(full),
-                   out(preview).image(square(input.preview_side)), linear, input.factor);
+    engine.enqueue(blur, grid, whole_rows(in(a), 1), whole_rows(out(b)), linear, 1.0f, 0.0f);
+    engine.enqueue(blur, grid, whole_rows(in(b), 2), whole_rows(out(a)), linear, 0.0f, 1.0f);
+    engine.enqueue(shrink, Grid{small, small}, rows(in(a).image(full), side * side / small, 1),
+                   rows(out(preview).image(square(small)), small), linear, input.factor);
     engine.finish();
   }
   void restart() override {
@@ -102,8 +106,10 @@ struct WithOpenCl : OpenClVersion<Input> {
 }  // namespace programs::images
 
 programs::Row programs::measure_images(Machine& machine, Size size) {
-  const images::Input input{.side = static_cast<std::size_t>(pick(size, 64, 256, 4096)),
-                            .preview_side = static_cast<std::size_t>(pick(size, 32, 128, 512))};
+  const images::Input input{
+      .side = static_cast<std::size_t>(pick(size, 64, 256, 512, 4096)),
+      .preview_side = static_cast<std::size_t>(pick(size, 32, 128, 128, 512))};
   // GPUs filter with weights of few bits, and each of the four passes rounds to a byte.
-  return compare<images::WithTandem, images::WithOpenCl>(machine, input, {.tolerance = 0.02});
+  return compare_program<images::WithTandem, images::WithOpenCl>(machine, input,
+                                                                 {.tolerance = 0.02});
 }

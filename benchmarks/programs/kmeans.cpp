@@ -43,12 +43,15 @@ struct WithTandem : TandemVersion<Input> {
   Floats centroids;
 
   void step() override {
+    const auto blocks = [](const Memory& array) { return array.per_group(per_item * group); };
+    const auto summed = [](const Memory& array) { return array.reduced(tandem::Reduction::sum); };
     centroids = input.first_centroids();
     for (int i = 0; i < iterations; ++i) {
       Totals totals{};
-      engine.enqueue(assign, Grid{input.count}, in(pixels), in(centroids), out(labels));
-      engine.enqueue(tally, Grid{input.count / per_item}.local(group), in(pixels), in(labels),
-                     inout(totals));
+      engine.enqueue(assign, Grid{input.count}, items(in(pixels)), in(centroids),
+                     items(out(labels)));
+      engine.enqueue(tally, Grid{input.count / per_item}.local(group), with(in(pixels), blocks),
+                     with(in(labels), blocks), with(inout(totals), summed));
       engine.finish();
       move_centroids(centroids, totals);
     }
@@ -91,6 +94,7 @@ struct WithOpenCl : OpenClVersion<Input> {
 
 programs::Row programs::measure_kmeans(Machine& machine, Size size) {
   // Rounding decides the cluster of a colour that lies between two centroids.
-  return compare<kmeans::WithTandem, kmeans::WithOpenCl>(
-      machine, kmeans::Input{pick(size, 64, 256, 4096)}, {.tolerance = 2e-3});
+  return compare_program<kmeans::WithTandem, kmeans::WithOpenCl>(
+      machine, kmeans::Input{pick(size, 64, 256, 1024, 4096)},
+      {.tolerance = 2e-3, .is_compute_bound = true});
 }

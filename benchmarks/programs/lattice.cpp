@@ -24,14 +24,20 @@ struct WithTandem : TandemVersion<Input> {
   Array<float> now{engine, input.values};
   Array<float> next{engine, input.values};
 
+  [[nodiscard]] Memory planes(Memory array, int halo = 0) const {
+    return with(std::move(array), [&](const Memory& f) {
+      return f.per_row(input.n).wrapping_halo(halo).planes(9, input.values / 9);
+    });
+  }
+
   void step() override {
     for (int t = 0; t < time_steps; ++t) {
-      engine.enqueue(update, grid, in(now), out(next), input.n, omega);
+      engine.enqueue(update, grid, planes(in(now), 1), planes(out(next)), input.n, omega);
       std::swap(now, next);
     }
     engine.finish();
   }
-  void restart() override { engine.enqueue(shear, grid, out(now), input.n); }
+  void restart() override { engine.enqueue(shear, grid, planes(out(now)), input.n); }
   Result result() override { return to_vector(now.read()); }
 };
 
@@ -57,6 +63,6 @@ struct WithOpenCl : OpenClVersion<Input> {
 }  // namespace programs::lattice
 
 programs::Row programs::measure_lattice(Machine& machine, Size size) {
-  return compare<lattice::WithTandem, lattice::WithOpenCl>(
-      machine, lattice::Input{pick(size, 32, 256, 1024)}, {.tolerance = 1e-4});
+  return compare_program<lattice::WithTandem, lattice::WithOpenCl>(
+      machine, lattice::Input{pick(size, 32, 256, 512, 1024)}, {.tolerance = 1e-4});
 }

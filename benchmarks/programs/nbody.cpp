@@ -29,8 +29,9 @@ struct WithTandem : TandemVersion<Input> {
   void step() override {
     const Grid grid{input.count};
     for (int t = 0; t < time_steps; ++t) {
-      engine.enqueue(accelerate, grid.local(group), in(bodies), inout(velocities), input.count, dt);
-      engine.enqueue(drift, grid, in(velocities), inout(bodies), dt);
+      engine.enqueue(accelerate, grid.local(group), in(bodies), items(inout(velocities)),
+                     input.count, dt);
+      engine.enqueue(drift, grid, items(in(velocities)), items(inout(bodies)), dt);
     }
     engine.enqueue_copy(bodies, frame).wait();
   }
@@ -68,6 +69,7 @@ struct WithOpenCl : OpenClVersion<Input> {
 }  // namespace programs::nbody
 
 programs::Row programs::measure_nbody(Machine& machine, Size size) {
-  return compare<nbody::WithTandem, nbody::WithOpenCl>(
-      machine, nbody::Input{pick(size, 256, 1024, 65536)}, {.tolerance = 1e-5});
+  return compare_program<nbody::WithTandem, nbody::WithOpenCl>(
+      machine, nbody::Input{pick(size, 256, 1024, 8192, 65536)},
+      {.tolerance = 1e-5, .is_compute_bound = true});
 }

@@ -27,11 +27,12 @@ struct WithTandem : TandemVersion<Input> {
   Bytes output = Bytes(input.pixels.size());
 
   void step() override {
-    const Grid grid{input.w, input.h};
-    engine.enqueue(denoise, grid, in(input.pixels), out(a), input.w, input.h);
-    engine.enqueue(sharpen, grid, in(a), out(b), input.w, input.h);
-    engine.enqueue(tone, grid, in(b), out(a), input.w, contrast);
-    engine.enqueue(vignette, grid, in(a), out(output), input.w, input.h);
+    const int w = input.w, h = input.h;
+    const Grid grid{w, h};
+    engine.enqueue(denoise, grid, rows(in(input.pixels), w, 1), rows(out(a), w), w, h);
+    engine.enqueue(sharpen, grid, rows(in(a), w, 1), rows(out(b), w), w, h);
+    engine.enqueue(tone, grid, rows(in(b), w), rows(out(a), w), w, contrast);
+    engine.enqueue(vignette, grid, rows(in(a), w), rows(out(output), w), w, h);
     engine.finish();
   }
   void restart() override { std::ranges::fill(output, 0); }
@@ -64,7 +65,7 @@ struct WithOpenCl : OpenClVersion<Input> {
 }  // namespace programs::photo
 
 programs::Row programs::measure_photo(Machine& machine, Size size) {
-  const int side = pick(size, 64, 256, 4096);
-  return compare<photo::WithTandem, photo::WithOpenCl>(
+  const int side = pick(size, 64, 256, 1024, 4096);
+  return compare_program<photo::WithTandem, photo::WithOpenCl>(
       machine, photo::Input{side, side}, {.target = host_to_host(size), .tolerance = 0.01});
 }

@@ -186,7 +186,7 @@ Row measure_overlap(Machine& machine, Size size) {
   const auto kernels = [&](int count) -> MakeVersion {
     return [&, count] { return std::make_unique<NarrowKernels>(engine, count, rounds); };
   };
-  Row row = compare(machine, kernels(2), kernels(1), {.target = {Measure::cost, 1.25}});
+  Row row = compare(machine, kernels(2), {kernels(1)}, {.target = {Measure::cost, 1.25}});
   row.note = "two kernels against one";
   return row;
 }

@@ -37,8 +37,10 @@ struct WithTandem : TandemVersion<Input> {
 
   void step() override {
     const Grid grid{input.n, input.n};
-    engine.enqueue(trace, grid, in(spheres), inout(light), sphere_count, input.n, frame++);
-    engine.enqueue(develop, grid, in(light), out(pixels), input.n).wait();
+    engine.enqueue(trace, grid, in(spheres), rows(inout(light), input.n), sphere_count, input.n,
+                   frame++);
+    engine.enqueue(develop, grid, rows(in(light), input.n), rows(out(pixels), input.n), input.n)
+        .wait();
   }
   void restart() override { frame = 0; }
   Result result() override { return pixels; }
@@ -73,6 +75,7 @@ struct WithOpenCl : OpenClVersion<Input> {
 
 programs::Row programs::measure_raytracer(Machine& machine, Size size) {
   // Rounding decides whether a ray that grazes a sphere hits it, which changes the whole path.
-  return compare<raytracer::WithTandem, raytracer::WithOpenCl>(
-      machine, raytracer::Input{pick(size, 64, 256, 2048)}, {.tolerance = 0.01, .outliers = 0.005});
+  return compare_program<raytracer::WithTandem, raytracer::WithOpenCl>(
+      machine, raytracer::Input{pick(size, 64, 256, 512, 2048)},
+      {.tolerance = 0.01, .outliers = 0.005, .is_compute_bound = true});
 }

@@ -32,12 +32,13 @@ struct WithTandem : TandemVersion<Input> {
   Bytes output = Bytes(frames * input.rgba_bytes);
 
   void step() override {
-    const Grid grid{input.w, input.h};
+    const int w = input.w, h = input.h;
+    const Grid grid{w, h};
     for (int f = 0; f < frames; ++f) {
       engine.enqueue_copy(std::span(&input.clip[f * nv12.size()], nv12.size()), nv12);
-      engine.enqueue(decode, grid, in(nv12), out(rgba), input.w, input.h);
-      engine.enqueue(steady, grid, in(rgba), inout(history), input.w);
-      engine.enqueue(outline, grid, in(history), out(shown), input.w, input.h);
+      engine.enqueue(decode, grid, in(nv12), rows(out(rgba), w), w, h);
+      engine.enqueue(steady, grid, rows(in(rgba), w), rows(inout(history), w), w);
+      engine.enqueue(outline, grid, rows(in(history), w, 1), rows(out(shown), w), w, h);
       engine.enqueue_copy(shown, std::span(&output[f * shown.size()], shown.size()));
     }
     engine.finish();
@@ -81,7 +82,7 @@ struct WithOpenCl : OpenClVersion<Input> {
 }  // namespace programs::video
 
 programs::Row programs::measure_video(Machine& machine, Size size) {
-  const video::Input input{pick(size, 64, 320, 2560), pick(size, 48, 240, 1440)};
-  return compare<video::WithTandem, video::WithOpenCl>(machine, input,
-                                                       {.target = host_to_host(size)});
+  const video::Input input{pick(size, 64, 320, 1280, 2560), pick(size, 48, 240, 720, 1440)};
+  return compare_program<video::WithTandem, video::WithOpenCl>(machine, input,
+                                                               {.target = host_to_host(size)});
 }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <ranges>
+#include <span>
 #include <stdexcept>
 #include <utility>
 
@@ -93,32 +95,46 @@ struct Contender {
 
 }  // namespace
 
-Row compare(Machine& machine, const MakeVersion& make_subject, const MakeVersion& make_baseline,
-            const Rules& rules) {
-  // The baseline goes first, since Tandem may still be building for other devices after its call.
-  Contender baseline(make_baseline);
-  Contender subject(make_subject);
-  check_results(*subject.version, *baseline.version, rules);
+Row compare(Machine& machine, const MakeVersion& make_subject,
+            const std::vector<MakeVersion>& make_baselines, const Rules& rules) {
+  // The subject goes last, since Tandem may still be building for other devices after its call.
+  std::vector<Contender> all(make_baselines.begin(), make_baselines.end());
+  Contender& subject = all.emplace_back(make_subject);
+  check_results(*subject.version, *all[0].version, rules);
 
   for (int turn = 0; turn < turns; ++turn) {
-    for (Contender* next : {&subject, &baseline}) next->take_turn(machine.seconds / (2 * turns));
+    for (Contender& next : all | std::views::reverse)
+      next.take_turn(machine.seconds / static_cast<double>(all.size() * turns));
   }
-  Row row{.subject = subject.figures(machine.recording, rules.launches),
-          .baseline = baseline.figures(machine.recording, rules.launches),
-          .target = rules.target};
+  Row row{.subject = subject.figures(machine.recording, rules.launches), .target = rules.target};
+  double steps_per_second = 0;  // Of the baselines together.
+  for (Contender& baseline : std::span(all).first(make_baselines.size())) {
+    Figures figures = baseline.figures(machine.recording, rules.launches);
+    steps_per_second += 1 / figures.median_seconds;
+    if (!row.baseline || figures.median_seconds < row.baseline->median_seconds)
+      row.baseline = std::move(figures);
+  }
   const double ours = row.subject->median_seconds;
   const double theirs = row.baseline->median_seconds;
-  row.value = rules.target.measure == Measure::speed  ? theirs / ours
-              : rules.target.measure == Measure::cost ? ours / theirs
-                                                      : (ours - theirs) * 1e6;
+  const Measure measure = rules.target.measure;
+  row.value = measure == Measure::speed        ? theirs / ours
+              : measure == Measure::cost       ? ours / theirs
+              : measure == Measure::efficiency ? 1 / (ours * steps_per_second)
+                                               : (ours - theirs) * 1e6;
+  if (measure == Measure::efficiency)
+    row.note = fmt::format("gains {:.2f}x of {:.2f}x; ", theirs / ours, theirs * steps_per_second);
+  if (machine.against != Against::plain) {
+    row.note += fmt::format("{} bytes a step, against {}", row.subject->bytes_moved(),
+                            row.baseline->bytes_moved());
+  }
 
   // The versions have taken different numbers of steps. Two more show that state is carried over.
-  for (Version* version : {subject.version.get(), baseline.version.get()}) {
+  for (Version* version : {subject.version.get(), all[0].version.get()}) {
     version->restart();
     version->step();
     version->step();
   }
-  check_results(*subject.version, *baseline.version, rules);
+  check_results(*subject.version, *all[0].version, rules);
   return row;
 }
 

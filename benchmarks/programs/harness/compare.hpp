@@ -1,5 +1,6 @@
 #pragma once
 // Times two versions of one program, and checks that they agree.
+#include <array>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -11,11 +12,11 @@
 
 namespace programs {
 
-/// `tiny` is only for checking results.
-enum class Size { tiny, small, large };
+/// `tiny` is only for checking results. `medium` suits a few cores, and `large` a GPU.
+enum class Size { tiny, small, medium, large };
 
-[[nodiscard]] inline int pick(Size size, int tiny, int small, int large) {
-  return size == Size::tiny ? tiny : size == Size::small ? small : large;
+[[nodiscard]] inline int pick(Size size, int tiny, int small, int medium, int large) {
+  return std::array{tiny, small, medium, large}[static_cast<std::size_t>(size)];
 }
 
 constexpr Target never_slower{Measure::speed, 0.97};
@@ -40,9 +41,26 @@ class Version {
 
 template <class Input>
 struct TandemVersion : Version {
-  TandemVersion(Machine& machine, const Input& given) : engine(machine.engine), input(given) {}
+  TandemVersion(RecordingEngine& on, const Input& given, bool declared)
+      : engine(on), input(given), declares(declared) {}
+  TandemVersion(Machine& machine, const Input& given)
+      : TandemVersion(machine.engine, given, /*declared=*/false) {}
+
+  // These declare a reach only in the hand-declared form.
+  [[nodiscard]] Memory items(Memory array) const {
+    return declares ? array.per_item() : std::move(array);
+  }
+  [[nodiscard]] Memory rows(Memory array, std::uint64_t pitch, std::uint64_t halo = 0) const {
+    return declares ? array.per_row(pitch).halo(halo) : std::move(array);
+  }
+  template <class Declare>
+  [[nodiscard]] Memory with(Memory array, Declare declare) const {
+    return declares ? declare(array) : std::move(array);
+  }
+
   RecordingEngine& engine;
   const Input& input;
+  const bool declares;
 };
 
 template <class Input>
@@ -56,20 +74,38 @@ struct Rules {
   Target target = never_slower;
   double tolerance = 0;  ///< For each element, as a fraction of the result's largest.
   double outliers = 0;   ///< The fraction of the elements that may differ by more.
-  int launches = 1;      ///< Later steps' times are divided by this.
+  bool is_compute_bound = false;
+  int launches = 1;  ///< Later steps' times are divided by this.
 };
 
 using MakeVersion = std::function<std::unique_ptr<Version>()>;
 
-/// Throws if the results differ, after the first call or after the timed steps.
+/// The row's baseline is the fastest. Throws if the results differ, after the first call or after
+/// the timed steps.
 [[nodiscard]] Row compare(Machine& machine, const MakeVersion& make_subject,
-                          const MakeVersion& make_baseline, const Rules& rules);
+                          const std::vector<MakeVersion>& make_baselines, const Rules& rules);
 
 template <class Subject, class Baseline, class Input>
 [[nodiscard]] Row compare(Machine& machine, const Input& input, const Rules& rules) {
   return compare(
       machine, [&] { return std::make_unique<Subject>(machine, input); },
-      [&] { return std::make_unique<Baseline>(machine, input); }, rules);
+      {[&] { return std::make_unique<Baseline>(machine, input); }}, rules);
+}
+
+/// Compares a program with what `Machine::against` says.
+template <class WithTandem, class WithOpenCl, class Input>
+[[nodiscard]] Row compare_program(Machine& machine, const Input& input, Rules rules) {
+  if (machine.against == Against::plain)
+    return compare<WithTandem, WithOpenCl>(machine, input, rules);
+  const bool declared = machine.against == Against::declared;
+  std::vector<MakeVersion> baselines;
+  for (RecordingEngine& engine : machine.baselines)
+    baselines.emplace_back([&] { return std::make_unique<WithTandem>(engine, input, declared); });
+  rules.target = declared ? Target{Measure::cost, 1.05} : Target{Measure::efficiency};
+  if (!declared && (machine.efficiency != 0 || rules.is_compute_bound))
+    rules.target.bound = machine.efficiency != 0 ? machine.efficiency : 0.9;
+  return compare(
+      machine, [&] { return std::make_unique<WithTandem>(machine, input); }, baselines, rules);
 }
 
 }  // namespace programs

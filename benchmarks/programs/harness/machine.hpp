@@ -1,6 +1,8 @@
 #pragma once
 // What the two versions of a program run on.
+#include <algorithm>
 #include <cstddef>
+#include <list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,16 +18,37 @@ using tandem::Array;
 using tandem::Grid;
 using tandem::in;
 using tandem::inout;
+using tandem::Memory;
 using tandem::out;
 
 /// While it has a value, engines add the event of each command to it.
 using Recording = std::optional<std::vector<tandem::Event>>;
+
+/// A device of an engine, and the options that it builds with.
+struct Member {
+  cl::Device device;
+  std::string build_options;
+};
 
 /// An engine that lets the harness see the events which a program ignores.
 class RecordingEngine : public tandem::Engine {
  public:
   RecordingEngine(Recording& recording, tandem::EngineOptions options)
       : Engine(without_disk_cache(std::move(options))), recording_(recording) {}
+  RecordingEngine(Recording& recording, std::vector<Member> members, bool in_place)
+      : Engine(handles_of(members), without_disk_cache({.in_place = in_place})),
+        recording_(recording),
+        members_(std::move(members)) {}
+
+  [[nodiscard]] tandem::Program build(std::string_view source) {
+    if (std::ranges::all_of(members_, &std::string::empty, &Member::build_options))
+      return Engine::build(source);
+    return Engine::build(source, [this](const tandem::Device& device) {
+      return members_[std::ranges::find(devices(), device.id, &tandem::Device::id) -
+                      devices().begin()]
+          .build_options;
+    });
+  }
 
   template <class... Args>
   tandem::Event enqueue(Args&&... args) {
@@ -41,12 +64,18 @@ class RecordingEngine : public tandem::Engine {
     options.disk_cache = false;
     return options;
   }
+  static std::vector<cl_device_id> handles_of(const std::vector<Member>& members) {
+    std::vector<cl_device_id> handles(members.size());
+    std::ranges::transform(members, handles.begin(), [](auto& one) { return one.device(); });
+    return handles;
+  }
   tandem::Event record(tandem::Event event) {
     if (recording_) recording_->push_back(event);
     return event;
   }
 
   Recording& recording_;
+  std::vector<Member> members_;
 };
 
 /// One device with one in-order queue, and the shorthand that any OpenCL program has for them.
@@ -97,19 +126,31 @@ template <class... Args>
 /// The plain versions' work-group for two dimensions. Its rows are wide, so that loads coalesce.
 [[nodiscard]] inline cl::NDRange tile() { return {32, 8}; }
 
-struct Machine {
-  Machine(const std::string& devices, const tandem::platform::Device& best, double case_seconds)
-      : selector(devices),
-        best_id(best.info.id),
-        seconds(case_seconds),
-        engine(recording, {.devices = devices}),
-        opencl(best.handle) {}
+/// What a program, written with Tandem and no declarations, is compared with.
+enum class Against {
+  plain,     ///< The same in plain OpenCL, on the best device.
+  declared,  ///< The same with its reaches declared by hand.
+  alone,     ///< The same on each of the devices alone.
+};
 
+struct Settings {
   std::string selector;
+  double seconds = 0.4;  ///< For the later steps of a case, all versions together.
+  Against against = Against::plain;
+  double efficiency = 0;   ///< If not 0, the target of every program against the devices alone.
+  bool copies = false;     ///< Every device is fed as a discrete one is.
+  bool uses_pair = false;  ///< Two unequal parts of the best device stand for all the devices.
+};
+
+struct Machine : Settings {
+  /// `devices` are those selected, with the best first.
+  Machine(Settings settings, const std::vector<tandem::platform::Device>& devices);
+
   std::string best_id;  ///< Of the device that `opencl` uses.
-  double seconds;       ///< For the later steps of a case, both versions together.
   Recording recording;
+  std::vector<Member> members;
   RecordingEngine engine;
+  std::list<RecordingEngine> baselines;  ///< For the declared form, or for each device alone.
   OpenCl opencl;
 };
 

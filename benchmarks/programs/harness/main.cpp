@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
+#include <map>
 #include <regex>
 
 #include "devices.hpp"
@@ -13,10 +14,8 @@
 namespace programs {
 namespace {
 
-struct Options {
-  std::string devices;
+struct Options : Settings {
   std::string filter;
-  double seconds = 0.4;
   std::string json;
   bool small = false;
   bool verbose = false;
@@ -29,13 +28,15 @@ struct Case {
   bool is_program = false;
 };
 
-std::vector<Case> all_cases(bool tiny) {
+std::vector<Case> all_cases(bool tiny, Against against) {
   const Size full = tiny ? Size::tiny : Size::large;
   // This one is first, since memory that other cases have freed would hide growth.
   std::vector<Case> cases{{"queue/memory", measure_memory, full}};
 
   const auto add_program = [&](const std::string& name, Row (*measure)(Machine&, Size)) {
     if (!tiny) cases.push_back({name + "/small", measure, Size::small, true});
+    if (!tiny && against != Against::plain)
+      cases.push_back({name + "/medium", measure, Size::medium, true});
     cases.push_back({name + (tiny ? "/tiny" : "/large"), measure, full, true});
   };
   add_program("photo", measure_photo);
@@ -47,6 +48,7 @@ std::vector<Case> all_cases(bool tiny) {
   add_program("nbody", measure_nbody);
   add_program("kmeans", measure_kmeans);
   add_program("raytracer", measure_raytracer);
+  if (against != Against::plain) return {cases.begin() + 1, cases.end()};
 
   const auto add_launch = [&](const std::string& name, Call call) {
     for (const bool scalar : {false, true}) {
@@ -76,25 +78,28 @@ Row measure_case(Machine& machine, const Case& next) {
   }
   machine.recording.reset();
   row.name = next.name;
-  row.is_program = next.is_program;
+  row.is_program = next.is_program && machine.against == Against::plain;
   return row;
 }
 
 /// Returns whether every case gave the right result.
 bool measure_all(const Options& options) {
-  std::vector<Case> cases = all_cases(options.small);
+  std::vector<Case> cases = all_cases(options.small, options.against);
   const std::regex filter(options.filter);
   std::erase_if(cases, [&](const Case& next) { return !std::regex_search(next.name, filter); });
   if (cases.empty()) {
     throw std::runtime_error("--filter matches no case. Names are such as heat/large.");
   }
 
-  const auto devices = bench::devices_by_rank(options.devices);
+  const auto devices = bench::devices_by_rank(options.selector);
   std::vector<std::string> names;
   names.reserve(devices.size());
   for (const auto& device : devices) names.push_back(device.info.name);
-  fmt::print("Tandem: {}\nPlain OpenCL: {}\n\n", fmt::join(names, "; "), names[0]);
-  Machine machine(options.devices, devices[0], options.seconds);
+  const std::string baselines[] = {"plain OpenCL on " + names[0], "Tandem, declared by hand",
+                                   "Tandem on the fastest device alone"};
+  fmt::print("Tandem: {}{}\nBaseline: {}\n\n", options.uses_pair ? "two parts of " : "",
+             fmt::join(names, "; "), baselines[static_cast<int>(options.against)]);
+  Machine machine(options, devices);
   start_drivers(machine);
 
   print_heading();
@@ -113,11 +118,22 @@ bool measure_all(const Options& options) {
 int main(int argc, char** argv) try {
   programs::Options options;
   CLI::App app("Times whole programs with Tandem and in plain OpenCL, and compares their results.");
-  app.add_option("--devices", options.devices, "Tandem's devices; plain OpenCL gets the best");
+  app.add_option("--devices", options.selector, "Tandem's devices; plain OpenCL gets the best");
   app.add_option("--filter", options.filter, "Only the cases whose names this expression finds");
   app.add_option("--seconds", options.seconds, "How long to time the later steps of each case")
       ->check(CLI::NonNegativeNumber)
       ->capture_default_str();
+  using programs::Against;
+  const std::map<std::string, Against> baselines{
+      {"plain", Against::plain}, {"declared", Against::declared}, {"alone", Against::alone}};
+  app.add_option_function<std::string>(
+         "--against", [&](const std::string& name) { options.against = baselines.at(name); },
+         "The baseline: plain OpenCL, the form declared by hand, or each device alone")
+      ->check(CLI::IsMember(baselines));
+  app.add_option("--efficiency", options.efficiency, "With --against alone, every program's target")
+      ->check(CLI::Range(0.0, 1.0));
+  app.add_flag("--pair", options.uses_pair, "Run on two unequal sub-devices of the CPU");
+  app.add_flag("--copy", options.copies, "Feed every device as a discrete one is fed");
   app.add_option("--json", options.json, "Also write the figures to this file");
   app.add_flag("--small", options.small, "Tiny sizes, only to check the results");
   app.add_flag("--verbose", options.verbose, "Show who ran and moved what in one late step");

@@ -13,6 +13,7 @@ namespace programs {
 
 NLOHMANN_JSON_SERIALIZE_ENUM(Measure, {{Measure::speed, "speed"},
                                        {Measure::cost, "cost"},
+                                       {Measure::efficiency, "efficiency"},
                                        {Measure::extra_us, "extra_us"},
                                        {Measure::extra_mib, "extra_mib"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Work, commands, items, bytes_in, bytes_out)
@@ -38,13 +39,13 @@ std::string format_times(const std::optional<Figures>& figures) {
 std::string format_value(Measure measure, double value) {
   if (measure == Measure::speed) return fmt::format("{:.2f}x speed", value);
   if (measure == Measure::cost) return fmt::format("{:.2f}x time", value);
+  if (measure == Measure::efficiency) return fmt::format("{:.2f} effic.", value);
   return fmt::format("{:+.1f} {}", value, measure == Measure::extra_us ? "us" : "MiB");
 }
 
 std::string format_target(const Row& row) {
   if (!row.target.bound) return "";
-  return fmt::format("{} {} {:<4}",
-                     row.target.measure == Measure::speed ? ">=" : "<=", *row.target.bound,
+  return fmt::format("{} {} {:<4}", row.target.wants_more() ? ">=" : "<=", *row.target.bound,
                      row.meets_target() ? "ok" : "MISS");
 }
 
@@ -78,7 +79,7 @@ std::uint64_t Figures::bytes_moved() const {
 bool Row::meets_target() const {
   if (!error.empty()) return false;
   if (!target.bound) return true;
-  return target.measure == Measure::speed ? value >= *target.bound : value <= *target.bound;
+  return target.wants_more() ? value >= *target.bound : value <= *target.bound;
 }
 
 void print_heading() {

@@ -10,15 +10,20 @@
 namespace programs {
 
 enum class Measure {
-  speed,     ///< The baseline's median over the subject's. Its bound is the least allowed.
-  cost,      ///< The subject's median over the baseline's.
-  extra_us,  ///< The subject's median less the baseline's.
+  speed,       ///< The baseline's median over the subject's. Its bound is the least allowed.
+  cost,        ///< The subject's median over the baseline's.
+  efficiency,  ///< The subject's speed over the sum of the baselines'. Also a least bound.
+  extra_us,    ///< The subject's median less the baseline's.
   extra_mib,
 };
 
 struct Target {
   Measure measure = Measure::speed;
   std::optional<double> bound;
+
+  [[nodiscard]] bool wants_more() const {
+    return measure == Measure::speed || measure == Measure::efficiency;
+  }
 };
 
 /// What one device did for one kernel.

@@ -1,0 +1,68 @@
+#!/usr/bin/env python3
+"""Usage: on_laptop.py BUILD [OPTION]...
+
+Runs the small programs on the emulated hybrid laptop, against each of its GPUs alone. Kernels
+really run on the CPU, which must keep ahead of the model. So every rate, of the buses too, is
+divided by one factor, and a small program takes about as long as a large one would on the laptop.
+"""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+SLOWDOWN = 400
+RATES = ("items_per_second", "link_bytes_per_second", "pageable_bytes_per_second")
+# The time of one work-item, where 1 is about 24 bytes of memory traffic. These are estimates.
+COSTS = {
+    "diffuse": 0.5,
+    "stream_and_collide": 4,
+    "accelerate": 400,
+    "trace": 80,
+    "assign": 3,
+    "tally": 24,
+    "inner_product": 2,
+    "denoise": 2,
+    "turn": 10,
+    "blur": 25,
+    "shrink": 10,
+}
+
+
+def slowed_laptop() -> str:
+    root = Path(__file__).resolve().parents[2]
+    machine = json.loads((root / "tests/driver/machines/hybrid_laptop.json").read_text())
+    machine["buses"] = {name: rate / SLOWDOWN for name, rate in machine["buses"].items()}
+    machine["kernels"] = {name: {"cost": cost} for name, cost in COSTS.items()}
+    for platform in machine["platforms"]:
+        for device in platform["devices"]:
+            device.update({rate: device[rate] / SLOWDOWN for rate in RATES if rate in device})
+            # The versions take turns, and must all meet the same device.
+            for change in ("throttle", "sleep_after_seconds"):
+                device.pop(change, None)
+    return json.dumps(machine)
+
+
+def main() -> None:
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    build = Path(sys.argv[1]).resolve()
+    os.environ.update(
+        EMULATED_MACHINE=slowed_laptop(),
+        OCL_ICD_VENDORS=str(build / "tests/driver/vendors"),
+        OCL_ICD_PLATFORM_SORT="none",
+        POCL_WORK_GROUP_SPECIALIZATION="0",
+    )
+    defaults = {
+        "--against": "alone",
+        "--efficiency": "0.95",
+        "--filter": "/small",
+        "--seconds": "4",
+    }
+    options = [word for pair in defaults.items() if pair[0] not in sys.argv for word in pair]
+    program = str(build / "bin/programs_benchmark")
+    os.execv(program, [program, *options, *sys.argv[2:]])
+
+
+if __name__ == "__main__":
+    main()
