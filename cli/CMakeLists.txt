@@ -18,11 +18,14 @@ foreach(kernel fixed_point haversine heat mandelbrot nbody vector_add)
 endforeach()
 
 add_executable(tandem_cli bench.cpp devices.cpp doctor.cpp json.cpp main.cpp run.cpp
-                          self_test.cpp table.cpp terminal.cpp)
+                          exec.cpp exec_records.cpp self_test.cpp table.cpp terminal.cpp)
 target_link_libraries(tandem_cli PRIVATE tandem_input tandem_timing CLI11::CLI11
                       nlohmann_json::nlohmann_json)
 target_compile_definitions(tandem_cli PRIVATE TANDEM_VERSION="${PROJECT_VERSION}")
 tandem_embed(tandem_cli bench_tests.cl ${kernels}/multiply_add.cl ${kernels}/vector_add.cl)
 file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(tandem_cli PROPERTIES OUTPUT_NAME tandem INSTALL_RPATH "$ORIGIN/${libraries}")
+target_compile_definitions(tandem_cli PRIVATE
+  TANDEM_ICD_FILE="$<TARGET_FILE_NAME:tandem_icd>" TANDEM_LIBRARIES_FROM_PROGRAMS="${libraries}")
+add_dependencies(tandem_cli tandem_icd)
 install(TARGETS tandem_cli)

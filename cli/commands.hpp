@@ -27,6 +27,18 @@ struct RunRequest {
   std::optional<std::string> timeline;
 };
 
+/// The command line of `tandem exec`, as typed.
+struct ExecRequest {
+  std::vector<std::string> words;  ///< The program, and its arguments.
+  std::string devices;
+  std::optional<std::string> split;
+  bool copy = false;
+  std::optional<std::string> report;
+  std::optional<std::string> trace;
+};
+
+/// Returns, with an exit status, only if the program cannot be started.
+[[nodiscard]] int exec_command(const ExecRequest& request);
 void run_command(const RunRequest& request);
 void devices_command(bool as_json);
 void bench_command(const std::string& selector, bool quick, bool as_json);

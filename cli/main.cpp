@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cstdio>
 #include <new>
 
@@ -16,6 +17,7 @@ enum Status { done = 0, failed = 1, bad_input = 2 };
 
 constexpr const char* selector_help =
     "Indices, ids, kinds or name parts, between commas; a leading - excludes";
+constexpr const char* split_help = "One fixed weight per device, in place of measured ones";
 
 void declare_run(CLI::App& command, RunRequest& request) {
   const auto once = [&](const char* flag, auto& text, const char* form, const char* help) {
@@ -42,14 +44,24 @@ void declare_run(CLI::App& command, RunRequest& request) {
            "+HALO[:wrap] or /COUNTxSTRIDE; append:COUNTER; sum, min, max, or, and, xor");
   repeated("--save", request.saves, "PARAMETER=FILE.npy", "Write an array after the run");
   once("--devices", request.devices, "SELECTOR", selector_help);
-  once("--split", request.split, "W,W,...",
-       "One fixed weight per device, in place of measured ones");
+  once("--split", request.split, "W,W,...", split_help);
   command.add_flag("--verify", request.verify, "Check the reaches against an undeclared run");
   once("--repeat", request.repeat, "N", "Run N times, each from the same inputs");
   once("--report", request.report, "FILE.json", "Write who did what in each run");
   once("--trace", request.trace, "FILE.json", "Write every run's timeline, for Perfetto or Chrome");
   once("--timeline", request.timeline, "FILE.svg", "Draw the last run's timeline");
   command.callback([&] { run_command(request); });
+}
+
+void declare_exec(CLI::App& command, ExecRequest& request) {
+  command.add_option("--devices", request.devices, selector_help)->type_name("SELECTOR");
+  command.add_option("--split", request.split, split_help)->type_name("W,W,...");
+  command.add_flag("--copy", request.copy, "Give every device copies, as a discrete GPU gets");
+  command.add_option("--report", request.report, "Write which kernels were shared, and why")
+      ->type_name("FILE.json");
+  command.add_option("--trace", request.trace, "Write the timeline, for Perfetto or Chrome")
+      ->type_name("FILE.json");
+  command.footer("Then give --, and the program with its arguments.");
 }
 
 int parse_and_run(int argc, char** argv) {
@@ -84,6 +96,18 @@ int parse_and_run(int argc, char** argv) {
   bench->add_flag("--json", as_json, "Print JSON, for a bug report");
   bench->callback([&] { bench_command(selector, quick, as_json); });
 
+  // The program's own arguments are not parsed at all, so that they reach it as they are.
+  ExecRequest program;
+  CLI::App* const exec =
+      app.add_subcommand("exec", "Run an OpenCL program, unchanged, on all devices");
+  declare_exec(*exec, program);
+  if (argc > 1 && argv[1] == exec->get_name()) {
+    char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
+    program.words.assign(std::min(dashes + 1, argv + argc), argv + argc);
+    argc = static_cast<int>(dashes - argv);
+    exec->allow_extras(program.words.empty());
+  }
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -93,6 +117,9 @@ int parse_and_run(int argc, char** argv) {
     fmt::print(stderr, "{}", app.help());
     return bad_input;
   }
+  if (*exec && program.words.empty())
+    throw tandem::ArgumentError("exec needs -- and then a program, as in: tandem exec -- clinfo");
+  if (*exec) return exec_command(program);
   if (std::fflush(stdout) != 0) throw tandem::Error("cannot write to standard output.");
   return done;
 }

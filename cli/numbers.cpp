@@ -130,4 +130,13 @@ std::uint64_t parse_count(std::string_view text) { return whole_number<std::uint
 
 double parse_real(std::string_view text) { return real_number<double>(text); }
 
+std::vector<double> parse_split(const std::optional<std::string>& text) {
+  std::vector<double> weights;
+  if (!text) return weights;
+  for (const std::string_view weight : parts(*text, ',')) {
+    weights.push_back(about("--split " + *text, [&] { return parse_real(weight); }));
+  }
+  return weights;
+}
+
 }  // namespace tandem::cli

@@ -1,7 +1,9 @@
 #pragma once
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tandem/parameter.hpp"
 
@@ -13,5 +15,8 @@ namespace tandem::cli {
 
 [[nodiscard]] std::uint64_t parse_count(std::string_view text);
 [[nodiscard]] double parse_real(std::string_view text);
+
+/// The weights of `--split`; none without it.
+[[nodiscard]] std::vector<double> parse_split(const std::optional<std::string>& text);
 
 }  // namespace tandem::cli

@@ -27,15 +27,6 @@ Grid::Extent parse_extent(std::string_view option, const std::optional<std::stri
   });
 }
 
-std::vector<double> parse_split(const std::optional<std::string>& text) {
-  std::vector<double> weights;
-  if (!text) return weights;
-  for (const std::string_view weight : parts(*text, ',')) {
-    weights.push_back(about("--split " + *text, [&] { return parse_real(weight); }));
-  }
-  return weights;
-}
-
 /// As with a C compiler, `#include` also looks beside the source.
 std::string compiler_options(const RunRequest& request) {
   std::string options;

@@ -6,7 +6,7 @@ else()
 endif()
 set(CPACK_PACKAGE_NAME tandem)
 set(CPACK_PACKAGE_CONTACT "The Tandem project")
-set(CPACK_PACKAGE_DESCRIPTION "The library, its C++ headers and the tandem program.")
+set(CPACK_PACKAGE_DESCRIPTION "The library, its C++ headers, the OpenCL driver and the tandem program.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
 

@@ -63,7 +63,7 @@ class Census {
     std::vector<cl_device_id> handles;
     const auto failure = failure_of([&] {
       name = platform_text(platform, CL_PLATFORM_NAME);
-      handles = devices_of(platform);
+      if (name != own_platform_name) handles = devices_of(platform);
     });
     if (failure) inventory.problems.push_back(fmt::format("platform {}: {}", name, *failure));
 
@@ -95,6 +95,10 @@ void add_all_drivers(Census& census, std::span<const KnownDriver> unregistered) 
   });
   if (failure) census.inventory.problems.push_back("the OpenCL loader: " + *failure);
 
+  for (const std::string& library :
+       split(environment(drivers_variable).value_or(""), drivers_separator)) {
+    for (cl_platform_id platform : load_driver(library).platforms) census.add(platform);
+  }
   for (const KnownDriver& driver : unregistered) {
     for (const std::string& library : driver.libraries) {
       if (census.has(driver)) break;

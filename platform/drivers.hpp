@@ -15,6 +15,13 @@ namespace tandem::platform {
 inline constexpr std::array loader_variables{"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES",
                                              "OPENCL_VENDOR_PATH"};
 
+/// Lists libraries to load as drivers, beside those that the loader has. `tandem exec` sets it.
+inline constexpr const char* drivers_variable = "TANDEM_DRIVERS";
+inline constexpr char drivers_separator = ';';
+
+/// That of Tandem's own driver, whose device is never a member of an engine.
+inline constexpr const char* own_platform_name = "Tandem";
+
 struct KnownDriver {
   /// Part of its platform's name, in lower case. A driver that is present already is not looked
   /// for, since two copies of one do not share a process well.

@@ -4,6 +4,7 @@
 
 #include "platform/atomic_file.hpp"
 #include "platform/fork.hpp"
+#include "platform/process.hpp"
 #include "platform/system.hpp"
 #include "platform/text.hpp"
 #include "tandem/error.hpp"
@@ -38,7 +39,9 @@ bool may_replace(const fs::path& path) {
 
 std::shared_ptr<TraceFile> TraceFile::of_process() {
   static const std::shared_ptr<TraceFile> file = [] {
-    const std::string name = platform::environment("TANDEM_TRACE").value_or("");
+    std::string name = platform::environment("TANDEM_TRACE").value_or("");
+    if (const std::size_t at = name.rfind("%p"); at != std::string::npos)
+      name.replace(at, 2, std::to_string(platform::process_id()));
     return name.empty() ? nullptr
                         : platform::leaked_after_fork(std::make_shared<TraceFile>(
                               for_this_rank(platform::from_utf8(name))));

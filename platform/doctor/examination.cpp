@@ -5,9 +5,7 @@
 #include "platform/text.hpp"
 
 namespace tandem::platform::doctor {
-namespace {
 
-/// Only these are read, since the result goes into public bug reports.
 Variables opencl_variables() {
   std::vector<const char*> names{"TANDEM_DEVICES", "RUSTICL_ENABLE", "POCL_DEVICES",
                                  "NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES"};
@@ -19,8 +17,6 @@ Variables opencl_variables() {
   }
   return variables;
 }
-
-}  // namespace
 
 Vendor vendor_served_by(const Driver& driver) {
   // An .icd file that cannot be read has only its own name to go by.

@@ -38,4 +38,7 @@ struct Examination {
 [[nodiscard]] TANDEM_API Examination examine_this_machine(
     const std::vector<std::string>& arguments, std::chrono::milliseconds limit_per_check);
 
+/// Those that bear on OpenCL. Only these are read, since the result goes into public bug reports.
+[[nodiscard]] Variables opencl_variables();
+
 }  // namespace tandem::platform::doctor

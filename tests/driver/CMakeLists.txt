@@ -11,7 +11,7 @@ add_library(emulated_driver SHARED
   programs.cpp queues.cpp rules.cpp transfers.cpp)
 generate_export_header(emulated_driver)
 target_include_directories(emulated_driver
-  PRIVATE ${OpenCL_INCLUDE_DIRS} INTERFACE ${PROJECT_SOURCE_DIR}/tests)
+  PRIVATE ${OpenCL_INCLUDE_DIRS} ${PROJECT_SOURCE_DIR} INTERFACE ${PROJECT_SOURCE_DIR}/tests)
 target_include_directories(emulated_driver SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(emulated_driver PRIVATE
   CL_TARGET_OPENCL_VERSION=300 EMULATED_MACHINES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/machines")

@@ -1,0 +1,107 @@
+#pragma once
+#include <condition_variable>
+#include <functional>
+#include <list>
+#include <mutex>
+#include <span>
+
+#include "icd/event.hpp"
+#include "icd/notifier.hpp"
+
+namespace tandem::icd {
+
+/// What every `clEnqueue...` call is given, checked.
+struct Call {
+  Call(cl_command_queue handle, cl_command_type of_type, cl_uint count, const cl_event* events,
+       cl_event* event_out, cl_bool blocks = CL_FALSE);
+
+  /// `work()` adds the command to the engine's queue, and returns its event. It may be called
+  /// later and on another thread, so it must own what it uses.
+  template <class Work>
+  void enqueue(Work work) const;
+  void enqueue_nothing() const;
+
+  Queue& queue;
+  cl_command_type type;
+  std::span<const cl_event> waits;
+  cl_event* out;
+  bool blocking;
+};
+
+/// Hands the commands of all queues to the engine's. That behaves as if commands ran in the order
+/// of their calls, so a command can be *issued* as soon as all that it waits for have been. Only a
+/// user event prevents that, and the command is then *held* here. Thread-safe.
+class Issuer {
+ public:
+  explicit Issuer(runtime::CommandQueue& commands) : commands_(commands), notifier_(commands) {}
+
+  template <class Work>
+  void enqueue(const Call& call, Work work) {
+    const cl_ulong queued = call.queue.profiles() ? nanoseconds_now() : 0;
+    Ref<Event> event;
+    std::unique_lock lock(mutex_);
+    if (held_.empty() && call.waits.empty() && !call.out && !call.blocking && queued == 0) {
+      (void)work();
+      return;
+    }
+    event = Ref<Event>::make(call.queue, call.type);
+    std::vector<Wait> waits = waits_of(call);
+    if (waits.empty()) {
+      issue(*event, queued, work);
+    } else {
+      held_.push_back({event, std::move(waits), std::move(work), queued});
+      release(lock);
+    }
+    if (lock) lock.unlock();
+    conclude(call, std::move(event));
+  }
+
+  void set_user_event(Event& event, cl_int status);
+  void wait_while_open(const Event& event);
+  void wait_until_issued(const Queue& queue);
+  /// Calls `function` once the event has ended.
+  void after(Event& event, std::function<void()> function);
+  /// Calls `function` once all commands so far have ended: at once, if they have.
+  void after_all(std::function<void()> function);
+
+ private:
+  struct Wait {
+    Ref<Event> event;
+    bool passes_failure = false;  ///< It is in the wait list, and not just earlier in the queue.
+  };
+
+  struct Held {
+    Ref<Event> event;
+    std::vector<Wait> waits;
+    std::function<tandem::Event()> work;
+    cl_ulong queued = 0;
+  };
+
+  template <class Work>
+  void issue(Event& event, cl_ulong queued, Work& work) {
+    const cl_ulong submitted = queued != 0 ? nanoseconds_now() : 0;
+    event.command = work();
+    event.commands_before_end = commands_.count();
+    if (queued != 0) event.times = event.queue->profiler.add(queued, submitted, event.command);
+    event.status = CL_SUBMITTED;
+  }
+
+  /// The events that keep the call from being issued now.
+  [[nodiscard]] std::vector<Wait> waits_of(const Call& call) const;
+  /// Issues or fails the held commands whose waits are over, and unlocks.
+  void release(std::unique_lock<std::mutex>& lock);
+  static void conclude(const Call& call, Ref<Event> event);
+
+  runtime::CommandQueue& commands_;
+  Notifier notifier_;
+  std::mutex mutex_;
+  std::condition_variable released_;
+  std::list<Held> held_;  ///< In the order of their calls.
+};
+
+template <class Work>
+void Call::enqueue(Work work) const {
+  queue.context->device.issuer->enqueue(*this, std::move(work));
+}
+
+}  // namespace tandem::icd

@@ -1,0 +1,52 @@
+#include "icd/profiling.hpp"
+
+#include <algorithm>
+
+#include "memory/clock.hpp"
+
+namespace tandem::icd {
+namespace {
+
+cl_ulong nanoseconds(double seconds) { return static_cast<cl_ulong>(seconds * 1e9); }
+
+/// A launch counts from its first kernel to its last, without the builds and uploads before them.
+std::pair<cl_ulong, cl_ulong> span_of(const Report& report) {
+  double begin = report.seconds;
+  double end = 0;
+  for (const DeviceReport& device : report.devices) {
+    for (const Activity& activity : device.timeline) {
+      if (activity.stage != Activity::Stage::kernel) continue;
+      begin = std::min(begin, activity.begin_seconds);
+      end = std::max(end, activity.end_seconds);
+    }
+  }
+  if (end < begin) std::swap(begin, end);
+  return {nanoseconds(report.start_seconds + begin), nanoseconds(report.start_seconds + end)};
+}
+
+}  // namespace
+
+cl_ulong nanoseconds_now() { return nanoseconds(memory::now()); }
+
+std::shared_ptr<Times> Profiler::add(cl_ulong queued, cl_ulong submitted, tandem::Event command) {
+  (void)command.ready();  // From now on, its end is noticed when it comes.
+  auto times = std::make_shared<Times>(Times{queued, submitted, 0, 0, std::move(command)});
+  catch_up();
+  const std::lock_guard lock(mutex_);
+  return pending_.emplace_back(std::move(times));
+}
+
+void Profiler::catch_up() {
+  const std::lock_guard lock(mutex_);
+  for (; !pending_.empty() && pending_.front()->command.ready(); pending_.pop_front()) {
+    Times& times = *pending_.front();
+    // A failure is left for the program to find, and its command has no times anyway.
+    const auto [begin, end] =
+        detail::has_failed(times.command) ? span_of({}) : span_of(times.command.report());
+    times.started = std::max({begin, times.submitted, last_end_});
+    last_end_ = times.ended = std::max(end, times.started + 1);
+    times.command = {};
+  }
+}
+
+}  // namespace tandem::icd

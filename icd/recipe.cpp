@@ -1,0 +1,145 @@
+#include "icd/recipe.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "icd/records.hpp"
+#include "platform/text.hpp"
+
+namespace tandem::icd {
+
+// NOLINTBEGIN(misc-use-internal-linkage): the JSON library finds them by their arguments.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe::Unit, source, options, headers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, type, units, is_linked, link_options)
+// NOLINTEND(misc-use-internal-linkage)
+
+namespace {
+
+constexpr std::string_view binary_mark = "Tandem program 1\n";
+
+std::string serialised(const Recipe& recipe) {
+  std::string binary(binary_mark);
+  nlohmann::json::to_cbor(nlohmann::json(recipe), binary);
+  return binary;
+}
+
+/// A program believes what the device says of its extensions, and passes data to suit. So a member
+/// that lacks one has to take the same branch of an `#ifdef`, and sit out if it cannot build that.
+std::string options_for(const VirtualDevice& device, const platform::Device& member,
+                        const Recipe::Unit& unit) {
+  std::string options = unit.options;
+  for (const std::string& extension : device.extensions) {
+    const bool may_ask = platform::mentions(unit.source, {extension, "include"});
+    if (may_ask && std::ranges::count(member.extensions, extension) == 0)
+      options += " -D" + extension;
+  }
+  return options;
+}
+
+/// One source that means the same as the units linked, if it builds. Only macros could carry over
+/// from one unit to the next unnoticed: two declarations that clash are an error.
+std::optional<Recipe::Unit> as_one_unit(const Recipe& recipe) {
+  if (!recipe.is_linked) return recipe.units.front();
+  Recipe::Unit joined{"/* linked */", recipe.units.front().options};
+  for (const Recipe::Unit& unit : recipe.units) {
+    const bool leaks =
+        &unit != &recipe.units.back() &&
+        platform::mentions(unit.source, {"define", "undef", "include", "fp_contract"});
+    if (leaks || !unit.headers.empty() || unit.options != joined.options) return std::nullopt;
+    joined.source += "\n\n#line 1\n" + unit.source;
+  }
+  return platform::trimmed(recipe.link_options).empty() ? std::optional(joined) : std::nullopt;
+}
+
+DriverBuild with_log(cl::Program program, cl_int status, const cl::Device& device) {
+  std::string log = program() ? program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device) : "";
+  return {std::move(program), status, std::move(log)};
+}
+
+}  // namespace
+
+std::string to_binary(const VirtualDevice& device, Recipe recipe) {
+  // The files that a source includes may be gone when its binary is loaded.
+  for (Recipe::Unit& unit : recipe.units) {
+    if (!unit.headers.empty() || !platform::mentions(unit.source + unit.options, {"include"}))
+      continue;
+    const platform::Device& best = device.member(device.best);
+    analysis::Analysis found = analysis::analyse(
+        unit.source, unit.options,
+        analysis::predefined_macros(best.opencl_version, device.extensions, best.has_images));
+    if (!found.refused) unit = {std::move(found.original), std::move(found.original_options)};
+  }
+  return serialised(recipe);
+}
+
+std::optional<Recipe> from_binary(std::string_view binary) {
+  if (!binary.starts_with(binary_mark)) return std::nullopt;
+  try {
+    auto recipe = nlohmann::json::from_cbor(binary.substr(binary_mark.size()), /*strict=*/false)
+                      .get<Recipe>();
+    return recipe.units.empty() ? std::nullopt : std::optional(std::move(recipe));
+  } catch (const nlohmann::json::exception&) {
+    return std::nullopt;
+  }
+}
+
+DriverBuild build_unchanged(const VirtualDevice& device, const memory::DeviceContext& context,
+                            const Recipe& recipe) {
+  const cl::Device& member = context.device.handle;
+  const std::string added =
+      " -cl-kernel-arg-info" + (context.opencl.build_options ? *context.opencl.build_options : "");
+  std::vector<cl::Program> objects;
+  for (const Recipe::Unit& unit : recipe.units) {
+    const std::string options = options_for(device, context.device, unit) + added;
+    const cl::Program program(context.opencl.handle, unit.source + "\n");
+    if (!recipe.is_linked)
+      return with_log(program,
+                      clBuildProgram(program(), 1, &member(), options.c_str(), nullptr, nullptr),
+                      member);
+
+    std::vector<cl::Program> headers;
+    std::vector<const char*> names;
+    for (const auto& [name, text] : unit.headers) {
+      headers.emplace_back(context.opencl.handle, text + "\n");
+      names.push_back(name.c_str());
+    }
+    const cl_int status = clCompileProgram(
+        program(), 1, &member(), options.c_str(), static_cast<cl_uint>(names.size()),
+        headers.empty() ? nullptr : &headers.front()(), names.empty() ? nullptr : names.data(),
+        nullptr, nullptr);
+    if (status != CL_SUCCESS || recipe.type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT)
+      return with_log(program, status, member);
+    objects.push_back(program);
+  }
+  cl_int status = CL_SUCCESS;
+  cl::Program linked(clLinkProgram(
+      context.opencl.handle(), 1, &member(), recipe.link_options.c_str(),
+      static_cast<cl_uint>(objects.size()), &objects.front()(), nullptr, nullptr, &status));
+  return with_log(std::move(linked), status, member);
+}
+
+std::shared_ptr<runtime::ProgramState> build_in_engine(const VirtualDevice& device,
+                                                       const Recipe& recipe) {
+  runtime::OwnBuild own{[&device, recipe](const memory::DeviceContext& context) {
+    DriverBuild built = build_unchanged(device, context, recipe);
+    if (built.status == CL_OUT_OF_RESOURCES || built.status == CL_OUT_OF_HOST_MEMORY)
+      throw cl::Error(built.status, "clBuildProgram");
+    if (built.status != CL_SUCCESS) throw BuildError(built.log);
+    return std::move(built.program);
+  }};
+  const std::optional<Recipe::Unit> unit = as_one_unit(recipe);
+  if (!unit) own.obstacle = "was linked from sources that Tandem cannot join";
+  std::vector<std::string> options;
+  for (const runtime::DeviceState& member : device.machine().devices)
+    options.push_back(unit ? options_for(device, member.device(), *unit) : "");
+
+  auto program = device.state.program(unit ? unit->source + "\n" : serialised(recipe),
+                                      std::move(options), std::move(own));
+  device.records->add(program);
+  // A kernel's limits are that member's.
+  if (!device.machine().holds_back(device.best)) program->start(device.best);
+  program->wait(device.best);
+  return program;
+}
+
+}  // namespace tandem::icd
