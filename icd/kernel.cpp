@@ -143,7 +143,6 @@ Info kernel_info(cl_kernel handle, cl_kernel_info query) {
 Info argument_info(cl_kernel handle, cl_uint index, cl_kernel_arg_info query) {
   const Kernel& kernel = Kernel::from(handle);
   require(index < kernel.slots.size(), CL_INVALID_ARG_INDEX);
-  if (query == CL_KERNEL_ARG_NAME) return info(kernel.built->facts.parameters[index].name);
   return ask_unchanged(kernel, [&](cl_kernel own, auto... rest) {
     return clGetKernelArgInfo(own, index, query, rest...);
   });

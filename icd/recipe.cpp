@@ -25,15 +25,39 @@ std::string serialised(const Recipe& recipe) {
 
 /// A program believes what the device says of its extensions, and passes data to suit. So a member
 /// that lacks one has to take the same branch of an `#ifdef`, and sit out if it cannot build that.
+std::vector<std::string> extensions_to_claim(const VirtualDevice& device,
+                                             const platform::Device& member,
+                                             const Recipe::Unit& unit) {
+  std::vector<std::string> names = device.extensions;
+  std::erase_if(names, [&](const std::string& name) {
+    return std::ranges::count(member.extensions, name) != 0 ||
+           !platform::mentions(unit.source, {name, "include"});
+  });
+  return names;
+}
+
 std::string options_for(const VirtualDevice& device, const platform::Device& member,
                         const Recipe::Unit& unit) {
   std::string options = unit.options;
-  for (const std::string& extension : device.extensions) {
-    const bool may_ask = platform::mentions(unit.source, {extension, "include"});
-    if (may_ask && std::ranges::count(member.extensions, extension) == 0)
-      options += " -D" + extension;
-  }
+  for (const std::string& name : extensions_to_claim(device, member, unit)) options += " -D" + name;
   return options;
+}
+
+/// For a driver's own preprocessor, which may undo an option that names an extension.
+std::string source_for(const VirtualDevice& device, const platform::Device& member,
+                       const Recipe::Unit& unit) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  std::string text;
+  for (const std::string& name : extensions_to_claim(device, member, unit))
+    text += "#define " + name + " 1\n#line 1\n";
+  return text.append(unit.source,
+                     unit.source.starts_with(byte_order_mark) ? byte_order_mark.size() : 0) +
+         "\n";
+}
+
+/// PoCL keeps argument info if there are no options at all, and drops it if they are empty.
+const char* text_or_null(const std::string& options) {
+  return options.empty() ? nullptr : options.c_str();
 }
 
 /// One source that means the same as the units linked, if it builds. Only macros could carry over
@@ -84,18 +108,18 @@ std::optional<Recipe> from_binary(std::string_view binary) {
 }
 
 DriverBuild build_unchanged(const VirtualDevice& device, const memory::DeviceContext& context,
-                            const Recipe& recipe) {
+                            const Recipe& recipe, bool for_engine) {
   const cl::Device& member = context.device.handle;
-  const std::string added =
-      " -cl-kernel-arg-info" + (context.opencl.build_options ? *context.opencl.build_options : "");
+  std::string added = for_engine ? " -cl-kernel-arg-info" : "";
+  if (for_engine && context.opencl.build_options) added += *context.opencl.build_options;
   std::vector<cl::Program> objects;
   for (const Recipe::Unit& unit : recipe.units) {
-    const std::string options = options_for(device, context.device, unit) + added;
-    const cl::Program program(context.opencl.handle, unit.source + "\n");
+    const std::string options = unit.options + added;
+    const cl::Program program(context.opencl.handle, source_for(device, context.device, unit));
     if (!recipe.is_linked)
-      return with_log(program,
-                      clBuildProgram(program(), 1, &member(), options.c_str(), nullptr, nullptr),
-                      member);
+      return with_log(
+          program, clBuildProgram(program(), 1, &member(), text_or_null(options), nullptr, nullptr),
+          member);
 
     std::vector<cl::Program> headers;
     std::vector<const char*> names;
@@ -111,17 +135,20 @@ DriverBuild build_unchanged(const VirtualDevice& device, const memory::DeviceCon
       return with_log(program, status, member);
     objects.push_back(program);
   }
+  // OpenCL has that option only for the compiler, but PoCL needs it again here.
+  const bool repeats = for_engine && platform::is_pocl(context.device.claims);
+  const std::string options = recipe.link_options + (repeats ? " -cl-kernel-arg-info" : "");
   cl_int status = CL_SUCCESS;
-  cl::Program linked(clLinkProgram(
-      context.opencl.handle(), 1, &member(), recipe.link_options.c_str(),
-      static_cast<cl_uint>(objects.size()), &objects.front()(), nullptr, nullptr, &status));
+  cl::Program linked(clLinkProgram(context.opencl.handle(), 1, &member(), text_or_null(options),
+                                   static_cast<cl_uint>(objects.size()), &objects.front()(),
+                                   nullptr, nullptr, &status));
   return with_log(std::move(linked), status, member);
 }
 
 std::shared_ptr<runtime::ProgramState> build_in_engine(const VirtualDevice& device,
                                                        const Recipe& recipe) {
   runtime::OwnBuild own{[&device, recipe](const memory::DeviceContext& context) {
-    DriverBuild built = build_unchanged(device, context, recipe);
+    DriverBuild built = build_unchanged(device, context, recipe, /*for_engine=*/true);
     if (built.status == CL_OUT_OF_RESOURCES || built.status == CL_OUT_OF_HOST_MEMORY)
       throw cl::Error(built.status, "clBuildProgram");
     if (built.status != CL_SUCCESS) throw BuildError(built.log);

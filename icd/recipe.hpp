@@ -35,10 +35,11 @@ struct DriverBuild {
   std::string log;
 };
 
-/// Builds the sources as they are, with argument info. Throws cl::Error.
+/// Builds the sources as they are. A build `for_engine` has argument info and can be run; any other
+/// has just the program's own options, and is for asking about. Throws cl::Error.
 [[nodiscard]] DriverBuild build_unchanged(const VirtualDevice& device,
                                           const memory::DeviceContext& context,
-                                          const Recipe& recipe);
+                                          const Recipe& recipe, bool for_engine = false);
 
 /// Gives an executable's recipe to the engine, and waits for the best member's build. Throws
 /// BuildError if no member can build it.

@@ -189,6 +189,13 @@ void KernelCall::add(memory::DeviceContext& context, const Argument& argument,
       context.stand_in = {context.opencl.handle, CL_MEM_READ_WRITE, stand_in_bytes};
     pointer.buffer = context.stand_in();
   }
+  // The user's own text takes no offset. Only a lenient launch has one, where sub-buffers overlap.
+  if (!kernel_.rewritten && pointer.offset > 0) {
+    cl::Buffer whole(pointer.buffer, /*retainObject=*/true);
+    const cl_buffer_region region{static_cast<std::size_t>(pointer.offset), memory->bytes};
+    pointer = {
+        parts_.emplace_back(whole.createSubBuffer(0, CL_BUFFER_CREATE_TYPE_REGION, &region))()};
+  }
   add(pointer);
 }
 

@@ -60,6 +60,7 @@ class KernelCall {
   [[nodiscard]] BuiltEntry& entry() { return kernel_.entries[kernel_.latest_entry]; }
 
   BuiltKernel& kernel_;
+  std::vector<cl::Buffer> parts_;  ///< Sub-buffers, which have to last until it is enqueued.
   cl_uint next_ = 0;
   std::vector<analysis::PackingArgument> packings_;  ///< For `BuiltKernel::packed_arguments`.
 };

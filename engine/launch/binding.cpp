@@ -83,7 +83,7 @@ void absorb(Binding& first, const Binding& other, const Signature& signature, bo
   // OpenCL leaves it undefined to read and write one image, but drivers let a kernel do so.
   const bool one_image = lenient && use.base == 0 && first.memory().shape == other.memory().shape;
   if ((writes && (first.is_image() || other.is_image()) && !one_image) ||
-      (use.base != 0 && !signature.rewritten)) {
+      (use.base != 0 && !signature.rewritten && !lenient)) {
     const auto& parameters = signature.facts.parameters;
     throw ArgumentError(fmt::format(
         "{} and {} overlap, which {}. Pass a copy for one of them.",

@@ -35,7 +35,10 @@ std::string Demand::obstacle(const DeviceState& device, Build& build, bool in_pl
     const std::uint64_t bytes = binding.is_image() ? binding.bytes : binding.touched.hull().size();
     if (alone.for_launch(binding, /*probe=*/false).kind != PlacementKind::in_place) total += bytes;
     const auto name = [&] { return name_argument(launch_.parameters(), binding.uses[0].index); };
-    if (binding.constant && bytes > device.device().max_constant_bytes) {
+    // To a CPU, __constant memory is ordinary memory, and its driver does not enforce the limit.
+    const bool any_size =
+        launch_.machine().options.lenient && device.device().info.kind == DeviceKind::cpu;
+    if (binding.constant && !any_size && bytes > device.device().max_constant_bytes) {
       return fmt::format(
           "{} takes {} bytes, but its __constant memory holds {}; make it __global const", name(),
           bytes, device.device().max_constant_bytes);

@@ -100,6 +100,9 @@ class StepPlanner {
     const Binding& binding = *choice.binding;
     if (binding.always_copied && (!binding.is_image() || binding.role == Binding::Role::scratch))
       return std::nullopt;
+    // It needs sub-buffers, which would not last until a launch thread had used them.
+    if (!launch_.signature->rewritten && std::ranges::any_of(binding.uses, &Binding::Use::base))
+      return std::nullopt;
     const auto of_array = std::ranges::find_if(
         binding.uses, [](const Binding::Use& use) { return use.memory->array != nullptr; });
     const Binding::Use& use = of_array != binding.uses.end() ? *of_array : binding.uses.front();

@@ -183,6 +183,26 @@ void copy_buffer(cl_command_queue queue, cl_mem source, cl_mem target, std::size
   enqueue_move(queue, std::move(command), direction, {size, {{to, from}}}, {count, wait, out});
 }
 
+void copy_rectangle(cl_command_queue queue, cl_mem source, cl_mem target, const std::size_t* from,
+                    const std::size_t* to, const std::size_t* region, std::size_t from_row,
+                    std::size_t from_slice, std::size_t to_row, std::size_t to_slice, cl_uint count,
+                    const cl_event* wait, cl_event* out) {
+  require(std::min(from_row, to_row) >= region[0] && from_slice % from_row == 0 &&
+              to_slice % to_row == 0,
+          CL_INVALID_VALUE);
+  Rows rows{.length = region[0]};
+  for (std::size_t z = 0; z < region[2]; ++z) {
+    for (std::size_t y = 0; y < region[1]; ++y) {
+      rows.rows.push_back(
+          {bytes_of(target, to[0] + (to[1] + y) * to_row + (to[2] + z) * to_slice, region[0]),
+           bytes_of(source, from[0] + (from[1] + y) * from_row + (from[2] + z) * from_slice,
+                    region[0])});
+    }
+  }
+  enqueue_move(queue, {"clEnqueueCopyBufferRect", {reading(source), writing(target)}},
+               Direction::within, rows, {count, wait, out});
+}
+
 void fill_buffer(cl_command_queue handle, cl_mem buffer, const void* pattern,
                  std::size_t pattern_size, std::size_t offset, std::size_t size, cl_uint count,
                  const cl_event* wait, cl_event* out) {
@@ -330,6 +350,7 @@ void add_transfer_entries(cl_icd_dispatch& table) {
   table.clEnqueueReadBufferRect = entry<read_rectangle>;
   table.clEnqueueWriteBufferRect = entry<write_rectangle>;
   table.clEnqueueCopyBuffer = entry<copy_buffer>;
+  table.clEnqueueCopyBufferRect = entry<copy_rectangle>;
   table.clEnqueueFillBuffer = entry<fill_buffer>;
   table.clEnqueueReadImage = entry<read_image>;
   table.clEnqueueWriteImage = entry<write_image>;

@@ -1,0 +1,89 @@
+// On two emulated cards: a large one, and a small one that alone has `double`.
+#include <sys/mman.h>
+
+#include "driver/control.hpp"
+#include "icd/fixture.hpp"
+
+namespace icd_test {
+namespace {
+
+using Gpu = Driver;
+
+TEST_F(Gpu, TheLimitsAreThoseOfTheBestMember) {
+  EXPECT_EQ(ask<std::size_t>(api().clGetDeviceInfo, device(), CL_DEVICE_MAX_WORK_GROUP_SIZE), 1024);
+  EXPECT_EQ(ask<cl_uint>(api().clGetDeviceInfo, device(), CL_DEVICE_MAX_COMPUTE_UNITS), 65);
+  EXPECT_EQ(ask_text(api().clGetDeviceInfo, device(), CL_DEVICE_NAME), "Tandem (large + small)");
+}
+
+TEST_F(Gpu, AMemberWithoutDoubleSitsOutEvenIfTheSourceWouldFallBackToFloat) {
+  EXPECT_THAT(ask_text(api().clGetDeviceInfo, device(), CL_DEVICE_EXTENSIONS),
+              testing::HasSubstr("cl_khr_fp64"));
+  std::vector<double> values(64, 1.0);
+  cl_mem memory = buffer(8 * values.size(), CL_MEM_COPY_HOST_PTR, values.data());
+
+  run(kernel("#ifdef cl_khr_fp64\ntypedef double real;\n#else\ntypedef float real;\n#endif\n"
+             "kernel void third(global real* a) { a[get_global_id(0)] /= 3; }",
+             "third"),
+      {values.size()}, memory);
+  EXPECT_CL(api().clEnqueueReadBuffer(queue, memory, CL_TRUE, 0, 8 * values.size(), values.data(),
+                                      0, nullptr, nullptr));
+
+  EXPECT_THAT(values, testing::Each(1.0 / 3));
+}
+
+TEST_F(Gpu, ABufferThatIsNeverMappedTakesNoHostMemory) {
+  // Above this size, the C library always asks the system for fresh pages.
+  constexpr std::size_t bytes = 40 << 20;
+  cl_mem first = buffer_of(counting(bytes / 4));
+  cl_mem second = buffer(bytes);
+  const cl_uint zero = 0;
+  EXPECT_CL(api().clEnqueueFillBuffer(queue, second, &zero, 4, 0, bytes, 0, nullptr, nullptr));
+  EXPECT_CL(api().clEnqueueCopyBuffer(queue, first, second, 0, 0, bytes, 0, nullptr, nullptr));
+  EXPECT_TRUE(read(second) == counting(bytes / 4));
+
+  for (cl_mem memory : {first, second}) {
+    void* const start = api().clEnqueueMapBuffer(queue, memory, CL_TRUE, CL_MAP_READ, 0, 4, 0,
+                                                 nullptr, nullptr, nullptr);
+    std::vector<unsigned char> pages(bytes / 4096);
+    ASSERT_EQ(mincore(start, bytes, pages.data()), 0);
+    // The first and the last may each have brought in a huge page.
+    EXPECT_LE(std::ranges::count_if(pages, [](unsigned char page) { return page & 1; }), 1024);
+    EXPECT_CL(api().clEnqueueUnmapMemObject(queue, memory, start, 0, nullptr, nullptr));
+  }
+}
+
+TEST_F(Gpu, AFailingMemberCostsOnlyTime) {
+  cl_kernel add = kernel(
+      "kernel void add(global const uint* a, global uint* b) {"
+      "  b[get_global_id(0)] = a[get_global_id(0)] + 1; }",
+      "add");
+  cl_mem sums = buffer(4096);
+  emulated::reset_counters();
+  emulated::arm({.call = "clEnqueueNDRangeKernel", .effect = emulated::Effect::fail_halfway});
+
+  run(add, {1024}, buffer_of(counting(1024)), sums);
+
+  EXPECT_EQ(read(sums), counting(1024, 1));
+  EXPECT_EQ(emulated::counters().faults_fired, 1);
+}
+
+TEST_F(Gpu, WhenEveryMemberFailsTheEventDoesAndTheContextIsToldWhy) {
+  cl_kernel add_one = bump();
+  set_arguments(add_one, buffer_of(counting(1024)));
+  emulated::arm({.call = "clEnqueueNDRangeKernel", .times = emulated::forever});
+  const std::size_t size = 1024;
+  cl_event event = nullptr;
+
+  EXPECT_CL(
+      api().clEnqueueNDRangeKernel(queue, add_one, 1, nullptr, &size, nullptr, 0, nullptr, &event));
+
+  EXPECT_EQ(api().clWaitForEvents(1, &event), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+  EXPECT_EQ(ask<cl_int>(api().clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS),
+            CL_OUT_OF_RESOURCES);
+  EXPECT_THAT(std::exchange(errors, ""), testing::HasSubstr("bump"));
+  EXPECT_CL(api().clReleaseEvent(event));
+  emulated::disarm();
+}
+
+}  // namespace
+}  // namespace icd_test
