@@ -162,13 +162,14 @@ void declare(Binding& binding, const Reach& reach) {
 }  // namespace
 
 std::vector<Binding> bind_all(const RunRequest& request, std::span<const Parameter> parameters,
-                              Files& files) {
+                              Files& files, bool allows_missing) {
   const auto values = by_position(request.values, parameters, "PARAMETER=VALUE");
   const auto reaches = by_position(request.reaches, parameters, "--reach PARAMETER=REACH");
   const auto saves = by_position(request.saves, parameters, "--save PARAMETER=FILE.npy");
   std::vector<std::string> missing;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
-    if (!values[i]) missing.push_back("'" + parameters[i].name + "'");
+    if (!values[i] && (!allows_missing || reaches[i]))
+      missing.push_back("'" + parameters[i].name + "'");
   }
   if (!missing.empty()) {
     refuse("missing a value for {}. Give each as PARAMETER=VALUE. {}", joined(missing),
@@ -177,6 +178,10 @@ std::vector<Binding> bind_all(const RunRequest& request, std::span<const Paramet
 
   std::vector<Binding> bindings;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (!values[i]) {
+      bindings.push_back({nullptr});
+      continue;
+    }
     const Parameter& parameter = parameters[i];
     const std::string reach_text = reaches[i].value_or("none");
     const std::string reach_option = fmt::format("--reach {}={}", parameter.name, reach_text);

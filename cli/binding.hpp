@@ -18,8 +18,10 @@ struct Binding {
   std::optional<std::string> save_as;
 };
 
-/// One for each parameter, with its input read and its output planned.
+/// One for each parameter, with its input read and its output planned. With
+/// `allows_missing`, one that is given no value is null.
 [[nodiscard]] std::vector<Binding> bind_all(const RunRequest& request,
-                                            std::span<const Parameter> parameters, Files& files);
+                                            std::span<const Parameter> parameters, Files& files,
+                                            bool allows_missing = false);
 
 }  // namespace tandem::cli

@@ -6,7 +6,7 @@
 
 namespace tandem::cli {
 
-/// The command line of `tandem run`, as typed.
+/// The command line of `tandem run` or `tandem explain`, as typed.
 struct RunRequest {
   std::string file;
   std::optional<std::string> kernel;
@@ -40,6 +40,7 @@ struct ExecRequest {
 /// Returns, with an exit status, only if the program cannot be started.
 [[nodiscard]] int exec_command(const ExecRequest& request);
 void run_command(const RunRequest& request);
+void explain_command(const RunRequest& request);
 void devices_command(bool as_json);
 void bench_command(const std::string& selector, bool quick, bool as_json);
 

@@ -19,7 +19,8 @@ constexpr const char* selector_help =
     "Indices, ids, kinds or name parts, between commas; a leading - excludes";
 constexpr const char* split_help = "One fixed weight per device, in place of measured ones";
 
-void declare_run(CLI::App& command, RunRequest& request) {
+/// Without `runs`, it is `tandem explain`, which takes only the options that describe the launch.
+void declare_launch(CLI::App& command, RunRequest& request, bool runs) {
   const auto once = [&](const char* flag, auto& text, const char* form, const char* help) {
     const auto keep = [&text](const std::string& given) { text = given; };
     return command.add_option_function<std::string>(flag, keep, help)->type_name(form);
@@ -42,15 +43,16 @@ void declare_run(CLI::App& command, RunRequest& request) {
   repeated("--reach", request.reaches, "PARAMETER=REACH",
            "What a piece of the grid touches: item[:K], row:PITCH or group[:K], then "
            "+HALO[:wrap] or /COUNTxSTRIDE; append:COUNTER; sum, min, max, or, and, xor");
-  repeated("--save", request.saves, "PARAMETER=FILE.npy", "Write an array after the run");
   once("--devices", request.devices, "SELECTOR", selector_help);
+  command.callback([&request, runs] { runs ? run_command(request) : explain_command(request); });
+  if (!runs) return;
+  repeated("--save", request.saves, "PARAMETER=FILE.npy", "Write an array after the run");
   once("--split", request.split, "W,W,...", split_help);
   command.add_flag("--verify", request.verify, "Check the reaches against an undeclared run");
   once("--repeat", request.repeat, "N", "Run N times, each from the same inputs");
   once("--report", request.report, "FILE.json", "Write who did what in each run");
   once("--trace", request.trace, "FILE.json", "Write every run's timeline, for Perfetto or Chrome");
   once("--timeline", request.timeline, "FILE.svg", "Draw the last run's timeline");
-  command.callback([&] { run_command(request); });
 }
 
 void declare_exec(CLI::App& command, ExecRequest& request) {
@@ -86,7 +88,10 @@ int parse_and_run(int argc, char** argv) {
   doctor->callback([&] { doctor_command(visit); });
 
   RunRequest request;
-  declare_run(*app.add_subcommand("run", "Run a kernel on NumPy files"), request);
+  declare_launch(*app.add_subcommand("run", "Run a kernel on NumPy files"), request, /*runs=*/true);
+  declare_launch(
+      *app.add_subcommand("explain", "Print what a piece of a launch touches of each array"),
+      request, /*runs=*/false);
 
   std::string selector;
   bool quick = false;

@@ -27,6 +27,11 @@ Grid::Extent parse_extent(std::string_view option, const std::optional<std::stri
   });
 }
 
+Grid parse_grid(const RunRequest& request) {
+  return {parse_extent("--global", request.global), parse_extent("--local", request.local),
+          Grid::Extent{}};
+}
+
 /// As with a C compiler, `#include` also looks beside the source.
 std::string compiler_options(const RunRequest& request) {
   std::string options;
@@ -101,9 +106,25 @@ void print_reports(std::FILE* stream, const std::vector<Report>& reports) {
 
 }  // namespace
 
+void explain_command(const RunRequest& request) {
+  const Grid grid = parse_grid(request);
+  Files files;
+  const std::string source = files.read_source(request.file);
+  Engine engine(EngineOptions{.devices = request.devices});
+  const Kernel kernel = chosen_kernel(engine.build(source, compiler_options(request)), request);
+  const std::vector<Binding> bindings =
+      bind_all(request, kernel.parameters(), files, /*allows_missing=*/true);
+  std::vector<Argument> arguments;
+  for (const Binding& binding : bindings) {
+    // A result that the kernel reads is an `inout` even so.
+    auto* const array = std::get_if<Memory>(&arguments.emplace_back(binding.argument));
+    if (array && array->direction == Direction::inout) array->direction = Direction::out;
+  }
+  fmt::print("{}", engine.explain(kernel, grid, std::move(arguments)));
+}
+
 void run_command(const RunRequest& request) {
-  const Grid grid(parse_extent("--global", request.global), parse_extent("--local", request.local),
-                  Grid::Extent{});
+  const Grid grid = parse_grid(request);
   const RunOptions options{.split = parse_split(request.split), .verify = request.verify};
   const std::uint64_t count = about("--repeat", [&] { return parse_count(request.repeat); });
   if (count == 0) refuse("--repeat 0 would run nothing. Give 1 or more.");

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "launch/explain.hpp"
 #include "platform/fork.hpp"
 #include "platform/selector.hpp"
 #include "queue/command_queue.hpp"
@@ -139,6 +140,12 @@ Event Engine::enqueue_copy(Memory from, Memory to) {
 }
 
 void Engine::finish() { state().queue().finish(); }
+
+std::string Engine::explain(const Kernel& kernel, const Grid& grid,
+                            std::vector<Argument> arguments) {
+  kernel.wait_until_built();
+  return runtime::explain_launch(state_for(kernel), grid, std::move(arguments));
+}
 
 Outline Engine::outline(const Kernel& kernel, const Grid& grid, std::vector<Argument> arguments,
                         std::size_t engines) {

@@ -1,6 +1,8 @@
-tandem_module(tandem_analysis entry.cpp specialise.cpp
-  affine.cpp analysis.cpp build_options.cpp builtins.cpp condition.cpp declarations.cpp
-  evaluator.cpp expressions.cpp facts.cpp guesses.cpp hazards.cpp inference.cpp integer.cpp
-  lexer.cpp macros.cpp
-  parser.cpp places.cpp pointers.cpp preprocessor.cpp printer.cpp records.cpp rewrite.cpp
-  sources.cpp statements.cpp terms.cpp token.cpp types.cpp variables.cpp witness.cpp)
+tandem_module(tandem_analysis
+  analysis.cpp band.cpp build_options.cpp builtins.cpp condition.cpp declarations.cpp digits.cpp
+  entry.cpp evaluate_integers.cpp evaluate_loops.cpp evaluate_reals.cpp evaluator.cpp
+  expressions.cpp facts.cpp footprint.cpp guesses.cpp hazards.cpp inference.cpp integer.cpp
+  lexer.cpp linear.cpp loop_terms.cpp lower_builtins.cpp lower_expressions.cpp lower_objects.cpp
+  lower_statements.cpp lowering.cpp macros.cpp parser.cpp pointers.cpp preprocessor.cpp printer.cpp
+  records.cpp region.cpp results.cpp rewrite.cpp specialise.cpp statements.cpp terms.cpp token.cpp
+  types.cpp witness.cpp)

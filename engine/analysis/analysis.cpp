@@ -19,7 +19,7 @@ void analyse_into(Analysis& result, std::string_view source, const BuildOptions&
   if (!text.fault.empty()) throw Unreadable(text.fault);
 
   const Unit unit = parse(text);
-  std::vector<KernelFacts> kernels = kernel_facts(unit, text.words);
+  std::vector<KernelFacts> kernels = kernel_facts(unit, text);
   for (KernelFacts& kernel : kernels) kernel.varies_by_device = guesses.concern_the_device();
   std::string rewritten;
   rewrite(text, unit, kernels, target, rewritten);

@@ -43,6 +43,14 @@ struct Usage {
   bool operator==(const Usage&) const = default;
 };
 
+/// A parameter that the kernel only reads, and from which it reads indices into another.
+struct TableUse {
+  std::size_t table = 0;
+  std::size_t array = 0;
+  bool bounds_loop =
+      false;  ///< It gives only the ends of loops, as a sparse matrix's row table does.
+};
+
 struct KernelFacts {
   std::string name;
   std::vector<Parameter> parameters;
@@ -59,6 +67,7 @@ struct KernelFacts {
   /// By dimension: the highest global id that fits each variable to which one is assigned.
   std::array<std::uint64_t, 3> max_id{UINT64_MAX, UINT64_MAX, UINT64_MAX};
   Indexing indexing;  ///< An access at `unknown_term` stands for those that cannot be placed.
+  std::vector<TableUse> tables;
   bool varies_by_device = false;  ///< Its source asks about the compiler's macros.
   /// How to launch it in `Analysis::rewritten`: the cheapest first, and the general entry last.
   std::vector<Entry> entries;

@@ -15,26 +15,21 @@ struct Family {
 constexpr Family families[] = {
     {"get_global_id",
      {.needs = ids_of(Hidden::Kind::id_base),
-      .replacement = "tandem_lane(tandem_id_base, d, 0) + get_global_id(d)",
-      .returns = Term::Kind::global_id}},
+      .replacement = "tandem_lane(tandem_id_base, d, 0) + get_global_id(d)"}},
     {"get_global_size",
      {.needs = ids_of(Hidden::Kind::global_size),
-      .replacement = "tandem_lane(tandem_global_size, d, 1)",
-      .returns = Term::Kind::global_size}},
+      .replacement = "tandem_lane(tandem_global_size, d, 1)"}},
     {"get_global_offset",
      {.needs = ids_of(Hidden::Kind::global_offset),
-      .replacement = "tandem_lane(tandem_global_offset, d, 0)",
-      .returns = Term::Kind::global_offset}},
+      .replacement = "tandem_lane(tandem_global_offset, d, 0)"}},
     {"get_group_id",
      {.sees_groups = true,
       .needs = ids_of(Hidden::Kind::first_group),
-      .replacement = "tandem_lane(tandem_first_group, d, 0) + get_group_id(d)",
-      .returns = Term::Kind::group_id}},
+      .replacement = "tandem_lane(tandem_first_group, d, 0) + get_group_id(d)"}},
     {"get_num_groups",
      {.sees_groups = true,
       .needs = ids_of(Hidden::Kind::group_count),
-      .replacement = "tandem_lane(tandem_group_count, d, 1)",
-      .returns = Term::Kind::group_count}},
+      .replacement = "tandem_lane(tandem_group_count, d, 1)"}},
     {"get_global_linear_id",
      {.needs = ids_of(Hidden::Kind::id_base) | ids_of(Hidden::Kind::global_size) |
                ids_of(Hidden::Kind::global_offset),
@@ -52,9 +47,8 @@ constexpr Family families[] = {
     {"enqueue_marker get_default_queue ndrange_*",
      {.sees_groups = true, .obstacle = "enqueues work on the device"}},
 
-    {"get_local_id", {.sees_groups = true, .returns = Term::Kind::local_id}},
-    {"get_local_size", {.sees_groups = true, .returns = Term::Kind::local_size}},
-    {"get_local_linear_id get_enqueued_local_size barrier work_group_* wait_group_events",
+    {"get_local_id get_local_size get_local_linear_id get_enqueued_local_size barrier "
+     "work_group_* wait_group_events",
      {.pointers = Pointers::ignores, .sees_groups = true}},
     {"async_work_group_copy async_work_group_strided_copy",
      {.pointers = Pointers::copies, .sees_groups = true}},
@@ -67,17 +61,13 @@ constexpr Family families[] = {
     {"vstore* fract frexp lgamma_r modf remquo sincos", {.pointers = Pointers::stores}},
     {"to_global to_local to_private", {.pointers = Pointers::returns}},
 
-    {"min", {.returns = Term::Kind::min}},
-    {"max clamp", {.returns = Term::Kind::max}},
-    {"mul24 mad24", {.returns = Term::Kind::multiply}},
-    {"abs", {.returns = Term::Kind::subtract}},
-
     // Other functions of values alone. `printf` takes pointers, but only to print their addresses.
     {"printf get_work_dim convert_* as_* native_* half_* fast_* read_image* write_image* "
      "get_image_* acos acosh acospi asin asinh asinpi atan atan2 atanh atanpi atan2pi cbrt ceil "
      "copysign cos cosh cospi erfc erf exp exp2 exp10 expm1 fabs fdim floor fma fmax fmin fmod "
      "hypot ilogb ldexp lgamma log log2 log10 log1p logb mad maxmag minmag nan nextafter pow pown "
      "powr remainder rint rootn round rsqrt sin sinh sinpi sqrt tan tanh tanpi tgamma trunc "
+     "min max clamp mul24 mad24 abs "
      "abs_diff add_sat hadd rhadd clz ctz mad_hi mad_sat mul_hi rotate sub_sat "
      "upsample popcount degrees mix radians step smoothstep sign cross dot distance "
      "length normalize isequal isnotequal isgreater isgreaterequal isless islessequal "

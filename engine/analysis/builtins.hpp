@@ -3,7 +3,6 @@
 #include <string_view>
 
 #include "analysis/entry.hpp"
-#include "analysis/indexing.hpp"
 
 namespace tandem::analysis {
 
@@ -32,9 +31,6 @@ struct Builtin {
   /// For a function that would describe the piece, not the launch: what its replacement takes,
   IdSet needs = 0;
   std::string_view replacement;  ///< and what that returns for dimension `d`.
-  /// What it returns, where that can serve as an index. `clamp` is a `max` and then a `min`,
-  /// `mad24` a `multiply` and then a sum, and `abs` a `subtract` where that is the greater.
-  Term::Kind returns = Term::Kind::unknown;
   unsigned lanes = 0;  ///< Of a `vload4` or the like: how many elements it moves, at which step.
 };
 

@@ -4,6 +4,12 @@
 #include "analysis/parser.hpp"
 
 namespace tandem::analysis {
+namespace {
+
+/// A longer table is not read: it would take time, and its entries are no offsets.
+constexpr std::size_t max_table_tokens = 2048;
+
+}  // namespace
 
 bool Parser::at_declaration() {
   if (!at_name()) return false;
@@ -16,6 +22,7 @@ bool Parser::at_declaration() {
           peek(1) != "("_w);
 }
 
+/// Leaves a node for each variable that does not last.
 void Parser::declaration() {
   if (peek() == "_Static_assert"_w && peek(1) == "("_w) {
     ++at_;
@@ -49,8 +56,29 @@ void Parser::declaration() {
   expect(";"_w);
 }
 
+/// The declared type. For `int table[] = {1, 2}` that has a length, if the list shows it plainly.
+Qualified Parser::sized_by_list(const Declarator& declarator) {
+  Qualified type = declarator.type;
+  if (!type->is_array() || tokens_[declarator.name_position + 2].word != "]"_w || peek() != "="_w ||
+      peek(1) != "{"_w)
+    return type;
+  const bool has_parts = type->target->is_array() || type->target->kind == Shape::Kind::record;
+  std::uint64_t count = 0;
+  for (std::size_t at = at_ + 2; at < partners_[at_ + 1];
+       at = std::max<std::size_t>(at, partners_[at]) + 1) {
+    if (at != at_ + 2 && tokens_[at - 1].word != ","_w) continue;
+    const Word first = tokens_[at].word;
+    if (first == "["_w || (has_parts && first != "{"_w) ||
+        (type->target->lanes > 1 && first != "{"_w && first != "("_w))
+      return type;
+    ++count;
+  }
+  type.shape = make(array_shape(type->target, count)).shape;
+  return type;
+}
+
 void Parser::declare_variable(const Specifiers& specifiers, const Declarator& declarator) {
-  const Qualified type = declarator.type;
+  const Qualified type = sized_by_list(declarator);
   const bool lasts = specifiers.is_static || current_ == &file_scope_;
   const bool is_fixed =
       type.is_const || type.space == Space::constant || type->kind == Shape::Kind::sampler;
@@ -58,38 +86,58 @@ void Parser::declare_variable(const Specifiers& specifiers, const Declarator& de
   if (type.space == Space::local) current_->sees_groups = true;
   if (type.space == Space::constant) current_->declares_constants = true;
   const Holder holder = holder_for(type);
-  const TermId term = lasts ? unknown_term : declare_term(body_.terms.variable(type));
-  const auto variable = static_cast<std::uint32_t>(lasts ? 0 : body_.variables.size());
-  if (!lasts) body_.variables.push_back({.loops = body_.loops});
+  const VariableId id = add_variable({declarator.name, type, lasts});
+  const auto variable = static_cast<std::uint32_t>(lasts ? 0 : body_.locals.size());
+  if (!lasts) body_.locals.push_back({.loops = body_.loops});
   redeclare(declarator.name).binding = {
       .kind = is_shared ? Binding::Kind::shared_variable : Binding::Kind::variable,
       .holder = holder,
       .type = type,
-      .term = term,
+      .value = id,
       .variable = variable};
-  if (!accept("="_w)) return;
-  // A table that outlives the call is made of constants, which cannot point into an argument.
-  if (lasts && peek() == "{"_w) return skip_brackets();
-  if (lasts && is_fixed && type->kind == Shape::Kind::number) {
-    const Constant constant = convert(load(assignment()), type).constant;
-    names_[declarator.name].binding.constant = constant;
+  const Value object = object_of(binding(declarator.name));
+  const Start from{pending_.size(), declarator.name_position};
+  if (lasts) {
+    if (accept("="_w)) lasting_initialiser(object, id);
+    if (!is_fixed) unit_.tree.variables[id].initialiser = 0;
+    pending_.resize(from.child);
     return;
   }
-  const Value object = object_of(binding(declarator.name));
-  const std::size_t from = mark();
-  initialiser(object);
-  keep_sources(object, from, /*replaces=*/true);
+  if (accept("="_w)) {
+    const std::size_t results = mark();
+    initialiser(object);
+    keep_results(object, results, /*replaces=*/true);
+  }
+  add_node(from, {.kind = Node::Kind::definition, .type = type, .value = id});
+}
+
+/// A table that outlives the call is made of constants, which cannot point into an argument. So it
+/// can be passed over, if it is long or is not understood.
+void Parser::lasting_initialiser(const Value& object, VariableId id) {
+  const std::size_t first = at_;
+  const bool is_table = peek() == "{"_w;
+  if (is_table && (object.type->holds_pointer || partners_[first] - first > max_table_tokens))
+    return skip_brackets();
+  try {
+    initialiser(object);
+    unit_.tree.variables[id].initialiser = pending_.back();
+  } catch (const Unreadable&) {
+    if (!is_table) throw;
+    at_ = first;
+    skip_brackets();
+  }
 }
 
 void Parser::initialiser(const Value& object) {
   const Nesting nesting(depth_);
+  const Start from = start();
   if (!accept("{"_w)) return store(object, load(assignment()));
-  body_.terms.forget(object.term);
   // Which member gets which value does not matter, since all members share one holder.
   Value part = object;
   if (object.type->holds_pointer && !object.type->is_pointer()) {
     part = {.type = make(pointer_shape(int_)), .is_object = true, .holder = any_memory};
   }
+  Node list{Node::Kind::list};
   while (!accept("}"_w)) {
     for (bool designated = false;; designated = true) {
       if (accept("."_w)) {
@@ -100,6 +148,7 @@ void Parser::initialiser(const Value& object) {
         if (designated) expect("="_w);
         break;
       }
+      list.value = 1;
     }
     if (peek() == "{"_w) {
       initialiser(part);
@@ -108,6 +157,7 @@ void Parser::initialiser(const Value& object) {
     }
     if (peek() != "}"_w) expect(","_w);
   }
+  add_node(from, list);
 }
 
 /// Takes one qualifier, if there is one.
@@ -182,8 +232,9 @@ Parser::Specifiers Parser::specifiers() {
     } else if (word == "__typeof__"_w || word == "__typeof"_w) {
       ++at_;
       expect("("_w);
-      const Proviso unevaluated(*this, unknown_term);
+      const Start operand = start();
       named = at_declaration() ? type_name() : expression().type;
+      pending_.resize(operand.child);
       // A number's own type is not tracked through arithmetic.
       if (named.shape == int_.shape) named.shape = make({}).shape;
       named.spelling = word;
@@ -259,7 +310,7 @@ Qualified Parser::suffixes(Qualified type, Declarator& result) {
   if (!accept("["_w)) return type;
   for (Qualified ignored; qualifier(ignored) || accept("static"_w);) continue;
   std::uint64_t count = 0;
-  if (peek() != "]"_w) count = load(assignment()).constant.value_or(Integer{}).bits;
+  if (peek() != "]"_w) count = constant_expression().value_or(Integer{}).bits;
   expect("]"_w);
   const Qualified element = suffixes(type, result);
   Qualified array = element;

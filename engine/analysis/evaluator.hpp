@@ -1,11 +1,11 @@
 #pragma once
+#include <functional>
 #include <optional>
 #include <span>
-#include <utility>
 #include <vector>
 
-#include "analysis/affine.hpp"
 #include "analysis/indexing.hpp"
+#include "analysis/region.hpp"
 #include "tandem/argument.hpp"
 
 namespace tandem::analysis {
@@ -16,59 +16,174 @@ struct Geometry {
   std::array<std::uint64_t, 3> size{1, 1, 1};
   std::array<std::uint64_t, 3> offset{};
   std::array<std::uint64_t, 3> group{1, 1, 1};
+  std::array<std::uint64_t, 3> grain = group;  ///< The fewest indices that a piece can have.
+
+  [[nodiscard]] Box items() const;
 };
 
-/// Bounds a kernel's terms for one launch. A value that might overflow its type has no bound.
+/// Some of the items and iterations that reach an access, for which its place is linear.
+struct Case {
+  Region region;
+  Linear place;
+  Linear pixel;
+  bool is_reached = true;  ///< Every point of the region surely gets there.
+
+  /// The kernel surely touches each place that the region gives, and no other.
+  [[nodiscard]] bool is_exact() const {
+    return is_reached && region.doubt(place) == Doubt::none && region.doubt(pixel) == Doubt::none;
+  }
+};
+
+/// Bounds the integers of this type that start at these bytes of an argument, if they can be seen.
+using Lookup =
+    std::function<std::optional<Interval>(std::size_t parameter, Scalar, Interval bytes)>;
+
+/// Computes a kernel's terms for one launch, as linear functions of the ids and loop counters.
+///
+/// Where a term depends on a comparison that holds for some items only, the evaluator forks: it
+/// goes on with those items, and later starts again for the others. What is not linear becomes a
+/// new unknown. Sums and products are kept modulo their type's range, and are brought into that
+/// range only where the difference shows.
 class Evaluator {
  public:
+  enum class Purpose {
+    bounds,   ///< The cases cover all that can happen.
+    witness,  ///< They may leave some out, and signed overflow wraps round.
+  };
+
   /// The grid is not empty, and the arguments suit the kernel.
-  Evaluator(std::span<const Term> terms, const Geometry& grid, std::span<const Argument> arguments);
+  Evaluator(std::span<const Term> terms, const Geometry& grid, std::span<const Argument> arguments,
+            Lookup lookup = {});
 
-  /// Before anything is evaluated: only the items with these global ids count.
-  void keep_to(unsigned dimension, Interval ids) { all_.ids[dimension] = ids; }
+  /// Of the items in the box for which `condition` holds too. Nothing if there are too many.
+  [[nodiscard]] std::optional<std::vector<Case>> cases(const Access& access, const Box& items,
+                                                       Purpose purpose = Purpose::bounds,
+                                                       TermId condition = always);
 
-  [[nodiscard]] Items meeting(TermId guard) { return narrowed(all_, guard, /*holds=*/true); }
-  [[nodiscard]] Items meeting(TermId first, TermId second) {
-    return narrowed(meeting(first), second, /*holds=*/true);
-  }
-  /// The byte of its buffer that a place is, for these items, which are not none.
-  [[nodiscard]] std::optional<Affine> offset(TermId place, const Items& items) {
-    return value(place, items, /*wraps=*/true);
-  }
-  /// The value of a term that has no operands and is the same for all items.
-  [[nodiscard]] std::optional<std::int64_t> uniform(const Term& term) const;
-
-  [[nodiscard]] std::span<const Term> terms() const { return terms_; }
   [[nodiscard]] const Geometry& grid() const { return grid_; }
-  [[nodiscard]] const Items& all() const { return all_; }
 
  private:
-  using Result = std::optional<Affine>;
+  using Truth = std::optional<bool>;
 
-  [[nodiscard]] Items narrowed(Items items, TermId condition, bool holds);
-  /// With `wraps`, only its bits matter, so a `ulong` may stand for a negative number.
-  [[nodiscard]] Result value(TermId id, const Items& items, bool wraps);
-  [[nodiscard]] Result value_as(Scalar type, TermId id, const Items& items, bool wraps = false);
-  [[nodiscard]] Result compute(const Term& term, const Items& items, bool wraps);
-  [[nodiscard]] Result variable(TermId assigned, const Items& items, bool wraps);
-  [[nodiscard]] Result leaf(const Term& term) const;
-  [[nodiscard]] Result arithmetic(const Term& term, const Items& items);
-  [[nodiscard]] Result quotient(const Term& term, const Items& items);
-  [[nodiscard]] Result extreme(const Term& term, const Items& items);
-  [[nodiscard]] Result counter(const Term& term, const Items& items);
-  [[nodiscard]] Result choice(const Term& term, const Items& items, bool wraps);
-  /// Turns `group * size + local` into the global id.
-  [[nodiscard]] Affine simplified(Affine sum) const;
+  /// A floating number: `scale * base`, plus something from `low` to `high`.
+  struct Real {
+    Linear base;
+    double scale = 0;
+    double low = 0;
+    double high = 0;
+  };
+
+  /// A value that was taken to lie in its type's range, while a loop's tests were being read.
+  struct Assumption {
+    Linear sum;
+    Scalar type = Scalar::none;
+    TermId test = unknown_term;
+  };
+
+  /// A loop whose tests are being read, so that its counter has no bound yet.
+  struct OpenLoop {
+    std::uint32_t counter = 0;
+    TermId test = unknown_term;
+    std::vector<Assumption> assumptions;
+  };
+
+  /// What a failed attempt has shown about an iteration term or one of its tests.
+  enum class Treatment : std::uint8_t { usual, unrolled, loose };
+
+  /// While it lives, a loop and all that follows it are computed afresh, for another iteration.
+  class OtherIteration {
+   public:
+    OtherIteration(Evaluator& evaluator, TermId iteration);
+    OtherIteration(const OtherIteration&) = delete;
+    OtherIteration& operator=(const OtherIteration&) = delete;
+    ~OtherIteration();
+
+   private:
+    Evaluator& evaluator_;
+    TermId iteration_;
+    std::vector<std::pair<std::size_t, TermId>> hidden_;
+  };
+
+  // evaluator.cpp: paths and conditions.
+  bool explore(const Access& access, const Box& items, TermId condition, std::vector<Case>& found);
+  [[nodiscard]] bool can_fork() const { return position_ < max_forks_; }
+  bool fork();
+  void start_again(TermId term, Treatment treatment);
+  bool take_step();
+  [[nodiscard]] const Linear* recall(TermId id) const;
+  void remember(TermId id, const Linear& value);
+  void require(const Linear& sum, Interval range);
+  Truth is_at_most(const Linear& sum, std::int64_t limit, bool must_decide = false);
+  Linear difference(const Term& comparison);
+  Truth truth(TermId condition);
+  Truth decide(const Term& condition);
+  void assume(TermId condition, bool holds);
+
+  // evaluate_integers.cpp
+  Linear unknown(Scalar type, Doubt doubt);
+  Linear within(Interval range, const Linear& from, const Linear& and_from = {});
+  Linear value(TermId id);
+  Linear exact(TermId id);
+  Linear fitted(const Linear& sum, Scalar type, bool wraps);
+  [[nodiscard]] bool fits(const Linear& sum, Scalar type) const;
+  [[nodiscard]] Linear argument(const Term& term) const;
+  Linear load(const Term& term);
+  Linear compute(TermId id);
+  Linear conversion(const Term& term);
+  Linear pinned(const Linear& sum);
+  Linear product(const Linear& a, const Linear& b);
+  Linear quotient(const Linear& numerator, std::int64_t divisor);
+  Linear modulo(const Linear& numerator, std::int64_t divisor);
+  Linear division(const Term& term);
+  Linear shift(const Term& term);
+  Linear masked(const Linear& sum, std::int64_t mask);
+  Linear bitwise(const Term& term);
+  Linear extreme(bool is_min, const Linear& a, const Linear& b);
+  Linear choice(const Term& term);
+
+  // evaluate_loops.cpp
+  bool bound_by_test(TermId test, const Linear& counter);
+  Linear iteration(TermId id);
+  Linear unroll(TermId id);
+  Linear loop_variable(TermId id);
+  Linear after(const Term& term);
+
+  // evaluate_reals.cpp
+  [[nodiscard]] std::pair<double, double> extent(const Real& real) const;
+  [[nodiscard]] Real rounded(Real real) const;
+  [[nodiscard]] Real sum(const Real& a, Real b, double sign) const;
+  [[nodiscard]] Real product(Real a, Real b) const;
+  Real real(TermId id);
+  Real compute_real(const Term& term);
+  std::optional<Linear> floor(const Real& real);
+  Linear truncation(const Term& conversion);
+  Linear row(const Term& term);
 
   std::span<const Term> terms_;
   Geometry grid_;
   std::span<const Argument> arguments_;
-  Items all_;
-  /// What each variable met so far is over the whole grid. Most indices share a few.
-  std::vector<std::pair<TermId, Result>> variables_;
-  /// Terms share operands and can depend on themselves, and a launch should start promptly.
-  int steps_left_ = 4096;
+  Lookup lookup_;
+  int steps_left_;  ///< A launch should start promptly.
+
+  // For one access.
+  Purpose purpose_ = Purpose::bounds;
+  std::size_t max_forks_ = 0;
+  std::vector<bool> forks_;            ///< The ways taken. The first to be tried is `true`.
+  std::vector<Treatment> treatments_;  ///< By term.
+  bool starts_again_ = false;
+
+  // For one path.
+  std::size_t position_ = 0;  ///< In `forks_`.
+  Region region_;
+  bool is_reached_ = true;
+  bool is_first_iteration_only_ = false;  ///< Of the loop that was last counted, for a witness.
+  std::vector<std::pair<TermId, Linear>> known_;
+  std::vector<std::uint32_t> slots_;  ///< By term: where in `known_` it was last put.
+  std::vector<OpenLoop> open_loops_;
   int depth_ = 0;
 };
+
+/// The values of an integer type.
+[[nodiscard]] Interval range_of(Scalar type);
 
 }  // namespace tandem::analysis

@@ -5,69 +5,66 @@
 
 namespace tandem::analysis {
 
+/// Leaves no node.
+Constant Parser::constant_expression() {
+  const Constant constant = load(assignment()).constant;
+  pending_.pop_back();
+  return constant;
+}
+
 Parser::Value Parser::expression() {
-  const std::size_t from = mark();
+  const Start from = start();
   Value value = assignment();
+  if (peek() != ","_w) return value;
   while (accept(","_w)) {
     load(value);
     value = load(assignment());
-    value.constant.reset();
-    value.term = unknown_term;
-    drop_reads(from);
   }
-  return value;
+  value.constant.reset();
+  return add_node(from, {Node::Kind::comma}, value);
 }
 
 Parser::Value Parser::assignment() {
   const Nesting nesting(depth_);
-  const std::size_t start = mark();
+  const Start from = start();
   const Value left = choice();
   const Word operation = peek();
   if (operation < "="_w || operation > "|="_w) return left;
   ++at_;
-  const std::size_t from = mark();
+  const std::size_t results = mark();
   const Value right = load(assignment());
   if (operation == "="_w) {
     store(left, right);
   } else {
     access(left, effect::read | effect::store);
-    update(left, operation, number_term(right));
     convert(right, int_);
   }
-  if ((operation == "*="_w || operation == "&="_w) && has_source(from, Source::Kind::test)) {
-    drop_reads(from);
-    stop_following(left.variable);
-  }
   if (left.type.space == Space::global) {
-    use_reads(start);
-    note_results(from, effect::result_used | effect::result_stored);
+    note_results(results, effect::result_used | effect::result_stored);
   } else {
-    keep_sources(left, from, /*replaces=*/operation == "="_w);
+    keep_results(left, results, /*replaces=*/operation == "="_w);
   }
-  return {.type = left.type, .holder = left.holder};
+  return add_node(from, {Node::Kind::assignment, operation},
+                  {.type = left.type, .holder = left.holder});
 }
 
 Parser::Value Parser::choice() {
-  const std::size_t from = mark();
+  const Start from = start();
+  const std::size_t results = mark();
   const Value first = binary(1);
   if (!accept("?"_w)) return first;
   const Nesting nesting(depth_);
   const Value condition = load(first);
-  const TermId test = body_.terms.test(number_term(condition));
-  note_results(from, effect::result_used);
-  const auto read_side = [&](TermId holds, Value (Parser::*read)()) {
-    const Proviso proviso(*this, holds);
-    return load((this->*read)());
-  };
-  const Value if_true = read_side(test, &Parser::expression);
+  note_results(results, effect::result_used);
+  const Value if_true = load(expression());
   expect(":"_w);
-  const Value if_false = read_side(body_.terms.negation(test), &Parser::choice);
+  const Value if_false = load(choice());
   if (!if_true.type->is_pointer() && !if_false.type->is_pointer()) {
-    if (condition.constant && if_true.constant && if_false.constant)
-      return number(fold_choice(condition.constant, if_true.constant, if_false.constant));
-    const TermId first_term = number_term(if_true);
-    return {.type = if_true.type->kind == Shape::Kind::number ? int_ : if_true.type,
-            .term = body_.terms.choice(test, first_term, number_term(if_false))};
+    const bool is_constant = condition.constant && if_true.constant && if_false.constant;
+    return add_node(
+        from, {Node::Kind::choice},
+        is_constant ? number(fold_choice(condition.constant, if_true.constant, if_false.constant))
+                    : Value{if_true.type->kind == Shape::Kind::number ? int_ : if_true.type});
   }
   // One side may be a null pointer, which says nothing about the type.
   const bool first_tells = if_true.type->is_pointer() &&
@@ -80,19 +77,19 @@ Parser::Value Parser::choice() {
     if (side->type->is_pointer() && side->type->target.is_volatile)
       note(result.holder, effect::synchronise);
   }
-  return result;
+  return add_node(from, {Node::Kind::choice}, result);
 }
 
 Parser::Value Parser::binary(int lowest) {
-  const std::size_t from = mark();
+  const Start from = start();
+  const std::size_t results = mark();
   Value left = unary();
   while (precedence(peek()) >= lowest) {
     const Word operation = tokens_[at_++].word;
     if (left.is_object) left = load(left);
-    // The right side may be skipped. But not if it is a vector, so the left is no guard for it.
-    std::optional<Proviso> short_circuit;
-    if (operation == "&&"_w || operation == "||"_w) short_circuit.emplace(*this, unknown_term);
-    left = operate(operation, left, load(binary(precedence(operation) + 1)), from);
+    const Value right = load(binary(precedence(operation) + 1));
+    left =
+        add_node(from, {Node::Kind::binary, operation}, operate(operation, left, right, results));
   }
   return left;
 }
@@ -100,20 +97,12 @@ Parser::Value Parser::binary(int lowest) {
 Parser::Value Parser::combine(Word operation, const Value& left, const Value& right) {
   const bool left_points = left.type->is_pointer();
   const bool right_points = right.type->is_pointer();
-  if (!left_points && !right_points) {
-    if (const Constant folded = fold_binary(operation, left.constant, right.constant))
-      return number(folded);
-    const TermId left_term = number_term(left);
-    return computed(body_.terms.binary(operation, left_term, number_term(right)));
-  }
+  if (!left_points && !right_points)
+    return number(fold_binary(operation, left.constant, right.constant));
   if (operation == "&&"_w || operation == "||"_w) return number();
   if (left_points != right_points && (operation == "+"_w || operation == "-"_w)) {
     const Value& pointer = left_points ? left : right;
-    const auto bytes = static_cast<std::int64_t>(pointer.type->target->size);
-    return {.type = pointer.type,
-            .holder = pointer.holder,
-            .term = body_.terms.step(pointer.term, number_term(left_points ? right : left),
-                                     operation == "+"_w ? bytes : -bytes)};
+    return {.type = pointer.type, .holder = pointer.holder};
   }
   if (left.holder != no_holder && right.holder != no_holder) {
     current_->use.comparisons.emplace_back(left.holder, right.holder);
@@ -125,121 +114,140 @@ Parser::Value Parser::combine(Word operation, const Value& left, const Value& ri
 }
 
 Parser::Value Parser::unary() {
+  const Start from = start();
   const Word word = peek();
-  if (!is_punctuator(word) && (word < "sizeof"_w || word > "_Alignof"_w)) return postfix(primary());
+  if (!is_punctuator(word) && (word < "sizeof"_w || word > "_Alignof"_w))
+    return postfix(from, primary());
   const Nesting nesting(depth_);
   if (!is_punctuator(word)) return measure();
   ++at_;
   switch (word) {
     case "("_w: {
-      if (at_declaration()) return cast();
-      if (peek() == "{"_w) body_.jumps = true;  // It could return from inside an expression.
+      if (at_declaration()) return cast(from);
       const Value inner = peek() == "{"_w ? block() : expression();
       expect(")"_w);
-      return postfix(inner);
+      return postfix(from, inner);
     }
     case "*"_w:
-      return dereference(load(unary()));
+      return add_node(from, {Node::Kind::dereference}, dereference(load(unary())));
     case "&"_w:
-      return address_of(unary());
+      return add_node(from, {Node::Kind::address}, address_of(unary()));
     case "++"_w:
     case "--"_w:
-      return step(unary(), word, /*is_prefix=*/true);
+      return add_node(from, {Node::Kind::increment, word}, step(unary()));
     case "+"_w:
     case "-"_w:
     case "~"_w:
-    case "!"_w: {
-      const Value operand = load(unary());
-      if (operand.constant || word == "~"_w) return number(fold_unary(word, operand.constant));
-      const TermId term = number_term(operand);
-      return computed(word == "!"_w ? body_.terms.negation(body_.terms.test(term))
-                                    : body_.terms.binary(word, body_.terms.constant({}), term));
-    }
+    case "!"_w:
+      return add_node(from, {Node::Kind::unary, word},
+                      number(fold_unary(word, load(unary()).constant)));
     default:
       --at_;
       refuse();
   }
 }
 
-Parser::Value Parser::step(const Value& object, Word operation, bool is_prefix) {
+Parser::Value Parser::step(const Value& object) {
   access(object, effect::store);
-  Value result = load(object);
-  if (object.term == unknown_term) return result;
-  update(object, operation, body_.terms.constant({1}));
-  if (is_prefix) result.term = latest(object.term);
-  return result;
+  return load(object);
 }
 
-/// Starts inside the opening bracket. Vector literals read as casts of comma expressions.
-Parser::Value Parser::cast() {
+/// Starts inside the opening bracket.
+Parser::Value Parser::cast(Start from) {
   const Qualified type = type_name();
   expect(")"_w);
-  if (peek() != "{"_w) return convert(load(unary()), type);
-  const Value literal{.type = type, .is_object = true, .holder = holder_for(type)};
-  initialiser(literal);
-  return postfix(literal);
+  if (peek() == "{"_w) {
+    const Value literal{.type = type, .is_object = true, .holder = holder_for(type)};
+    initialiser(literal);
+    return postfix(from, add_node(from, {Node::Kind::cast}, literal));
+  }
+  if (const std::size_t operand = at_; type->lanes > 1 && accept("("_w)) {
+    if (!at_declaration() && peek() != "{"_w) {
+      do convert(load(assignment()), type);
+      while (accept(","_w));
+      expect(")"_w);
+      return postfix(from, add_node(from, {Node::Kind::vector}, {type}));
+    }
+    at_ = operand;
+  }
+  return add_node(from, {Node::Kind::cast}, convert(load(unary()), type));
 }
 
 /// `sizeof`, `vec_step` and `_Alignof`.
 Parser::Value Parser::measure() {
+  const Start from = start();
   const Word operation = tokens_[at_++].word;
-  const std::size_t start = at_;
   Qualified type;
   if (accept("("_w) && at_declaration()) {
     type = type_name();
     expect(")"_w);
   } else {
-    at_ = start;
-    const Proviso unevaluated(*this, unknown_term);
-    const std::size_t from = mark();
+    at_ = from.token + 1;
+    const std::size_t results = mark();
     const Value operand = unary();
-    body_.sources.resize(from);
+    body_.results.resize(results);
+    pending_.pop_back();
     // An object may be aligned beyond its type, by an attribute.
     if (operation != "sizeof"_w || !operand.is_object || operand.type.shape == int_.shape)
-      return number();
+      return add_constant(from, {});
     type = operand.type;
   }
-  if (type->size == 0 || operation == "vec_step"_w) return number();
-  return number(Integer{operation == "sizeof"_w ? type->size : type->alignment, true, true});
+  if (type->size == 0 || operation == "vec_step"_w) return add_constant(from, {});
+  return add_constant(from,
+                      Integer{operation == "sizeof"_w ? type->size : type->alignment, true, true});
+}
+
+Parser::Value Parser::add_constant(Start from, Constant constant) {
+  if (!constant) return add_node(from, {Node::Kind::unknown}, number());
+  add_node(from, {.kind = Node::Kind::integer,
+                  .type = integers_[(constant->is_long ? 2 : 0) + (constant->is_unsigned ? 1 : 0)],
+                  .value = constant->bits});
+  return number(constant);
 }
 
 Parser::Value Parser::primary() {
+  const Start from = start();
   const Token& token = tokens_[at_];
   if (token.kind == Token::Kind::number || token.kind == Token::Kind::character) {
     ++at_;
-    return number(literal_value(words_[token.word]));
+    const Constant constant = literal_value(words_[token.word]);
+    if (constant || token.kind == Token::Kind::character) return add_constant(from, constant);
+    return add_node(from, {Node::Kind::real, token.word}, number());
   }
   if (token.kind == Token::Kind::string) {
     while (tokens_[at_].kind == Token::Kind::string) ++at_;
-    return {.type = make(pointer_shape(int_))};
+    return add_node(from, {Node::Kind::unknown}, {make(pointer_shape(int_))});
   }
   if (at_declaration()) refuse();
   const Binding& meaning = binding(expect_name());
-  if (meaning.kind == Binding::Kind::enumerator) return number(narrowed({meaning.value}, 4, false));
+  if (meaning.kind == Binding::Kind::enumerator)
+    return add_constant(from, narrowed({meaning.value}, 4, false));
+  if (meaning.kind == Binding::Kind::unknown_constant) return add_constant(from, {});
   if (meaning.kind == Binding::Kind::none) {
     // If it is not called, it is one of the compiler's constants, such as M_PI.
-    return peek() == "("_w ? call(function(token.word)) : number();
+    if (peek() != "("_w) return add_node(from, {Node::Kind::unknown, token.word}, number());
+    Function& callee = function(token.word);
+    return add_node(from, {.kind = Node::Kind::call, .callee = &callee}, call(callee));
   }
   if (meaning.kind == Binding::Kind::shared_variable) {
     obstruct(fmt::format("uses '{}', a variable that all work-items share", words_[token.word]));
   }
-  return object_of(meaning);
+  return add_node(from, {.kind = Node::Kind::variable, .value = meaning.value}, object_of(meaning));
 }
 
 Parser::Value Parser::object_of(const Binding& variable) {
   return {.type = variable.type,
           .is_object = true,
           .holder = variable.holder,
-          .term = variable.constant ? body_.terms.constant(*variable.constant) : variable.term,
           .variable = variable.variable};
 }
 
-Parser::Value Parser::postfix(Value value) {
+Parser::Value Parser::postfix(Start from, Value value) {
   for (;;) {
     if (accept("["_w)) {
       const Value base = load(value);
-      const std::size_t from = mark();
-      const Value element = operate("+"_w, base, load(expression()), from);
+      const std::size_t results = mark();
+      const Value element = operate("+"_w, base, load(expression()), results);
       expect("]"_w);
       if (element.type->is_pointer()) {
         value = dereference(element);
@@ -247,66 +255,62 @@ Parser::Value Parser::postfix(Value value) {
         value.constant.reset();  // A lane of a vector.
         value.type.shape = int_.shape;
         value.is_part = true;
-        value.term = unknown_term;
       }
+      add_node(from, {Node::Kind::subscript}, value);
     } else if (accept("."_w)) {
-      value = member(value);
-    } else if (accept("->"_w)) {
-      value = member(dereference(load(value)));
-    } else if (accept("++"_w) || accept("--"_w)) {
-      value = step(value, tokens_[at_ - 1].word, /*is_prefix=*/false);
+      value = member(from, value);
+    } else if (peek() == "->"_w) {
+      value = add_node(from, {Node::Kind::dereference}, dereference(load(value)));
+      ++at_;
+      value = member(from, value);
+    } else if (const Word word = peek(); accept("++"_w) || accept("--"_w)) {
+      value =
+          add_node(from, {.kind = Node::Kind::increment, .word = word, .value = 1}, step(value));
     } else {
       return value;
     }
   }
 }
 
-Parser::Value Parser::member(const Value& object) {
+Parser::Value Parser::member(Start from, const Value& object) {
   Value result{.type = object.type,
                .is_object = object.is_object,
                .is_part = true,
                .through = object.through,
-               .place = object.place,
-               .bytes = object.bytes,
                .variable = object.variable};
-  if (!object.is_object) drop_reads(0);  // The rest of a computed vector is thrown away.
+  Node node{Node::Kind::lanes, peek()};
   if (object.type->kind == Shape::Kind::record) {
     bool overlaps_pointer = false;
-    const std::optional<Qualified> found = find_member(object.type, peek(), overlaps_pointer);
+    const std::optional<Member> found = find_member(object.type, peek(), overlaps_pointer);
     if (!found) refuse();
     if (overlaps_pointer) obstruct("keeps a pointer in a union");
-    result.type = *found;
+    result.type = found->type;
     result.is_object = true;
     if (result.type->is_pointer()) result.holder = any_memory;
+    node.kind = Node::Kind::member;
+    node.value = found->offset;
   } else {
-    result.type.shape = int_.shape;  // Lanes of a vector.
+    result.type.shape = int_.shape;
   }
   expect_name();
-  return result;
+  return add_node(from, node, result);
 }
 
+/// Leaves the arguments' nodes.
 Parser::Value Parser::call(Function& callee) {
-  std::optional<Proviso> unevaluated;
-  if (words_[callee.name] == "__builtin_assume") unevaluated.emplace(*this, unknown_term);
   const std::size_t first = arguments_.size();
-  const std::size_t from = mark();
+  const std::size_t results = mark();
   expect("("_w);
   while (!accept(")"_w)) {
     if (arguments_.size() > first) expect(","_w);
-    const std::size_t own = mark();
-    const Value argument = as_index(load(assignment()), own);
+    const Value argument = load(assignment());
     arguments_.push_back(argument);
   }
   const std::span<const Value> arguments = std::span(arguments_).subspan(first);
-  Value result = callee.builtin ? call_builtin(callee, arguments, from) : number();
+  Value result = callee.builtin ? call_builtin(callee, arguments, results) : number();
   if (callee.is_defined) {
-    drop_reads(from);
-    note_results(from, effect::result_used);
-    if (!has_source(from, Source::Kind::memory)) body_.sources.push_back({Source::Kind::id});
+    note_results(results, effect::result_used);
     result = call_defined(callee, arguments);
-    result.term = follow_call(callee, arguments);
-  } else if (callee.builtin && callee.builtin->returns != Term::Kind::unknown) {
-    result.term = term_returned(callee.builtin->returns, arguments);
   }
   arguments_.resize(first);
   return result;

@@ -4,7 +4,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 #include <unordered_set>
+
+#include "analysis/inference.hpp"
+#include "analysis/lowering.hpp"
 
 namespace tandem::analysis {
 namespace {
@@ -51,6 +55,7 @@ class PointerGraph {
   struct Trace {
     Effects effects = 0;
     bool meets_stranger = false;  ///< It is compared with a pointer that cannot come from it.
+    std::vector<Holder> holders{no_holder};  ///< Those that it can reach.
   };
 
   /// What can happen to the pointer that starts in `origin`.
@@ -69,6 +74,7 @@ class PointerGraph {
       for (const auto& pair : paired_with(compared_, holder))
         result.meets_stranger |= !seen.contains(pair.second);
     }
+    result.holders = std::move(holders);
     return result;
   }
 
@@ -116,28 +122,6 @@ std::string_view address_obstacle(const PointerGraph::Trace& trace) {
   return {};
 }
 
-/// Notes whether a place is computed from what is read from memory, and whether surely from no id.
-/// A condition only chooses between values, and is not searched.
-void note_data(Usage& usage, TermId place, const std::vector<Term>& terms, Budget& steps) {
-  std::vector<TermId> found{place};
-  std::unordered_set<TermId> seen{unknown_term, place};
-  bool has_data = false;
-  bool may_have_id = false;
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    steps.spend(1);
-    const Term& term = terms[found[i]];
-    may_have_id |= (term.kind >= Term::Kind::global_id && term.kind <= Term::Kind::group_id) ||
-                   (term.kind == Term::Kind::variable && term.operands[0] == unknown_term);
-    has_data |= term.kind == Term::Kind::data;
-    for (const TermId operand : term.operands) {
-      if (terms[operand].kind < Term::Kind::less && seen.insert(operand).second)
-        found.push_back(operand);
-    }
-  }
-  usage.moved_by_data |= has_data;
-  usage.indexed_by_data |= has_data && !may_have_id;
-}
-
 /// Whether all that is done to a buffer could be this reduction, on a copy for each device.
 bool could_reduce(Effects done, Reduction operation) {
   using namespace effect;
@@ -177,22 +161,34 @@ Usage usage_of(Effects done, const Type& type) {
   return usage;
 }
 
-/// Adds what the places of the accesses show.
-void note_indexing(KernelFacts& facts, Budget& steps) {
-  const std::vector<Term>& terms = facts.indexing.terms;
-  bool has_data = false;
-  for (const Term& term : terms) {
-    has_data |= term.kind == Term::Kind::data;
-    if (term.kind == Term::Kind::scalar)
-      facts.usage[static_cast<std::size_t>(term.value)].shapes_access = true;
+/// Adds the tables that go into one array's indices.
+void find_tables(std::size_t array, KernelFacts& facts, Budget& steps) {
+  std::map<std::size_t, bool> tables;  // Each with whether it only bounds loops.
+  std::set<std::pair<TermId, bool>> seen;
+  std::vector<std::pair<TermId, bool>> open;
+  for (const Access& access : accesses_to(array, facts)) open.emplace_back(access.place, false);
+  while (!open.empty()) {
+    const auto [id, bounds_loop] = open.back();
+    open.pop_back();
+    if (id == unknown_term || !seen.emplace(id, bounds_loop).second) continue;
+    steps.spend(1);
+    const Term& term = facts.indexing.terms[id];
+    if (term.kind == Term::Kind::load)
+      tables.try_emplace(static_cast<std::size_t>(term.value), true).first->second &= bounds_loop;
+    if (term.kind == Term::Kind::iteration) {
+      open.emplace_back(term.operands[1], true);
+      continue;
+    }
+    for (const TermId operand : term.operands)
+      open.emplace_back(operand, term.kind == Term::Kind::induction ||
+                                     (bounds_loop && term.kind != Term::Kind::load));
   }
-  for (const Access& access : facts.indexing.accesses) {
-    Usage& usage = facts.usage[access.parameter];
-    if (has_data && !usage.indexed_by_data) note_data(usage, access.place, terms, steps);
-  }
+  for (const auto& [table, bounds_loop] : tables)
+    facts.tables.push_back({table, array, bounds_loop});
 }
 
-KernelFacts facts_of(const Function& kernel, const Words& words, Budget& steps) {
+KernelFacts facts_of(const Function& kernel, const Words& words, Lowering& lowering,
+                     Budget& steps) {
   KernelFacts facts{.name = std::string(words[kernel.name]),
                     .required_group = kernel.required_group,
                     .sees_groups = kernel.required_group.has_value()};
@@ -211,6 +207,7 @@ KernelFacts facts_of(const Function& kernel, const Words& words, Budget& steps) 
   const PointerGraph graph(functions);
   steps.spend(graph.size());
   std::vector<Effects> effects;
+  std::vector<std::vector<Holder>> holders;
   for (const FunctionParameter& each : kernel.definition().parameters) {
     const Qualified type = each.type->is_pointer() ? each.type->target : each.type;
     facts.parameters.push_back({std::string(words[each.name]), kind_of(each.type),
@@ -221,6 +218,7 @@ KernelFacts facts_of(const Function& kernel, const Words& words, Budget& steps) 
     PointerGraph::Trace trace =
         each.holder != no_holder ? graph.trace(each.holder, steps) : PointerGraph::Trace{};
     effects.push_back(trace.effects);
+    holders.push_back(std::move(trace.holders));
     if (!each.type->is_pointer() && type->holds_pointer) {
       trace.effects = effect::carry_pointers;
     } else if (!is_buffer(each)) {
@@ -229,9 +227,6 @@ KernelFacts facts_of(const Function& kernel, const Words& words, Budget& steps) 
     if (facts.obstacle.empty())
       facts.obstacle = fmt::format(fmt::runtime(address_obstacle(trace)), words[each.name]);
   }
-
-  if (facts.obstacle.empty() && kernel.indexing) facts.indexing = *kernel.indexing;
-  std::vector<Access>& accesses = facts.indexing.accesses;
 
   // Past an obstacle, pointers may have gone where they could not be followed.
   const Effects unseen = facts.obstacle.empty() ? 0 : effect::read | effect::store;
@@ -242,12 +237,13 @@ KernelFacts facts_of(const Function& kernel, const Words& words, Budget& steps) 
     if (parameter.kind != Parameter::Kind::global) continue;
     parameter.read_only = ((effects[i] | unseen) & effect::store) == 0;
     facts.usage[i] = usage_of(effects[i] | unseen, parameter.type);
-    if (!accesses.empty() && (effects[i] & effect::stray) != 0) {
-      accesses.insert(std::ranges::upper_bound(accesses, i, {}, &Access::parameter),
-                      {.parameter = i, .stores = !parameter.read_only});
-    }
   }
-  note_indexing(facts, steps);
+  if (facts.obstacle.empty()) lowering.lower(kernel, holders, facts);
+  if (std::ranges::count(facts.indexing.terms, Term::Kind::load, &Term::kind) == 0) return facts;
+  for (std::size_t i = 0; i < facts.usage.size(); ++i) {
+    if (facts.parameters[i].kind == Parameter::Kind::global && !facts.usage[i].synchronises)
+      find_tables(i, facts, steps);
+  }
   return facts;
 }
 
@@ -258,11 +254,13 @@ bool is_buffer(const FunctionParameter& parameter) {
   return kind == Parameter::Kind::global || kind == Parameter::Kind::constant;
 }
 
-std::vector<KernelFacts> kernel_facts(const Unit& unit, const Words& words) {
+std::vector<KernelFacts> kernel_facts(const Unit& unit, const Text& text) {
+  Lowering lowering(unit, text);
   Budget steps(20'000'000, "its kernels take more than 20 million steps to follow");
   std::vector<KernelFacts> all;
   for (const Function& function : unit.functions) {
-    if (function.is_kernel && function.is_defined) all.push_back(facts_of(function, words, steps));
+    if (function.is_kernel && function.is_defined)
+      all.push_back(facts_of(function, text.words, lowering, steps));
   }
   return all;
 }

@@ -5,7 +5,7 @@
 namespace tandem::analysis {
 
 /// What each defined kernel does, with everything that it calls, in the order of `unit.functions`.
-[[nodiscard]] std::vector<KernelFacts> kernel_facts(const Unit& unit, const Words& words);
+[[nodiscard]] std::vector<KernelFacts> kernel_facts(const Unit& unit, const Text& text);
 
 /// Whether the engine passes a buffer for this parameter of a kernel, and so a shift too.
 [[nodiscard]] bool is_buffer(const FunctionParameter& parameter);

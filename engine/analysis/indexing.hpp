@@ -1,7 +1,9 @@
 #pragma once
+// Where a kernel touches its arrays, as terms over a work-item's ids and the launch's scalars.
 #include <array>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "tandem/parameter.hpp"
@@ -11,98 +13,119 @@ namespace tandem::analysis {
 /// A position in a table of terms.
 using TermId = std::uint32_t;
 
-/// Every table starts with these: anything at all, and two conditions.
+/// Every table starts with these: anything at all, and the `int`s 1 and 0, which are conditions.
 constexpr TermId unknown_term = 0;
 constexpr TermId always = 1;
 constexpr TermId never = 2;
 
-/// An integer, a place in a buffer or a condition, as a function of a work-item's ids and the
-/// launch's scalars. Its operands are called a, b and c.
+/// A number that a work-item computes. Its operands are called a, b and c. They have its type,
+/// unless its kind says otherwise.
 struct Term {
   enum class Kind : std::uint8_t {
     unknown,
-    constant,  ///< `value`
-    scalar,    ///< The function's parameter at position `value`.
-    buffer,    ///< The start of the one there. Places count bytes from it.
-    data,      ///< Computed from what is read from memory, and from no id.
+    opaque,    ///< One number, computed in a way that is not followed.
+    data,      ///< One number, read from memory that the kernel may change.
+    load,      ///< Read at byte a of parameter `value`, which the kernel does not change.
+    constant,  ///< `value`; for a floating type, the bits of a `double`.
+    scalar,    ///< Parameter `value % 1024`, from its byte `value / 1024`. Or a sampler's flags.
+    extent,    ///< Of the image at parameter `value / 4`, in dimension `value % 4`.
     // Of dimension `value`.
     global_id,
-    local_id,
     group_id,
     global_size,
     local_size,
-    group_count,
     global_offset,
 
-    convert,  ///< a
+    convert,  ///< a, from any type.
     add,
     subtract,
     multiply,
-    divide,   ///< Followed only where both sides are the same for all items.
-    bitwise,  ///< The operator `value`: `%`, `&`, `|`, `^` or a shift. It has no bounds.
-    step,     ///< The place a, moved by b times `value` bytes.
-
-    variable,  ///< Assigned a, and nothing else. `value` counts its assignments.
+    divide,
+    remainder,
+    shift_left,
+    shift_right,
+    bit_and,
+    bit_or,
+    bit_xor,
     min,
     max,
-    counter,  ///< From a, in steps of c times `value` (1 or -1), while the comparison b holds.
-    choice,   ///< `c ? a : b`
+    in_24_bits,  ///< a, as `mul24` takes it.
+    round,       ///< a, made whole: downwards if `value` is 1, else either way.
+    choice,      ///< `a ? b : c`
+    row,         ///< One of the rows that sampler b reads for coordinate a, in an image of c rows.
 
-    // Conditions.
+    // Conditions, which are `int`s. The operands of a comparison have one type, of their own.
     less,
+    equal,
     both,
     negation,
-    truth,  ///< `value`
+
+    /// How often a loop has gone round. It goes round again if a holds. b is those parts of a that
+    /// compare two linear functions of this term; `value` is 1 if there are no other parts. The
+    /// loop's variables follow this term in the table, and its body comes after them.
+    iteration,
+    // The variables of loop a, at the start of an iteration. Each is b in the first.
+    carried,    ///< Then it is what c was in the iteration before.
+    induction,  ///< It grows by c each time. `value` is 1 if it would be an error to overflow.
+    drift,      ///< It grows by at least `value` and at most the constant c each time.
+    after,      ///< What b is in the last iteration of loop a.
   };
 
   Kind kind = Kind::unknown;
-  Scalar type = Scalar::none;  ///< None for a place. For `less`, that in which it compares.
+  Scalar type = Scalar::none;
   std::array<TermId, 3> operands{};
   std::int64_t value = 0;
-  /// A variable may hold what an earlier iteration of a loop assigned. A counter's loop may end
-  /// early.
-  bool is_uncertain = false;
 
-  /// Its value lies among its operands', so it cannot overflow.
-  [[nodiscard]] bool selects() const { return kind >= Kind::variable && kind <= Kind::choice; }
+  [[nodiscard]] bool is_condition() const { return kind >= Kind::less && kind <= Kind::negation; }
 
   bool operator==(const Term&) const = default;
 };
 
-/// The comparison that keeps a counter's loop going.
-struct LoopTest {
-  LoopTest(const Term& counter, std::span<const Term> terms)
-      : inclusive(terms[counter.operands[1]].kind == Term::Kind::negation),
-        less(terms[inclusive ? terms[counter.operands[1]].operands[0] : counter.operands[1]]),
-        side(inclusive != (counter.value < 0)) {}
+[[nodiscard]] constexpr bool is_integer(Scalar type) {
+  return type != Scalar::none && !is_floating(type);
+}
+[[nodiscard]] constexpr bool is_unsigned(Scalar type) {
+  return type == Scalar::u8 || type == Scalar::u16 || type == Scalar::u32 || type == Scalar::u64;
+}
 
-  [[nodiscard]] TermId limit() const { return less.operands[1 - side]; }
+/// What a term of a sampler is made of. Without `repeats` or `mirrors` it stays within the edges.
+namespace sampler_flag {
+constexpr std::int64_t normalised = 1;
+constexpr std::int64_t linear = 2;
+constexpr std::int64_t repeats = 4;
+constexpr std::int64_t mirrors = 8;
+}  // namespace sampler_flag
 
-  bool inclusive;
-  Term less;
-  std::size_t side;  ///< Which operand of `less` is the counter.
-};
-
-/// One read or store in a function's text, or in that of one that it calls.
+/// One read or store in a kernel's text, or in that of a function at one of its calls.
 struct Access {
   std::uint32_t parameter = 0;
+  /// Its first byte. In an image, its row; or its slice, if the image has three dimensions.
   TermId place = unknown_term;
-  std::uint32_t bytes = 0;
+  TermId pixel = unknown_term;  ///< For a store to an image: which, within that row or slice.
+  std::uint32_t bytes = 0;      ///< Zero in an image.
   TermId guard = unknown_term;  ///< Holds for just the items that get there.
   TermId used = never;          ///< Where this holds, what is read goes into a result or a branch.
   bool stores = false;
-  bool is_part = false;  ///< It touches only some of those bytes, as a member or a lane does.
+  bool is_part = false;  ///< It is sure to touch only some of those bytes, as a lane does.
 
   bool operator==(const Access&) const = default;
 };
 
-/// Where a function touches its buffers, and what it returns.
+/// Where a kernel touches its arrays.
 struct Indexing {
+  /// For the user, about one access.
+  struct Note {
+    std::uint32_t line = 0;
+    std::string obstacle;  ///< Why its place is `unknown_term`, if that is known.
+  };
+
   std::vector<Term> terms;
   std::vector<Access> accesses;  ///< By parameter.
-  TermId result = unknown_term;
+  std::vector<Note> notes;       ///< One for each access.
 
-  bool operator==(const Indexing&) const = default;
+  bool operator==(const Indexing& other) const {
+    return terms == other.terms && accesses == other.accesses;
+  }
 };
 
 }  // namespace tandem::analysis

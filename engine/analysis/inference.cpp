@@ -1,7 +1,6 @@
 #include "analysis/inference.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "analysis/witness.hpp"
@@ -9,211 +8,106 @@
 namespace tandem::analysis {
 namespace {
 
-/// Each piece moves its halo again, so a wide one costs more than the whole array once.
-constexpr double min_cells_per_halo = 64;
+/// Where indices come from tables, a grid is looked at in so many blocks.
+constexpr std::uint64_t table_blocks = 256;
 
-/// An access in one launch.
-struct Touch {
-  Affine offset;
-  double bytes = 0;
-  Items items;
-};
+/// Gathers an array's bands from the cases of its accesses.
+class FootprintBuilder {
+ public:
+  FootprintBuilder(const Invocation& launch, const Buffer& buffer)
+      : indexing_(launch.facts.indexing),
+        element_(static_cast<std::int64_t>(buffer.element_bytes)),
+        row_(static_cast<std::int64_t>(buffer.row_elements) * element_),
+        footprint_{
+            launch.grid,
+            times(static_cast<std::int64_t>(std::min<std::uint64_t>(buffer.elements, largest)),
+                  element_),
+            element_, !launch.facts.parameters[buffer.parameter].read_only} {}
 
-/// The grid as a sequence of items, rows or groups.
-struct Cells {
-  Cells(Reach::Kind kind, const Geometry& grid) {
-    const std::size_t first = kind == Reach::Kind::group ? group_ids : 0;
-    for (unsigned d = kind == Reach::Kind::row ? grid.dimensions - 1 : 0; d < grid.dimensions;
-         ++d) {
-      const std::uint64_t extent = first == 0 ? grid.size[d] : grid.size[d] / grid.group[d];
-      id[first + d] = count;
-      count *= static_cast<double>(extent);
-      if (extent > 1) slowest = first + d;
+  /// The byte at which a case's row or element starts.
+  [[nodiscard]] Linear start_of(const Access& access, const Case& one) const {
+    return access.bytes == 0 ? one.place * row_ : one.place;
+  }
+
+  /// False if its place has no bounds.
+  bool add(const Access& access, const Case& one, Interval dimensions) {
+    if (access.place == unknown_term) return false;
+    const Digits digits(one, start_of(access, one));
+    if (digits.region.is_empty()) return true;
+    if (!digits.region.loose_bounds(digits.place).is_finite()) return false;
+    for (auto d = static_cast<unsigned>(dimensions.low); d <= dimensions.high; ++d) {
+      Band band = band_along(d, digits, access.bytes == 0 ? row_ : access.bytes, element_);
+      band.reads = !access.stores;
+      band.line =
+          indexing_.notes[static_cast<std::size_t>(&access - indexing_.accesses.data())].line;
+      band.doubt = one.region.doubt(one.place);
+      add_band(footprint_.cuts[d].bands, std::move(band), footprint_.is_written);
     }
+    return true;
   }
 
-  Slopes id{};  ///< The position of a work-item's cell.
-  double count = 1;
-  std::size_t slowest = 0;  ///< The last of the ids that vary.
+  [[nodiscard]] Footprint& footprint() { return footprint_; }
+
+  std::shared_ptr<const Footprint> finish() {
+    for (unsigned d = 0; d < footprint_.grid.dimensions; ++d) {
+      if (footprint_.cuts[d].slices()) footprint_.judge(d);
+    }
+    return std::make_shared<const Footprint>(std::move(footprint_));
+  }
+
+ private:
+  const Indexing& indexing_;
+  std::int64_t element_;
+  std::int64_t row_;
+  Footprint footprint_;
 };
 
-/// Each row touches the one so many further on, as in a kernel that skips a border.
-Touches shifted_rows(double shift, unsigned dimension) {
-  return [shift = static_cast<std::int64_t>(shift), dimension](const Piece& piece) {
-    const auto moved = [&](std::uint64_t row) {
-      return static_cast<std::uint64_t>(
-          std::max<std::int64_t>(static_cast<std::int64_t>(row) + shift, 0));
-    };
-    return std::vector<Elements>{{moved(piece.begin[dimension]), moved(piece.end[dimension])}};
-  };
-}
-
-/// The cells touched, counting from an item's own.
-Interval cells_touched(std::span<const Touch> touches, const Cells& cells, double cell_bytes) {
-  const Slopes cell_start = (Affine{cells.id} * cell_bytes).slopes;
-  Interval span{HUGE_VAL, -HUGE_VAL};
-  for (const Touch& touch : touches) {
-    const Interval within = touch.offset.over(touch.items, cell_start);
-    span.low = std::min(span.low, std::floor(within.low / cell_bytes));
-    span.high = std::max(span.high, std::floor((within.high + touch.bytes - 1) / cell_bytes));
-  }
-  return span;
-}
-
-bool keep_to(const Reach& reach, std::span<const Touch> touches, double element_bytes,
-             const Geometry& grid) {
-  if (reach.kind < Reach::Kind::item || reach.kind > Reach::Kind::group || reach.planes != 1)
+/// Whether a case keeps to a reach by items, rows or groups.
+bool keeps_to(const Reach& reach, const Case& one, const Linear& start, std::int64_t bytes,
+              std::int64_t element, const Geometry& grid) {
+  if (reach.kind < Reach::Kind::item || reach.kind > Reach::Kind::group || reach.planes != 1 ||
+      std::max(reach.step, reach.halo) > largest)
     return false;
-  const Interval span = cells_touched(touches, Cells(reach.kind, grid),
-                                      static_cast<double>(reach.step) * element_bytes);
-  return std::max(-span.low, span.high) <= static_cast<double>(reach.halo);
-}
-
-/// The step is that of the first touch which moves with the cells. The halo covers the rest.
-Reach fit_reach(Reach::Kind kind, std::span<const Touch> touches, double element_bytes,
-                const Geometry& grid, bool allows_halo) {
-  const Cells cells(kind, grid);
-  if (cells.count == 1) return {};
-  double step = 0;
-  for (const Touch& touch : touches) {
-    if (step >= 1) break;
-    step = std::floor(touch.offset.slopes[cells.slowest] / cells.id[cells.slowest] / element_bytes);
+  Region region = one.region;
+  Linear cell;
+  for (unsigned d = grid.dimensions; d-- > 0;) {
+    const auto size = static_cast<std::int64_t>(grid.size[d]);
+    const auto group = static_cast<std::int64_t>(grid.group[d]);
+    cell =
+        reach.kind != Reach::Kind::group
+            ? cell * size + Linear::of(d)
+            : cell * (size / group) +
+                  region.quotient(Linear::of(d) - static_cast<std::int64_t>(grid.offset[d]), group);
+    if (reach.kind == Reach::Kind::row) break;
   }
-  if (step < 1) return {};
-
-  const Interval span = cells_touched(touches, cells, step * element_bytes);
-  Reach reach{.kind = kind, .step = static_cast<std::uint64_t>(step), .inferred = true};
-  double halo = std::max(-span.low, span.high);
-  const double max_halo = allows_halo ? cells.count / min_cells_per_halo : 0;
-  if (halo > max_halo && kind == Reach::Kind::row) {
-    halo = span.high - span.low;
-    reach.kind = Reach::Kind::custom;
-    if (halo <= max_halo) reach.touches = shifted_rows(span.high, grid.dimensions - 1);
-  }
-  if (halo > max_halo) return {};
-  reach.halo = static_cast<std::uint64_t>(halo);
-  return reach;
-}
-
-/// Many kernels read a neighbour that is past the end, drop the value, and get away with it.
-double highest_own_offset(Touch touch) {
-  touch.offset.rest.high = std::min(touch.offset.rest.high, 0.0);
-  return touch.offset.over(touch.items).high;
-}
-
-/// Leaves out the items by which the last work-group may overhang.
-Touch without_overhang(Touch touch, const Geometry& grid) {
-  for (std::size_t d = 0; d < 3; ++d) {
-    const auto last_group = static_cast<double>(grid.offset[d] + grid.size[d] - grid.group[d]);
-    Interval& id = touch.items.ids[d];
-    id.high = std::clamp(last_group, id.low, id.high);
-    touch.items.ids[local_ids + d] = {};
-  }
-  return touch;
-}
-
-/// Whether some of these three ids, as the box has them, leave out any of the grid's items.
-bool narrows(const Items& items, std::size_t first, std::size_t step, const Items& all) {
-  for (std::size_t k = first; k < id_count; k += step) {
-    if (items.ids[k].low != all.ids[k].low || items.ids[k].high != all.ids[k].high) return true;
-  }
-  return false;
+  const std::int64_t step = times(static_cast<std::int64_t>(reach.step), element);
+  const auto halo = static_cast<std::int64_t>(reach.halo);
+  const Interval own = region.bounds(start.plus(cell, -step)) + Interval{0, bytes};
+  return own.is_finite() && (Interval{-halo, halo + 1} * step).covers(own);
 }
 
 /// The highest offset that is sure to be read by an item that also stores a result. The surplus
-/// items of a rounded grid store none, and what they read is dropped.
-double highest_read_by_storers(const Touch& read, TermId guard, const KernelFacts& facts,
-                               Evaluator& evaluator) {
-  double highest = -1;
-  if (!read.items.is_exact || !read.offset.is_plain()) return highest;
+/// items of a rounded grid store none, and what they read is dropped. Many kernels also read a
+/// neighbour that is past the end, drop the value, and get away with it, so neighbours do not
+/// count.
+std::int64_t highest_read_by_storers(const Access& read, const KernelFacts& facts,
+                                     Evaluator& evaluator, const Box& items) {
+  std::int64_t highest = -1;
   for (const Access& store : facts.indexing.accesses) {
     if (!store.stores || facts.parameters[store.parameter].kind != Parameter::Kind::global)
       continue;
-    const Items items = evaluator.meeting(guard, store.guard);
-    if (!items.is_empty && items.is_exact && !narrows(items, local_ids, 1, evaluator.all()))
-      highest = std::max(highest, highest_own_offset({read.offset, read.bytes, items}));
+    for (Case& one : evaluator.cases(read, items, Evaluator::Purpose::witness, store.guard)
+                         .value_or(std::vector<Case>())) {
+      const auto is_id = [](const Linear::Summand& summand) { return summand.unknown < 3; };
+      if (!one.is_exact() || !one.region.quotients().empty() ||
+          !std::ranges::all_of(one.place.summands(), is_id))
+        continue;
+      one.place.constant = std::min<std::int64_t>(one.place.constant, 0);
+      if (const auto point = one.region.highest_point(one.place))
+        highest = std::max(highest, point->loose_bounds(one.place).low);
+    }
   }
   return highest;
-}
-
-/// Widens `certain` to bytes that an access is sure to store, or to read and use.
-void widen_by_witnesses(Interval& certain, const Access& access, const Items& items,
-                        Evaluator& evaluator, Witness& witness) {
-  if (access.place == unknown_term || (!access.stores && access.used == never)) return;
-  const TermId matters = access.stores ? always : access.used;
-  const Items box = access.stores ? items : evaluator.meeting(access.guard, matters);
-  const auto widen = [&](const Item& item) {
-    for (const Visit& visit : witness.visits(access, matters, item)) {
-      if (!visit.is_certain) continue;
-      const auto first = static_cast<double>(visit.offset);
-      certain = hull(certain, {first, first + visit.bytes - 1});
-    }
-  };
-  const Geometry& grid = evaluator.grid();
-  for (Item item : corners(box, grid)) {
-    widen(item);
-    // In a loop that strides by the grid, the item that gets furthest may lie anywhere.
-    item[0] += witness.shortfall();
-    if (witness.shortfall() != 0 && static_cast<double>(item[0]) <= evaluator.all().ids[0].high)
-      widen(item);
-  }
-}
-
-/// The bytes that a store covers, if it is sure to leave no gap between them.
-std::optional<Interval> covered_by(Touch store, const Evaluator& evaluator) {
-  const Geometry& grid = evaluator.grid();
-  Slopes& slopes = store.offset.slopes;
-  // A global id is not free of the other two in its dimension, so only it or they may take part.
-  for (std::size_t d = 0; d < 3; ++d) {
-    const std::size_t local = local_ids + d;
-    const std::size_t group = group_ids + d;
-    if (slopes[local] == 0 && slopes[group] == 0 &&
-        !narrows(store.items, local, 3, evaluator.all()))
-      continue;
-    const Interval ids = store.items.ids[d];
-    if (ids.high - ids.low + 1 != static_cast<double>(grid.size[d])) return {};
-    slopes[local] += slopes[d];
-    slopes[group] += slopes[d] * static_cast<double>(grid.group[d]);
-    store.offset = store.offset + Affine::of(std::exchange(slopes[d], 0) * ids.low);
-  }
-  std::array<std::pair<double, double>, id_count> strides;
-  for (std::size_t k = 0; k < id_count; ++k)
-    strides[k] = {std::abs(slopes[k]), store.items.ids[k].high - store.items.ids[k].low};
-  std::ranges::sort(strides);
-  double width = store.bytes;
-  for (const auto& [stride, steps] : strides) {
-    if (steps > 0 && stride > width) return {};
-    width += stride * steps;
-  }
-  const double first = store.offset.over(store.items).low;
-  return Interval{first, first + width - 1};
-}
-
-/// The first run of bytes that the stores are sure to cover between them.
-Interval covered_by_all(std::span<Touch> stores, const Evaluator& evaluator) {
-  std::ranges::sort(stores, {}, [](const Touch& one) { return one.offset.rest.low; });
-  std::vector<Interval> runs;
-  for (std::size_t i = 0; i < stores.size();) {
-    // Stores by the same items to neighbouring bytes are as one wider store.
-    Touch joined = stores[i];
-    for (++i; i < stores.size(); ++i) {
-      const Touch& next = stores[i];
-      const double distance = next.offset.rest.low - joined.offset.rest.low;
-      if (next.offset.slopes != joined.offset.slopes || distance > joined.bytes ||
-          narrows(next.items, 0, 1, joined.items)) {
-        break;
-      }
-      joined.bytes = std::max(joined.bytes, distance + next.bytes);
-    }
-    if (const auto run = covered_by(joined, evaluator)) runs.push_back(*run);
-  }
-  if (runs.empty()) return {0, -1};
-  std::ranges::sort(runs, {}, &Interval::low);
-  Interval first = runs.front();
-  for (const Interval run : runs) {
-    if (run.low <= first.high + 1) first = hull(first, run);
-  }
-  return first;
 }
 
 }  // namespace
@@ -222,63 +116,110 @@ std::span<const Access> accesses_to(std::size_t parameter, const KernelFacts& fa
   return std::ranges::equal_range(facts.indexing.accesses, parameter, {}, &Access::parameter);
 }
 
-Inference infer(const KernelFacts& facts, const Buffer& buffer, Evaluator& evaluator) {
-  const Geometry& grid = evaluator.grid();
-  const auto element_bytes = static_cast<double>(buffer.element_bytes);
-  const double buffer_bytes = static_cast<double>(buffer.elements) * element_bytes;
-  const std::span<const Access> own = accesses_to(buffer.parameter, facts);
-  Witness witness(evaluator);
-  std::vector<Touch> touches;
-  touches.reserve(own.size());
-  std::size_t sure_stores = 0;  // They come first among the touches.
-  bool is_followed = true;
-  bool can_slice = true;
-  bool can_shift = true;
-  Interval certain{0, -1};
-  for (const Access& access : own) {
-    const Items items = evaluator.meeting(access.guard);
-    if (items.is_empty) continue;
-    const std::optional<Affine> offset = evaluator.offset(access.place, items);
-    is_followed = is_followed && offset;
-    if (offset) {
-      const Touch touch =
-          touches.emplace_back(Touch{*offset, static_cast<double>(access.bytes), items});
-      if (access.stores && !access.is_part && items.is_exact && offset->is_exact())
-        std::rotate(touches.begin() + static_cast<std::ptrdiff_t>(sure_stores++), touches.end() - 1,
-                    touches.end());
-      const Interval range = offset->over(items);
-      if (range.low >= 0 && range.high + touch.bytes <= buffer_bytes) continue;
-      if (!access.stores && range.high >= buffer_bytes) {
-        // A piece that reads only past the end would have no memory anywhere near.
-        const Touch inner = without_overhang(touch, grid);
-        can_slice = can_slice && highest_own_offset(inner) < buffer_bytes;
-        can_shift = can_shift && offset->over(inner.items).high < buffer_bytes;
-        certain.high =
-            std::max(certain.high, highest_read_by_storers(touch, access.guard, facts, evaluator));
+Inference infer(const Invocation& launch, const Buffer& buffer) {
+  const Indexing& indexing = launch.facts.indexing;
+  const auto element = static_cast<std::int64_t>(buffer.element_bytes);
+  const std::span<const Access> accesses = accesses_to(buffer.parameter, launch.facts);
+  const bool only_stores = std::ranges::all_of(accesses, &Access::stores) &&
+                           launch.facts.usage[buffer.parameter].never_read;
+  Evaluator evaluator(indexing.terms, launch.grid, launch.arguments);
+  FootprintBuilder builder(launch, buffer);
+  Inference found{.proves_declared = buffer.declared != nullptr};
+  std::vector<std::pair<Digits, std::int64_t>> stores;
+
+  for (const Access& access : accesses) {
+    const auto give_up = [&](std::string obstacle) {
+      const Indexing::Note& note =
+          indexing.notes[static_cast<std::size_t>(&access - indexing.accesses.data())];
+      if (found.note.obstacle.empty())
+        found.note = {note.line, note.obstacle.empty() ? std::move(obstacle) : note.obstacle};
+      found.proves_declared = false;
+    };
+    const auto cases = evaluator.cases(access, launch.grid.items());
+    if (!cases) {
+      give_up("the index has too many cases to follow");
+      continue;
+    }
+    for (const Case& one : *cases) {
+      const Doubt doubt = one.region.doubt(one.place);
+      if (!builder.add(access, one, {0, launch.grid.dimensions - 1})) {
+        give_up(explain(doubt > Doubt::rounding ? doubt : Doubt::loop));
+        continue;
+      }
+      const Linear start = builder.start_of(access, one);
+      const std::int64_t bytes = access.bytes != 0
+                                     ? access.bytes
+                                     : static_cast<std::int64_t>(buffer.row_elements) * element;
+      found.proves_declared = found.proves_declared &&
+                              keeps_to(*buffer.declared, one, start, bytes, element, launch.grid);
+      if (doubt == Doubt::none) found.is_placed = one.is_reached || found.is_placed == true;
+      if (only_stores && !access.is_part && one.is_exact())
+        stores.emplace_back(Digits(one, start.plus(one.pixel, element)),
+                            access.bytes != 0 ? access.bytes : element);
+    }
+  }
+  if (found.note.obstacle.empty()) found.footprint = builder.finish();
+  found.stored = covered_by(stores);
+  return found;
+}
+
+Overrun find_overrun(const Invocation& launch, const Buffer& buffer, const Inference& inference,
+                     const Box& items) {
+  const auto element = static_cast<std::int64_t>(buffer.element_bytes);
+  const Interval all{
+      0,
+      times(static_cast<std::int64_t>(std::min<std::uint64_t>(buffer.elements, largest)), element) -
+          1};
+  const auto is_inside = [&](const Band& band) { return all.covers(band.limits); };
+  if (buffer.row_elements != 0 ||
+      (inference.footprint && std::ranges::all_of(inference.footprint->cuts[0].bands, is_inside)))
+    return {};
+
+  Evaluator evaluator(launch.facts.indexing.terms, launch.grid, launch.arguments);
+  std::int64_t lowest = 0;
+  std::int64_t highest = -1;
+  for (const Access& access : accesses_to(buffer.parameter, launch.facts)) {
+    const auto is_outside = [&](const Visit& visit) {
+      return !all.covers({visit.offset, visit.offset + visit.bytes - 1});
+    };
+    std::vector<Visit> visits = extreme_visits(evaluator, access, items);
+    if (std::ranges::none_of(visits, is_outside)) continue;
+    if (!access.stores && access.used != always) {
+      highest = std::max(highest, highest_read_by_storers(access, launch.facts, evaluator, items));
+      visits = extreme_visits(evaluator, access, items, access.used);
+    }
+    for (const Visit& visit : visits) {
+      if (!visit.is_certain) continue;
+      lowest = std::min(lowest, visit.offset);
+      highest = std::max(highest, visit.offset + visit.bytes - 1);
+    }
+  }
+  return {highest > all.high ? static_cast<std::uint64_t>(highest / element) + 1 : 0,
+          floor_div(lowest, element)};
+}
+
+std::shared_ptr<const Footprint> look_up_footprint(const Invocation& launch, const Buffer& buffer,
+                                                   const Lookup& lookup) {
+  FootprintBuilder builder(launch, buffer);
+  Geometry& grid = builder.footprint().grid;
+  for (unsigned d = 0; d < grid.dimensions; ++d) {
+    const std::uint64_t units = (grid.size[d] + grid.grain[d] - 1) / grid.grain[d];
+    const std::uint64_t block = (units + table_blocks - 1) / table_blocks * grid.grain[d];
+    // Two pieces that shared a block would both have all that it writes.
+    if (builder.footprint().is_written) grid.grain[d] = block;
+    Box items = grid.items();
+    for (const Interval all = items[d]; items[d].low <= all.high;
+         items[d].low += static_cast<std::int64_t>(block)) {
+      items[d].high = std::min(all.high, items[d].low + static_cast<std::int64_t>(block) - 1);
+      Evaluator evaluator(launch.facts.indexing.terms, launch.grid, launch.arguments, lookup);
+      for (const Access& access : accesses_to(buffer.parameter, launch.facts)) {
+        const auto cases = evaluator.cases(access, items);
+        const auto add = [&](const Case& one) { return builder.add(access, one, {d, d}); };
+        if (!cases || !std::ranges::all_of(*cases, add)) return nullptr;
       }
     }
-    widen_by_witnesses(certain, access, items, evaluator, witness);
   }
-
-  Inference found;
-  if (certain.high >= buffer_bytes)
-    found.elements_needed = static_cast<std::uint64_t>(certain.high / element_bytes) + 1;
-  found.element_before = static_cast<std::int64_t>(std::floor(certain.low / element_bytes));
-  if (!is_followed) return found;
-
-  found.proves_declared =
-      buffer.declared && keep_to(*buffer.declared, touches, element_bytes, grid);
-  const bool written = std::ranges::any_of(own, &Access::stores);
-  // Items leave the grid free to be cut along any dimension, unless there is a halo of whole rows.
-  for (const Reach::Kind kind : {Reach::Kind::item, Reach::Kind::row, Reach::Kind::group}) {
-    if (!can_slice || found.proves_declared || found.reach.inferred) break;
-    const bool allows_halo = !written && (kind != Reach::Kind::item || grid.dimensions == 1);
-    Reach reach = fit_reach(kind, touches, element_bytes, grid, allows_halo);
-    if (can_shift || !reach.touches) found.reach = std::move(reach);
-  }
-  if (facts.usage[buffer.parameter].never_read)
-    found.stored = covered_by_all(std::span(touches).first(sure_stores), evaluator);
-  return found;
+  return builder.finish();
 }
 
 }  // namespace tandem::analysis

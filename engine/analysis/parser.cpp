@@ -27,6 +27,9 @@ Parser::Parser(Text& text, Unit& unit)
       names_(words_.size()),
       int_(make(number_shape(Scalar::i32))) {
   if (const Word null = words_.find("NULL")) names_[null].binding.kind = Binding::Kind::enumerator;
+  for (std::size_t i = 0; const char* const name : {"int", "uint", "long", "ulong"})
+    integers_[i++] = make(*builtin_shape(name));
+  unit_.tree.nodes.reserve(tokens_.size() / 2 + 16);
 }
 
 void Parser::refuse() const {
@@ -108,6 +111,31 @@ void Parser::obstruct(std::string obstacle) {
   if (current_->obstacle.empty()) current_->obstacle = std::move(obstacle);
 }
 
+/// Makes the nodes that were added since `from` the children of a new one.
+void Parser::add_node(Start from, Node node) {
+  Tree& tree = unit_.tree;
+  node.tokens = {from.token, at_};
+  node.first_child = static_cast<std::uint32_t>(tree.links.size());
+  node.child_count = static_cast<std::uint32_t>(pending_.size() - from.child);
+  for (const NodeId child : std::span(pending_).subspan(from.child)) tree.links.push_back(child);
+  pending_.resize(from.child);
+  pending_.push_back(static_cast<NodeId>(tree.nodes.size()));
+  tree.nodes.push_back(node);
+}
+
+/// For an expression, which has this value.
+Parser::Value Parser::add_node(Start from, Node node, const Value& value) {
+  if (value.type.shape != int_.shape) node.type = value.type;
+  node.holder = value.through != no_holder ? value.through : value.holder;
+  add_node(from, node);
+  return value;
+}
+
+VariableId Parser::add_variable(Variable variable) {
+  unit_.tree.variables.push_back(variable);
+  return static_cast<VariableId>(unit_.tree.variables.size() - 1);
+}
+
 /// Works on bare tokens, so that a body that cannot be parsed is still rewritten correctly.
 void Parser::find_calls(Function& caller, TokenRange body) {
   for (at_ = body.begin; at_ < body.end; ++at_) {
@@ -133,24 +161,23 @@ void Parser::find_calls(Function& caller, TokenRange body) {
   }
 }
 
-void Parser::parse_body(Function& owner, const Declaration& definition) {
+void Parser::parse_body(Function& owner, Declaration& definition) {
   current_ = &owner;
   result_ = definition.result;
   at_ = definition.body.begin;
   const Scope scope(*this);
   body_ = {};
-  body_.result = body_.terms.variable(result_);
-  for (std::size_t i = 0; i < definition.parameters.size(); ++i) {
-    const FunctionParameter& parameter = definition.parameters[i];
-    redeclare(parameter.name).binding = {
-        .kind = Binding::Kind::variable,
-        .holder = parameter.holder,
-        .type = parameter.type,
-        .term = declare_term(body_.terms.parameter(parameter.type, i))};
+  pending_.clear();
+  for (FunctionParameter& parameter : definition.parameters) {
+    parameter.variable = add_variable({parameter.name, parameter.type});
+    redeclare(parameter.name).binding = {.kind = Binding::Kind::variable,
+                                         .holder = parameter.holder,
+                                         .type = parameter.type,
+                                         .value = parameter.variable};
   }
   try {
     block();
-    sum_up(owner);
+    definition.block = pending_.back();
   } catch (const Unreadable& error) {
     obstruct(fmt::format("cannot be analysed: {}", error.what()));
     owner.sees_groups = true;
@@ -170,7 +197,7 @@ void Parser::parse_file() {
   }
   for (std::size_t i = 0; i < declared; ++i) {
     Function& owner = unit_.functions[i];
-    for (const Declaration& each : owner.declarations) {
+    for (Declaration& each : owner.declarations) {
       if (each.body.end == 0) continue;
       find_calls(owner, each.body);
       parse_body(owner, each);

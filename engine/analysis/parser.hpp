@@ -1,13 +1,13 @@
 #pragma once
 #include "analysis/integer.hpp"
-#include "analysis/terms.hpp"
 #include "analysis/unit.hpp"
 
 namespace tandem::analysis {
 
-/// Reads OpenCL C by recursive descent. It builds no tree: it types each expression only as far as
-/// is needed to tell pointers from numbers, and notes what is done with the pointers. It also
-/// gives integers and pointers `Terms`, to say which elements are touched.
+/// Reads OpenCL C by recursive descent, into a `Tree`. It types each expression as far as is needed
+/// to tell pointers from numbers, and notes what is done with the pointers.
+///
+/// Each function that reads an expression or a statement leaves its one node on `pending_`.
 class Parser {
  public:
   Parser(Text& text, Unit& unit);
@@ -16,15 +16,21 @@ class Parser {
  private:
   /// What a name means in the current scope.
   struct Binding {
-    enum class Kind : std::uint8_t { unseen, none, type, variable, shared_variable, enumerator };
+    enum class Kind : std::uint8_t {
+      unseen,
+      none,
+      type,
+      variable,
+      shared_variable,
+      enumerator,
+      unknown_constant,
+    };
 
     Kind kind = Kind::unseen;
     Holder holder = no_holder;
     Qualified type;
-    std::uint64_t value = 0;  ///< Of an enumerator.
-    TermId term = unknown_term;
-    std::uint32_t variable = 0;  ///< Its position in `Body::variables`, or zero.
-    Constant constant;           ///< Of an integer that outlives the call, and cannot change.
+    std::uint64_t value = 0;     ///< Of an enumerator; for a variable, its id in the tree.
+    std::uint32_t variable = 0;  ///< Its position in `Body::locals`, or zero.
   };
 
   struct Name {
@@ -46,19 +52,10 @@ class Parser {
     std::size_t outer_;
   };
 
-  /// What is read while it lives runs only if the condition holds.
-  class Proviso {
-   public:
-    Proviso(Parser& parser, TermId condition) : parser_(parser), outer_(parser.body_.guard) {
-      parser.body_.guard = parser.body_.terms.both(outer_, condition);
-    }
-    Proviso(const Proviso&) = delete;
-    Proviso& operator=(const Proviso&) = delete;
-    ~Proviso() { parser_.body_.guard = outer_; }
-
-   private:
-    Parser& parser_;
-    TermId outer_;
+  /// Where a node begins: its first child in `pending_`, and its first token.
+  struct Start {
+    std::size_t child = 0;
+    std::size_t token = 0;
   };
 
   struct Hidden {
@@ -94,68 +91,28 @@ class Parser {
   /// The result of an expression.
   struct Value {
     Qualified type;
-    bool is_object = false;       ///< It names an object that has not been read yet.
-    bool is_part = false;         ///< That is a member or a lane of the element at `place`.
-    Holder through = no_holder;   ///< The pointer by which that object was reached.
-    Holder holder = no_holder;    ///< Where its own value is, if that is a pointer.
-    TermId place = unknown_term;  ///< Where `through` pointed,
-    std::uint32_t bytes = 0;      ///< and at how much.
-    TermId term = unknown_term;   ///< Its own value, unless that is `constant`.
+    bool is_object = false;      ///< It names an object that has not been read yet.
+    bool is_part = false;        ///< That is a member or a lane of another.
+    Holder through = no_holder;  ///< The pointer by which that object was reached.
+    Holder holder = no_holder;   ///< Where its own value is, if that is a pointer.
     Constant constant;
     std::uint32_t variable = 0;  ///< Of which it is all, or with `is_part` some.
   };
 
-  /// Something that a value is computed from.
-  struct Source {
-    enum class Kind : std::uint8_t {
-      read,    ///< The access at position `origin`, which counts where `when` holds.
-      memory,  ///< A read that the value may not depend on.
-      id,
-      test,    ///< A comparison, which can make a mask.
-      atomic,  ///< The result of an update through the holder `origin`.
-    };
-
-    Kind kind = Kind::memory;
-    std::uint32_t origin = 0;
-    TermId when = always;
-
-    bool operator==(const Source&) const = default;
-  };
-
   /// A variable that is declared in the function being read.
-  struct Variable {
+  struct Local {
     int loops = 0;                ///< How many lie around its declaration.
-    std::vector<Source> sources;  ///< Of its value, at the point reached in the text.
+    std::vector<Holder> results;  ///< See `Body::results`.
     bool is_followed = true;      ///< The text's order tells which assignment a use sees.
-    bool has_address = false;
-    std::vector<TermId> counters;  ///< What stands for it in each loop that counts with it.
   };
 
-  /// A variable gets a new term with each assignment that comes after the last in time, as in text.
-  struct Versions {
-    TermId latest = unknown_term;
-    int loops = 0;  ///< How many lie around its declaration; -1 if it gets no more versions.
-    TermId guard = always;  ///< At its declaration.
-  };
-
-  /// What is known of the indices in the function being read.
+  /// What is known of the function being read.
   struct Body {
-    Terms terms;
-    std::vector<std::pair<Holder, Access>>
-        accesses;  ///< Each with the pointer that it goes through.
-    TermId result = unknown_term;
-    TermId guard = always;    ///< Holds for just the work-items that get this far.
-    std::size_t returns = 0;  ///< How many `return` statements have been read,
-    std::size_t skips = 0;    ///< and how many of `break` and `continue` in the current loop.
-    bool jumps = false;       ///< Work-items can get past a guard without meeting it.
-    int loops = 0;            ///< How many lie around this point.
-    int case_depth = 0;       ///< The nesting at which the current `switch` has its labels,
-    TermId case_guard = unknown_term;  ///< and the guard there.
-    std::vector<Variable> variables = std::vector<Variable>(1);
-    std::unordered_map<TermId, Versions> versions;  ///< By each variable's first term.
-    TokenRange taken_step;  ///< The current `while` loop's last statement, if it is already read.
-    /// Of the expressions being read, outermost first. A mark is a position in it.
-    std::vector<Source> sources;
+    int loops = 0;  ///< How many lie around this point.
+    std::vector<Local> locals = std::vector<Local>(1);
+    /// The atomic updates, each by its pointer, from whose results the expressions being read are
+    /// computed, outermost first. A mark is a position in it.
+    std::vector<Holder> results;
   };
 
   // parser.cpp: tokens, names and functions.
@@ -179,13 +136,20 @@ class Parser {
   Function& function(Word word);
   Declaration& declare_function(const Specifiers& specifiers, Declarator& declarator);
   void find_calls(Function& caller, TokenRange body);
-  void parse_body(Function& owner, const Declaration& definition);
+  void parse_body(Function& owner, Declaration& definition);
   void obstruct(std::string obstacle);
+  [[nodiscard]] Start start() const { return {pending_.size(), at_}; }
+  void add_node(Start from, Node node);
+  Value add_node(Start from, Node node, const Value& value);
+  void add_empty() { pending_.push_back(0); }
+  VariableId add_variable(Variable variable);
 
   // declarations.cpp
   bool at_declaration();
   void declaration();
+  Qualified sized_by_list(const Declarator& declarator);
   void declare_variable(const Specifiers& specifiers, const Declarator& declarator);
+  void lasting_initialiser(const Value& object, VariableId id);
   void initialiser(const Value& object);
   bool qualifier(Qualified& type);
   Specifiers specifiers();
@@ -208,68 +172,41 @@ class Parser {
   // statements.cpp
   Value block();
   Value statement();
-  Value statement_chain(bool& rejoins);
-  Value simple_statement();
-  TermId condition();
-  bool case_label();
-  void switch_body();
-  bool loop_body(TermId entered);
-  void while_loop();
-  [[nodiscard]] std::size_t find_step() const;
-  void for_loop();
-  void rename_counter();
-  TermId take_step(Word name, TermId counter, TermId test);
+  Value last_statement();
+  void jump();
+  void condition();
+  bool label(Node& node);
+  void loop();
 
-  // variables.cpp
-  TermId declare_term(TermId first);
-  [[nodiscard]] TermId latest(TermId variable) const;
-  [[nodiscard]] bool can_renew(const Value& object) const;
-  TermId renew(const Value& object, TermId value);
-  TermId if_reached(const Value& object, TermId value, TermId otherwise);
-  void assign(const Value& object, TermId value);
-  void update(const Value& object, Word operation, TermId operand);
-
-  // sources.cpp
-  [[nodiscard]] std::size_t mark() const { return body_.sources.size(); }
-  [[nodiscard]] bool has_source(std::size_t from, Source::Kind kind) const;
-  void recall_sources(const Value& object);
-  void keep_sources(const Value& object, std::size_t from, bool replaces);
-  void stop_following(std::uint32_t variable);
-  void use_reads(std::size_t from);
-  void drop_reads(std::size_t from);
+  // results.cpp
+  [[nodiscard]] std::size_t mark() const { return body_.results.size(); }
+  void recall_results(const Value& object);
+  void keep_results(const Value& object, std::size_t from, bool replaces);
   void note_results(std::size_t from, Effects effects);
-  Value as_index(Value value, std::size_t from);
-  Value operate(Word operation, Value left, Value right, std::size_t from);
+  Value operate(Word operation, const Value& left, const Value& right, std::size_t from);
 
   // expressions.cpp
+  Constant constant_expression();
   Value expression();
   Value assignment();
   Value choice();
   Value binary(int lowest);
   Value combine(Word operation, const Value& left, const Value& right);
   Value unary();
-  Value step(const Value& object, Word operation, bool is_prefix);
-  Value cast();
+  Value step(const Value& object);
+  Value cast(Start from);
   Value measure();
+  Value add_constant(Start from, Constant constant);
   Value primary();
-  Value object_of(const Binding& variable);
-  Value postfix(Value value);
-  Value member(const Value& object);
+  static Value object_of(const Binding& variable);
+  Value postfix(Start from, Value value);
+  Value member(Start from, const Value& object);
   Value call(Function& callee);
-
-  // places.cpp
-  TermId term_of(const Value& value);
-  TermId number_term(const Value& value);
-  TermId term_returned(Term::Kind kind, std::span<const Value> arguments);
-  void locate_vector(Value& object, const Value& position, unsigned lanes);
-  TermId follow_call(const Function& callee, std::span<const Value> arguments);
-  void sum_up(Function& owner);
 
   // pointers.cpp
   [[nodiscard]] Value number(Constant constant = {}) const {
     return {.type = int_, .constant = constant};
   }
-  [[nodiscard]] Value computed(TermId term) const { return {.type = int_, .term = term}; }
   Holder holder_for(Qualified type) { return type->is_pointer() ? unit_.holders++ : no_holder; }
   void note(Holder holder, Effects effects);
   void flow(Holder from, Holder to);
@@ -298,7 +235,8 @@ class Parser {
   Qualified int_;                 ///< Stands for every computed number.
   std::vector<Value> arguments_;  ///< Of the calls being read, outermost first.
   Body body_;
-  std::size_t spliced_ = 0;  ///< How much has been copied from callees, in all bodies.
+  std::vector<NodeId> pending_;        ///< Nodes that have no parent yet.
+  std::array<Qualified, 4> integers_;  ///< `int`, `uint`, `long` and `ulong`.
   int depth_ = 0;
 };
 

@@ -58,21 +58,6 @@ void Parser::access(const Value& object, Effects effects) {
   }
   if (object.type.is_volatile) effects |= effect::synchronise;
   if (object.type->holds_pointer) effects |= effect::carry_pointers;
-  if (object.place == unknown_term || object.bytes == 0) {
-    effects |= effect::stray;
-  } else {
-    if (effects == (effect::read | effect::plain_read)) {
-      body_.sources.push_back(
-          {Source::Kind::read, static_cast<std::uint32_t>(body_.accesses.size())});
-    }
-    const bool is_local = object.type.space == Space::local;
-    body_.accesses.emplace_back(is_local ? no_holder : object.through,
-                                Access{.place = object.place,
-                                       .bytes = object.bytes,
-                                       .guard = body_.guard,
-                                       .stores = (effects & effect::store) != 0,
-                                       .is_part = object.is_part || object.type->lanes == 3});
-  }
   if (object.type.space != Space::local) note(object.through, effects);
 }
 
@@ -83,25 +68,15 @@ Parser::Value Parser::load(const Value& value) {
             .holder = value.through};
   }
   access(value, effect::read);
-  recall_sources(value);
-  // A lane's type is not kept.
-  const bool is_data = (value.type.space == Space::global || value.type.space == Space::constant) &&
-                       value.through != no_holder && value.type.shape != int_.shape;
-  return {.type = value.type,
-          .holder = value.holder,
-          .term = is_data ? body_.terms.data(value.type) : latest(value.term)};
+  recall_results(value);
+  return {.type = value.type, .holder = value.holder};
 }
 
 Parser::Value Parser::address_of(const Value& object) {
   flow(object.holder, any_memory);
   flow(any_memory, object.holder);
-  body_.terms.forget(latest(object.term));
-  if (body_.versions.contains(object.term)) body_.versions[object.term].loops = -1;
-  stop_following(object.variable);
-  body_.variables[object.variable].has_address = true;
-  return {.type = make(pointer_shape(object.type)),
-          .holder = object.through,
-          .term = object.is_part ? unknown_term : object.place};
+  body_.locals[object.variable].is_followed = false;
+  return {.type = make(pointer_shape(object.type)), .holder = object.through};
 }
 
 Parser::Value Parser::dereference(const Value& pointer) {
@@ -110,20 +85,17 @@ Parser::Value Parser::dereference(const Value& pointer) {
   return {.type = type,
           .is_object = true,
           .through = pointer.holder,
-          .holder = type->is_pointer() ? any_memory : no_holder,
-          .place = pointer.term,
-          .bytes = static_cast<std::uint32_t>(type->size)};
+          .holder = type->is_pointer() ? any_memory : no_holder};
 }
 
 Parser::Value Parser::convert(const Value& value, Qualified type) {
   const bool is_null = value.constant && value.constant->bits == 0;
   if (!type->is_pointer()) {
-    const bool is_bool = type->scalar == Scalar::u8 && !type->has_standard_size;
-    const bool is_test = type->kind == Shape::Kind::nothing || is_bool;
+    const bool is_test = type->kind == Shape::Kind::nothing || type->is_bool;
     if (!is_test) note(value.holder, effect::expose);
     if (!value.constant || is_test || type->kind != Shape::Kind::number ||
         is_floating(type->scalar) || type->lanes != 1) {
-      return {.type = type, .term = body_.terms.convert(value.term, type)};
+      return {.type = type};
     }
     const bool is_unsigned = type->scalar == Scalar::u8 || type->scalar == Scalar::u16 ||
                              type->scalar == Scalar::u32 || type->scalar == Scalar::u64;
@@ -139,52 +111,40 @@ Parser::Value Parser::convert(const Value& value, Qualified type) {
     // The pointers kept behind this one can now be read and written as numbers.
     if (from.holds_pointer || to.holds_pointer) note(any_memory, effect::expose);
   }
-  // A struct's size is checked against the compiler's only where a kernel's parameter has it.
-  const bool keeps_place =
-      value.type->is_pointer() &&
-      (type->target->has_standard_size || type->target.shape == value.type->target.shape);
-  return {.type = type,
-          .holder = value.holder,
-          .term = keeps_place ? value.term : unknown_term,
-          .constant = is_null ? value.constant : Constant{}};
+  return {.type = type, .holder = value.holder, .constant = is_null ? value.constant : Constant{}};
 }
 
+/// The node of `value` is the last that was added.
 void Parser::store(const Value& object, const Value& value) {
   access(object, effect::store);
   const Value stored = convert(value, object.type);
   flow(stored.holder, object.holder);
-  if (object.term == unknown_term) return;
-  assign(object, term_of(stored));
-  if (const Term& id = body_.terms[value.term];
-      id.kind == Term::Kind::global_id && object.type->size == 4) {
-    std::uint64_t& limit = current_->max_id[static_cast<std::size_t>(id.value)];
+  const Node& call = unit_.tree[pending_.back()];
+  if (call.kind != Node::Kind::call || call.child_count != 1 || object.through != no_holder ||
+      words_[call.callee->name] != "get_global_id" || object.type->size != 4 ||
+      (object.type->scalar != Scalar::i32 && object.type->scalar != Scalar::u32))
+    return;
+  if (const Node& dimension = unit_.tree.child(call, 0);
+      dimension.kind == Node::Kind::integer && dimension.value < 3) {
+    std::uint64_t& limit = current_->max_id[static_cast<std::size_t>(dimension.value)];
     limit =
         std::min<std::uint64_t>(limit, object.type->scalar == Scalar::i32 ? INT32_MAX : UINT32_MAX);
   }
 }
 
-/// The arguments' sources start at `from`.
+/// The arguments' results start at `from`.
 Parser::Value Parser::call_builtin(const Function& callee, std::span<const Value> arguments,
                                    std::size_t from) {
   const Builtin& builtin = *callee.builtin;
   const std::string_view name = words_[callee.name];
-  if (name.ends_with("select") || name.starts_with("shuffle") ||
-      has_source(from, Source::Kind::test))
-    drop_reads(from);
-  if (name.starts_with("get_") && name.ends_with("_id"))
-    body_.sources.push_back({Source::Kind::id});
   if (name == "printf" || name.starts_with("write_image"))
     note_results(from, effect::result_used | effect::result_stored);
   for (const Value& argument : arguments) {
     if (!argument.type->is_pointer()) continue;
     const bool is_first = &argument == arguments.data();
-    Value object = dereference(argument);
-    if (builtin.lanes != 0 && !is_first) {
-      locate_vector(object, (&argument)[-1], builtin.lanes);
-      if (has_source(from, Source::Kind::atomic)) note(argument.holder, effect::index_by_slot);
-    } else if (builtin.pointers != Builtin::Pointers::atomic) {
-      object.place = unknown_term;  // It may go on to other elements.
-    }
+    const Value object = dereference(argument);
+    if (builtin.lanes != 0 && !is_first && mark() > from)
+      note(argument.holder, effect::index_by_slot);
     const bool is_global = object.type.space == Space::global;
     if (is_global) note_results(from, effect::result_used);
     switch (builtin.pointers) {
@@ -193,21 +153,17 @@ Parser::Value Parser::call_builtin(const Function& callee, std::span<const Value
         break;
       case Builtin::Pointers::reads:
         access(object, effect::read);
-        recall_sources(object);
         break;
       case Builtin::Pointers::stores:
-        if (is_global) use_reads(from);
         access(object, effect::store);
         break;
       case Builtin::Pointers::copies:
         access(object, is_first ? effect::store : effect::read);
         break;
       case Builtin::Pointers::atomic:
-        if (is_global) use_reads(from);
         access(object, effect::read | effect::store |
                            (is_first ? effect::synchronise | atomic_effects(name) : 0));
-        if (is_first && object.type.space != Space::local)
-          body_.sources.push_back({Source::Kind::atomic, argument.holder});
+        if (is_first && object.type.space != Space::local) body_.results.push_back(argument.holder);
         break;
       case Builtin::Pointers::returns:
         return argument;

@@ -22,7 +22,7 @@ Scalar enum_scalar(std::int64_t lowest, std::int64_t highest, bool packed) {
 }  // namespace
 
 std::size_t Parser::constant_size() {
-  const Constant value = load(assignment()).constant;
+  const Constant value = constant_expression();
   if (!value || value->bits == 0 || value->bits > (1U << 28)) refuse();
   return static_cast<std::size_t>(value->bits);
 }
@@ -151,21 +151,22 @@ Qualified Parser::enumeration() {
   if (accept("{"_w)) {
     for (Constant next = Integer{}; !accept("}"_w); next = fold_binary("+"_w, next, Integer{1})) {
       const Word enumerator = expect_name();
-      if (accept("="_w)) next = load(assignment()).constant;
+      if (accept("="_w)) next = constant_expression();
       lowest = std::min(lowest, static_cast<std::int64_t>(next.value_or(Integer{}).bits));
       highest = std::max(highest, static_cast<std::int64_t>(next.value_or(Integer{}).bits));
       // One that is beyond an `int` has a type of the compiler's choosing.
       const bool is_int = next && narrowed(*next, 4, false).bits == next->bits &&
                           (!next->is_unsigned || next->bits <= INT32_MAX);
       redeclare(enumerator).binding = {
-          .kind = is_int ? Binding::Kind::enumerator : Binding::Kind::variable,
-          .type = int_,
+          .kind = is_int ? Binding::Kind::enumerator : Binding::Kind::unknown_constant,
           .value = next ? next->bits : 0};
       if (peek() != "}"_w) expect(","_w);
     }
     while (attributes(stated)) continue;
   }
-  Qualified type = make(number_shape(enum_scalar(lowest, highest, stated.packed)));
+  Shape shape = number_shape(enum_scalar(lowest, highest, stated.packed));
+  shape.is_enum = true;
+  Qualified type = make(std::move(shape));
   type.spelling = tag == 0 ? "enum"_w : words_.intern_copy(fmt::format("enum {}", words_[tag]));
   return type;
 }

@@ -44,14 +44,10 @@ bool is_value_or_buffer(const Parameter& parameter) {
           parameter.kind == Kind::value);
 }
 
-/// Looks through a few conversions and variables. Only a few, since `int i = i;` would never end.
-const Term& without_copies(const Indexing& indexing, TermId id) {
-  const Term* term = &indexing.terms[id];
-  for (int step = 0; step < 8; ++step) {
-    if (term->kind == Term::Kind::convert || term->kind == Term::Kind::variable)
-      term = &indexing.terms[term->operands[0]];
-  }
-  return *term;
+/// Looks through conversions.
+const Term& unconverted(const Indexing& indexing, TermId id) {
+  while (indexing.terms[id].kind == Term::Kind::convert) id = indexing.terms[id].operands[0];
+  return indexing.terms[id];
 }
 
 /// Whether all of its buffers are indexed by `get_global_id(0)` alone. A wrong answer would only
@@ -61,13 +57,11 @@ bool is_elementwise(const KernelFacts& facts) {
   std::vector<bool> indexed(facts.parameters.size());
   for (const Access& access : indexing.accesses) {
     const Term& place = indexing.terms[access.place];
-    if (place.kind != Term::Kind::step) return false;
-    const Term& index = without_copies(indexing, place.operands[1]);
+    const bool is_scaled = place.kind == Term::Kind::multiply;
+    const Term& index = unconverted(indexing, is_scaled ? place.operands[0] : access.place);
+    const std::int64_t step = is_scaled ? indexing.terms[place.operands[1]].value : 1;
     const auto element = static_cast<std::int64_t>(facts.parameters[access.parameter].type.size);
-    if (index.kind != Term::Kind::global_id || index.value != 0 || place.value != element ||
-        element == 0) {
-      return false;
-    }
+    if (index.kind != Term::Kind::global_id || index.value != 0 || step != element) return false;
     indexed[access.parameter] = true;
   }
   for (std::size_t i = 0; i < indexed.size(); ++i) {

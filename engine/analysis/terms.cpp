@@ -1,300 +1,270 @@
 #include "analysis/terms.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "analysis/integer.hpp"
 
 namespace tandem::analysis {
 namespace {
 
-/// A pointer that is assigned from itself leads round in a circle.
-constexpr int max_steps_from_buffer = 64;
-
-/// Narrower integers, `bool` and enums convert by rules of their own, and are seldom indices.
-Scalar index_type(Qualified type) {
-  const bool is_plain = type->kind == Shape::Kind::number && type->lanes == 1 &&
-                        !is_floating(type->scalar) && type->size >= 4 &&
-                        (type->has_standard_size || type->size == 8);
-  return is_plain ? type->scalar : Scalar::none;
-}
-
-constexpr TermId first_own_term = never + 1;
-constexpr std::size_t usual_terms = 40;
-
-template <class Renumber>
-void renumber(Indexing& uses, Renumber renumbered) {
-  for (Access& access : uses.accesses) {
-    access.place = renumbered(access.place);
-    access.guard = renumbered(access.guard);
-    access.used = renumbered(access.used);
-  }
-  uses.result = renumbered(uses.result);
-}
+/// Guards share their beginnings. One that differs for longer than this is not simplified.
+constexpr std::size_t max_joined_conditions = 64;
 
 }  // namespace
 
-Terms::Terms() {
-  terms_.reserve(usual_terms);
-  terms_ = {{}, {.kind = Term::Kind::truth, .value = 1}, {.kind = Term::Kind::truth}};
+Word operator_of(Term::Kind kind) {
+  constexpr Word operators[] = {"+"_w,  "-"_w,  "*"_w, "/"_w, "%"_w,
+                                "<<"_w, ">>"_w, "&"_w, "|"_w, "^"_w};
+  const auto position = static_cast<std::size_t>(kind) - static_cast<std::size_t>(Term::Kind::add);
+  return position < std::size(operators) ? operators[position] : 0;
 }
 
-TermId Terms::add(const Term& term) {
+std::int64_t wrapped(std::int64_t bits, Scalar type) {
+  return static_cast<std::int64_t>(
+      narrowed({static_cast<std::uint64_t>(bits)}, size_of(type), is_unsigned(type)).bits);
+}
+
+std::optional<std::int64_t> fold(Term::Kind kind, Scalar type, std::int64_t a, std::int64_t b) {
+  using enum Term::Kind;
+  const auto apply = [&](Word operation) -> std::optional<std::int64_t> {
+    const auto operand = [&](std::int64_t bits) {
+      return narrowed({static_cast<std::uint64_t>(bits)}, size_of(type), is_unsigned(type));
+    };
+    const Constant result = fold_binary(operation, operand(a), operand(b));
+    if (!result) return {};
+    return wrapped(static_cast<std::int64_t>(result->bits), type);
+  };
+  if (kind == less || kind == equal) return apply(kind == less ? "<"_w : "=="_w);
+  if (kind == min || kind == max) return (apply("<"_w) == 1) == (kind == min) ? a : b;
+  // OpenCL shifts by the low bits of the count.
+  if (kind == shift_left || kind == shift_right)
+    b &= static_cast<std::int64_t>(8 * size_of(type) - 1);
+  return apply(operator_of(kind));
+}
+
+std::size_t Terms::Hash::operator()(const Term& term) const {
+  auto hash = static_cast<std::uint64_t>(term.value) * 64 + static_cast<std::uint64_t>(term.kind);
+  for (const TermId operand : term.operands) hash = hash * 0x9E3779B1 + operand;
+  return static_cast<std::size_t>(hash);
+}
+
+Terms::Terms() : terms_(1) {
+  constant(Scalar::i32, 1);
+  constant(Scalar::i32, 0);
+}
+
+std::optional<std::int64_t> Terms::known(TermId id) const {
+  const Term& term = terms_[id];
+  if (term.kind != Term::Kind::constant || is_floating(term.type)) return {};
+  return term.value;
+}
+
+TermId Terms::make(Term term) {
+  const auto [found, is_new] = ids_.try_emplace(term, size());
+  if (is_new) terms_.push_back(term);
+  return found->second;
+}
+
+TermId Terms::make_unique(Term term) {
   terms_.push_back(term);
   return size() - 1;
 }
 
-bool Terms::is_condition(TermId id) const {
-  return id != unknown_term && terms_[id].kind >= Term::Kind::less;
+TermId Terms::opaque(Scalar type) {
+  return is_integer(type) ? make_unique({Term::Kind::opaque, type}) : unknown_term;
 }
 
-bool Terms::is_number(TermId id) const {
-  return id != unknown_term && terms_[id].type != Scalar::none && !is_condition(id);
+TermId Terms::constant(Scalar type, std::int64_t value) {
+  return make({.kind = Term::Kind::constant, .type = type, .value = wrapped(value, type)});
 }
 
-Scalar Terms::common_type(TermId left, TermId right) const {
-  static_assert(Scalar::i32 < Scalar::u32 && Scalar::u32 < Scalar::i64 &&
-                Scalar::i64 < Scalar::u64);
-  return std::max(terms_[left].type, terms_[right].type);
+TermId Terms::real(Scalar type, double value) {
+  return make(
+      {.kind = Term::Kind::constant, .type = type, .value = std::bit_cast<std::int64_t>(value)});
 }
 
-TermId Terms::data(Qualified type) {
-  const bool is_promoted = type->kind == Shape::Kind::number && type->lanes == 1 &&
-                           !is_floating(type->scalar) && type->size < 4;
-  const Scalar scalar = is_promoted ? Scalar::i32 : index_type(type);
-  return scalar == Scalar::none ? unknown_term : add({Term::Kind::data, scalar});
+TermId Terms::convert(TermId value, Scalar type) {
+  if (value == unknown_term || type == Scalar::none || type == Scalar::f16) return opaque(type);
+  if (terms_[value].type == type) return value;
+  if (const auto number = known(value); number && is_integer(type)) return constant(type, *number);
+  const Term::Kind kind = terms_[value].kind;
+  if (is_floating(type) && kind <= Term::Kind::load) return unknown_term;
+  return make({Term::Kind::convert, type, {value}});
 }
 
-TermId Terms::constant(Integer value) {
-  constexpr Scalar types[] = {Scalar::i32, Scalar::u32, Scalar::i64, Scalar::u64};
-  return add({.kind = Term::Kind::constant,
-              .type = types[2 * value.is_long + value.is_unsigned],
-              .value = static_cast<std::int64_t>(value.bits)});
-}
-
-TermId Terms::parameter(Qualified type, std::size_t position) {
-  const TermId own = variable(type);
-  if (own == unknown_term) return own;
-  assign(own, add({.kind = type->is_pointer() ? Term::Kind::buffer : Term::Kind::scalar,
-                   .type = index_type(type),
-                   .value = static_cast<std::int64_t>(position)}));
-  return own;
-}
-
-TermId Terms::id(Term::Kind kind, Integer dimension) {
-  if (dimension.bits > 2) return unknown_term;
-  return add({.kind = kind, .type = Scalar::u64, .value = static_cast<int>(dimension.bits)});
-}
-
-TermId Terms::convert(TermId value, Qualified type) {
-  const Scalar to = index_type(type);
-  if (to == Scalar::none || !is_number(value)) return unknown_term;
-  return terms_[value].type == to ? value : add({Term::Kind::convert, to, {value}});
-}
-
-TermId Terms::binary(Word operation, TermId left, TermId right) {
-  const bool joins_conditions = is_condition(left) && is_condition(right);
-  if (operation == "&&"_w || (operation == "&"_w && joins_conditions))
-    return both(test(left), test(right));
-  if (operation == "||"_w || (operation == "|"_w && joins_conditions))
-    return either(test(left), test(right));
-  if (!is_number(left) || !is_number(right)) return unknown_term;
-
-  const Scalar type = common_type(left, right);
-  const auto bitwise = [&](Scalar in) {
-    return add({Term::Kind::bitwise, in, {left, right}, operation});
-  };
-  switch (operation) {
-    case "+"_w:
-      return add({Term::Kind::add, type, {left, right}});
-    case "-"_w:
-      return add({Term::Kind::subtract, type, {left, right}});
-    case "*"_w:
-      return add({Term::Kind::multiply, type, {left, right}});
-    case "/"_w:
-      return add({Term::Kind::divide, type, {left, right}});
-    case "<<"_w: {
-      const Term count = terms_[right];
-      if (count.kind != Term::Kind::constant || count.value < 0 || count.value > 30)
-        return bitwise(terms_[left].type);
-      const TermId factor = constant({std::uint64_t{1} << count.value});
-      return add({Term::Kind::multiply, terms_[left].type, {left, factor}});
-    }
-    case ">>"_w:
-      return bitwise(terms_[left].type);
-    case "%"_w:
-    case "&"_w:
-    case "|"_w:
-    case "^"_w:
-      return bitwise(type);
-    case "<"_w:
-      return less(left, right);
-    case ">"_w:
-      return less(right, left);
-    case "<="_w:
-      return negation(less(right, left));
-    case ">="_w:
-      return negation(less(left, right));
-    case "=="_w:
-      return negation(binary("!="_w, left, right));
-    case "!="_w: {
-      const TermId below = less(left, right);
-      return either(below, less(right, left));
-    }
-    default:
-      break;
+TermId Terms::apply(Term::Kind kind, Scalar type, TermId a, TermId b) {
+  using enum Term::Kind;
+  const bool selects = kind == min || kind == max;
+  if (!is_integer(type)) {
+    if (type == Scalar::none || (!selects && kind > divide)) return unknown_term;
+    if (a != unknown_term && b != unknown_term) return make({kind, type, {a, b}});
+    return selects && a != b ? make_unique({kind, type, {a, b}}) : unknown_term;
   }
-  return unknown_term;
-}
-
-TermId Terms::step(TermId place, TermId count, std::int64_t bytes_each) {
-  if (place == unknown_term || !is_number(count) || bytes_each == 0) return unknown_term;
-  return add({Term::Kind::step, Scalar::none, {place, count}, bytes_each});
-}
-
-/// Compilers differ on which overload takes two types.
-TermId Terms::extreme(Term::Kind kind, TermId left, TermId right) {
-  if (!is_number(left) || !is_number(right) || terms_[left].type != terms_[right].type)
-    return unknown_term;
-  return add({kind, terms_[left].type, {left, right}});
-}
-
-/// As `abs` gives it: unsigned.
-TermId Terms::magnitude(TermId value) {
-  // The type of a constant or of data may be narrower than its term's.
-  if (!is_number(value) || terms_[value].kind == Term::Kind::constant ||
-      terms_[value].kind == Term::Kind::data)
-    return unknown_term;
-  const TermId zero = constant({});
-  const TermId opposite = binary("-"_w, zero, value);
-  const TermId size = extreme(Term::Kind::max, value, opposite);
-  if (terms_[value].type == Scalar::i32) return add({Term::Kind::convert, Scalar::u32, {size}});
-  return terms_[value].type == Scalar::i64 ? add({Term::Kind::convert, Scalar::u64, {size}})
-                                           : value;
-}
-
-/// What `mul24` gives for wider factors depends on the device.
-TermId Terms::product_of_24_bits(TermId left, TermId right) {
-  if (!is_number(left) || !is_number(right) || terms_[left].type != terms_[right].type ||
-      size_of(terms_[left].type) != 4)
-    return unknown_term;
-  const bool is_signed = terms_[left].type == Scalar::i32;
-  const TermId least = constant({is_signed ? ~std::uint64_t{0} << 23 : 0});
-  const TermId end = constant({std::uint64_t{1} << (is_signed ? 23 : 24)});
-  TermId narrow = always;
-  for (const TermId factor : {left, right}) {
-    narrow = both(narrow, negation(less(factor, least)));
-    narrow = both(narrow, less(factor, end));
+  if (a == unknown_term) a = this->opaque(type);
+  if (b == unknown_term) b = this->opaque(type);
+  const auto x = known(a);
+  const auto y = known(b);
+  if (x && y) {
+    const auto result = fold(kind, type, *x, *y);
+    return result ? this->constant(type, *result) : this->opaque(type);
   }
-  const TermId anything = add({Term::Kind::variable, terms_[left].type});
-  return choice(narrow, binary("*"_w, left, right), anything);
+  if ((kind == add && x == 0) || (kind == multiply && x == 1)) return b;
+  if (((kind == add || kind == subtract) && y == 0) || (kind == multiply && y == 1)) return a;
+  const auto is_flag = [&](TermId id) { return terms_[id].is_condition(); };
+  if ((kind == bit_and || kind == bit_or) && is_flag(a) && is_flag(b))
+    return kind == bit_and ? this->both(a, b) : either(a, b);
+  return make({kind, type, {a, b}});
 }
 
-TermId Terms::choice(TermId condition, TermId if_true, TermId if_false) {
-  if (!is_number(if_true) || !is_number(if_false)) return unknown_term;
-  return add({Term::Kind::choice, common_type(if_true, if_false), {if_true, if_false, condition}});
+TermId Terms::choice(Scalar type, TermId condition, TermId if_true, TermId if_false) {
+  if (condition == always || if_true == if_false) return if_true;
+  if (condition == never) return if_false;
+  if (if_true == unknown_term) if_true = opaque(type);
+  if (if_false == unknown_term) if_false = opaque(type);
+  if (if_true == unknown_term || if_false == unknown_term) return unknown_term;
+  return make({Term::Kind::choice, type, {condition, if_true, if_false}});
 }
 
-TermId Terms::test(TermId number) {
-  if (is_condition(number)) return number;
-  return is_number(number) ? binary("!="_w, number, constant({})) : unknown_term;
+TermId Terms::compare(Term::Kind kind, TermId a, TermId b) {
+  const Term left = terms_[a];
+  if (!is_integer(left.type) || terms_[b].type != left.type)
+    return make_unique({Term::Kind::less, Scalar::i32});  // Of two unknown terms.
+  if (const auto y = known(b)) {
+    const auto holds = [&](TermId id) { return fold(kind, left.type, *known(id), *y) == 1; };
+    if (known(a)) return holds(a) ? always : never;
+    // The lanes of a comparison of vectors are such choices.
+    if (const auto [condition, first, second] = left.operands;
+        left.kind == Term::Kind::choice && known(first) && known(second)) {
+      if (holds(first) == holds(second)) return holds(first) ? always : never;
+      return holds(first) ? condition : negation(condition);
+    }
+  }
+  return make({kind, Scalar::i32, {a, b}});
 }
 
-TermId Terms::less(TermId left, TermId right) {
-  return add({Term::Kind::less, common_type(left, right), {left, right}});
+TermId Terms::test(TermId value) {
+  const Term term = terms_[value];
+  if (term.is_condition()) return value;
+  if (term.kind == Term::Kind::convert && terms_[term.operands[0]].is_condition())
+    return term.operands[0];
+  const TermId zero = is_integer(term.type) ? constant(term.type, 0) : unknown_term;
+  return negation(compare(Term::Kind::equal, value, zero));
 }
 
 TermId Terms::negation(TermId condition) {
-  if (!is_condition(condition)) return unknown_term;
   if (condition == always || condition == never) return condition == always ? never : always;
   if (terms_[condition].kind == Term::Kind::negation) return terms_[condition].operands[0];
-  return add({.kind = Term::Kind::negation, .operands = {condition}});
+  return make({Term::Kind::negation, Scalar::i32, {condition}});
 }
 
-TermId Terms::both(TermId left, TermId right) {
-  if (left == always || right == never) return right;
-  if (left == right || left == never || right == always) return left;
-  return add({.kind = Term::Kind::both, .operands = {left, right}});
+TermId Terms::both(TermId a, TermId b) {
+  if (a == never || b == never) return never;
+  if (a == always || b == always) return a == always ? b : a;
+  return a == b ? a : make({Term::Kind::both, Scalar::i32, {a, b}});
 }
 
-TermId Terms::either(TermId left, TermId right) {
-  const TermId not_left = negation(left);
-  return negation(both(not_left, negation(right)));
+std::optional<TermId> Terms::simple_either(TermId a, TermId b) {
+  if (a == never || b == never) return a == never ? b : a;
+  if (a == always || b == always) return always;
+  const Term x = terms_[a];
+  const Term y = terms_[b];
+  if (a == b) return a;
+  if ((x.kind == Term::Kind::negation && x.operands[0] == b) ||
+      (y.kind == Term::Kind::negation && y.operands[0] == a))
+    return always;
+  if (x.kind != Term::Kind::both || y.kind != Term::Kind::both || x.operands[0] != y.operands[0])
+    return {};
+  const auto rest = simple_either(x.operands[1], y.operands[1]);
+  return rest ? std::optional(both(x.operands[0], *rest)) : std::nullopt;
 }
 
-TermId Terms::variable(Qualified type) {
-  // Other work-items can assign to a `__local` one.
-  if (type.space != Space::unstated || (!type->is_pointer() && index_type(type) == Scalar::none))
-    return unknown_term;
-  return add({Term::Kind::variable, index_type(type)});
+TermId Terms::either(TermId a, TermId b) {
+  if (const auto simple = simple_either(a, b)) return *simple;
+  return negation(both(negation(a), negation(b)));
 }
 
-void Terms::assign(TermId variable, TermId value) {
-  if (variable == unknown_term || terms_[variable].kind != Term::Kind::variable) return;
-  Term& term = terms_[variable];
-  term.operands[0] = ++term.value == 1 ? value : unknown_term;
-}
-
-void Terms::forget(TermId variable) { assign(variable, unknown_term); }
-
-TermId Terms::count(TermId variable, TermId condition, TermId step, int sign) {
-  const Term own = terms_[variable];
-  const Term counter{Term::Kind::counter, own.type, {own.operands[0], condition, step}, sign};
-  LoopTest test(counter, terms_);
-  if (own.value != 1 || !is_number(step) || test.less.kind != Term::Kind::less ||
-      test.less.operands[test.side] != variable) {
-    forget(variable);
-    return unknown_term;
+/// A guard is a chain of `both`, in which each branch has added its condition on the right.
+Terms::Junction Terms::join(TermId first, TermId second) {
+  std::array<TermId, 2> chains{first, second};
+  std::array<std::vector<TermId>, 2> own;
+  while (chains[0] != chains[1]) {
+    const std::size_t side = chains[0] > chains[1] ? 0 : 1;
+    if (own[side].size() == max_joined_conditions) return {either(first, second), first};
+    const Term& link = terms_[chains[side]];
+    const bool is_chain = link.kind == Term::Kind::both;
+    own[side].push_back(is_chain ? link.operands[1] : chains[side]);
+    chains[side] = is_chain ? link.operands[0] : always;
   }
-  const TermId counting = add(counter);
-  terms_[variable].operands[0] = counting;
-  test.less.operands[test.side] = own.operands[0];
-  return test.inclusive ? negation(add(test.less)) : add(test.less);
-}
-
-std::optional<std::uint32_t> Terms::buffer_of(TermId place) const {
-  for (int steps = 0; steps < max_steps_from_buffer && place != unknown_term; ++steps) {
-    const Term& term = terms_[place];
-    if (term.kind == Term::Kind::buffer) return static_cast<std::uint32_t>(term.value);
-    place = term.operands[0];
+  std::array<TermId, 2> rest{always, always};
+  for (const std::size_t side : {0, 1}) {
+    for (; !own[side].empty(); own[side].pop_back())
+      rest[side] = both(rest[side], own[side].back());
   }
-  return {};
+  return {both(chains[0], either(rest[0], rest[1])), rest[0]};
 }
 
-Indexing Terms::extract(Indexing uses) const {
-  if (uses.accesses.empty() && uses.result == unknown_term) return uses;
-  uses.terms.reserve(std::min(terms_.size(), usual_terms));
-  uses.terms.assign(terms_.begin(), terms_.begin() + first_own_term);
-  std::vector<TermId> moved_to(terms_.size());
-  const auto take = [&](TermId id) {
-    if (id < first_own_term) return id;
-    if (moved_to[id] == unknown_term) {
-      moved_to[id] = static_cast<TermId>(uses.terms.size());
-      uses.terms.push_back(terms_[id]);
+/// A guard that compares data keeps its operands only if they also go into a place. So a scalar
+/// that is merely compared with data is not among the terms, and may change from launch to launch.
+Indexing Terms::extract(Indexing indexing) && {
+  std::vector<bool> kept(size());
+  std::vector<TermId> values;
+  std::vector<TermId> guards;
+  const auto keep_values = [&] {
+    while (!values.empty()) {
+      const TermId id = values.back();
+      values.pop_back();
+      if (kept[id]) continue;
+      kept[id] = true;
+      const auto [a, b, c] = terms_[id].operands;
+      (terms_[id].kind == Term::Kind::iteration ? guards : values).push_back(a);
+      values.insert(values.end(), {b, c});
     }
-    return moved_to[id];
   };
-  renumber(uses, take);
-  for (std::size_t i = first_own_term; i < uses.terms.size(); ++i) {
-    std::array operands = uses.terms[i].operands;
-    for (TermId& operand : operands) operand = take(operand);
-    uses.terms[i].operands = operands;
+  values = {unknown_term, always, never};
+  for (const Access& access : indexing.accesses) {
+    values.insert(values.end(), {access.place, access.pixel});
+    guards.insert(guards.end(), {access.guard, access.used});
   }
-  return uses;
-}
+  keep_values();
 
-Indexing Terms::splice(const Indexing& callee, std::span<const TermId> arguments) {
-  const auto moved = [shift = size() - first_own_term](TermId id) {
-    return id < first_own_term ? id : id + shift;
-  };
-  for (std::size_t i = first_own_term; i < callee.terms.size(); ++i) {
-    Term term = callee.terms[i];
-    for (TermId& operand : term.operands) operand = moved(operand);
-    if (term.kind == Term::Kind::scalar || term.kind == Term::Kind::buffer)
-      term = {
-          Term::Kind::variable, term.type, {arguments[static_cast<std::size_t>(term.value)]}, 1};
-    add(term);
+  std::vector<bool> needs_data(size());
+  for (TermId id = never + 1; id < size(); ++id) {
+    const Term& term = terms_[id];
+    const auto needs = [&](TermId operand) { return needs_data[operand]; };
+    needs_data[id] =
+        !kept[id] && (term.kind <= Term::Kind::load || std::ranges::any_of(term.operands, needs));
   }
-  Indexing uses{.accesses = callee.accesses, .result = callee.result};
-  renumber(uses, moved);
-  return uses;
+  while (!guards.empty()) {
+    const TermId id = guards.back();
+    guards.pop_back();
+    if (kept[id]) continue;
+    Term& term = terms_[id];
+    if (term.kind == Term::Kind::both || term.kind == Term::Kind::negation) {
+      kept[id] = true;
+      guards.insert(guards.end(), {term.operands[0], term.operands[1]});
+      continue;
+    }
+    if (needs_data[id]) term = {Term::Kind::less, Scalar::i32};
+    values.push_back(id);
+    keep_values();
+  }
+
+  std::vector<TermId> new_ids(size());
+  for (TermId id = 0; id < size(); ++id) {
+    if (!kept[id]) continue;
+    new_ids[id] = static_cast<TermId>(indexing.terms.size());
+    indexing.terms.push_back(terms_[id]);
+  }
+  for (Term& term : indexing.terms) {
+    for (TermId& operand : term.operands) operand = new_ids[operand];
+  }
+  for (Access& access : indexing.accesses) {
+    for (TermId* id : {&access.place, &access.pixel, &access.guard, &access.used})
+      *id = new_ids[*id];
+  }
+  return indexing;
 }
 
 }  // namespace tandem::analysis

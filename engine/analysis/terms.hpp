@@ -1,68 +1,82 @@
 #pragma once
 #include <optional>
-#include <span>
+#include <unordered_map>
 
 #include "analysis/indexing.hpp"
-#include "analysis/integer.hpp"
-#include "analysis/types.hpp"
+#include "analysis/token.hpp"
 
 namespace tandem::analysis {
 
-/// The terms of one function, made as it is read. Whatever cannot be expressed is `unknown_term`.
+/// Builds the terms of one kernel. Constants are folded, and equal terms are made once, so they can
+/// be compared by their ids. A floating term that cannot be followed is `unknown_term`.
 class Terms {
  public:
   Terms();
   [[nodiscard]] TermId size() const { return static_cast<TermId>(terms_.size()); }
   [[nodiscard]] const Term& operator[](TermId id) const { return terms_[id]; }
+  /// The value of an integer constant.
+  [[nodiscard]] std::optional<std::int64_t> known(TermId id) const;
 
-  TermId data() { return add({Term::Kind::data, Scalar::i32}); }
-  /// What is read from a buffer of this type.
-  TermId data(Qualified type);
-  TermId constant(Integer value);
-  TermId parameter(Qualified type, std::size_t position);
-  /// What OpenCL's function of this kind returns.
-  TermId id(Term::Kind kind, Integer dimension);
-  TermId convert(TermId value, Qualified type);
-  /// Any of C's binary operators, on numbers.
-  TermId binary(Word operation, TermId left, TermId right);
-  TermId step(TermId place, TermId count, std::int64_t bytes_each);
-  TermId extreme(Term::Kind kind, TermId left, TermId right);
-  TermId magnitude(TermId value);
-  TermId product_of_24_bits(TermId left, TermId right);
-  TermId choice(TermId condition, TermId if_true, TermId if_false);
+  TermId make(Term term);
+  /// A term that equals no other.
+  TermId make_unique(Term term);
+  TermId opaque(Scalar type);
+  TermId constant(Scalar type, std::int64_t value);
+  TermId real(Scalar type, double value);
+  TermId convert(TermId value, Scalar type);
+  /// For the kinds from `add` to `max`.
+  TermId apply(Term::Kind kind, Scalar type, TermId a, TermId b);
+  TermId choice(Scalar type, TermId condition, TermId if_true, TermId if_false);
 
+  /// `less` or `equal`.
+  TermId compare(Term::Kind kind, TermId a, TermId b);
   /// The condition that a number is not zero.
-  TermId test(TermId number);
+  TermId test(TermId value);
   TermId negation(TermId condition);
-  TermId both(TermId left, TermId right);
-  TermId either(TermId left, TermId right);
+  TermId both(TermId a, TermId b);
+  TermId either(TermId a, TermId b);
+  /// `either`, if that is no more complex than `a`.
+  std::optional<TermId> simple_either(TermId a, TermId b);
 
-  /// A version of a variable stands for its one assignment wherever it is read. A second makes it
-  /// unknown, in the terms already made from it too, so the order of statements does not matter.
-  TermId variable(Qualified type);
-  void assign(TermId variable, TermId value);
-  void forget(TermId variable);
-  /// See `Term::is_uncertain`.
-  void doubt(TermId id) { terms_[id].is_uncertain = id != unknown_term; }
-  /// A loop adds `step` times `sign` to the variable while `condition` holds. Returns the condition
-  /// on which the loop is entered.
-  TermId count(TermId variable, TermId condition, TermId step, int sign);
+  /// Where two paths meet.
+  struct Junction {
+    TermId guard = never;     ///< One of them was taken.
+    TermId is_first = never;  ///< Given that: it was the first.
+  };
+  Junction join(TermId first, TermId second);
 
-  /// The parameter whose buffer a place lies in, if that is known.
-  [[nodiscard]] std::optional<std::uint32_t> buffer_of(TermId place) const;
-  /// Gives it just the terms that it needs, so that functions which index alike are equal.
-  [[nodiscard]] Indexing extract(Indexing uses) const;
-  /// Copies in a function's terms, for a call. Returns its accesses and result, in this table.
-  [[nodiscard]] Indexing splice(const Indexing& callee, std::span<const TermId> arguments);
+  // loop_terms.cpp
+
+  /// Completes a `carried` term, with the kind that says most about it.
+  void close_variable(TermId variable, TermId next, Budget& steps);
+  /// Completes an `iteration` term, after its variables.
+  void close_loop(TermId iteration, TermId continues, Budget& steps);
+  TermId after(TermId iteration, TermId value);
+
+  /// Drops the terms that the accesses do not need.
+  [[nodiscard]] Indexing extract(Indexing indexing) &&;
 
  private:
-  TermId add(const Term& term);
-  [[nodiscard]] bool is_condition(TermId id) const;
-  [[nodiscard]] bool is_number(TermId id) const;
-  [[nodiscard]] Scalar common_type(TermId left, TermId right) const;
-  TermId less(TermId left, TermId right);
+  struct Hash {
+    std::size_t operator()(const Term& term) const;
+  };
+  class Growth;
+
+  [[nodiscard]] bool varies(TermId id, TermId iteration, Budget& steps) const;
+  [[nodiscard]] bool is_linear(TermId id, TermId iteration, Budget& steps, int depth = 0) const;
 
   std::vector<Term> terms_;
+  std::unordered_map<Term, TermId, Hash> ids_;
 };
+
+/// The operator of C that an arithmetic kind stands for, or zero.
+[[nodiscard]] Word operator_of(Term::Kind kind);
+
+/// `bits` as that integer type holds them. A `ulong` keeps its bits.
+[[nodiscard]] std::int64_t wrapped(std::int64_t bits, Scalar type);
+
+/// What an arithmetic kind, `less` or `equal` gives for two constants, if that is defined.
+[[nodiscard]] std::optional<std::int64_t> fold(Term::Kind kind, Scalar type, std::int64_t a,
+                                               std::int64_t b);
 
 }  // namespace tandem::analysis

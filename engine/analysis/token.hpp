@@ -57,6 +57,7 @@ class Allowance {
     if (amount > left_) throw Error(complaint_);
     left_ -= amount;
   }
+  [[nodiscard]] std::size_t left() const { return left_; }
 
  private:
   std::size_t left_;

@@ -118,7 +118,10 @@ std::optional<Shape> builtin_shape(std::string_view name) {
   }
   if (name.starts_with("atomic_") && name != "atomic_flag") name.remove_prefix(7);
   for (const auto& [spelling, scalar] : other_scalars) {
-    if (name == spelling) return number_shape(scalar);
+    if (name != spelling) continue;
+    Shape shape = number_shape(scalar);
+    shape.is_bool = scalar == Scalar::u8;
+    return shape;
   }
   for (const Scalar scalar : vector_elements) {
     const std::string_view spelling = to_string(scalar);
@@ -156,14 +159,14 @@ void lay_out(Shape& record, const std::vector<MemberDeclaration>& members, const
   record.is_complete = true;
 }
 
-std::optional<Qualified> find_member(Qualified record, Word name, bool& through_union) {
+std::optional<Member> find_member(Qualified record, Word name, bool& through_union) {
   for (const Member& member : record->members) {
-    std::optional<Qualified> found;
-    if (member.name == name) found = member.type;
+    std::optional<Member> found;
+    if (member.name == name) found = {name, member.type};
     if (member.name == 0) found = find_member(member.type, name, through_union);
     if (!found) continue;
     through_union |= record->is_union && record->holds_pointer;
-    return record.qualify(*found);
+    return Member{name, record.qualify(found->type), member.offset + found->offset};
   }
   return {};
 }

@@ -54,6 +54,8 @@ struct Shape {
   Qualified target;  ///< Of a pointer or array.
   std::vector<Member> members;
   bool has_standard_size = false;  ///< The same on every device, unlike a struct or `size_t`.
+  bool is_bool = false;
+  bool is_enum = false;
   bool is_union = false;
   bool is_complete = false;    ///< Records only.
   bool holds_pointer = false;  ///< It is a pointer, or has one among its parts.
@@ -88,9 +90,8 @@ struct Packing {
 /// Completes a struct or union. Its size stays unknown if that of any member is.
 void lay_out(Shape& record, const std::vector<MemberDeclaration>& members, const Packing& packing);
 
-/// The type of `record.name`, which may lie in an anonymous member.
-[[nodiscard]] std::optional<Qualified> find_member(Qualified record, Word name,
-                                                   bool& through_union);
+/// `record.name`, which may lie in an anonymous member.
+[[nodiscard]] std::optional<Member> find_member(Qualified record, Word name, bool& through_union);
 
 /// The type as the public API describes it.
 [[nodiscard]] Type describe(Qualified type, const Words& words);

@@ -4,18 +4,10 @@
 
 #include "analysis/builtins.hpp"
 #include "analysis/preprocessor.hpp"
-#include "analysis/types.hpp"
+#include "analysis/tree.hpp"
 #include "tandem/reach.hpp"
 
 namespace tandem::analysis {
-
-/// Something that holds a pointer: a variable, a parameter, a function's result. Pointers are
-/// followed from holder to holder, whatever the order of the statements.
-using Holder = std::uint32_t;
-
-constexpr Holder no_holder = 0;
-/// Stands for every struct member, array element and variable whose address is taken.
-constexpr Holder any_memory = 1;
 
 /// What is done through, or to, the pointers in a holder: a set of `effect` bits.
 using Effects = unsigned;
@@ -27,7 +19,6 @@ constexpr Effects synchronise = 4;
 constexpr Effects retype = 8;              ///< It may come to point to another type.
 constexpr Effects expose = 16;             ///< Its address becomes a number.
 constexpr Effects carry_pointers = 32;     ///< Pointers are loaded or stored through it.
-constexpr Effects stray = 64;              ///< It is accessed in a way that no `Indexing` lists.
 constexpr Effects plain_read = 1U << 7;    ///< Not as part of an atomic update.
 constexpr Effects plain_store = 1U << 8;   ///< Or an atomic update that is no reduction.
 constexpr Effects exchange = 1U << 9;      ///< An atomic swap, from which any update can be built.
@@ -47,26 +38,22 @@ struct PointerUse {
   std::unordered_map<Holder, Effects> effects;
 };
 
-/// The tokens `[begin, end)`.
-struct TokenRange {
-  std::size_t begin = 0;
-  std::size_t end = 0;
-};
-
 struct FunctionParameter {
   Word name = 0;
   Qualified type;  ///< With an array turned into a pointer.
   TokenRange tokens;
   std::size_t name_position = 0;
   Holder holder = no_holder;
+  VariableId variable = 0;  ///< Only in a definition.
 };
 
 /// One prototype or definition.
 struct Declaration {
   Qualified result;
   std::vector<FunctionParameter> parameters;
-  TokenRange list;  ///< Between the brackets.
-  TokenRange body;  ///< With its braces; empty for a prototype.
+  TokenRange list;   ///< Between the brackets.
+  TokenRange body;   ///< With its braces; empty for a prototype.
+  NodeId block = 0;  ///< The body, if it could be read.
 };
 
 /// Everything called by one name: the user's overloads, or a function of OpenCL's.
@@ -82,7 +69,6 @@ struct Function {
   std::vector<Function*> callees;
   Holder result = no_holder;
   PointerUse use;
-  std::optional<Indexing> indexing;  ///< Once its body has been read, if that could be followed.
   bool sees_groups = false;
   bool declares_constants = false;  ///< Variables in `__constant` memory, which only a kernel may.
   std::array<std::uint64_t, 3> max_id{UINT64_MAX, UINT64_MAX, UINT64_MAX};  ///< See `KernelFacts`.
@@ -106,6 +92,7 @@ struct Unit {
   std::deque<Shape> shapes;
   std::deque<Function> functions;
   std::vector<Call> calls;
+  Tree tree;
   Holder holders = any_memory + 1;  ///< How many there are.
 };
 

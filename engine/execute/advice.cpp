@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "launch/infer.hpp"
 #include "launch/work.hpp"
 
 namespace tandem::runtime {
@@ -32,18 +33,45 @@ std::string arrays_that(const Launch& launch, Test test) {
 }
 
 bool could_be_declared(const Binding& binding) {
-  return binding.memory().reach.kind == Reach::Kind::anything && !binding.constant;
+  const Reach& reach = binding.memory().reach;
+  return !binding.constant && !binding.sliced &&
+         (reach.kind == Reach::Kind::anything || inferred_touches(reach));
+}
+
+bool is_merged(const Binding& binding) { return could_be_declared(binding) && binding.written(); }
+
+/// Why no reach was inferred for the largest of the arrays that pass the test, as a sentence that
+/// ends in a space; or nothing, if that is not known.
+template <class Test>
+std::string why_whole(const Launch& launch, Test test) {
+  const Binding* largest = nullptr;
+  analysis::Indexing::Note note;
+  for (const Binding& binding : launch.bindings) {
+    if (!launch.inferences || !test(binding) || (largest && largest->bytes >= binding.bytes))
+      continue;
+    const analysis::Indexing::Note& own =
+        (*launch.inferences)[binding.uses.front().index].why_whole(launch.shape.cut);
+    if (own.obstacle.empty()) continue;
+    largest = &binding;
+    note = own;
+  }
+  if (!largest) return {};
+  return fmt::format("'{}' is not sliced: at line {}, {}. ",
+                     launch.parameters()[largest->uses.front().index].name, note.line,
+                     note.obstacle);
 }
 
 std::string on_transfer(const Launch& launch) {
-  const std::string undeclared = arrays_that(launch, [&](const Binding& one) {
+  const auto travels_whole = [&](const Binding& one) {
     return could_be_declared(one) && launch.whole_because.empty() && (!one.stays || one.written());
-  });
+  };
+  const std::string undeclared = arrays_that(launch, travels_whole);
   if (!undeclared.empty()) {
     return fmt::format(
-        "If each item touches only its own part of {}, declare that reach: each device then moves "
+        "{}If each item touches only its own part of {}, declare that reach: each device then "
+        "moves "
         "only its share, while its kernel runs.",
-        undeclared);
+        why_whole(launch, travels_whole), undeclared);
   }
   const std::string ranges = arrays_that(launch, [](const Binding& one) { return !one.array; });
   if (!ranges.empty()) {
@@ -90,13 +118,12 @@ std::string on_compute(const Launch& launch, const Report& report) {
       return fmt::format("{} could have helped, but for its error.", device.name);
   }
   if (std::ranges::none_of(report.devices, partly_idle)) return {};
-  const std::string undeclared = arrays_that(
-      launch, [](const Binding& one) { return could_be_declared(one) && one.written(); });
+  const std::string undeclared = arrays_that(launch, is_merged);
   if (!undeclared.empty()) {
     return fmt::format(
-        "If each item writes only its own part of {}, declare that reach: devices can then help "
+        "{}If each item writes only its own part of {}, declare that reach: devices can then help "
         "without private copies.",
-        undeclared);
+        why_whole(launch, is_merged), undeclared);
   }
   return report.expected_seconds == 0 ? "Later launches are shared better, from this one's timings."
                                       : "";

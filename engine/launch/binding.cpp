@@ -8,6 +8,7 @@
 
 #include "launch/check.hpp"
 #include "launch/footprint.hpp"
+#include "launch/infer.hpp"
 
 namespace tandem::runtime {
 namespace {
@@ -59,6 +60,9 @@ Binding bind_one(const Signature& signature, std::size_t index, const Memory& me
 bool same_footprints(const Binding::Use& a, const Binding::Use& b) {
   const Reach& x = a.memory->reach;
   const Reach& y = b.memory->reach;
+  // Whether these keep pieces apart together is known once the cut is.
+  if (inferred_touches(x) && inferred_touches(y))
+    return a.zero() == b.zero() && a.element_bytes == b.element_bytes;
   return a.zero() == b.zero() && a.element_bytes == b.element_bytes && x.kind == y.kind &&
          x.kind != Reach::Kind::custom && x.step == y.step && x.halo == y.halo &&
          x.wraps == y.wraps && x.planes == y.planes && x.plane_stride == y.plane_stride;
@@ -111,6 +115,8 @@ void absorb(Binding& first, const Binding& other, const Signature& signature, bo
 }  // namespace
 
 memory::ByteSet Binding::reached(const Use& use, const Shape& shape, const Piece& piece) const {
+  if (const InferredTouches* const inferred = inferred_touches(use.memory->reach))
+    return inferred->bytes(shape.cut, piece);
   return touched_bytes(use.memory->reach, shape, piece,
                        {use.memory->whole_bytes(), use.element_bytes, plane_end});
 }

@@ -14,7 +14,7 @@ using Launches = std::span<const std::shared_ptr<const Launch>>;
 bool have_the_same_pieces(const Launch& a, const Launch& b) {
   const auto cuts = [](const Shape& shape) {
     return std::tie(shape.dimensions, shape.size, shape.offset, shape.group, shape.grouping,
-                    shape.cut);
+                    shape.cut, shape.coarser_grain);
   };
   return &a.kernel->program() == &b.kernel->program() && cuts(a.shape) == cuts(b.shape);
 }
@@ -32,7 +32,8 @@ void note_filled(Launch& chain) {
     auto first = chain.chain.begin();
     for (; index >= (*first)->arguments.size(); ++first) index -= (*first)->arguments.size();
     binding.filled = std::ranges::any_of((*first)->bindings, [&](const Binding& own) {
-      return own.filled && own.host == binding.host && own.bytes == binding.bytes;
+      return own.filled && own.host == binding.host && own.bytes == binding.bytes &&
+             own.touched.covers(binding.touched);
     });
     if (binding.filled) binding.role = Binding::Role::output;
   }

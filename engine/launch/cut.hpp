@@ -6,9 +6,11 @@
 
 namespace tandem::runtime {
 
-/// Cuts along the last dimension, unless that leaves too few units for so many devices or engines.
+/// Cuts along the dimension that moves least, of those with enough units for so many devices or
+/// engines. Among equals, that is the last.
 void choose_cut(std::uint64_t sharers, Launch& launch);
-/// An array whose reach is no use across that dimension is then held whole.
+/// An array whose reach is no use across that dimension is then held whole. One that is written
+/// in cells of several ids makes the grain coarser.
 void cut_along(unsigned dimension, Launch& launch);
 
 }  // namespace tandem::runtime

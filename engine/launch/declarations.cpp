@@ -19,13 +19,15 @@ bool is_combined(const Reach& reach) {
 /// Looks for work-items that go against one argument's declaration.
 class Examination {
  public:
-  Examination(const Launch& launch, const Binding& binding, const Binding::Use& use)
+  Examination(const Launch& launch, const Binding& binding, const Binding::Use& use,
+              const analysis::Inference& inference)
       : launch_(launch),
         facts_(launch.signature->facts),
         shape_(launch.shape),
         binding_(binding),
         use_(use),
         reach_(use.memory->reach),
+        inference_(inference),
         evaluator_(facts_.indexing.terms, geometry_of(shape_), launch.arguments) {}
 
   std::optional<Contradiction> of_reach() {
@@ -33,10 +35,11 @@ class Examination {
       return fault("its touches() function gives two pieces the same elements to write");
     for (const analysis::Access& access : analysis::accesses_to(use_.index, facts_)) {
       if (access.place == analysis::unknown_term) continue;
-      analysis::Items items = evaluator_.meeting(access.guard);
-      if (!clip(items, shape_.box(launch_.units))) continue;
-      if (auto found = stray_at_seams(access, items)) return found;
-      if (auto found = stray_within(access, items)) return found;
+      const auto items = analysis::items_reaching(
+          evaluator_, access, clipped(evaluator_.grid().items(), shape_.box(launch_.units)));
+      if (!items) continue;
+      if (auto found = stray_at_seams(access, *items)) return found;
+      if (auto found = stray_within(access, *items)) return found;
     }
     // With a halo, or by rows or groups, indices from memory may well keep within the reach.
     const bool is_per_item = reach_.kind == Reach::Kind::item ||
@@ -63,11 +66,8 @@ class Examination {
 
   std::optional<Contradiction> of_list() {
     if (!facts_.usage[use_.index].never_read) return fault("the kernel reads this list");
-    for (const analysis::Access& access : analysis::accesses_to(use_.index, facts_)) {
-      const analysis::Items items = evaluator_.meeting(access.guard);
-      if (!items.is_empty && evaluator_.offset(access.place, items))
-        return fault("the kernel writes this list at places that are not slots", items.is_exact);
-    }
+    if (const std::optional<bool> is_certain = inference_.is_placed)
+      return fault("the kernel writes this list at places that are not slots", *is_certain);
     for (std::size_t i = 0; i < facts_.usage.size(); ++i) {
       const Memory* const other = std::get_if<Memory>(&launch_.arguments[i]);
       if (other && facts_.usage[i].indexed_by_slot && other->reach.kind != Reach::Kind::appended) {
@@ -98,16 +98,16 @@ class Examination {
     return false;
   }
 
-  /// Keeps the items that lie in a piece. False if none does.
-  [[nodiscard]] bool clip(analysis::Items& items, const Piece& piece) const {
-    analysis::Interval& ids = items.ids[shape_.cut];
-    ids = {std::max(ids.low, static_cast<double>(piece.begin[shape_.cut])),
-           std::min(ids.high, static_cast<double>(piece.end[shape_.cut] - 1))};
-    return !items.is_empty && ids.low <= ids.high;
+  /// The items that lie in a piece.
+  [[nodiscard]] analysis::Box clipped(analysis::Box items, const Piece& piece) const {
+    const unsigned cut = shape_.cut;
+    items[cut] = items[cut] & analysis::Interval{static_cast<std::int64_t>(piece.begin[cut]),
+                                                 static_cast<std::int64_t>(piece.end[cut]) - 1};
+    return items;
   }
 
   /// The smallest piece that has this index of the dimension that is cut.
-  [[nodiscard]] Piece unit_at(double id) const {
+  [[nodiscard]] Piece unit_at(std::int64_t id) const {
     const std::uint64_t unit =
         (static_cast<std::uint64_t>(id) - shape_.offset[shape_.cut]) / shape_.grain(shape_.cut);
     return shape_.box({unit, unit + 1});
@@ -120,10 +120,10 @@ class Examination {
         .overlaps(launch_.footprint(binding_, launch_.box({middle, middle + 1})));
   }
 
-  /// What the item touches of the array outside the piece's reach, as a finding.
-  std::optional<Contradiction> stray(const analysis::Access& access, const analysis::Item& item,
+  /// What some of the items touch of the array outside the piece's reach, as a finding.
+  std::optional<Contradiction> stray(const analysis::Access& access, const analysis::Box& items,
                                      const Piece& piece, bool only_certain) {
-    for (const analysis::Visit& visit : witness_.visits(access, analysis::always, item)) {
+    for (const analysis::Visit& visit : analysis::extreme_visits(evaluator_, access, items)) {
       const auto first = static_cast<std::uint64_t>(visit.offset);
       if ((only_certain && !visit.is_certain) || first >= use_.memory->whole_bytes()) continue;
       const memory::Bytes visited{first, std::min(first + visit.bytes, use_.memory->whole_bytes())};
@@ -131,24 +131,21 @@ class Examination {
       if (rest.empty()) continue;
       return fault(
           fmt::format("item {} {} element {}, which lies outside its reach",
-                      fmt::join(std::span(item).first(shape_.dimensions), ", "),
+                      fmt::join(std::span(visit.item).first(shape_.dimensions), ", "),
                       access.stores ? "writes" : "reads", rest.hull().begin / use_.element_bytes),
           visit.is_certain);
     }
     return {};
   }
 
-  /// Tries the corners of the first, the middle and the last piece.
+  /// Tries the first, the middle and the last piece.
   std::optional<Contradiction> stray_at_seams(const analysis::Access& access,
-                                              const analysis::Items& items) {
-    const auto [low, high] = items.ids[shape_.cut];
-    for (const double id : {low, (low + high) / 2, high}) {
+                                              const analysis::Box& items) {
+    const auto [low, high] = items[shape_.cut];
+    for (const std::int64_t id : {low, low + (high - low) / 2, high}) {
       const Piece piece = unit_at(id);
-      analysis::Items own = items;
-      if (!clip(own, piece)) continue;
-      for (const analysis::Item& item : analysis::corners(own, evaluator_.grid())) {
-        if (auto found = stray(access, item, piece, /*only_certain=*/true)) return found;
-      }
+      if (auto found = stray(access, clipped(items, piece), piece, /*only_certain=*/true))
+        return found;
     }
     return {};
   }
@@ -156,25 +153,25 @@ class Examination {
   /// A condition that cannot be followed may be what keeps the items at an edge within the reach.
   /// But if two ordinary items would both leave it, the access is not meant to stay there.
   std::optional<Contradiction> stray_within(const analysis::Access& access,
-                                            const analysis::Items& items) {
+                                            const analysis::Box& items) {
     std::optional<Contradiction> found;
     for (const std::array<double, 3> fraction :
          {std::array{0.29, 0.43, 0.37}, {0.61, 0.71, 0.53}}) {
       Piece piece;
+      analysis::Box item;
       for (std::size_t d = 0; d < 3; ++d) {
-        const auto [low, high] = items.ids[d];
-        piece.begin[d] = static_cast<std::uint64_t>(low + (high - low) * fraction[d]);
+        const auto [low, high] = items[d];
+        item[d].low = item[d].high =
+            low + static_cast<std::int64_t>(static_cast<double>(high - low) * fraction[d]);
+        piece.begin[d] = static_cast<std::uint64_t>(item[d].low);
         piece.end[d] = piece.begin[d] + 1;
       }
-      const analysis::Item item = piece.begin;
+      const Piece unit = unit_at(item[shape_.cut].low);
       // A function may count on the shape of real pieces.
-      if (reach_.kind == Reach::Kind::custom)
-        piece = unit_at(static_cast<double>(item[shape_.cut]));
-      found = stray(access, item, piece, /*only_certain=*/false);
+      found = stray(access, item, reach_.kind == Reach::Kind::custom ? unit : piece,
+                    /*only_certain=*/false);
       // A sure access has had its test at the seams, and may stray within a piece.
-      if (!found || (found->is_certain &&
-                     !stray(access, item, unit_at(static_cast<double>(item[shape_.cut])), true)))
-        return {};
+      if (!found || (found->is_certain && !stray(access, item, unit, true))) return {};
     }
     return found;
   }
@@ -185,8 +182,8 @@ class Examination {
   const Binding& binding_;
   const Binding::Use& use_;
   const Reach& reach_;
+  const analysis::Inference& inference_;
   analysis::Evaluator evaluator_;
-  analysis::Witness witness_{evaluator_};
 };
 
 }  // namespace
@@ -198,8 +195,8 @@ std::optional<Contradiction> find_contradiction(const Launch& launch,
     for (const Binding::Use& use : binding.uses) {
       const Reach& reach = use.memory->reach;
       const bool is_relied_on = is_combined(reach) ? binding.combined() : binding.sliced;
-      if (!is_relied_on || reach.inferred || inferences.proves_declared(use.index)) continue;
-      Examination examination(launch, binding, use);
+      if (!is_relied_on || reach.inferred || inferences[use.index].proves_declared) continue;
+      Examination examination(launch, binding, use, inferences[use.index]);
       auto found = is_spatial(reach)                    ? examination.of_reach()
                    : reach.kind == Reach::Kind::reduced ? examination.of_reduction()
                                                         : examination.of_list();

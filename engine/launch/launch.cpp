@@ -39,8 +39,12 @@ void check_host_function(const Launch& launch) {
 std::shared_ptr<Launch> prepare_checked(const std::shared_ptr<KernelState>& kernel,
                                         const std::shared_ptr<const Signature>& signature,
                                         const RunOptions& options, const Shape& shape,
-                                        std::vector<Argument> arguments, std::size_t engines) {
-  const Inferences found(*signature, shape, arguments);
+                                        std::vector<Argument> arguments, std::size_t engines,
+                                        const TableVersions& tables) {
+  const std::shared_ptr<const Inferences> inferences =
+      inference_cache(*kernel).find_or_infer(signature, shape, arguments, tables);
+  const Inferences& found = *inferences;
+  found.check();
   // The host's function may touch more than this kernel, and so may another engine's.
   const bool trusts_source = kernel->program().machine().options.infer_reaches && !options.host &&
                              (engines == 0 || !signature->facts.varies_by_device);
@@ -60,13 +64,15 @@ std::shared_ptr<Launch> prepare_checked(const std::shared_ptr<KernelState>& kern
     launch->correction_is_certain = before->correction_is_certain || fault->is_certain;
   }
   for (Binding& binding : launch->bindings) binding.filled = infers && found.fills(binding);
+  if (infers) launch->inferences = inferences;
   return launch;
 }
 
 /// Throws ArgumentError.
 std::shared_ptr<Launch> prepare_strictly(const std::shared_ptr<KernelState>& kernel,
                                          const RunOptions& options, const Grid& grid,
-                                         std::vector<Argument> arguments, std::size_t engines) {
+                                         std::vector<Argument> arguments, std::size_t engines,
+                                         const TableVersions& tables) {
   ProgramState& program = kernel->program();
   try {
     check_options(options, program.machine().devices.size());
@@ -88,7 +94,7 @@ std::shared_ptr<Launch> prepare_strictly(const std::shared_ptr<KernelState>& ker
           continue;
         }
         return prepare_checked(kernel, {signatures, &signature}, options, *shape,
-                               std::move(arguments), engines);
+                               std::move(arguments), engines, tables);
       }
     } while (program.wait_for_news(version));
     std::rethrow_exception(refusal);
@@ -101,12 +107,13 @@ std::shared_ptr<Launch> prepare_strictly(const std::shared_ptr<KernelState>& ker
 
 std::shared_ptr<Launch> Launch::prepare(const std::shared_ptr<KernelState>& kernel,
                                         const RunOptions& options, const Grid& grid,
-                                        std::vector<Argument> arguments, std::size_t engines) {
+                                        std::vector<Argument> arguments, std::size_t engines,
+                                        const TableVersions& tables) {
   const Machine& machine = kernel->program().machine();
   if (!machine.options.lenient)
-    return prepare_strictly(kernel, options, grid, std::move(arguments), engines);
+    return prepare_strictly(kernel, options, grid, std::move(arguments), engines, tables);
   try {
-    return prepare_strictly(kernel, options, grid, arguments, engines);
+    return prepare_strictly(kernel, options, grid, arguments, engines, tables);
   } catch (const ArgumentError& error) {
     const auto signatures = kernel->signatures();
     const Signature& signature = signatures->front();
@@ -159,9 +166,9 @@ Launch::Launch(std::shared_ptr<KernelState> of_kernel,
     binding.plane_end = end.value_or(memory::unbounded);
   }
   find_obstacle();
-  if (shape.part) {
-    cut_along(shape.part->dimension, *this);
-  } else if (whole_because.empty()) {
+  if (shape.part || !whole_because.empty()) {
+    cut_along(shape.part ? shape.part->dimension : shape.cut, *this);
+  } else {
     choose_cut(engines != 0 ? engines : machine().devices.size(), *this);
   }
   keep_updates_repeatable(engines != 0);

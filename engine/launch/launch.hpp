@@ -6,11 +6,14 @@
 
 #include "launch/binding.hpp"
 #include "launch/shape.hpp"
+#include "launch/tables.hpp"
 #include "program/kernel_state.hpp"
 #include "tandem/options.hpp"
 #include "tandem/routine.hpp"
 
 namespace tandem::runtime {
+
+class Inferences;
 
 /// A call of `run` that has passed every check. It owns all but the caller's ranges, so that a
 /// device which is abandoned can hold on to it.
@@ -19,7 +22,8 @@ struct Launch {
   [[nodiscard]] static std::shared_ptr<Launch> prepare(const std::shared_ptr<KernelState>& kernel,
                                                        const RunOptions& options, const Grid& grid,
                                                        std::vector<Argument> arguments,
-                                                       std::size_t engines = 0);
+                                                       std::size_t engines = 0,
+                                                       const TableVersions& tables = {});
 
   /// `state` holds the routine's profiles.
   [[nodiscard]] static std::shared_ptr<Launch> prepare(const std::shared_ptr<KernelState>& state,
@@ -62,6 +66,7 @@ struct Launch {
   Shape shape;
   const std::vector<Argument> arguments;
   std::vector<Binding> bindings;
+  std::shared_ptr<const Inferences> inferences;  ///< Null unless reaches are inferred.
   /// The part of the grid to run: the shape's, except when verifying.
   schedule::Range units;
   /// Treats even a lone device as one of several, to verify how results are combined.

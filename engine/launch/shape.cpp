@@ -113,6 +113,7 @@ Shape::Shape(const Grid& grid, const analysis::KernelFacts& facts, bool rewritte
 }
 
 std::uint64_t Shape::grain(unsigned dimension) const {
+  if (coarser_grain[dimension] != 0) return coarser_grain[dimension];
   if (grouping != Grouping::free) return group[dimension];
   // Whole groups and cache lines where there are plenty; otherwise every index can be shared.
   const std::uint64_t whole = dimension == 0 ? usual_group_items : 4;

@@ -32,6 +32,8 @@ struct Shape {
   Grouping grouping = Grouping::free;
   unsigned cut = 0;  ///< The dimension along which pieces differ.
   std::optional<Grid::Part> part;
+  Triple
+      coarser_grain{};  ///< A multiple of the usual one, where a written array needs it; or zero.
 
   /// Checks the grid against the kernel, and cuts its last dimension. Throws ArgumentError.
   Shape(const Grid& grid, const analysis::KernelFacts& facts, bool rewritten,

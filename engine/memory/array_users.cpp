@@ -4,6 +4,11 @@
 
 namespace tandem::memory {
 
+std::uint64_t ArrayUsers::new_version() {
+  static std::atomic<std::uint64_t> last = 0;
+  return last.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
 void ArrayUsers::begin_view(HostAccess access) {
   {
     const std::lock_guard lock(mutex_);
@@ -19,6 +24,7 @@ void ArrayUsers::begin_view(HostAccess access) {
 }
 
 void ArrayUsers::end_view(HostAccess access) {
+  if (access.writes) note_write();
   const std::lock_guard lock(mutex_);
   views_.erase(std::ranges::find_if(views_, [&](const HostAccess& view) {
     return view.addresses == access.addresses && view.writes == access.writes;

@@ -44,7 +44,13 @@ class ArrayUsers {
   /// Makes later views wait for `source`, and waits for other engines' commands that conflict.
   void add_source(const std::shared_ptr<CommandSource>& source, HostAccess access);
 
+  /// Stands for the contents as the commands called so far leave them. No two Arrays share one.
+  [[nodiscard]] std::uint64_t version() const { return version_; }
+  /// A command that writes to the Array has been called.
+  void note_write() { version_.store(new_version(), std::memory_order_relaxed); }
+
  private:
+  [[nodiscard]] static std::uint64_t new_version();
   void wait_for_sources(HostAccess access, const CommandSource* except);
 
   std::mutex mutex_;
@@ -53,6 +59,7 @@ class ArrayUsers {
   // These two spare a launch the mutex.
   std::atomic<std::size_t> view_count_ = 0;
   std::atomic<const CommandSource*> only_source_ = nullptr;
+  std::atomic<std::uint64_t> version_ = new_version();
 };
 
 }  // namespace tandem::memory

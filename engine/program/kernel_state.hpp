@@ -15,6 +15,7 @@
 
 namespace tandem::runtime {
 
+class InferenceCache;
 class PlanCache;
 
 /// What has been learned about a kernel in one form of launch.
@@ -51,6 +52,10 @@ class KernelState {
 
   /// Null until its first launch. The engine's command queue guards it.
   [[nodiscard]] std::shared_ptr<PlanCache>& plans() { return plans_; }
+
+  /// See `inference_cache`, which makes it.
+  std::shared_ptr<InferenceCache> inferences;
+  std::once_flag has_inferences;
 
  private:
   [[nodiscard]] std::string profile_key(std::uint64_t form) const;

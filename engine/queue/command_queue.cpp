@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "launch/infer.hpp"
 #include "queue/command_checks.hpp"
 #include "queue/tracked_promise.hpp"
 
@@ -111,15 +112,47 @@ void CommandQueue::add_launch(const std::shared_ptr<Command>& command, Work work
   }
 }
 
+/// Devices that work in the host's memory gain too little from it.
+TableVersions CommandQueue::look_at_tables(const Command::Request& request,
+                                           const analysis::KernelFacts& facts, Lock& lock) {
+  const Machine& machine = request.kernel->program().machine();
+  if (!machine.options.infer_reaches || machine.room_for_copies() == 0) return {};
+  const auto is_being_written = [&](const Memory& table) {
+    const memory::Bytes addresses = memory::addresses_of(table);
+    if (table.array && (!table.array->users().has_only(this) ||
+                        table.array->users().has_view_of(addresses, /*writes=*/false)))
+      return true;
+    const Lock own = runner_->lock();
+    return runner_->will_write(addresses);
+  };
+  lock.unlock();
+  TableVersions versions = inference_cache(*request.kernel)
+                               .table_history.versions(facts, request.given, is_being_written);
+  lock.lock();
+  return versions;
+}
+
 /// Leaves the request with a plan to repeat, or else with a checked launch for the balancer.
-void CommandQueue::plan_launch(Command& command, const Routine* routine, Bands bands, Lock& lock) {
+void CommandQueue::plan_launch(Command& command, const Routine* routine, Bands bands, Lock& lock,
+                               bool may_look) {
   Command::Request& request = *command.request;
   std::shared_ptr<PlanCache>& cache = request.kernel->plans();
   if (!cache) cache = std::make_shared<PlanCache>();
-  const analysis::KernelFacts* const facts = routine ? nullptr : cache->facts(*request.kernel);
+  const analysis::KernelFacts* facts = routine ? nullptr : cache->facts(*request.kernel);
+  const std::uint64_t number = next_number_;
+  TableVersions tables;
+  if (facts && !facts->tables.empty() && may_look) {
+    const auto signatures =
+        request.kernel->signatures();  // The cache's may go while it is unlocked.
+    if (signatures->size() == 1) tables = look_at_tables(request, signatures->front().facts, lock);
+    facts = cache->facts(*request.kernel);
+    // Another thread's command may have come in between, and may write a table.
+    if (next_number_ != number) tables.clear();
+  }
   if (facts && key_.describe(*facts, request.options, request.grid, request.given)) {
     request.history = cache->history(key_.form);
     key_.scalars.push_back(command.blocking);  // That too decides how a share is cut.
+    key_.scalars.insert(key_.scalars.end(), tables.begin(), tables.end());
   }
   const auto adopt = [&](const std::shared_ptr<const Plan>& plan) {
     if (plan && may_repeat(*plan, command)) request.plan = plan;
@@ -137,8 +170,12 @@ void CommandQueue::plan_launch(Command& command, const Routine* routine, Bands b
   request.launch = routine ? Launch::prepare(request.kernel, *routine, request.options,
                                              request.grid, std::move(request.given))
                            : Launch::prepare(request.kernel, request.options, request.grid,
-                                             std::move(request.given));
+                                             std::move(request.given), 0, tables);
   lock.lock();
+  if (!tables.empty() && next_number_ != number) {
+    request.given = std::exchange(request.launch, nullptr)->arguments;
+    return plan_launch(command, routine, bands, lock, /*may_look=*/false);
+  }
   if (!history || !history->assignment_to_repeat()) return;
   const std::shared_ptr<const Assignment>& assignment = history->assignment_to_repeat();
   // Where the device works in place, nothing travels that the bands could overlap.

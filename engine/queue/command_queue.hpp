@@ -69,7 +69,10 @@ class CommandQueue final : public memory::CommandSource,
   };
 
   void add_launch(const std::shared_ptr<Command>& command, Work work, Lock& lock);
-  void plan_launch(Command& command, const Routine* routine, Bands bands, Lock& lock);
+  void plan_launch(Command& command, const Routine* routine, Bands bands, Lock& lock,
+                   bool may_look = true);
+  [[nodiscard]] TableVersions look_at_tables(const Command::Request& request,
+                                             const analysis::KernelFacts& facts, Lock& lock);
   /// Numbers a command whose arguments have been checked, unless a view is in its way.
   void admit(Command& command);
   void make_room(Lock& lock);

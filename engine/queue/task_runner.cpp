@@ -90,6 +90,8 @@ Task& TaskRunner::add(const std::shared_ptr<Command>& command, const Step* step,
 
   task.for_each_access([&](const TaskAccess& access) {
     graph_.add(task, {access.addresses, access.writes}, task.dependencies);
+    if (access.writes && access.memory && access.memory->array)
+      access.memory->array->users().note_write();
   });
   // A driver may cache all of a buffer over the host's memory, so the host must keep off all of it.
   for (const Operand& operand : step && !step->context->opencl.coherent && step->in_place
@@ -332,6 +334,16 @@ Task* TaskRunner::newest_up_to(std::uint64_t number) {
   if (tasks_.empty() || tasks_.front().command->number > number) return nullptr;
   return &*std::find_if(tasks_.rbegin(), tasks_.rend(),
                         [&](const Task& task) { return task.command->number <= number; });
+}
+
+bool TaskRunner::will_write(memory::Bytes addresses) const {
+  bool writes = false;
+  for (const Task& task : tasks_) {
+    task.for_each_access([&](const TaskAccess& access) {
+      writes |= access.writes && access.addresses.overlaps(addresses);
+    });
+  }
+  return writes;
 }
 
 Task* TaskRunner::oldest_after(std::size_t skipped) {

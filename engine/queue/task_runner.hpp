@@ -46,6 +46,8 @@ class TaskRunner final : private TaskListener, public std::enable_shared_from_th
   /// The newest unfinished task of a command with a number up to this one, or null.
   [[nodiscard]] Task* newest_up_to(std::uint64_t number);
   [[nodiscard]] Task* oldest_after(std::size_t skipped);
+  /// Whether an unfinished task writes to any of these addresses.
+  [[nodiscard]] bool will_write(memory::Bytes addresses) const;
   [[nodiscard]] std::size_t pending() const { return tasks_.size(); }
   /// No task is left, and none will come.
   void close();

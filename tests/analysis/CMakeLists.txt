@@ -4,6 +4,7 @@ tandem_test(analysis_test
   LIBRARIES tandem_analysis)
 
 tandem_test(generated_test SOURCES generated_indices_test.cpp generated_test.cpp generator.cpp
+  index_writer.cpp
   LIBRARIES tandem tandem_analysis OpenCL::OpenCL
   ENVIRONMENT "POCL_DEVICES=pthread basic" GTEST_FILTER=-*PieceByPiece*)
 

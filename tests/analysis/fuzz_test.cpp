@@ -25,6 +25,13 @@ kernel __attribute__((reqd_work_group_size(A, 1, 1))) void k(global S* const s, 
   _Pragma("unroll") for (int i = 0; i < sizeof(S); ++i) s[i].c[0][1] += i ? *h.q : (char)v.f;
   switch (n) { case A: CAT(atomic, _inc)(at((global void*)p, 1)); default: printf(TEXT(a "b")); }
   do { float4 f = (float4)(1.e-3f); f.xy = ({ vload2(get_global_id(0), &s->f); }); } while (!p);
+}
+int2 wrap(int2 at, int n, int* sum) { *sum += at.x; if (n < 2) goto out; at = (at + n) % n; out: return at; }
+kernel void walk(global int* p, int w, int h, read_only image2d_t image) {
+  int x = get_global_id(0), sum = 0, near[] = {-1, w >> 1, ~h}; uint y = get_global_id(1) & 0xF0u;
+  for (int k = 0, s = 1; k < 3 && s != w; ++k, s *= 2) p[mad24(wrap((int2)(x, y), h, &sum).y, w, near[k] ^ s)] = sum;
+  for (global int* q = p + min(x / 3, w); q < p + 99; q += h) { if (*q) continue; vstore2(x, y, q); }
+  switch (x % 4) { case 0 ... 1: x -= 2; default: p[(int)(x * 1.5f)] = read_imagei(image, CLK_FILTER_LINEAR, (float2)(x, y)).x; }
 })";
 
 std::string damaged(std::mt19937& random) {
@@ -53,8 +60,9 @@ TEST(Fuzz, TheSourceThatGetsDamagedIsItselfUnderstood) {
   EXPECT_EQ(last_kernel(std::string(healthy_source)).obstacle, "");
 }
 
+// Pass `--gtest_random_seed=N` for other sources.
 TEST(Fuzz, ADamagedSourceGivesEitherAFailureOrAConsistentAnswer) {
-  std::mt19937 random(3);
+  std::mt19937 random(static_cast<unsigned>(GTEST_FLAG_GET(random_seed)) + 3);
   int understood = 0;
   for (int round = 0; round < 3000; ++round) {
     const std::string source = damaged(random);
@@ -64,6 +72,12 @@ TEST(Fuzz, ADamagedSourceGivesEitherAFailureOrAConsistentAnswer) {
     for (const KernelFacts& kernel : analysis.kernels) {
       ASSERT_EQ(kernel.parameters.size(), kernel.usage.size()) << source;
       ++understood;
+      if (kernel.parameters.empty() || kernel.parameters[0].type.size == 0) continue;
+      const FirstBuffer first(kernel, 1000, {2, {64, 32, 1}, {}, {8, 2, 1}}, {5, -7});
+      if (!first.inference.footprint) continue;
+      for (const Interval bytes : touched_by(*first.inference.footprint, 1, {2, 5}))
+        ASSERT_TRUE((Interval{0, first.inference.footprint->array_bytes - 1}.covers(bytes)))
+            << source;
     }
   }
   EXPECT_GT(understood, 300) << "too few sources get as far as the rewrite";

@@ -1,214 +1,212 @@
-// What is inferred of random index arithmetic, against the indices that a real compiler computes.
+// What is inferred of random index arithmetic, against the addresses that a real compiler computes.
 #include <fmt/format.h>
 
-#include <random>
-
+#include "analysis/index_writer.hpp"
 #include "analysis/support.hpp"
 #include "platform/opencl.hpp"
 
 namespace tandem::analysis {
 namespace {
 
-constexpr const char* index_helpers = R"(
-  int below(int i, int n) { return i < n ? i : n - 1; }
-  uint as_unsigned(uint i) { return i; }
-  long column(void) { return get_global_id(0); }
-)";
+constexpr std::int64_t array_elements = 1 << 22;
+/// An item's log has its count, and then the first and last byte of so many of its accesses.
+constexpr std::size_t logged_accesses = 127;
+constexpr std::size_t log_length = 2 + 2 * logged_accesses;
 
-/// Writes statements that `TOUCH` elements near the item's own, most of the time.
-class IndexWriter {
- public:
-  explicit IndexWriter(std::mt19937& random) : random_(random) {}
-
-  std::string body() {
-    start_ = pick({"x", "3 * x", "y * w + x", "2 * (y * (long)get_global_size(0) + x)", "y * w",
-                   "x + 40", "x - 2", "(y + 20) * w + x", "4 * get_group_id(0)", "y"});
-    std::string text = fill("@T x = @G; @T y = get_global_id(1); @T t = @E; @T s = @E;");
-    for (auto count = 1 + random_() % 3; count > 0; --count) text += fill("@S");
-    return text;
-  }
-
- private:
-  const char* pick(std::initializer_list<const char*> choices) {
-    return choices.begin()[random_() % choices.size()];
-  }
-
-  /// Replaces each `@` and letter with a random phrase of that kind.
-  std::string fill(std::string_view pattern, int depth = 0) {
-    std::string text;
-    for (std::size_t at = 0; at < pattern.size(); ++at) {
-      text += pattern[at] == '@' ? fill(phrase(pattern[++at], depth), depth + 1)
-                                 : std::string(1, pattern[at]);
-    }
-    return text;
-  }
-
-  std::string phrase(char kind, int depth) {
-    const bool ends = depth + random_() % 4 > 3;
-    switch (kind) {
-      case 'T':
-        return pick({"int", "int", "int", "uint", "long", "size_t"});
-      case 'G':
-        return pick({"get_global_id(0)", "get_group_id(0) * 4 + get_local_id(0)"});
-      case 'N':
-        return pick({"0", "1", "2", "-1", "1u", "3L"});
-      case 'V':
-        return pick({"x", "x", "y", "x + @N", "get_local_id(0)", "x + y"});
-      case 'C':
-        if (!ends) return pick({"(@C && @C)", "(@C || @C)", "!(@C)", "((@C) & (@C))"});
-        return fmt::format("@V {} {}", pick({"<", "<=", ">", ">=", "==", "!="}),
-                           pick({"w", "w - 1", "h", "@N"}));
-      case 'E':
-        if (ends) return pick({"@N", "@N", "0", "(@T)get_local_id(0)", "(@V - x)"});
-        return pick({"(@E + @E)", "(@E - @E)", "@E * @N", "(@C ? @E : @E)", "(@T)(@E)", "-(@E)",
-                     "((long)min((int)(x + @E), w - 1) - x)", "(max((long)(x - @E), 0L) - x)",
-                     "(clamp((int)(y + @E), 0, h - 1) - (int)y)", "((uint)(@E) << 1)",
-                     "((w + @N) / -h)", "(@V % 3)", "(mad24((int)x, 2, (int)(@E)) - 2 * (long)x)",
-                     "abs((int)(@E))", "((@V >> 1) & 1)", "(below(x + @E, w) - column())",
-                     "(as_unsigned(x + @E) - (long)x)"});
-      default:
-        if (ends) return fmt::format("TOUCH({} + {});", start_, pick({"0", "0", "@E", "t", "s"}));
-        return pick(
-            {"if (@C) { @S }", "if (@C) { @S } else { @S }", "if (@C) return; @S", "@S @S",
-             "if (@C) { @S return; }", "t += 1; @S", "s = @E; @S", "if (@C) s -= @E; @S",
-             "if (@C) s++; else s = t; @S", "{ int t = @N; while (t < 3) { @S t += 2; } @S }",
-             "for (int u = 0; u < 2; ++u) { @S --s; }", "do { if (@C) break; @S } while (0);",
-             "for (@T t = 0; t < 2; ++t) { @S }", "for (int t = -1; t <= 2; t += 2) { @S }",
-             "for (int u = 2; u > @N; --u) { int t = u; if (@C) continue; @S }",
-             "{ int u; for (u = @N; u < 3; u++) { int t = u; @S if (@C) break; } }",
-             "switch (w & 1) { case 0: @S break; default: @S }"});
-    }
-  }
-
-  std::mt19937& random_;
-  std::string start_;
+/// What one item touched.
+struct Logged {
+  std::array<std::int64_t, 2> id{};
+  Interval bytes;
 };
 
-/// The lowest and highest index of each item.
-using Touched = std::vector<std::array<cl_long, 2>>;
-/// The oracle also notes which of so many elements any item touches.
-constexpr int noted_elements = 1 << 14;
-
-/// Runs the bodies on PoCL, with `TOUCH` noting its index.
+/// Runs the bodies on PoCL, with `TOUCH` noting its address.
 class Oracle {
  public:
   explicit Oracle(const std::vector<std::string>& bodies) {
-    std::string source = index_helpers;
-    source +=
-        "#define TOUCH(e) *own = (long2)(min(own->x, (long)(e)), max(own->y, (long)(e))), "
-        "hit[min((ulong)(e), 16384ul)] = 1\n"
-        "kernel void k(global long2* all, int w, int h, int which, global char* hit) {\n"
-        "global long2* own = all + (get_global_id(1) - get_global_offset(1)) * get_global_size(0) "
-        "+ get_global_id(0) - get_global_offset(0);\n";
-    for (std::size_t i = 0; i < bodies.size(); ++i)
-      source += fmt::format("if (which == {}) {{ {} return; }}\n", i, bodies[i]);
-    cl::Program program(context_, source + "}");
+    std::string source = fmt::format(R"(
+      #define STATE global int* p, global long* log
+      #define PASSED p, log
+      #define TOUCH(e) note(log, (long)&(e) - (long)p, sizeof(e))
+      __attribute__((noinline)) void note(global long* log, long at, long size) {{
+        if (++*log <= {}) vstore2((long2)(at, at + size - 1), *log, log);
+      }}
+      {})",
+                                     logged_accesses, index_helpers);
+    std::string calls;
+    for (std::size_t i = 0; i < bodies.size(); ++i) {
+      source += fmt::format("void body{}(STATE, int w, int h, global const int* data) {{ {} }}\n",
+                            i, bodies[i]);
+      calls += fmt::format("case {0}: body{0}(PASSED, w, h, data); break;\n", i);
+    }
+    source += fmt::format(R"(
+      kernel void k(global long* logs, int w, int h, int which, global const int* data) {{
+        global int* p = (global int*)logs;
+        global long* log = logs + {} * ((get_global_id(1) - get_global_offset(1)) *
+                           get_global_size(0) + get_global_id(0) - get_global_offset(0));
+        *log = 0;
+        switch (which) {{ {} }}
+      }})",
+                          log_length, calls);
+    cl::Program program(context_, source);
     program.build("-w -cl-opt-disable");
     kernel_ = cl::Kernel(program, "k");
+    std::vector<cl_int> data(64);
+    for (std::size_t i = 0; i < data.size(); ++i) data[i] = static_cast<cl_int>(i * i % 5) - 1;
+    data_ = cl::Buffer(queue_, data.begin(), data.end(), /*readOnly=*/true);
   }
 
-  Touched run(int which, const Geometry& grid, int w, int h) {
-    Touched touched(grid.size[0] * grid.size[1], {INT64_MAX, INT64_MIN});
-    const cl::Buffer buffer(queue_, touched.begin(), touched.end(), /*readOnly=*/false);
+  /// Nothing if some item's log is full.
+  std::optional<std::vector<Logged>> run(int which, const Geometry& grid, int w, int h) {
+    const std::size_t items = grid.size[0] * grid.size[1];
+    logs_.resize(items * log_length);
+    const cl::Buffer buffer(context_, CL_MEM_USE_HOST_PTR, logs_.size() * sizeof(cl_long),
+                            logs_.data());
     kernel_.setArg(0, buffer);
     for (cl_uint i = 0; const int scalar : {w, h, which}) kernel_.setArg(++i, scalar);
-    hit.assign(noted_elements + 1, 0);
-    const cl::Buffer hits(queue_, hit.begin(), hit.end(), /*readOnly=*/false);
-    kernel_.setArg(4, hits);
+    kernel_.setArg(4, data_);
     const auto range = [](const auto& extent) { return cl::NDRange(extent[0], extent[1]); };
     queue_.enqueueNDRangeKernel(kernel_, range(grid.offset), range(grid.size), range(grid.group));
-    cl::copy(queue_, buffer, touched.begin(), touched.end());
-    cl::copy(queue_, hits, hit.begin(), hit.end());
-    return touched;
-  }
+    queue_.enqueueReadBuffer(buffer, CL_TRUE, 0, logs_.size() * sizeof(cl_long), logs_.data());
 
-  std::vector<char> hit;  ///< By element, in the last run.
+    std::vector<Logged> all;
+    for (std::size_t i = 0; i < items; ++i) {
+      const cl_long* const log = &logs_[i * log_length];
+      if (std::cmp_greater(log[0], logged_accesses)) return {};
+      const std::array id{static_cast<std::int64_t>(grid.offset[0] + i % grid.size[0]),
+                          static_cast<std::int64_t>(grid.offset[1] + i / grid.size[0])};
+      for (cl_long k = 1; k <= log[0]; ++k) all.push_back({id, {log[2 * k], log[2 * k + 1]}});
+    }
+    return all;
+  }
 
  private:
   cl::Context context_{CL_DEVICE_TYPE_CPU};
   cl::CommandQueue queue_{context_};
   cl::Kernel kernel_;
+  cl::Buffer data_;
+  std::vector<cl_long> logs_;
 };
 
-/// The item's own cell, as the reach counts them.
-Elements cells_of(const Reach& reach, const Geometry& grid, std::uint64_t x, std::uint64_t y) {
-  const auto one = [](std::uint64_t cell) { return Elements{cell, cell + 1}; };
-  if (reach.kind == Reach::Kind::group)
-    return one(y / grid.group[1] * (grid.size[0] / grid.group[0]) + x / grid.group[0]);
-  x += grid.offset[0];
-  y += grid.offset[1];
-  if (reach.touches) return reach.touches({{x, y, 0}, {x + 1, y + 1, 1}}).front();
-  if (reach.kind == Reach::Kind::item) return one(y * grid.size[0] + x);
-  return one(grid.dimensions == 1 ? x : y);
+bool covers(const std::vector<Interval>& ranges, Interval bytes) {
+  const auto found = std::ranges::lower_bound(ranges, bytes.high, {}, &Interval::high);
+  return found != ranges.end() && found->covers(bytes);
 }
 
-void expect_sound(const Inference& inference, const Geometry& grid, const Touched& touched) {
-  const Reach& reach = inference.reach;
-  const auto step = static_cast<cl_long>(reach.step);
-  const auto halo = static_cast<cl_long>(reach.halo);
-  cl_long highest = -1;
-  cl_long lowest = 0;
-  for (std::size_t i = 0; i < touched.size(); ++i) {
-    const auto [low, high] = touched[i];
-    highest = std::max(highest, high);
-    lowest = std::min(lowest, low);
-    if (!reach.inferred) continue;
-    const auto [begin, end] = cells_of(reach, grid, i % grid.size[0], i / grid.size[0]);
-    if (high < 0) continue;  // Nothing, or before the array.
-    ASSERT_LT(begin, end) << "item " << i;
-    ASSERT_GE(std::max<cl_long>(low, 0), (static_cast<cl_long>(begin) - halo) * step)
-        << "item " << i;
-    ASSERT_LT(high, (static_cast<cl_long>(end) + halo) * step) << "item " << i;
+/// Each unit's footprint has all that its items touch. If the array is written, no two share a
+/// byte, and neither do the two sides of a cut.
+void expect_sound(const Footprint& footprint, unsigned d, const std::vector<Logged>& logged) {
+  const Interval ids = footprint.grid.items()[d];
+  const auto grain =
+      static_cast<std::int64_t>(std::max(footprint.cuts[d].grain, footprint.grid.grain[d]));
+  std::vector<std::vector<Interval>> units;
+  for (std::int64_t first = ids.low; first <= ids.high; first += grain)
+    units.push_back(touched_by(footprint, d, {first, first + grain - 1}));
+  const std::vector<Interval> all = touched_by(footprint, d, ids);
+  for (const auto& [id, bytes] : logged) {
+    if (!Interval{0, footprint.array_bytes - 1}.covers(bytes)) continue;
+    if (!covers(units[static_cast<std::size_t>((id[d] - ids.low) / grain)], bytes) ||
+        !covers(all, bytes))
+      FAIL() << "cut " << d << ": item " << id[0] << ", " << id[1] << " touches byte " << bytes.low;
   }
-  EXPECT_LE(static_cast<cl_long>(inference.elements_needed) - 1, highest);
-  EXPECT_GE(inference.element_before, lowest);
+  for (std::int64_t border = ids.low + grain; footprint.is_written && border <= ids.high;
+       border += grain) {
+    std::vector<Interval> both = touched_by(footprint, d, {ids.low, border - 1});
+    std::ranges::copy(touched_by(footprint, d, {border, ids.high}), std::back_inserter(both));
+    std::ranges::sort(both, {}, &Interval::low);
+    const auto overlap =
+        std::ranges::adjacent_find(both, [](Interval a, Interval b) { return b.low <= a.high; });
+    ASSERT_EQ(overlap, both.end())
+        << "cut " << d << " at " << border << " shares byte " << overlap[1].low;
+  }
 }
 
-// Pass `--gtest_random_seed=N` for other kernels.
+void expect_all_stored(const std::vector<Interval>& stored, std::vector<Logged> logged) {
+  if (stored.empty()) return;
+  std::ranges::sort(logged, {}, [](const Logged& one) { return one.bytes.low; });
+  std::vector<Interval> runs;
+  for (const Logged& one : logged) {
+    if (runs.empty() || one.bytes.low > runs.back().high + 1) runs.push_back(one.bytes);
+    runs.back() = hull(runs.back(), one.bytes);
+  }
+  for (const Interval run : stored)
+    ASSERT_TRUE(covers(runs, run)) << "bytes " << run.low << " to " << run.high;
+}
+
+/// How many launches were checked, and in how many of them each thing was proved.
+struct Tally {
+  int launches = 0;
+  int sliced = 0;
+  int filled = 0;
+  int refused = 0;
+};
+
+void check(const KernelFacts& facts, const Geometry& grid, int w, int h,
+           const std::vector<Logged>& logged, Tally& tally) {
+  const auto [inference, overrun] = FirstBuffer(facts, array_elements, grid, {w, h});
+  bool is_sliced = false;
+  for (unsigned d = 0; d < grid.dimensions; ++d) {
+    if (!inference.why_whole(d).obstacle.empty()) continue;
+    expect_sound(*inference.footprint, d, logged);
+    is_sliced = !logged.empty();
+  }
+  expect_all_stored(inference.stored, logged);
+
+  const std::int64_t elements = w * h / 2;
+  const Overrun of_short =
+      FirstBuffer(facts, static_cast<std::uint64_t>(elements), grid, {w, h}).overrun;
+  Interval touched{0, 0};
+  for (const Logged& one : logged) touched = hull(touched, one.bytes);
+  for (const Overrun& each : {overrun, of_short}) {
+    EXPECT_LE(static_cast<std::int64_t>(each.elements_needed), touched.high / 4 + 1);
+    EXPECT_GE(each.element_before, floor_div(touched.low, 4));
+  }
+  ++tally.launches;
+  tally.sliced += is_sliced;
+  tally.filled += inference.stored.size() == 1 && inference.stored[0].size() > 8;
+  tally.refused += of_short.elements_needed != 0;
+}
+
+// Pass `--gtest_random_seed=N` for other kernels, and `--gtest_shuffle --gtest_repeat=N` for more.
 TEST(GeneratedIndices, StayWithinWhatIsInferredOfThem) {
-  std::mt19937 random(static_cast<unsigned>(GTEST_FLAG_GET(random_seed)));
+  const int seed = GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed()
+                                           : GTEST_FLAG_GET(random_seed);
+  std::mt19937 random(static_cast<unsigned>(seed));
   std::vector<std::string> bodies(200);
-  for (std::string& body : bodies) body = IndexWriter(random).body();
+  for (std::string& body : bodies) body = random_index_body(random);
   Oracle oracle(bodies);
 
-  int with_reach = 0;
-  int with_length = 0;
-  int with_fill = 0;
+  Tally tally;
   for (int which = 0; const std::string& body : bodies) {
-    for (const Geometry& grid : {Geometry{1, {512, 1, 1}, {0, 0, 0}, {4, 1, 1}},
-                                 Geometry{1, {512, 1, 1}, {2, 0, 0}, {4, 1, 1}},
-                                 Geometry{2, {12, 256, 1}, {0, 0, 0}, {4, 1, 1}},
-                                 Geometry{2, {12, 256, 1}, {1, 2, 0}, {4, 1, 1}}}) {
-      const int w = static_cast<int>(grid.size[0] + 1 - random() % 4);
-      const int h = static_cast<int>(grid.size[1] + 1 - random() % 4);
-      const Touched touched = oracle.run(which, grid, w, h);
-      for (const char* touch : {"-DTOUCH(e)=p[e]=1", "-DTOUCH(e)=(void)(p[e]+1)"}) {
-        const KernelFacts facts = last_kernel(
-            fmt::format(
-                "{}kernel void k(global int* p, int w, int h, global int* q) {{ q[0] = 0; {} }}",
-                index_helpers, body),
-            touch);
-        Inference inference = infer_first(facts, 1 << 30, grid, {w, h});
-        inference.elements_needed = infer_first(facts, 0, grid, {w, h}).elements_needed;
-
-        SCOPED_TRACE(fmt::format("{}\n{} in {} dimensions from {}, w {}, h {}", body, touch,
-                                 grid.dimensions, grid.offset[0], w, h));
-        expect_sound(inference, grid, touched);
-        for (int e = 0; e < noted_elements; ++e) {
-          if (4 * e >= inference.stored.low && 4 * e <= inference.stored.high) {
-            ASSERT_TRUE(oracle.hit[e]) << "element " << e << " is not stored";
-          }
-        }
-        with_fill += inference.stored.high > inference.stored.low + 4;
-        with_reach += inference.reach.inferred;
-        with_length += inference.elements_needed != 0;
+    std::vector<KernelFacts> kernels;
+    for (const char* touch : {"(e) = 1", "(void)((e) + 1)"}) {
+      kernels.push_back(last_kernel(
+          fmt::format("#define STATE int unused\n#define PASSED 0\n#define TOUCH(e) {}\n{}"
+                      "kernel void k(global int* p, int w, int h, global const int* data, global "
+                      "int* q) {{ q[0] = 0; {} }}",
+                      touch, index_helpers, body)));
+      ASSERT_EQ(kernels.back().obstacle, "") << body;
+    }
+    for (Geometry grid :
+         {Geometry{1, {128, 1, 1}, {}, {4, 1, 1}}, Geometry{2, {12, 24, 1}, {}, {4, 1, 1}}}) {
+      if (random() % 3 == 0) grid.offset = {1 + random() % 2, grid.dimensions - 1, 0};
+      const int w = static_cast<int>(grid.size[0] - random() % 2 * (random() % 4));
+      const int h = grid.dimensions == 1 ? 1 : static_cast<int>(grid.size[1] - random() % 3);
+      const auto logged = oracle.run(which, grid, w, h);
+      if (!logged) continue;
+      for (const KernelFacts& facts : kernels) {
+        SCOPED_TRACE(fmt::format("{}\n{} in {} dimensions from {}, w {}, h {}", body,
+                                 facts.parameters[0].read_only ? "read" : "stored", grid.dimensions,
+                                 grid.offset[0], w, h));
+        check(facts, grid, w, h, *logged, tally);
       }
     }
     ++which;
   }
-  EXPECT_GT(with_reach, 160) << "a tenth of the cases should prove something";
-  EXPECT_GT(with_length, 160);
-  EXPECT_GT(with_fill, 40);
+  fmt::print("{} kernels, {} launches: {} sliced, {} filled, {} refused\n", bodies.size(),
+             tally.launches, tally.sliced, tally.filled, tally.refused);
+  EXPECT_GT(tally.sliced, 200) << "a quarter of the launches should prove something";
+  EXPECT_GT(tally.refused, 100);
+  EXPECT_GT(tally.filled, 30);
 }
 
 }  // namespace

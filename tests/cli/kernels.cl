@@ -76,8 +76,9 @@ __kernel void gather(__global const int* x, __global int* y) {
   y[get_global_id(0)] = x[y[get_global_id(0)]];
 }
 
+// The analysis does not follow `rotate`, so the arrays get no reach.
 __kernel void swap_pairs(__global const int* x, __global int* y) {
-  y[get_global_id(0) ^ 1] = x[get_global_id(0)];
+  y[rotate((uint)get_global_id(0), 0u) ^ 1] = x[get_global_id(0)];
 }
 
 __kernel void slow(__global uint* result, uint rounds) {

@@ -44,10 +44,11 @@ __kernel void two_planes(__global int* a) {
   a[i + get_global_size(0)] += 2;
 }
 
-// Item i writes element i of `b` from the end, wrapped to `count` elements.
+// Item i writes element i of `b` from the end, wrapped to `count` elements. The analysis does not
+// follow `rotate`, so `b` gets no reach.
 __kernel void reverse(__global const int* a, __global int* b, int count) {
   const size_t i = get_global_id(0);
-  b[(get_global_size(0) - 1 - i) % count] = a[i];
+  b[(get_global_size(0) - 1 - rotate((uint)i, 0u)) % count] = a[i];
 }
 
 __kernel void tally(__global int* a, __global int* bins) {

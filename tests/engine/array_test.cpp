@@ -149,7 +149,7 @@ TEST(OutOfCore, DataLargerThanAllDevicesStreamsThroughIfItsReachIsDeclared) {
 
   engine.run(step_on, Grid{n}, inout(a).per_item(), 1);
 
-  const Kernel reverse = engine.compile(common_source, "reverse");
+  const Kernel reverse = engine.compile(common_source, "reverse_unseen");
   const std::vector<int> from(n);
   EXPECT_THAT([&] { engine.run(reverse, Grid{n}, in(from), out(a)); },
               ThrowsMessage<ArgumentError>(AllOf(HasSubstr("('b')"), HasSubstr("per_item()"))));
@@ -223,7 +223,7 @@ class ArrayModel {
         for (int i = first; i < first + count; ++i) to[i] = static_cast<int>(2U * from[i]);
         break;
       case 3:
-        run("reverse", Grid{n_}, maybe_sliced(in(arrays_[x])), out(arrays_[y]));
+        run("reverse_unseen", Grid{n_}, maybe_sliced(in(arrays_[x])), out(arrays_[y]));
         std::reverse_copy(from.begin(), from.end(), to.begin());
         break;
       case 4:

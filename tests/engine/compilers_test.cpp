@@ -19,12 +19,12 @@ TEST_F(TwoCompilers, DeclaredUndeclaredAndReducedLaunchesAgreeWithTheHost) {
     std::vector<int> reversed(n);
     std::vector<int> bins(8);
 
-    const Report reports[] = {
-        engine.run(engine.compile(common_source, "smooth"), halves, Grid{n},
-                   in(a).per_item().halo(1), out(smoothed).per_item(), n),
-        engine.run(engine.compile(common_source, "reverse"), halves, Grid{n}, in(a), out(reversed)),
-        engine.run(engine.compile(common_source, "tally"), halves, Grid{n}, in(a).per_item(),
-                   inout(bins).reduced(Reduction::sum))};
+    const Report reports[] = {engine.run(engine.compile(common_source, "smooth"), halves, Grid{n},
+                                         in(a).per_item().halo(1), out(smoothed).per_item(), n),
+                              engine.run(engine.compile(common_source, "reverse_unseen"), halves,
+                                         Grid{n}, in(a), out(reversed)),
+                              engine.run(engine.compile(common_source, "tally"), halves, Grid{n},
+                                         in(a).per_item(), inout(bins).reduced(Reduction::sum))};
 
     EXPECT_TRUE(same(smoothed, tabulate(n, [&](int i) {
                        return (std::max(i - 1, 0) + i + std::min(i + 1, n - 1)) % 1009;

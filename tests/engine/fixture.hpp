@@ -147,6 +147,11 @@ kernel void smooth(global const int* a, global int* b, int n) {
 kernel void reverse(global const int* a, global int* b) {
   b[get_global_size(0) - 1 - get_global_id(0)] = a[get_global_id(0)];
 }
+// The analysis does not follow `rotate`, so the result gets no reach.
+kernel void reverse_unseen(global const int* a, global int* b) {
+  const uint i = get_global_id(0);
+  b[get_global_size(0) - 1 - rotate(i, 0u)] = a[i];
+}
 kernel void look_up(global const int* table, global int* a, int size) {
   size_t i = get_global_id(0);
   a[i] = table[(uint)a[i] % size];

@@ -32,7 +32,7 @@ kernel void twice(global const int* a, global int* b) {
 kernel void count_and_mark(global int* counts, global int* marks, int w) {
   int x = get_global_id(0), y = get_global_id(1);
   counts[y * get_global_size(0) + x] += 1;
-  if (x < w) marks[y * w + x] = 1;
+  if (x < w) marks[y * w + rotate(x, 0)] = 1;
 }
 kernel void count_and_race(global int* counts, global int* winner) {
   counts[get_global_id(0)] += 1;
@@ -133,7 +133,7 @@ TEST_P(Inferred, NoCutScattersAPieceOverManyRunsOfMemory) {
   }
 }
 
-TEST_P(Inferred, AnUpdateTravelsWholeBesideAResultWhoseRowsAreCutAcross) {
+TEST_P(Inferred, AnUpdateTravelsWholeBesideAResultThatIsNotSliced) {
   std::vector<int> counts(4096UL * 3);
   std::vector<int> marks(4000UL * 3);
   const std::vector<Argument> arguments{inout(counts), out(marks), to_argument(4000)};

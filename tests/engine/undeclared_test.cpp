@@ -48,7 +48,7 @@ TEST_P(Undeclared, AScatterIsSplitAndMerged) {
     std::vector<int> b(n + 3, -1);
 
     const Report report =
-        engine.run(engine.compile(common_source, "reverse"), halves, Grid{n}, in(a), out(b));
+        engine.run(engine.compile(common_source, "reverse_unseen"), halves, Grid{n}, in(a), out(b));
 
     EXPECT_TRUE(
         same(b, tabulate(n + 3, [&](int i) { return std::max(static_cast<int>(n) - 1 - i, -1); })));

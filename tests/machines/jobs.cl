@@ -17,8 +17,9 @@ __kernel void job_bump(__global uint* values) {
   values[i] = 3 * values[i] + 1;
 }
 
+// The analysis does not follow `rotate`, so the array gets no reach.
 __kernel void job_bump_mirrored(__global uint* values) {
-  const size_t i = get_global_size(0) - 1 - get_global_id(0);
+  const size_t i = get_global_size(0) - 1 - rotate((uint)get_global_id(0), 0u);
   values[i] = 3 * values[i] + 1;
 }
 

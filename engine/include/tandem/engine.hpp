@@ -155,6 +155,12 @@ class TANDEM_API Engine {
   [[nodiscard]] Outline outline(const Kernel& kernel, const Grid& grid,
                                 std::vector<Argument> arguments, std::size_t engines);
 
+  /// Checks a launch as `run` does, and says in a few lines of text how it is cut, and what a piece
+  /// touches of each array. Runs nothing. `nullptr` stands for an array that is as long as the
+  /// kernel needs, or for a value on which no index depends.
+  [[nodiscard]] std::string explain(const Kernel& kernel, const Grid& grid,
+                                    std::vector<Argument> arguments);
+
  private:
   friend runtime::EngineState& detail::state_of(const Engine& engine);
 

@@ -1,0 +1,136 @@
+#include "launch/tables.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "memory/array_part.hpp"
+#include "tandem/error.hpp"
+
+namespace tandem::runtime {
+namespace {
+
+/// A look takes about a millisecond, which a smaller array never earns back.
+constexpr std::uint64_t min_indexed_bytes = 64 * memory::KiB;
+/// A range has no version, so it is compared with a copy at each launch. That is cheap enough for a
+/// table that bounds loops, which is far shorter than what they read, and for any as short as this.
+constexpr std::uint64_t max_compared_bytes = 4 * memory::KiB;
+/// A table that keeps changing is looked at in about one launch of so many.
+constexpr double launches_per_look = 16;
+/// A table that a device wrote is fetched once so many launches have used it.
+constexpr std::uint64_t launches_before_fetch = 2;
+
+template <class T>
+analysis::Interval extremes(const std::byte* first, std::size_t count) {
+  T low = std::numeric_limits<T>::max();
+  T high = std::numeric_limits<T>::min();
+  for (std::size_t i = 0; i < count; ++i) {
+    T value;
+    std::memcpy(&value, first + i * sizeof(T), sizeof(T));
+    low = std::min(low, value);
+    high = std::max(high, value);
+  }
+  const auto bound = [](T value) {
+    return std::cmp_greater(+value, analysis::infinity) ? analysis::infinity
+                                                        : static_cast<std::int64_t>(value);
+  };
+  return analysis::Interval::of(bound(low), bound(high));
+}
+
+/// Whether the launch itself may change the table, through another argument.
+bool is_written_alongside(const Memory& table, const analysis::KernelFacts& facts,
+                          std::span<const Argument> arguments) {
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Memory* const other = std::get_if<Memory>(&arguments[i]);
+    if (other && !facts.parameters[i].read_only &&
+        memory::addresses_of(*other).overlaps(memory::addresses_of(table)))
+      return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+/// Zero if it is not to be looked at.
+std::uint64_t TableHistory::version_of(const Memory& table, Seen& seen) {
+  const memory::ArrayPart array(table.array.get(), memory::first_byte(table));
+  const std::span<const std::byte> values(table.data, array ? 0 : table.bytes);
+  std::array<std::uint64_t, 3> place{};
+  if (array)
+    place = {table.array->users().version(), static_cast<std::uint64_t>(array.offset()),
+             table.bytes};
+  seen.credit = std::min(seen.credit + 1 / launches_per_look, Seen().credit);
+  if (place != seen.array || values.size() != seen.values.size() ||
+      (!values.empty() && std::memcmp(values.data(), seen.values.data(), values.size()) != 0)) {
+    seen = {place, {values.begin(), values.end()}, seen.version + 1, 0, seen.credit};
+  }
+  ++seen.launches;
+  if (!seen.is_looked_at && seen.credit < 1) return 0;
+  if (const memory::ByteSet all(memory::Bytes{0, table.bytes}); array && !array.is_on_host(all)) {
+    if (seen.launches <= launches_before_fetch || array.any_lost(all)) return 0;
+    try {
+      memory::Traffic traffic({});  // It is counted for no launch.
+      array.fetch(all, &traffic);
+    } catch (const DeviceError&) {
+      return 0;  // The launch reports that itself.
+    }
+  }
+  if (!std::exchange(seen.is_looked_at, true)) seen.credit -= 1;
+  return seen.version;
+}
+
+TableVersions TableHistory::versions(const analysis::KernelFacts& facts,
+                                     std::span<const Argument> arguments,
+                                     const std::function<bool(const Memory&)>& is_being_written) {
+  TableVersions found;
+  if (arguments.size() != facts.parameters.size()) return found;
+  std::vector<bool> is_tried(arguments.size());
+  for (const analysis::TableUse& use : facts.tables) {
+    const Memory* const table = std::get_if<Memory>(&arguments[use.table]);
+    const Memory* const indexed = std::get_if<Memory>(&arguments[use.array]);
+    if (!table || !indexed || is_tried[use.table] || indexed->bytes < min_indexed_bytes ||
+        indexed->reach.kind != Reach::Kind::anything || table->bytes == 0 || table->remote ||
+        table->bytes != table->whole_bytes() ||
+        (table->array ? table->array->adopted()
+                      : !use.bounds_loop && table->bytes > max_compared_bytes))
+      continue;
+    is_tried[use.table] = true;
+    if (is_written_alongside(*table, facts, arguments) || is_being_written(*table)) continue;
+    const std::lock_guard lock(mutex_);
+    const std::uint64_t version = version_of(*table, seen_[use.table]);
+    if (version == 0) continue;
+    found.resize(arguments.size());
+    found[use.table] = version;
+  }
+  return found;
+}
+
+bool tables_serve(std::size_t array, const analysis::KernelFacts& facts,
+                  const TableVersions& versions) {
+  return !versions.empty() && std::ranges::any_of(facts.tables, [&](const analysis::TableUse& use) {
+    return use.array == array && versions[use.table] != 0;
+  });
+}
+
+analysis::Lookup table_lookup(std::span<const Argument> arguments, const TableVersions& versions) {
+  return [arguments, &versions](std::size_t parameter, Scalar type,
+                                analysis::Interval starts) -> std::optional<analysis::Interval> {
+    if (versions[parameter] == 0) return {};
+    if (starts.is_empty()) return starts;
+    const auto& table = std::get<Memory>(arguments[parameter]);
+    const auto size = static_cast<std::int64_t>(size_of(type));
+    // A read outside the table has no value that could be right, so only those inside count.
+    const analysis::Interval inside =
+        starts & analysis::Interval{0, static_cast<std::int64_t>(table.bytes) - size};
+    if (inside.is_empty() || inside.low % size != 0 || inside.high % size != 0) return {};
+    const std::byte* const first = memory::first_byte(table) + inside.low;
+    const auto count = static_cast<std::size_t>((inside.high - inside.low) / size + 1);
+    constexpr std::array by_type{extremes<std::int8_t>,  extremes<std::uint8_t>,
+                                 extremes<std::int16_t>, extremes<std::uint16_t>,
+                                 extremes<std::int32_t>, extremes<std::uint32_t>,
+                                 extremes<std::int64_t>, extremes<std::uint64_t>};
+    return by_type[static_cast<std::size_t>(type) - static_cast<std::size_t>(Scalar::i8)](first,
+                                                                                          count);
+  };
+}
+
+}  // namespace tandem::runtime
