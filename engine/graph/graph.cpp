@@ -27,7 +27,13 @@ void Graph::add(Node& node, Access access, std::vector<NodeRef>& dependencies) {
   };
   auto segment = first;
   for (; segment != segments_.end() && segment->addresses.begin < addresses.end; ++segment) {
+    if (access.team != 0) {
+      write_in_team(*segment, node, access.team);
+      std::ranges::for_each(segment->before_team, follow);
+      continue;
+    }
     follow(segment->writer);
+    std::ranges::for_each(segment->teammates, follow);
     std::vector<NodeRef>& readers = segment->readers;
     if (access.writes) {
       std::ranges::for_each(readers, follow);
@@ -37,11 +43,24 @@ void Graph::add(Node& node, Access access, std::vector<NodeRef>& dependencies) {
       readers.emplace_back(node);
     }
   }
-  if (!access.writes) return;
+  if (!access.writes || access.team != 0) return;
   first->addresses = addresses;
   first->writer = NodeRef(node);
   first->readers.clear();
+  first->team = 0;
+  first->teammates.clear();
   segments_.erase(first + 1, segment);
+}
+
+void Graph::write_in_team(Segment& segment, Node& node, std::uint64_t team) {
+  segment.teammates.push_back(std::exchange(segment.writer, NodeRef(node)));
+  if (std::exchange(segment.team, team) != team) {
+    segment.before_team.swap(segment.teammates);
+    segment.teammates.clear();
+  }
+  segment.before_team.insert(segment.before_team.end(), segment.readers.begin(),
+                             segment.readers.end());
+  segment.readers.clear();
 }
 
 Graph::Position Graph::first_ending_after(std::uint64_t address) {
@@ -59,7 +78,8 @@ void Graph::split_at(std::uint64_t address) {
 
 void Graph::cover(memory::Bytes addresses) {
   const auto is_unused = [](const Segment& one) {
-    return has_finished(one.writer) && std::ranges::all_of(one.readers, has_finished);
+    return has_finished(one.writer) && std::ranges::all_of(one.readers, has_finished) &&
+           std::ranges::all_of(one.teammates, has_finished);
   };
   // Dropping unused segments within the range joins them again. The others go when room runs out.
   const bool full = segments_.size() + 3 > segments_.capacity();

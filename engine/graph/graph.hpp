@@ -31,6 +31,9 @@ class NodeRef {
 struct Access {
   memory::Bytes addresses;
   bool writes = false;
+  /// If not zero, it writes only some of those bytes, and none that another node of this team does.
+  /// A team's nodes are added one straight after another, and do not follow each other.
+  std::uint64_t team = 0;
 };
 
 /// Orders work by the bytes that it touches. It knows nothing of devices. Not thread-safe.
@@ -51,10 +54,14 @@ class Graph {
     memory::Bytes addresses;
     NodeRef writer;
     std::vector<NodeRef> readers;
+    std::uint64_t team = 0;            ///< The last writer's.
+    std::vector<NodeRef> teammates;    ///< The others of it that have written here.
+    std::vector<NodeRef> before_team;  ///< What each of them has to follow.
   };
   using Position = std::vector<Segment>::iterator;
 
   [[nodiscard]] Position first_ending_after(std::uint64_t address);
+  static void write_in_team(Segment& segment, Node& node, std::uint64_t team);
   void split_at(std::uint64_t address);
   /// Leaves the range covered by whole segments, with no gaps.
   void cover(memory::Bytes addresses);

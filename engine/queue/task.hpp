@@ -17,6 +17,7 @@ struct TaskAccess {
   bool writes = false;
   bool fills = false;              ///< It writes every one of them.
   const Memory* memory = nullptr;  ///< Null for a view.
+  bool has_gaps = false;           ///< It touches only some of them, as a column does.
 };
 
 /// How far a task has got. A task that is reused starts from a fresh one.
@@ -79,7 +80,7 @@ void Task::for_each_access(Visit visit) const {
     const bool exact = bytes.range_count() <= max_ranges;
     const auto visit_range = [&](memory::Bytes range) {
       visit(TaskAccess{memory::addresses_of(host, range), role != Binding::Role::output,
-                       role >= Binding::Role::output, filled && exact, &memory});
+                       role >= Binding::Role::output, filled && exact, &memory, !exact});
     };
     exact ? bytes.for_each_range(visit_range) : visit_range(bytes.hull());
   };

@@ -89,7 +89,9 @@ Task& TaskRunner::add(const std::shared_ptr<Command>& command, const Step* step,
   ++command->unfinished_tasks;
 
   task.for_each_access([&](const TaskAccess& access) {
-    graph_.add(task, {access.addresses, access.writes}, task.dependencies);
+    // The steps of one launch never write the same bytes.
+    const std::uint64_t team = access.writes && access.has_gaps ? command->number + 1 : 0;
+    graph_.add(task, {access.addresses, access.writes, team}, task.dependencies);
     if (access.writes && access.memory && access.memory->array)
       access.memory->array->users().note_write();
   });

@@ -17,10 +17,10 @@ using testing::IsEmpty;
 class Graphs : public testing::Test {
  protected:
   /// Adds a node, whose id is its position from 1, and returns the ids that it has to follow.
-  std::set<std::uint64_t> add(memory::Bytes addresses, bool writes) {
+  std::set<std::uint64_t> add(memory::Bytes addresses, bool writes, std::uint64_t team = 0) {
     Node& node = nodes.emplace_back(Node{nodes.size() + 1});
     std::vector<NodeRef> dependencies;
-    graph.add(node, {addresses, writes}, dependencies);
+    graph.add(node, {addresses, writes, team}, dependencies);
     std::set<std::uint64_t> ids;
     for (const NodeRef dependency : dependencies) ids.insert(dependency.get()->id);
     return ids;
@@ -44,6 +44,19 @@ TEST_F(Graphs, RangesThatOnlyTouchAreIndependent) {
 
   EXPECT_THAT(write({50, 100}), IsEmpty());
   EXPECT_THAT(read({49, 51}), ElementsAre(1, 2));
+}
+
+TEST_F(Graphs, ATeamWritesOneRangeAtOnceAndWhatComesNextFollowsAllOfIt) {
+  write({0, 100});
+  read({0, 100});
+
+  EXPECT_THAT(add({0, 90}, true, /*team=*/7), ElementsAre(1, 2));
+  EXPECT_THAT(add({10, 100}, true, /*team=*/7), ElementsAre(1, 2));
+  EXPECT_THAT(read({50, 51}), ElementsAre(3, 4));
+  EXPECT_THAT(add({0, 90}, true, /*team=*/8), ElementsAre(3, 4, 5));
+  EXPECT_THAT(add({10, 100}, true, /*team=*/8), ElementsAre(3, 4, 5));
+  nodes.back().id = 0;
+  EXPECT_THAT(write({20, 30}), ElementsAre(6));
 }
 
 TEST_F(Graphs, AFinishedNodeIsNotFollowedEvenIfItIsReused) {
