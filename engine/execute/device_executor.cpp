@@ -1,3 +1,4 @@
+// How steps are put in a device's queue. step_outcomes.cpp has what follows.
 #include "execute/device_executor.hpp"
 
 #include <algorithm>
@@ -23,55 +24,12 @@ constexpr double min_seconds_to_overlap = 200e-6;
 /// Each takes a pinned slot, so results are fetched in advance only while there are few.
 constexpr unsigned max_early_downloads = 4;
 
-/// A device counts as hung after this long, plus so many times what its work should take.
-constexpr double hang_seconds = 3;
-constexpr double hang_factor = 20;
-/// It gets this much longer if its driver may be compiling, or if abandoning it would lose data.
-constexpr double extra_hang_seconds = 20;
-
-bool is_cpu(const memory::DeviceContext& context) {
-  return context.device.info.kind == DeviceKind::cpu;
-}
-
 memory::QueuedUse use_of(const Submission& submission, const Operand& operand) {
   return {.ticket = submission.ticket,
           .reads = operand.role != Binding::Role::output,
           .writes = operand.written(),
           .as_image = operand.image.has_value(),
           .takes_packed = !operand.packed_window.empty()};
-}
-
-/// Of what these submissions have written in place, records the parts of Arrays whose old values
-/// they would need in order to run again as lost. Returns the addresses of such parts of ranges.
-memory::ByteSet lose_overwritten(std::span<Submission* const> submissions) {
-  memory::ByteSet used;
-  memory::ByteSet written;
-  memory::ByteSet overwritten;
-  for (const Submission* submission : submissions) {
-    if (!submission->started) continue;
-    const Step& step = *submission->step;
-    const auto origin = [&](const Operand& operand) {
-      return static_cast<std::int64_t>(
-          memory::addresses_of(operand.host(submission->arguments), {}).begin);
-    };
-    const bool has_doubtful_input = std::ranges::any_of(step.operands, [&](const Operand& one) {
-      return one.is_copied_input() || (one.role != Binding::Role::output &&
-                                       written.overlaps(one.bytes.shifted(origin(one))));
-    });
-    for (const Operand& operand : step.operands) {
-      const memory::ByteSet addresses = operand.bytes.shifted(origin(operand));
-      if (operand.kind == Kind::in_place && operand.written()) {
-        const memory::ByteSet gone =
-            operand.can_be_rewritten(has_doubtful_input) ? addresses & used : addresses;
-        const memory::ArrayPart array = operand.array(submission->arguments);
-        if (array) array.whole().lose(array.in(gone.shifted(-origin(operand))));
-        if (!array) overwritten += gone;
-      }
-      used += addresses;
-      if (operand.written()) written += addresses;
-    }
-  }
-  return overwritten;
 }
 
 memory::Transfer staged_transfer(const Submission& submission, std::size_t index) {
@@ -140,7 +98,7 @@ KernelCall::Route DeviceExecutor::route_for(const Submission& submission, Condit
   run_length_ += is_plain && run_length_ < min_run_for_launch_thread;
   // A CPU's events cost nothing. Beside other devices, a failure must not pass for that of a
   // neighbour's read.
-  if (is_cpu(*step.context) || step.is_split) return Route::with_event;
+  if (step.context->is_cpu() || step.is_split) return Route::with_event;
   if (step.is_narrow && !step.stages && !step.in_place && step.seconds > min_seconds_to_overlap)
     return Route::beside;
   return is_plain && step.seconds < max_seconds_for_launch_thread &&
@@ -283,7 +241,7 @@ void DeviceExecutor::upload_to(Submission& submission, const Operand& operand,
   transfer.direct = array ? array->pinned_for(context) : nullptr;
   transfer.resident = true;
   memory::Gate gate;
-  set_deadline(gate, extra_hang_seconds / hang_factor);
+  set_deadline(gate, /*expected_seconds=*/1);
   TransferBatch batch(context, gate, TransferBatch::Route::kernel_queue, nullptr);
   batch.upload({&transfer, 1});
   for (cl::Event& command : batch.hand_over()) submission.commands.push_back(std::move(command));
@@ -375,7 +333,7 @@ void DeviceExecutor::request_download(Submission& submission, std::size_t index,
   const memory::Transfer transfer =
       from.transfer(operand.host(submission.arguments), operand.bytes);
   memory::Gate gate;
-  set_deadline(gate, extra_hang_seconds / hang_factor);
+  set_deadline(gate, /*expected_seconds=*/1);
   TransferBatch batch(*submission.step->context, gate, TransferBatch::Route::kernel_queue, nullptr);
   const bool ends_all = !host_buffers_.any_unsynchronised();  // Another thread may be marking.
   submission.downloads.push_back({index, batch.request({&transfer, 1})});
@@ -412,111 +370,6 @@ cl::Event DeviceExecutor::mark(memory::DeviceContext& context) {
   cl::Event marker = context.kernels.mark();
   context.kernels.flush();
   return marker;
-}
-
-void DeviceExecutor::set_deadline(memory::Gate& gate, double expected_seconds) const {
-  // The last device is never abandoned, since a long kernel looks just like a hang.
-  if (machine_.devices.size() > 1)
-    gate.set_deadline(memory::now() + hang_seconds + hang_factor * expected_seconds);
-}
-
-void DeviceExecutor::await(std::span<Submission* const> submissions, bool may_abandon) const {
-  const Submission& last = *submissions.back();
-  const memory::DeviceContext& context = *last.step->context;
-  double seconds = 0;
-  bool in_place = false;
-  for (const Submission* submission : submissions) {
-    seconds += submission->step->seconds;
-    in_place = in_place || submission->step->in_place;
-  }
-  // A kernel that works on the caller's memory cannot be abandoned.
-  if (in_place) return memory::require_success(context.kernels.outlast(last.commands.back()));
-
-  const auto changes_only_copy = [&](const Operand& one) {
-    return one.kind == Kind::resident && one.written() && (submissions.size() > 1 || !one.filled);
-  };
-  const bool loses_data = std::ranges::any_of(submissions, [&](const Submission* one) {
-    return std::ranges::any_of(one->step->operands, changes_only_copy);
-  });
-  memory::Gate gate;
-  if (may_abandon) set_deadline(gate, seconds);
-  gate.give_up_only_if(
-      [&] { return machine_.has_working_device_besides(machine_.devices[last.step->device]); });
-  if (loses_data || is_cpu(context)) gate.postpone_deadline(extra_hang_seconds);
-  if (last.step->is_split || is_cpu(context)) gate.spare_cores();
-  gate.await(last.commands.back());
-}
-
-std::size_t DeviceExecutor::count_succeeded(std::span<Submission* const> submissions,
-                                            std::exception_ptr& failure) {
-  std::size_t succeeded = 0;
-  try {
-    for (std::size_t i = 0; i < submissions.size(); ++i) {
-      if (!std::ranges::all_of(submissions[i]->commands, memory::completed)) break;
-      if (submissions[i]->marked) succeeded = i + 1;
-    }
-  } catch (const cl::Error&) {
-    failure = std::current_exception();  // A command's own status says more than a wait does.
-  }
-  if (std::ranges::none_of(submissions.first(succeeded), &Submission::without_event))
-    return succeeded;
-
-  // A kernel's failure may have shown in a command that is no step's, and not in the mark.
-  memory::DeviceContext& context = *submissions.front()->step->context;
-  const std::lock_guard no_reads(context.reading_behind_tickets);
-  if (!context.failed_behind_tickets) return succeeded;
-  failure = std::make_exception_ptr(
-      cl::Error(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "a command on the device"));
-  return 0;
-}
-
-void DeviceExecutor::complete(Submission& submission) {
-  const Step& step = *submission.step;
-  memory::DeviceContext& context = *step.context;
-  context.confirmed_ticket.store(submission.ticket, std::memory_order_release);
-  for (auto& [index, round] : submission.downloads) {
-    const Operand& operand = step.operands[index];
-    if (const memory::ArrayPart array = operand.array(submission.arguments)) {
-      array.whole().deliver(context, submission.ticket, array.in(operand.bytes), round.copies);
-    } else {
-      context.host->team().copy(round.copies);
-    }
-    for (const memory::StagingPool::Loan& slot : round.slots) slot->last_use = {};
-    --downloads_in_flight_;
-  }
-  submission.downloads.clear();
-  submission.commands.clear();
-  submission.buffers.clear();
-}
-
-memory::ByteSet DeviceExecutor::undo(std::span<Submission* const> submissions) {
-  memory::DeviceContext& context = *submissions.front()->step->context;
-  try {
-    context.kernels.flush();  // First, or the launch thread could start a kernel after the wait.
-  } catch (const cl::Error&) {
-  }
-  if (std::ranges::any_of(submissions, [](const Submission* one) { return one->step->in_place; })) {
-    context.kernels.insist_on_flush();
-    clFinish(context.kernels.raw());
-  }
-  host_buffers_.forget();
-
-  for (std::size_t i = submissions.size(); i-- > 0;) {
-    const Submission& submission = *submissions[i];
-    for (const Submission::Change& change : submission.changes)
-      change.array->undo_queued(context, change.on_device, change.was_on_host);
-    // A hung upload may yet read an Array's pinned memory.
-    for (const Operand& operand : submission.step->operands) {
-      const auto& array = operand.memory(submission.arguments).array;
-      if (auto pinned = array ? array->pinned_for(context) : nullptr)
-        context.retire(context.health(), {&pinned, 1});
-    }
-    downloads_in_flight_ -= static_cast<unsigned>(submission.downloads.size());
-  }
-  // Only now, since the values that a later step found on the host may be among these.
-  memory::ByteSet overwritten = lose_overwritten(submissions);
-  for (Submission* submission : submissions) submission->reset();
-  return overwritten;
 }
 
 void DeviceExecutor::upload(Submission& submission) const {

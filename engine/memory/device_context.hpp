@@ -29,6 +29,7 @@ struct DeviceContext {
   DeviceContext(const platform::Device& description, std::shared_ptr<Host> host_side,
                 std::uint64_t budget, std::shared_ptr<const platform::Cache> cache);
 
+  [[nodiscard]] bool is_cpu() const { return device.info.kind == DeviceKind::cpu; }
   [[nodiscard]] Health health() const { return health_; }
   [[nodiscard]] bool working() const { return health_ == Health::working; }
   /// Takes the context out of use. `in_reach` is memory that a hung command may yet touch.
