@@ -66,6 +66,11 @@ Context open(const Device& device) {
   if (is_pocl(device.claims)) {
     context.build_options = distinct_option();
     keep_until_exit(device.handle);
+    const auto members = context.handle.getInfo<CL_CONTEXT_DEVICES>();
+    cl::Device member = device.handle;
+    while (member() != nullptr && std::ranges::count(members, member) == 0)
+      member = member.getInfo<CL_DEVICE_PARENT_DEVICE>();
+    if (member != device.handle) context.copies_images = member;
   }
   // Otherwise Intel's cards allocate video memory, and a second copy on the host for maps.
   if (std::ranges::count(device.extensions, "cl_intel_mem_force_host_memory") != 0)

@@ -19,6 +19,10 @@ struct Context {
   bool coherent = false;
   /// What makes a buffer lie in host memory that the driver has pinned.
   cl_mem_flags pinned_flags = CL_MEM_ALLOC_HOST_PTR;
+  /// If set, commands that copy images have to go to a queue of this device. PoCL 3 puts a
+  /// sub-device's parent in the context in its place, and aborts when it cannot find the
+  /// sub-device.
+  cl::Device copies_images;
   /// What `build` adds to every program's options, or null.
   std::shared_ptr<const std::string> build_options;
 };

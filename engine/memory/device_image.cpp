@@ -20,7 +20,7 @@ void enqueue_boxes(const ImageLayout& layout, const Queue& queue, Bytes pixels,
     Corner region{std::min(width - corner[0], end - at), 1, 1};
     if (region[0] == width) region[1] = std::min(height - corner[1], (end - at) / width);
     if (region[0] == width && region[1] == height) region[2] = (end - at) / width / height;
-    commands.push_back(queue.enqueue([&](const cl::CommandQueue& raw, cl::Event* event) {
+    commands.push_back(queue.enqueue_image_copy([&](const cl::CommandQueue& raw, cl::Event* event) {
       copy(raw, corner, region, at * layout.pixel_bytes, event);
     }));
     at += region[0] * region[1] * region[2];

@@ -3,11 +3,12 @@
 #include <memory>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 #include "memory/byte_set.hpp"
 #include "memory/launch_thread.hpp"
 #include "memory/side_queues.hpp"
-#include "platform/opencl.hpp"
+#include "platform/context.hpp"
 
 namespace tandem::memory {
 
@@ -15,9 +16,12 @@ namespace tandem::memory {
 class Queue {
  public:
   /// Queues that share a `serialiser` take one command at a time between them. It may be null.
-  Queue(const cl::Context& context, const cl::Device& device,
+  Queue(const platform::Context& context, const cl::Device& device,
         std::shared_ptr<std::mutex> serialiser, bool with_launch_thread = false)
-      : handle_(context, device),
+      : handle_(context.handle, device),
+        for_images_(context.copies_images()
+                        ? cl::CommandQueue(context.handle, context.copies_images)
+                        : cl::CommandQueue()),
         serialiser_(std::move(serialiser)),
         launch_thread_(with_launch_thread ? std::make_shared<LaunchThread>(handle_) : nullptr),
         side_queues_(std::make_shared<SideQueues>(handle_)) {}
@@ -27,6 +31,22 @@ class Queue {
   cl::Event enqueue(Command command) const {
     side_queues_->join();
     return call(command);
+  }
+
+  /// The same for a command that copies to or from an image.
+  template <class Command>
+  cl::Event enqueue_image_copy(Command command) const {
+    if (for_images_() == nullptr) return enqueue(command);
+    return enqueue([&](const cl::CommandQueue& queue, cl::Event* event) {
+      std::vector<cl::Event> last(1);
+      queue.enqueueMarkerWithWaitList(nullptr, &last.front());
+      queue.flush();
+      for_images_.enqueueBarrierWithWaitList(&last);
+      command(for_images_, event);
+      for_images_.flush();
+      last = {*event};
+      queue.enqueueBarrierWithWaitList(&last);
+    });
   }
 
   /// Whether it has a launch thread that is ready for `run_on_thread`. If not, it may be next time.
@@ -154,6 +174,7 @@ class Queue {
   }
 
   cl::CommandQueue handle_;
+  cl::CommandQueue for_images_;  ///< See `platform::Context::copies_images`.
   std::shared_ptr<std::mutex> serialiser_;
   std::shared_ptr<LaunchThread> launch_thread_;
   std::shared_ptr<SideQueues> side_queues_;

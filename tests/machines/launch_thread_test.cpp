@@ -46,7 +46,7 @@ class LaunchThreads : public testing::Test {
                   true),
       "k"};
   cl::Buffer buffer{context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, sizeof(cl_uint), &expected};
-  Queue queue{context, device, nullptr, /*with_launch_thread=*/true};
+  Queue queue{{.handle = context}, device, nullptr, /*with_launch_thread=*/true};
 };
 
 TEST_F(LaunchThreads, KeepLaunchesInOrderAndAheadOfOtherCommands) {
