@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "analysis/facts.hpp"
+#include "analysis/packing_edits.hpp"
 #include "analysis/printer.hpp"
 #include "analysis/specialise.hpp"
 
@@ -74,7 +75,6 @@ class Rewriter {
   }
 
   void run(std::vector<KernelFacts>& kernels, std::string& out) {
-    if (target_.packed) throw Unreadable("its accesses cannot be rewritten");
     out += lane_macro;
     auto facts = kernels.begin();
     for (const Function& function : unit_.functions) {
@@ -87,6 +87,7 @@ class Rewriter {
       for (const Declaration& each : function.declarations) extend_parameters(function, each);
     }
     for (const Call& call : unit_.calls) extend_call(call);
+    if (target_.packed) out += add_packing(text_, unit_, *target_.packed, edits_);
     print(text_, std::move(edits_), out);
   }
 
@@ -255,7 +256,7 @@ class Rewriter {
     if (!facts.sees_groups) prologue += guard(kernel);
     edit({definition.body.begin + 1, 0, std::move(prologue)});
 
-    if (!target_.is_cpu) {
+    if (!target_.is_cpu && !target_.packed) {
       for (const Specialisation& each : specialisations(text_, kernel, facts)) {
         if (each.shifts == Entry::Shifts::common && bounded_.insert(&kernel).second)
           hidden_of(kernel).push_back({Role::max_id, 0, word_bytes_});

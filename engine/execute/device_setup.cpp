@@ -41,19 +41,17 @@ void open_runner(RunState& run, std::size_t device) {
   if (!alone && std::ranges::any_of(hardware, &schedule::Hardware::cpu))
     participant.gate.spare_cores();
 
-  // A CPU device does not fail in mid-kernel and leave the process alive. Where it is the best
-  // device alone, the kernel is as cheap as a copy of its data, and keeping one would double it.
   std::uint64_t updated_bytes = 0;
   for (const Binding& binding : launch.bindings) {
     if (binding.updated()) updated_bytes += binding.bytes;
   }
-  const bool trusted = alone && hardware[device].cpu && updated_bytes > free_snapshot_bytes;
-
+  const bool can_move = run.others_available(device);
   Placer::Terms placing{
       .in_place = offer.in_place,
       .exclusive = alone && !launch.always_combine,
-      .only_device = !run.others_available(device),
-      .recoverable = run.others_available(device) && !trusted,
+      .only_device = !can_move,
+      .recoverable = can_move && !needs_no_old_values(machine.devices[device].device(),
+                                                      updated_bytes, alone, can_move),
       .packs = run.candidates.demand().packs(run.machine.devices[device], *offer.build),
       .windows = run.candidates.demand().windows(
           run.machine.devices[device], offer.build->context.get(), run.balancer.share(device))};
@@ -65,7 +63,7 @@ void open_runner(RunState& run, std::size_t device) {
   }
   participant.runner.emplace(launch, offer.build,
                              PieceRunner::Terms{device, run.may_mark, std::move(placing)},
-                             participant.gate, run.traffic);
+                             participant.gate, run.traffic, run.outputs_touched);
 }
 
 }  // namespace tandem::runtime

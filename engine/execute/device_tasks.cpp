@@ -95,6 +95,7 @@ DeviceTasks::PieceResult DeviceTasks::try_piece(schedule::Piece piece, StageTime
   try {
     if (participant_.runner) return {.pass = participant_.runner->run(piece, timing)};
     const double began = memory::now();
+    run_.outputs_touched = true;
     memory::Gate::Pass pass =
         run_on_host(*run_.launch, piece.units, participant_.gate, run_.traffic);
     timing.kernel_end = memory::now();

@@ -64,7 +64,7 @@ double PieceRunner::Stopwatch::lap(double start, double& end) {
 }
 
 PieceRunner::PieceRunner(const Launch& launch, std::shared_ptr<Build> build, Terms terms,
-                         Gate& gate, memory::Traffic& traffic)
+                         Gate& gate, memory::Traffic& traffic, std::atomic<bool>& outputs_touched)
     : launch_(launch),
       build_(std::move(build)),
       kernel_(launch.routine ? nullptr : build_->find(launch.kernel->name())),
@@ -72,6 +72,7 @@ PieceRunner::PieceRunner(const Launch& launch, std::shared_ptr<Build> build, Ter
       may_mark_(terms.may_mark),
       gate_(gate),
       traffic_(traffic),
+      outputs_touched_(outputs_touched),
       placer_(launch, build_->context, std::move(terms.placing)),
       launch_buffers_(launch, context(), gate, traffic) {}
 
@@ -136,6 +137,8 @@ bool PieceRunner::place(Attempt& attempt, std::vector<memory::Transfer>& uploads
     for (PlacementPolicy::Choice& choice : section.choices) {
       Placement& placement =
           attempt.own.emplace_back(placer_.for_piece(std::move(choice), attempt.may_mark));
+      // An Array that is to be filled gives up its old values here.
+      if (placement.binding().filled && placement.binding().array) outputs_touched_ = true;
       placement.prepare(uploads, traffic_);
       placement.add_downloads(attempt.downloads);
       list.push_back(&placement);
@@ -217,6 +220,7 @@ void PieceRunner::extend_deadline(double seconds) {
 
 void PieceRunner::note_start(Attempt& attempt) {
   attempt.launched = true;
+  outputs_touched_ = true;
   for (Placement* placement : attempt.all) {
     if (placement->started() && !has_only_copy_.exchange(true))
       extend_deadline(only_copy_extra_seconds);

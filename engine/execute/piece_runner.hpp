@@ -32,7 +32,7 @@ class PieceRunner {
   };
 
   PieceRunner(const Launch& launch, std::shared_ptr<Build> build, Terms terms, memory::Gate& gate,
-              memory::Traffic& traffic);
+              memory::Traffic& traffic, std::atomic<bool>& outputs_touched);
 
   /// Returns the pass under which the results were committed: keep it until that is on record.
   /// `timing` is filled stage by stage.
@@ -79,6 +79,7 @@ class PieceRunner {
   const bool may_mark_;
   memory::Gate& gate_;
   memory::Traffic& traffic_;
+  std::atomic<bool>& outputs_touched_;
 
   std::mutex uploading_;  ///< Also guards the placer, and the loading of the launch's buffers.
   Placer placer_;

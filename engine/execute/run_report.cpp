@@ -131,10 +131,13 @@ std::exception_ptr unfinished_error(const RunState& run) {
     if (!cause.empty())
       causes += fmt::format("\n  {}: {}.", run.machine.description(d).name, cause);
   }
-  return std::make_exception_ptr(DeviceError(fmt::format(
-      "Kernel '{}' could not be finished. {} Restore them and run it again; devices are reopened "
-      "when next needed.{}",
-      run.launch->kernel->name(), incomplete_outputs(*run.launch), causes)));
+  const std::string outputs = run.outputs_touched
+                                  ? incomplete_outputs(*run.launch) + " Restore them and run"
+                                  : "No output was changed. Run";
+  return std::make_exception_ptr(DeviceError(
+      fmt::format("Kernel '{}' could not be finished. {} it again; devices are reopened "
+                  "when next needed.{}",
+                  run.launch->kernel->name(), outputs, causes)));
 }
 
 void throw_cancelled(const Launch& launch) {

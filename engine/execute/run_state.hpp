@@ -1,4 +1,5 @@
 #pragma once
+#include <atomic>
 #include <condition_variable>
 #include <exception>
 #include <memory>
@@ -63,6 +64,7 @@ struct RunState : std::enable_shared_from_this<RunState> {
   ProfileEntry& profile_entry;
   const double origin;  ///< When the caller's launch began, on the host's clock.
   memory::Traffic traffic;
+  std::atomic<bool> outputs_touched = false;  ///< Some piece may have changed an output.
 
   std::mutex mutex;  ///< Guards all that follows.
   std::condition_variable wake_feeders;

@@ -54,10 +54,10 @@ std::string Demand::obstacle(const DeviceState& device, Build& build, bool in_pl
                          : "declare its reach, with per_item(), per_row(pitch), per_group() or "
                            "touches(), and it will stream through");
   }
-  return unit_obstacle(device, build, in_place && context.opencl.coherent, device.budget() - total);
+  return unit_obstacle(device, build, in_place, device.budget() - total);
 }
 
-std::string Demand::unit_obstacle(const DeviceState& device, Build& build, bool shares_all,
+std::string Demand::unit_obstacle(const DeviceState& device, Build& build, bool in_place,
                                   std::uint64_t room) const {
   const std::string unpacked_because = wants_packing(device) ? packing_obstacle(build) : "";
   const std::uint64_t largest = device.device().max_allocation_bytes;
@@ -65,7 +65,7 @@ std::string Demand::unit_obstacle(const DeviceState& device, Build& build, bool 
   for (const Binding& binding : launch_.bindings) {
     const std::uint64_t bytes =
         binding.unit_span - (unpacked_because.empty() ? binding.gap_bytes : 0);
-    if (!shares_all || binding.always_copied) total += bytes;
+    if (!in_place || binding.always_copied) total += bytes;
     if (bytes <= largest && total <= room) continue;
     return fmt::format(
         "the smallest piece spans {} bytes of {}, but its budget has {} to spare, and its largest "

@@ -44,7 +44,7 @@ class Demand {
   /// Why the kernel cannot take packed buffers, worded to follow "because"; or empty.
   [[nodiscard]] std::string packing_obstacle(Build& build) const;
   /// Why the smallest piece does not fit in `room`, or empty.
-  [[nodiscard]] std::string unit_obstacle(const DeviceState& device, Build& build, bool shares_all,
+  [[nodiscard]] std::string unit_obstacle(const DeviceState& device, Build& build, bool in_place,
                                           std::uint64_t room) const;
   void estimate_lasting(const PlacementPolicy& alone, schedule::Candidate& candidate) const;
   /// The device's budget, less the arrays that it must hold whole.

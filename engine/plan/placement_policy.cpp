@@ -18,6 +18,8 @@ constexpr std::uint64_t min_compared_bytes = 1 * memory::MiB;
 constexpr std::uint64_t min_compared_private_bytes = 256 * memory::KiB;
 /// A routine's call may enqueue many kernels, so two more calls must spare a copy this large.
 constexpr std::uint64_t min_routine_split_bytes = 1 * memory::MiB;
+/// Keeping this much of an array's old values costs less than a CPU device's launch varies.
+constexpr std::uint64_t free_snapshot_bytes = 128 * memory::KiB;
 /// Intel's GPUs share memory in cache lines.
 constexpr std::uint64_t usual_block_bytes = 64;
 
@@ -42,6 +44,14 @@ std::uint64_t least_enough(std::uint64_t limit, Test enough) {
 }
 
 }  // namespace
+
+/// A CPU device does not fail in mid-kernel and leave the process alive. Where it is the best
+/// device alone, the kernel is as cheap as a copy of its data, and keeping one would double it.
+bool needs_no_old_values(const platform::Device& device, std::uint64_t bytes, bool alone,
+                         bool could_take_over) {
+  return device.info.kind == DeviceKind::cpu &&
+         (!could_take_over || (alone && bytes > free_snapshot_bytes));
+}
 
 BufferExtent extent_of_copy(const Binding& binding, const memory::ByteSet& bytes, bool may_pack) {
   if (binding.is_image()) return {0, binding.bytes};

@@ -7,8 +7,11 @@
 
 namespace tandem::runtime {
 
-/// Keeping this much of an array's old values costs less than a CPU device's launch varies.
-inline constexpr std::uint64_t free_snapshot_bytes = 128 * memory::KiB;
+/// Whether a device that changes so many `bytes` of the host's memory in place can do without a
+/// copy of their old values, given whether it runs `alone` and whether another device
+/// `could_take_over`.
+[[nodiscard]] bool needs_no_old_values(const platform::Device& device, std::uint64_t bytes,
+                                       bool alone, bool could_take_over);
 
 /// Where a device finds an array.
 enum class PlacementKind {

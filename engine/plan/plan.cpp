@@ -175,9 +175,7 @@ bool risks_old_values(const Launch& launch, const Step& step) {
       bytes += operand.size;
   }
   const bool can_move = launch.machine().devices.size() > 1 && !launch.options.device;
-  const bool is_trusted = step.context->device.info.kind == DeviceKind::cpu &&
-                          (!can_move || (!step.is_split && bytes > free_snapshot_bytes));
-  return bytes > 0 && !is_trusted;
+  return bytes > 0 && !needs_no_old_values(step.context->device, bytes, !step.is_split, can_move);
 }
 
 /// With `pieces`, they take the place of the assignment's own.

@@ -135,11 +135,13 @@ def test_structs_pass_in_buffers_and_by_value(tandem: Tandem) -> None:
     assert_array_equal(copies["range.high"], np.full(10, 7))
 
 
-def test_rows_with_a_halo_are_split(tandem: Tandem) -> None:
+@pytest.mark.parametrize("halo", ["+1", "+1:wrap"])
+def test_rows_with_a_halo_are_split(tandem: Tandem, halo: str) -> None:
     grid = np.arange(33 * 8, dtype=np.int32).reshape(33, 8)
 
     (sums,) = tandem.run(
-        "run:neighbours --global 8,33 --reach grid=row:8+1 --reach sums=row:8 --split 1,1 --verify",
+        f"run:neighbours --global 8,33 --reach grid=row:8{halo} --reach sums=row:8"
+        " --split 1,1 --verify",
         "sums",
         grid=grid,
         sums=np.zeros_like(grid),

@@ -142,6 +142,19 @@ TEST_F(Launches, RunOnOneRankOnceTheirCopiesConflict) {
   EXPECT_EQ(report.devices.front().items, 1200U);
 }
 
+TEST_F(Launches, SendAWrappingHaloFromTheOtherEnd) {
+  mpi::Distributed<int> a = scatter(cluster, on_root(counting(1000)));
+  mpi::Distributed<int> b(cluster, a.size());
+
+  const Report report = cluster.run(kernel("smear"), evenly, Grid{1000},
+                                    in(a).per_item().wrapping_halo(1), out(b).per_item());
+
+  EXPECT_TRUE(same(
+      b, tabulate(1000, [](int i) { return ((i + 999) % 1000 + i + (i + 1) % 1000) % 1009; })));
+  EXPECT_EQ(ranks_used(report), ranks);
+  EXPECT_THAT(report.advice, testing::Not(HasSubstr("ignored")));
+}
+
 TEST_F(Launches, SetAsideAReachThatTheSourceContradicts) {
   const std::vector a = on_root(counting(1000));
   std::vector b = on_root(std::vector(1000, -1));

@@ -31,6 +31,25 @@ TEST(Manual, ItsBlurIsRightAtTheSeamAndOnTheEdges) {
   EXPECT_EQ(result, expected);
 }
 
+TEST(Manual, ItsLatticeWrapsInEachPlane) {
+  tandem::Engine engine;
+  const char* const source = R"(
+    __kernel void stream(__global const int* f, __global int* g, int w, int h) {
+      const int x = get_global_id(0), y = get_global_id(1);
+      for (int q = 0; q < 9; ++q) g[(q * h + y) * w + x] = f[(q * h + (y + 1) % h) * w + x];
+    })";
+  const tandem::Kernel stream = engine.compile(source, "stream");
+  const int w = 8;
+  const int h = 30;
+  std::vector<int> f(9 * w * h);
+  std::vector<int> g(f.size());
+  f[w * h] = 5;
+
+#include "manual/kernels/planes_and_periodic_edges.cpp.inc"
+
+  EXPECT_EQ(g[n + (h - 1) * w], 5);
+}
+
 TEST(Manual, ItsVerifiedAndHostLaunchesEachApplyTheKernelOnce) {
   tandem::Engine engine;
   const char* const source = R"(

@@ -1,5 +1,6 @@
 // Reaches of several ranges: planes, wrapping halos, columns and the rows of images.
-#include "fixture.hpp"
+#include "engine/fixture.hpp"
+#include "platform/selector.hpp"
 
 namespace tandem::test {
 namespace {
@@ -122,6 +123,90 @@ TEST_P(Footprints, AResidentLatticeMovesOnlyItsHalosThoughItsKernelsHaveDifferen
   EXPECT_LE(step_resident(engine, lattice, 12), 2 * copied(6 * 1024, 6 * 1024));
 }
 
+/// Each device holds three quarters of a plane.
+Engine engine_smaller_than(const Lattice& lattice) {
+  return Engine(options_for(Path::staged, 3 * static_cast<std::uint64_t>(lattice.n)));
+}
+
+TEST(PackedBuffers, LetAPeriodicLatticeStreamThroughDevicesSmallerThanAPlane) {
+  Lattice lattice{.w = 250, .h = 1000};
+  Engine engine = engine_smaller_than(lattice);
+  const Kernel drift = engine.compile(footprint_source, "drift");
+
+  for (const RunOptions& options : {RunOptions{.split = {1, 1}}, RunOptions{.device = 0}}) {
+    std::vector<int> g(lattice.values.size());
+    const Report report =
+        engine.run(drift, options, Grid{250, 1000}, lattice.rows(lattice.values, Direction::in),
+                   lattice.rows(g, Direction::out), 250, 1000);
+
+    EXPECT_TRUE(same(g, lattice.drifted()));
+    EXPECT_EQ(bytes_out(report), 4 * g.size());
+  }
+}
+
+TEST(PackedBuffers, ServeQueuedStepsOfALatticeThatOutgrowsTheDevices) {
+  Lattice lattice{.w = 250, .h = 1000};
+  Engine engine = engine_smaller_than(lattice);
+
+  EXPECT_GT(step_resident(engine, lattice, 3), 4 * lattice.values.size());
+}
+
+TEST(PackedBuffers, KeepALatticeOnDevicesThatHoldItOnlyTogether) {
+  Lattice lattice{.w = 256, .h = 512};
+  Engine engine(options_for(Path::staged, 2 << 20));  // Its two Arrays take 3 MiB.
+
+  EXPECT_EQ(step_resident(engine, lattice, 12), 2 * 12 * 1024U);
+}
+
+TEST(PackedBuffers, ServeEveryWayToReachAnElement) {
+  constexpr int n = 60'000;
+  Engine engine(options_for(Path::staged, 512 << 10));
+  const Kernel kernel = engine.compile(R"(
+    typedef struct { int pair[2]; int2 lanes; } Cell;
+    int first_of(global const int* p) { return *p + 0 * get_global_id(0); }
+    void bump(global Cell* cell, int by) { cell->pair[1] += by; (*cell).lanes.y++; }
+    kernel void other(global int* p) { *p = first_of(p); }
+    kernel void mix_up(global const int* const restrict a, global Cell* cells, global const int* odd, int n) {
+      const int i = get_global_id(0);
+      global const int* row = a + 2 * i;
+      int sum = first_of(row) + first_of(odd);
+      row += 2 * n;
+      sum += vload2(i, a + 4 * n).y + (i & 1 ? row : &a[2 * i])[1];
+      for (int q = 0; q < 3; ++q) {
+        bump(&cells[q * n + i], sum);
+        vstore2((int2)(q, cells[q * n + i].pair[1]), 0, (global int*)(cells + q * n + i));
+      }
+    })",
+                                       "mix_up");
+  const std::vector<int> a = counting(6 * n);
+  std::vector<int> cells(12 * n, 5);
+  const std::vector<int> odd{7};
+
+  engine.run(kernel, {.split = {1, 1}}, Grid{n}, in(a).per_item(2).planes(3, 2 * n),
+             inout(cells).per_item().planes(3, n), in(odd), n);
+
+  EXPECT_TRUE(same(cells, tabulate(cells.size(), [&](int at) {
+                     const int i = at / 4 % n;
+                     const int sum = 2 * i + 7 + (4 * n + 2 * i + 1) + (i & 1) * 2 * n + 2 * i + 1;
+                     return std::array{at / 4 / n, 5 + sum, 5, 6}[at % 4];
+                   })));
+}
+
+TEST(PackedBuffers, AreNamedAsTheCauseWhereAKernelCannotTakeThem) {
+  constexpr int n = 100'000;
+  Engine engine(options_for(Path::staged, 256 << 10));
+  const Kernel kernel = engine.compile(R"(
+    kernel void inner(global int* a) { a[get_global_id(0)] += 1; }
+    kernel void outer(global int* a, int n) { inner(a); inner(a + n); })",
+                                       "outer");
+  std::vector<int> a(2 * n);
+
+  EXPECT_THAT([&] { engine.run(kernel, Grid{n}, inout(a).per_item().planes(2, n), n); },
+              ThrowsMessage<ArgumentError>(AllOf(HasSubstr("calls another kernel"),
+                                                 HasSubstr("pass each plane as an array"))));
+  EXPECT_THAT(a, Each(0));
+}
+
 TEST_P(Footprints, ColumnsTravelWithoutWhatLiesBetweenThem) {
   constexpr int w = 1024;
   constexpr int h = 300;
@@ -213,6 +298,23 @@ TEST_P(Footprints, ImagesThatStayOnTheDevicesExchangeOnlyTheirHalos) {
     }
   }
   EXPECT_TRUE(same(a.read(), Rolled::after(10)));
+}
+
+TEST(SubDevices, TakeImagesAndRectangles) {
+  const cl_device_partition_property singles[] = {CL_DEVICE_PARTITION_EQUALLY, 1, 0};
+  std::vector<cl::Device> parts;
+  cl::Device whole = platform::select(platform::discover(), widest_cpu().id).front().handle;
+  whole.createSubDevices(singles, &parts);
+  Engine engine(std::vector{parts.at(0)(), parts.at(1)()}, {.in_place = false});
+  Array<float> a(engine, Rolled::after(0));
+  Array<float> b(engine, Rolled::floats);
+  Lattice lattice{.w = 256, .h = 16};
+
+  Rolled{engine}.roll(a, b);
+  Rolled{engine}.roll(b, a);
+
+  EXPECT_TRUE(same(a.read(), Rolled::after(2)));
+  EXPECT_GT(step_resident(engine, lattice, 2), 0U);
 }
 
 TEST_P(Footprints, ABufferThatEndsWithinAPixelAgreesWithTheImage) {

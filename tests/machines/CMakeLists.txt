@@ -4,7 +4,7 @@ endif()
 
 tandem_test(machines_test
   SOURCES entries_test.cpp
-          explanation_test.cpp fault_sweep_test.cpp hang_test.cpp machine_test.cpp
+          explanation_test.cpp fault_sweep_test.cpp footprints_test.cpp hang_test.cpp machine_test.cpp
           in_place_test.cpp recovery_test.cpp refused_kernel_test.cpp rig.cpp
           overlap_test.cpp queued_failure_test.cpp random_programs_test.cpp script.cpp
   LIBRARIES tandem emulated_driver fmt::fmt)

@@ -146,6 +146,7 @@ constexpr QueuedJob queued_jobs[] = {
 void expect_only_losses(const std::vector<std::string>& errors) {
   using testing::HasSubstr;
   EXPECT_THAT(errors, testing::Each(testing::AnyOf(HasSubstr("were lost"), HasSubstr("incomplete"),
+                                                   HasSubstr("No output was changed"),
                                                    HasSubstr("earlier launch"))));
 }
 

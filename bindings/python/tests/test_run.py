@@ -81,6 +81,19 @@ def test_a_stencil_keeps_what_it_does_not_write(engine: Engine, source: str) -> 
     assert_array_equal(result[[0, -1]], -1)
 
 
+def test_a_halo_can_wrap(engine: Engine) -> None:
+    roll = engine.compile(
+        "kernel void roll(global const int* a, global int* b) {"
+        "  size_t i = get_global_id(0); b[i] = a[(i + 1) % get_global_size(0)]; }",
+        "roll",
+    )
+    a, b = ints(), np.zeros_like(ints())
+
+    engine.run(roll, a.size, in_(a).per_item().wrapping_halo(1), out(b).per_item(), verify=True)
+
+    assert_array_equal(b, np.roll(a, -1))
+
+
 def test_appended_and_reduced_arguments_are_joined(engine: Engine, source: str) -> None:
     values, found = in_(ints()).per_item(), ints()
     count, top = np.zeros(1, np.int32), np.zeros(1, np.int32)

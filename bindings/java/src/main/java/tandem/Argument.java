@@ -115,7 +115,7 @@ public final class Argument {
     return new Argument(role, data, reach, wider);
   }
 
-  /** A halo for periodic edges: past one end of the array, or of a plane, it goes on at the other. */
+  /** A halo for periodic edges: past one end of the array or plane, it goes on at the other. */
   public Argument wrappingHalo(long radius) {
     Spread wider = new Spread(Data.notNegative(radius) | HALO_WRAPS, spread.planes, spread.stride);
     return new Argument(role, data, reach, wider);

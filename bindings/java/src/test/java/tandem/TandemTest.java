@@ -87,6 +87,16 @@ public class TandemTest {
   }
 
   @Test
+  public void aWrappingHaloCoversAPlainOne() {
+    int[] result = ints(N, i -> -1);
+
+    halves.run(kernel("smooth"), Grid.of(64, 64),
+        in(ints(N, i -> i)).perRow(64).wrappingHalo(1), out(result).perRow(64));
+
+    assertArrayEquals(ints(N, i -> i < 64 || i >= N - 64 ? -1 : 2 * i), result);
+  }
+
+  @Test
   public void aStencilIsSplitAndReported() {
     int[] result = ints(N, i -> -1);
 
