@@ -1,5 +1,6 @@
 tandem_module(tandem_analysis
-  analysis.cpp band.cpp build_options.cpp builtins.cpp condition.cpp declarations.cpp digits.cpp
+  analysis.cpp atomic_flow.cpp atomic_ledger.cpp atomic_values.cpp
+  band.cpp build_options.cpp builtins.cpp condition.cpp declarations.cpp digits.cpp
   entry.cpp evaluate_integers.cpp evaluate_loops.cpp evaluate_reals.cpp evaluator.cpp
   expressions.cpp facts.cpp footprint.cpp guesses.cpp hazards.cpp inference.cpp integer.cpp
   lexer.cpp linear.cpp loop_terms.cpp lower_builtins.cpp lower_expressions.cpp lower_objects.cpp

@@ -7,6 +7,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "analysis/atomic_proof.hpp"
 #include "analysis/inference.hpp"
 #include "analysis/lowering.hpp"
 
@@ -187,8 +188,9 @@ void find_tables(std::size_t array, KernelFacts& facts, Budget& steps) {
     facts.tables.push_back({table, array, bounds_loop});
 }
 
-KernelFacts facts_of(const Function& kernel, const Words& words, Lowering& lowering,
+KernelFacts facts_of(const Function& kernel, const Tree& tree, const Text& text, Lowering& lowering,
                      Budget& steps) {
+  const Words& words = text.words;
   KernelFacts facts{.name = std::string(words[kernel.name]),
                     .required_group = kernel.required_group,
                     .sees_groups = kernel.required_group.has_value()};
@@ -238,6 +240,8 @@ KernelFacts facts_of(const Function& kernel, const Words& words, Lowering& lower
     parameter.read_only = ((effects[i] | unseen) & effect::store) == 0;
     facts.usage[i] = usage_of(effects[i] | unseen, parameter.type);
   }
+  if (facts.obstacle.empty() && std::ranges::any_of(facts.usage, &Usage::synchronises))
+    facts.atomics = prove_atomics(kernel, facts, holders, tree, text, steps);
   if (facts.obstacle.empty()) lowering.lower(kernel, holders, facts);
   if (std::ranges::count(facts.indexing.terms, Term::Kind::load, &Term::kind) == 0) return facts;
   for (std::size_t i = 0; i < facts.usage.size(); ++i) {
@@ -260,7 +264,7 @@ std::vector<KernelFacts> kernel_facts(const Unit& unit, const Text& text) {
   std::vector<KernelFacts> all;
   for (const Function& function : unit.functions) {
     if (function.is_kernel && function.is_defined)
-      all.push_back(facts_of(function, text.words, lowering, steps));
+      all.push_back(facts_of(function, unit.tree, text, lowering, steps));
   }
   return all;
 }

@@ -27,6 +27,12 @@ kernel __attribute__((reqd_work_group_size(A, 1, 1))) void k(global S* const s, 
   do { float4 f = (float4)(1.e-3f); f.xy = ({ vload2(get_global_id(0), &s->f); }); } while (!p);
 }
 int2 wrap(int2 at, int n, int* sum) { *sum += at.x; if (n < 2) goto out; at = (at + n) % n; out: return at; }
+kernel void gather(global uint* count, global S* list, global atomic_float* sum, int n) {
+  union { int i; float f; } old; uint slot = atom_add(count, n), k = 0;
+  while (k < n && slot + k < 99) { list[slot + k].f = -n; vstore2(n, slot + k++, (global int*)list); }
+  do old.f = atomic_load(sum); while (atom_cmpxchg((global int*)sum, old.i, as_int(old.f + n)) != old.i);
+  for (float was = 0; !atomic_compare_exchange_weak(sum, &was, fma(n, 2.f, was));) continue;
+}
 kernel void walk(global int* p, int w, int h, read_only image2d_t image) {
   int x = get_global_id(0), sum = 0, near[] = {-1, w >> 1, ~h}; uint y = get_global_id(1) & 0xF0u;
   for (int k = 0, s = 1; k < 3 && s != w; ++k, s *= 2) p[mad24(wrap((int2)(x, y), h, &sum).y, w, near[k] ^ s)] = sum;

@@ -57,6 +57,10 @@ __kernel void tally(__global int* a, __global int* bins) {
   a[i] += 1;
 }
 
+__kernel void take_turns(__global int* turns, __global int* next) {
+  turns[get_global_id(0)] = atomic_inc(next);
+}
+
 // A negative value takes its slot, and leaves it unwritten.
 __kernel void keep_odd(__global const int* a, __global int* list, __global int* count, int room) {
   const int value = a[get_global_id(0)];

@@ -202,6 +202,21 @@ TEST_F(Launches, JoinTheRanksListsAfterTheCallersEntriesAsFarAsThereIsRoom) {
   }
 }
 
+TEST_F(Launches, ShareAnUndeclaredListUnlessItOverflows) {
+  const std::vector a = on_root(std::vector(600, 1));
+  for (const int room : {602, 601}) {
+    std::vector list = on_root(std::vector(610, 7));
+    std::vector count = on_root(std::vector(1, 2));
+
+    const Report report =
+        cluster.run(kernel("keep_odd"), evenly, Grid{600}, in(a), out(list), inout(count), room);
+
+    EXPECT_TRUE(same(count, {602}));
+    EXPECT_TRUE(same(list, tabulate(610, [&](int i) { return i < 2 || i >= room ? 7 : 1; })));
+    EXPECT_EQ(ranks_used(report), room == 602 ? ranks : 1);
+  }
+}
+
 TEST_F(Launches, KeepTheSlotsOfAListThatAreLeftUnwritten) {
   const std::vector a = on_root(tabulate(600, [](int i) { return i == 599 ? -1 : 1; }));
   mpi::Distributed<int> list = scatter(cluster, std::vector(600, 7));
@@ -219,13 +234,13 @@ TEST_F(Launches, KeepTheSlotsOfAListThatAreLeftUnwritten) {
 
 TEST_F(Launches, ThatCannotBeSharedRunOnRankZeroAndSayWhy) {
   std::vector a = on_root(counting(80));
-  std::vector bins = on_root(std::vector(8, 0));
+  std::vector next = on_root(std::vector(1, 0));
   Array<int> resident(cluster.engine(), counting(80));
 
-  const Report atomic = cluster.run(kernel("tally"), evenly, Grid{80}, inout(a), inout(bins));
+  const Report atomic = cluster.run(kernel("take_turns"), evenly, Grid{80}, out(a), inout(next));
   const Report kept = cluster.run(kernel("bump"), evenly, Grid{80}, inout(resident).per_item(), 0);
 
-  EXPECT_TRUE(same(bins, std::vector(8, 10)));
+  EXPECT_TRUE(same(next, {80}));
   EXPECT_EQ(resident.read()[79], rank == 0 ? 3 * 79 : 79);
   EXPECT_THAT(atomic.reason, HasSubstr("atomics"));
   EXPECT_THAT(kept.reason, HasSubstr("is an Array"));

@@ -153,7 +153,8 @@ TEST_F(Outlined, OnlyWhatCouldBeTheDeclaredReductionOrListIsShared) {
   const auto keeps = [&](std::size_t k, const Memory& first, const Memory& second) {
     const Outline outline =
         engine.outline(kernels[k], Grid{cells}, {first, second, to_argument(cells)}, 2);
-    return outline.operands()[1].role == Outline::Operand::Role::reduced;
+    return outline.operands()[1].role == Outline::Operand::Role::reduced &&
+           !std::get<Memory>(outline.arguments()[1]).reach.inferred;
   };
 
   for (std::size_t k = 0; const auto& [body, operation, kept] : reductions)

@@ -157,6 +157,7 @@ kernel void look_up(global const int* table, global int* a, int size) {
   a[i] = table[(uint)a[i] % size];
 }
 kernel void tally(global const int* a, global int* bins) { atomic_inc(&bins[a[get_global_id(0)] & 7]); }
+kernel void take_turns(global int* turns, global int* next) { turns[get_global_id(0)] = atomic_inc(next); }
 )";
 
 }  // namespace tandem::test

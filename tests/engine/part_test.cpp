@@ -44,7 +44,7 @@ TEST_P(Parts, AreRefusedWhereTheyCouldGoWrong) {
               refused("outside its slice"));
   EXPECT_THAT(
       [&] {
-        engine.run(program.kernel("tally"), Grid{100}.only({0, 0, 50}), in(a), inout(few));
+        engine.run(program.kernel("take_turns"), Grid{100}.only({0, 0, 50}), out(a), inout(few));
       },
       refused("cannot run in parts"));
 }

@@ -187,16 +187,17 @@ TEST_P(Undeclared, OverlappingRangesKeepTheirOffsets) {
       same(a, tabulate(300, [](int i) { return i >= 150 && i < 250 ? 2 * (i - 150) + 3 : i; })));
 }
 
-TEST_P(Undeclared, GlobalAtomicsRunWholeEvenUnderAFixedSplit) {
-  const auto a = counting(800);
-  std::vector<int> bins(8, 1);
+TEST_P(Undeclared, AtomicsWhoseResultsAreKeptRunWholeEvenUnderAFixedSplit) {
+  std::vector<int> turns(800);
+  std::vector<int> next{1};
 
-  const Report report = engine.run(engine.compile(common_source, "tally"), halves, Grid{800},
-                                   in(a).per_item(), inout(bins));
+  const Report report = engine.run(engine.compile(common_source, "take_turns"), halves, Grid{800},
+                                   out(turns).per_item(), inout(next));
 
-  EXPECT_THAT(bins, Each(101));
+  std::ranges::sort(turns);
+  EXPECT_TRUE(same(turns, counting(800, 1)));
   EXPECT_EQ(devices_used(report), 1U);
-  EXPECT_THAT(report.reason, HasSubstr("'bins'"));
+  EXPECT_THAT(report.reason, testing::ContainsRegex("line .* uses a value that came from 'next'"));
 }
 
 TEST_P(Undeclared, AReducedSumCountsTheCallersValueOnce) {

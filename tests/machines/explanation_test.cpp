@@ -63,12 +63,12 @@ TEST_F(Explanation, OfHeavyWorkNamesWhatKeepsADeviceIdle) {
     return run_out(rig, {.split = {1, 0}});
   });
   const tandem::Report atomic = limited_by(Limit::compute, [&] {
-    return rig.engine.run(rig.program.kernel("job_count"), Grid{default_items}, in(values),
+    return rig.engine.run(rig.program.kernel("job_peak"), Grid{default_items}, in(values),
                           tandem::inout(bins));
   });
 
   EXPECT_THAT(uneven.advice, HasSubstr("fixed split leaves a device idle"));
-  EXPECT_EQ(atomic.kernel, "job_count");
+  EXPECT_EQ(atomic.kernel, "job_peak");
   EXPECT_THAT(atomic.advice, HasSubstr("If 'bins' only gathers a result"));
 }
 

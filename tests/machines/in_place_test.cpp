@@ -235,5 +235,26 @@ TEST_F(Limits, ADeviceWith32BitIdsSitsOutAGridWhoseIdsDoNotFit) {
   EXPECT_THAT(run_up_to((1ULL << 32) + 4096).error, testing::HasSubstr("32-bit"));
 }
 
+TEST(InferredReduction, OnOneCardIsUpdatedWhereItLies) {
+  emulated::use_machine(machine_of({discrete("card")}));
+  Rig rig;
+  const tandem::Array<std::uint32_t> values(rig.engine, Values(default_items, 3));
+  tandem::Array<std::uint32_t> bins(rig.engine, Values(16, 1));
+  const auto count = [&](int times) {
+    for (int i = 0; i < times; ++i) {
+      rig.engine.enqueue(rig.program.kernel("job_count"), tandem::Grid{default_items},
+                         tandem::in(values), tandem::inout(bins));
+    }
+    rig.engine.finish();
+  };
+  count(1);
+  emulated::reset_counters();
+
+  count(49);
+
+  EXPECT_EQ(emulated::counters().bytes_uploaded + emulated::counters().bytes_downloaded, 0U);
+  EXPECT_EQ(bins.read()[3], 1 + 50 * default_items);
+}
+
 }  // namespace
 }  // namespace machines

@@ -27,6 +27,12 @@ __kernel void job_count(__global const uint* values, __global uint* bins) {
   atomic_inc(&bins[values[get_global_id(0)] % 16]);
 }
 
+// Reading `bins` first keeps the maximum from being proved.
+__kernel void job_peak(__global const uint* values, __global uint* bins) {
+  const uint value = values[get_global_id(0)];
+  if (value > bins[value % 16]) atomic_max(&bins[value % 16], value);
+}
+
 __kernel void job_keep_odd(__global const uint* values, __global uint* list, __global uint* count) {
   const uint value = values[get_global_id(0)];
   if (value % 2 == 1) list[atomic_inc(count)] = value;

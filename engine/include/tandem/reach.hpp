@@ -43,7 +43,7 @@ struct Reach {
   bool inferred = false;  ///< Not the caller's promise: the engine proved it from the source.
   Scalar scalar = Scalar::none;  ///< Inferred and reduced: the type that the updates work in.
   /// An inferred counter: if it would end above this, its lists overflow and cannot be joined.
-  std::uint64_t max_count = UINT64_MAX;
+  std::uint64_t max_count = ~std::uint64_t{0};
 };
 
 }  // namespace tandem
