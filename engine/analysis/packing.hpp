@@ -34,15 +34,17 @@ inline constexpr std::uint64_t virtual_start = std::uint64_t{1} << 46;
 }
 
 /// For the packed parameter that has so many before it. Its array's byte `i` is to be found at
-/// `offset + i - gap * ((i + phase) / period)` in the buffer. A gap is at least an eighth of its
-/// period, or zero.
+/// `offset + i - gap * ((i + phase) / period)` in the buffer. A gap is zero, or at least 128 bytes
+/// and an eighth of its period.
 [[nodiscard]] constexpr PackingArgument packing_argument(std::size_t ordinal, std::uint64_t period,
                                                          std::uint64_t gap, std::int64_t phase,
                                                          std::int64_t offset) {
   // The device divides by multiplying. That is wrong only at the very end of a period, in the gap.
   const std::uint64_t reciprocal = UINT64_MAX / period + 1;
   const std::uint64_t periods_added = virtual_start / period;  // So that it divides no negative.
-  const auto lead = static_cast<std::uint64_t>(phase);
+  // A lane is found from the start of its vector, which may lie in the gap before it.
+  constexpr std::uint64_t most_before_a_lane = 127;
+  const std::uint64_t lead = static_cast<std::uint64_t>(phase) + most_before_a_lane;
   return {lead + periods_added * period - virtual_address(ordinal), reciprocal, gap,
           static_cast<std::uint64_t>(offset) - lead - periods_added * (period - gap)};
 }

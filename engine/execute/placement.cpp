@@ -78,7 +78,7 @@ void Placement::try_comparing() {
 }
 
 void Placement::enqueue_setup(memory::TransferBatch& batch) {
-  if (old_values_) old_values_->keep(buffer(), batch);
+  if (old_values_ && !old_values_->keep(buffer(), batch)) old_values_.reset();
   if (!binding_->is_image() || !is_resident()) return;
   auto use = binding_->array.use_as_image(*context_, layout_of(*binding_),
                                           filled_ ? ByteSet() : bytes_, lacking_);

@@ -63,7 +63,10 @@ std::shared_ptr<Launch> prepare_checked(const std::shared_ptr<KernelState>& kern
     launch->correction = before->correction_is_certain ? before->correction : fault->finding;
     launch->correction_is_certain = before->correction_is_certain || fault->is_certain;
   }
-  for (Binding& binding : launch->bindings) binding.filled = infers && found.fills(binding);
+  // What the whole grid stores says nothing of a part of it, unless pieces keep apart.
+  const bool runs_all = launch->units.size() == launch->shape.units();
+  for (Binding& binding : launch->bindings)
+    binding.filled = infers && (binding.sliced || runs_all) && found.fills(binding);
   if (infers) launch->inferences = inferences;
   return launch;
 }

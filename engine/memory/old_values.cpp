@@ -15,13 +15,24 @@ OldValues::OldValues(DeviceContext& context, std::uint64_t bytes)
 
 std::optional<OldValues> OldValues::try_allocate(DeviceContext& context, std::uint64_t bytes) {
   if (!context.memory.has_room_for(bytes) || !context.marker.prepare()) return std::nullopt;
-  return OldValues(context, bytes);
+  try {
+    return OldValues(context, bytes);
+  } catch (const cl::Error& error) {
+    if (!is_out_of_memory(error)) throw;
+    return std::nullopt;
+  }
 }
 
-void OldValues::keep(const cl::Buffer& buffer, TransferBatch& batch) const {
-  batch.track(context_->kernels.enqueue([&](const cl::CommandQueue& queue, cl::Event* event) {
-    queue.enqueueCopyBuffer(buffer, copy_->buffer, 0, 0, bytes_, nullptr, event);
-  }));
+bool OldValues::keep(const cl::Buffer& buffer, TransferBatch& batch) const {
+  try {
+    batch.track(context_->kernels.enqueue([&](const cl::CommandQueue& queue, cl::Event* event) {
+      queue.enqueueCopyBuffer(buffer, copy_->buffer, 0, 0, bytes_, nullptr, event);
+    }));
+    return true;
+  } catch (const cl::Error& error) {
+    if (!is_out_of_memory(error)) throw;
+    return false;
+  }
 }
 
 ByteSet OldValues::changes(const cl::Buffer& buffer, TransferBatch& batch) const {

@@ -15,8 +15,9 @@ class OldValues {
   [[nodiscard]] static std::optional<OldValues> try_allocate(DeviceContext& context,
                                                              std::uint64_t bytes);
 
-  /// Enqueues the copy on the kernels' queue, where the buffer must be ready.
-  void keep(const cl::Buffer& buffer, TransferBatch& batch) const;
+  /// Enqueues the copy on the kernels' queue, where the buffer must be ready. False if the
+  /// driver turns out to have no room for it.
+  [[nodiscard]] bool keep(const cl::Buffer& buffer, TransferBatch& batch) const;
   /// Waits for the batch, and returns the blocks of the buffer that differ from the copy.
   [[nodiscard]] ByteSet changes(const cl::Buffer& buffer, TransferBatch& batch) const;
 

@@ -192,6 +192,65 @@ TEST(PackedBuffers, ServeEveryWayToReachAnElement) {
                    })));
 }
 
+TEST(PackedBuffers, FindALaneWhoseVectorBeginsInAGap) {
+  constexpr int n = 30'000;
+  Engine engine(options_for(Path::staged, 512 << 10));
+  const Kernel kernel = engine.compile(R"(
+    kernel void last_lanes(global int* a, int n) {
+      for (int q = 0; q < 3; ++q) ((global int4*)a)[q * n + get_global_id(0)].w += 1;
+    })",
+                                       "last_lanes");
+  const auto lanes = [](const Piece& piece) {
+    return std::vector<Elements>{{4 * piece.begin[0] + 3, 4 * piece.end[0]}};
+  };
+  std::vector<int> a(12 * n);
+
+  engine.run(kernel, Grid{n}, inout(a), n);
+  engine.run(kernel, Grid{n}, inout(a).touches(lanes).planes(3, 4 * n), n);
+
+  EXPECT_TRUE(same(a, tabulate(a.size(), [](int i) { return i % 4 == 3 ? 2 : 0; })));
+}
+
+TEST(PackedBuffers, AreMarkedAndKeepWhatTheKernelLeaves) {
+  constexpr int n = 1 << 19;
+  Engine engine(options_for(Path::staged, 12 << 20));
+  const Kernel kernel = engine.compile(R"(
+    kernel void fill_unless(global int* a, int n, global const int* skipped) {
+      const int i = get_global_id(0);
+      for (int q = 0; q < 8; ++q) if (q * n + i != *skipped) a[q * n + i] = q;
+    })",
+                                       "fill_unless");
+
+  for (const int skipped : {-1, 5 * n + 1000}) {
+    std::vector<int> a(8 * n, 9);
+    const Report report = engine.run(kernel, {.device = 0}, Grid{n}, out(a).per_item().planes(8, n),
+                                     n, in(std::span(&skipped, 1)));
+
+    EXPECT_TRUE(same(a, tabulate(a.size(), [&](int i) { return i == skipped ? 9 : i / n; })));
+    if (skipped < 0) {
+      EXPECT_LT(bytes_in(report), 2 * a.size());
+    }
+  }
+}
+
+TEST_P(Footprints, AnOutputThatIsFilledIsNotUploadedUnlessOnlyAPartOfTheGridRuns) {
+  // A work-item writes two places that pieces cannot be told apart by.
+  const Kernel kernel = engine.compile(R"(
+    kernel void twice(global uchar* a, int n) {
+      a[get_global_id(0)] = 1;
+      a[n - 1 - get_global_id(0)] = 1;
+    })",
+                                       "twice");
+  constexpr int n = 4096;
+  std::vector<std::uint8_t> a(n, 7);
+
+  engine.run(kernel, {.device = 0}, Grid{n}.only({0, 0, 1024}), out(a), n);
+  EXPECT_TRUE(same(a, tabulate(n, [](int i) { return i < 1024 || i >= n - 1024 ? 1 : 7; })));
+
+  EXPECT_EQ(bytes_in(engine.run(kernel, {.device = 0}, Grid{n}, out(a), n)), 0U);
+  EXPECT_THAT(a, Each(1));
+}
+
 TEST(PackedBuffers, AreNamedAsTheCauseWhereAKernelCannotTakeThem) {
   constexpr int n = 100'000;
   Engine engine(options_for(Path::staged, 256 << 10));

@@ -1,4 +1,6 @@
 // Reaches of many ranges on devices with memory and caches of their own, which may fail.
+#include <algorithm>
+
 #include "machines/rig.hpp"
 
 namespace machines {
@@ -118,6 +120,18 @@ TEST_F(Scattered, AFailedComparisonLosesNoChange) {
     EXPECT_TRUE(same(a, expected));
     EXPECT_EQ(emulated::counters().faults_fired, 1U);
   }
+}
+
+TEST_F(Scattered, ADeviceWithNoRoomToCompareSendsAllBack) {
+  emulated::use_machine(machine_of({discrete("crowded", R"("free_memory_bytes": 3000000)")}));
+  Rig rig;
+  const Values at{3, 400'000};
+  Values a(500'000, 1);
+
+  rig.engine.run(rig.engine.compile(scattered_source, "scatter"), Grid{at.size()}, tandem::in(at),
+                 tandem::inout(a));
+
+  EXPECT_EQ(std::ranges::count(a, 0U), 2);
 }
 
 TEST_F(Scattered, RowsOfAnImageGoStraightToItAndSurviveAFailure) {
