@@ -42,7 +42,8 @@ struct WithTandem : TandemVersion<Input> {
     const tandem::ImageShape full = square(input.side);
     const Grid grid{input.side, input.side};
     angle += radians_per_step;
-    const std::size_t side = input.side, small = input.preview_side;
+    const std::size_t side = input.side;
+    const std::size_t small = input.preview_side;
     const auto whole_rows = [&](const Memory& array, int halo = 0) {
       return rows(array.image(full), side, halo);
     };

@@ -27,7 +27,8 @@ struct WithTandem : TandemVersion<Input> {
   Bytes output = Bytes(input.pixels.size());
 
   void step() override {
-    const int w = input.w, h = input.h;
+    const int w = input.w;
+    const int h = input.h;
     const Grid grid{w, h};
     engine.enqueue(denoise, grid, rows(in(input.pixels), w, 1), rows(out(a), w), w, h);
     engine.enqueue(sharpen, grid, rows(in(a), w, 1), rows(out(b), w), w, h);

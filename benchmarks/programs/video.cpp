@@ -32,7 +32,8 @@ struct WithTandem : TandemVersion<Input> {
   Bytes output = Bytes(frames * input.rgba_bytes);
 
   void step() override {
-    const int w = input.w, h = input.h;
+    const int w = input.w;
+    const int h = input.h;
     const Grid grid{w, h};
     for (int f = 0; f < frames; ++f) {
       engine.enqueue_copy(std::span(&input.clip[f * nv12.size()], nv12.size()), nv12);

@@ -122,9 +122,11 @@ void Walk::loop(const Node& node) {
                     scalar};
     }
     Frame frame = turn(node, changes.swaps);
-    const bool repeats = !changes.swaps && note_results(state_);
-    state_ = repeats ? before : std::move(frame.left);
-    if (!repeats) break;
+    if (changes.swaps || !note_results(state_)) {
+      state_ = std::move(frame.left);
+      break;
+    }
+    state_ = before;
   }
   if (!changes.swaps) return;
   require_swap(State::Swap::succeeded);

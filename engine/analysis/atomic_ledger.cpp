@@ -154,7 +154,7 @@ Ledger::SlotSum Ledger::take_slot(Sum sum) {
   return {&slot, scale, std::move(sum)};
 }
 
-std::optional<std::int64_t> Ledger::excess(const SlotSum& sum, const Bounds& bounds) const {
+std::optional<std::int64_t> Ledger::excess(const SlotSum& sum, const Bounds& bounds) {
   std::optional<Sum> most = sum.rest.plus(sum.slot->amount, -sum.scale);
   if (most == Sum()) return 0;
   if (sum.rest.constant < 0) return {};

@@ -104,7 +104,7 @@ class Ledger {
   [[nodiscard]] SlotSum take_slot(Sum sum);
   /// The most that `rest` can be, less `scale` times the slot's amount. Empty unless that is a
   /// constant and `rest` is never negative.
-  [[nodiscard]] std::optional<std::int64_t> excess(const SlotSum& sum, const Bounds& bounds) const;
+  [[nodiscard]] static std::optional<std::int64_t> excess(const SlotSum& sum, const Bounds& bounds);
   [[nodiscard]] const std::string& name(std::size_t parameter) const {
     return facts_.parameters[parameter].name;
   }

@@ -290,9 +290,10 @@ Value Walk::call_atomic(const Node& node, const Place& object, std::span<const V
     ledger_.fail("has an atomic whose size is not 32 or 64 bits on every device");
   if (is_swap(node)) {
     if (operation == "cmpxchg")
-      return swap(object, convert(arguments[1], object.type), convert(arguments[2], object.type));
+      return try_swap(object, convert(arguments[1], object.type),
+                      convert(arguments[2], object.type));
     if (!expected) ledger_.fail("keeps the expected value of a compare-and-swap in memory");
-    const Value found = swap(object, arguments[1], convert(arguments[2], object.type));
+    const Value found = try_swap(object, arguments[1], convert(arguments[2], object.type));
     store(place(*expected), found);
     return {.sum = found.sum, .success = true};
   }
@@ -310,7 +311,7 @@ Value Walk::call_atomic(const Node& node, const Place& object, std::span<const V
   return {ledger_.add_symbol({Symbol::Kind::slot, object.targets.front(), step}), scalar};
 }
 
-Value Walk::swap(const Place& object, const Value& expected, const Value& desired) {
+Value Walk::try_swap(const Place& object, const Value& expected, const Value& desired) {
   const auto frame = std::ranges::find_if(frames_ | std::views::reverse, [](const Frame& one) {
     return one.kind != Node::Kind::selection;
   });

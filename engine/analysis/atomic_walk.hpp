@@ -126,7 +126,7 @@ class Walk {
   [[nodiscard]] Value call_builtin(const Node& node, std::span<const Value> arguments);
   [[nodiscard]] Value call_atomic(const Node& node, const Place& object,
                                   std::span<const Value> arguments);
-  [[nodiscard]] Value swap(const Place& object, const Value& expected, const Value& desired);
+  [[nodiscard]] Value try_swap(const Place& object, const Value& expected, const Value& desired);
   [[nodiscard]] Place place(const Node& node);
   [[nodiscard]] Place pointee(const Node& pointer, const Value& address);
   [[nodiscard]] Value load(const Place& from);
