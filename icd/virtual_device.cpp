@@ -122,7 +122,7 @@ VirtualDevice& VirtualDevice::get() {
 }
 
 std::shared_ptr<memory::DeviceContext> VirtualDevice::first_device() const {
-  if (!split.empty() || !machine().hardware[best].discrete || machine().holds_back(best))
+  if (!split.empty() || !machine().hardware[best].has_own_memory || machine().holds_back(best))
     return nullptr;
   try {
     return context_of(best);

@@ -99,7 +99,7 @@ std::uint64_t choose_run(Engine& engine, const RunOptions& options, const RadixS
         {max_run_keys, state.budget() / 9 * 4 / (sort.key_bytes + sort.value_bytes),
          state.device().max_allocation_bytes / std::max(sort.key_bytes, sort.value_bytes)});
     least_room = std::min(least_room, room);
-    std::uint64_t& most = most_room[machine.hardware[d].cpu];
+    std::uint64_t& most = most_room[machine.hardware[d].shares_host_cores];
     most = std::max(most, room);
     sharers += !options.split.empty();
   }

@@ -124,8 +124,9 @@ class LaunchAttempt {
       if (plan_->follows_shares(k)) array_of(operands_[k]).last_shares = last_shares;
     }
     if (plan_->moved_bytes >= min_timed_move_bytes) {
-      state.move_seconds_per_byte.add(time_spent_.network_seconds /
-                                      static_cast<double>(plan_->moved_bytes));
+      const double each = time_spent_.network_seconds / static_cast<double>(plan_->moved_bytes);
+      state.move_seconds_per_byte.widen(schedule::tuning.noise);
+      state.move_seconds_per_byte.observe({each, each}, schedule::tuning.noise);
     }
   }
 

@@ -35,12 +35,11 @@ std::vector<double> widths_of(std::span<const RankProfile> groups) {
   return widths;
 }
 
-/// Like a CPU, a rank has no watchdog, and may stall to compile. Like a discrete GPU, it has its
-/// memory to itself.
+/// A rank may stall to compile. Its own engine looks after its watchdogs.
 std::vector<schedule::Hardware> hardware_of(std::span<const double> widths) {
   std::vector<schedule::Hardware> hardware;
   for (const double width : widths)
-    hardware.push_back({.discrete = true, .cpu = true, .speed_guess = width});
+    hardware.push_back({.speed_guess = width, .has_own_memory = true, .may_recompile = true});
   return hardware;
 }
 
@@ -85,7 +84,9 @@ schedule::Job RankScheduler::job() const {
       .variant = workload_.variant,
       .repeatable = false,  // A rank cannot be left behind, so no piece is taken back.
       .resident = resident,
-      .move_bytes_per_unit = workload_.move_seconds_per_unit / schedule::usual_seconds_per_byte,
+      .move_bytes_per_unit =
+          workload_.move_seconds_per_unit / schedule::tuning.link_seconds_per_byte,
+      .residence = rank_profile_.residence,
       // In a group, timings depend on the other groups too much to say which team is best.
       .keeps_every_device = resident || rank_profile_.is_group,
       .watched = workload_.watched && of_ranks};

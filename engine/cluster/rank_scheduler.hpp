@@ -41,6 +41,7 @@ struct RankProfile {
   std::vector<RankProfile> groups;  ///< Empty if the balancer's devices are the ranks themselves.
   std::vector<double> widths;       ///< By the balancer's device.
   schedule::Profile profile;
+  std::shared_ptr<const schedule::Residence> residence;
 };
 
 /// Hands out some units of one launch. Times are seconds from the first call of `hand_out`.
@@ -64,7 +65,9 @@ class RankScheduler {
   void finished(RankPiece piece, schedule::Timing timing, double now);
   [[nodiscard]] bool done() const { return balancer_.done(); }
   /// Adds what was measured to the ranks' profile.
-  void update_profile(double now) const { balancer_.update_profile(rank_profile_.profile, now); }
+  void update_profile(double now) const {
+    rank_profile_.residence = balancer_.update_profile(rank_profile_.profile, now);
+  }
 
  private:
   [[nodiscard]] schedule::Job job() const;

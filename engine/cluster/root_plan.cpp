@@ -164,7 +164,7 @@ void RootPlan::describe_workload(const Call& call) {
       const DistributedState::LastShares& last_shares =
           call.array_at(operand.uses.front().position)->last_shares;
       if (!latest || last_shares.launch > latest->launch) latest = &last_shares;
-      workload_.move_seconds_per_unit += bytes / units * call.state.move_seconds_per_byte.value();
+      workload_.move_seconds_per_unit += bytes / units * call.state.move_seconds_per_byte.at();
     }
   }
   if (!latest) return;

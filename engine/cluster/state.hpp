@@ -52,7 +52,7 @@ struct State {
 
   std::uint64_t launches = 0;
   /// What moving a boundary has taken, for each byte that the busiest rank moved.
-  schedule::Estimate move_seconds_per_byte{1e-9, 0};
+  schedule::Estimate move_seconds_per_byte{1e-9, schedule::tuning.max_spread};
 
  private:
   [[nodiscard]] bool owns(const DistributedState& array) const;

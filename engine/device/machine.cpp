@@ -54,9 +54,11 @@ schedule::Hardware hardware_of(const Device& device) {
   // which is also about what a CPU core has.
   const double lanes = cpu || device.vendor == Vendor::intel ? 8 : 64;
   return {.key = fmt::format("{} {} {}", device.id, device.compute_units, device.driver_version),
-          .discrete = discrete,
-          .cpu = cpu,
-          .speed_guess = device.compute_units * lanes * (discrete ? 2 : 1)};
+          .speed_guess = std::max(device.compute_units, 1U) * lanes * (discrete ? 2 : 1),
+          .has_own_memory = discrete,
+          .shares_host_cores = cpu,
+          .has_watchdog = !cpu,
+          .may_recompile = cpu};
 }
 
 }  // namespace
@@ -82,7 +84,7 @@ Machine::Machine(std::vector<platform::Device> chosen, EngineOptions engine_opti
   for (platform::Device& device : chosen) {
     descriptions.push_back(device.info);
     hardware.push_back(hardware_of(device.info));
-    devices.emplace_back(std::move(device), options, hybrid && hardware.back().discrete, host,
+    devices.emplace_back(std::move(device), options, hybrid && hardware.back().has_own_memory, host,
                          cache, changes);
   }
   host_device = {.index = devices.size(),
@@ -91,6 +93,7 @@ Machine::Machine(std::vector<platform::Device> chosen, EngineOptions engine_opti
                  .kind = DeviceKind::cpu,
                  .compute_units = host_threads(options)};
   hardware.push_back(hardware_of(host_device));
+  hardware.back().may_recompile = false;
 }
 
 bool Machine::has_working_device_besides(const DeviceState& device) {
@@ -106,14 +109,14 @@ bool Machine::has_working_device_besides(const DeviceState& device) {
 std::uint64_t Machine::room_for_copies() const {
   std::uint64_t room = 0;
   for (std::size_t d = 0; d < devices.size(); ++d) {
-    if (!hardware[d].cpu || !options.in_place) room += devices[d].budget();
+    if (!hardware[d].shares_host_cores || !options.in_place) room += devices[d].budget();
   }
   return room;
 }
 
 bool Machine::holds_back(std::size_t device) {
   if (devices[device].resting()) return true;
-  if (!options.spare_battery || !hardware[device].discrete) return false;
+  if (!options.spare_battery || !hardware[device].has_own_memory) return false;
   if (const double time = memory::now(); time > battery_checked_at_ + battery_check_seconds) {
     on_battery_ = platform::on_battery();
     battery_checked_at_ = time;
@@ -123,7 +126,7 @@ bool Machine::holds_back(std::size_t device) {
 
 std::shared_ptr<memory::DeviceContext> Machine::context_for_pinning() {
   for (std::size_t d = 0; d < devices.size(); ++d) {
-    const bool staged = hardware[d].discrete || !options.in_place;
+    const bool staged = hardware[d].has_own_memory || !options.in_place;
     if (!staged || devices[d].asleep() || holds_back(d)) continue;
     try {
       return devices[d].context();

@@ -6,6 +6,7 @@
 #include "execute/combine.hpp"
 #include "execute/run_report.hpp"
 #include "execute/run_state.hpp"
+#include "execute/shadow_run.hpp"
 #include "execute/supervisor.hpp"
 
 namespace tandem::runtime {
@@ -32,13 +33,13 @@ bool merge_results(RunState& run) {
 
 /// Keeps what later launches need: the timings, where the Arrays lie, and which devices work.
 void record_success(RunState& run) {
+  memory::Layout layout{.units = run.launch->units.size(), .time = run.start};
   {
     const std::lock_guard lock(run.profile_entry.mutex);
-    run.balancer.update_profile(run.profile_entry.profile, run.elapsed());
+    layout.residence = run.balancer.update_profile(run.profile_entry.profile, run.elapsed());
     run.profile_updated = run.profile_entry.unsaved = true;
   }
   if (run.resident) {
-    memory::Layout layout{.units = run.launch->units.size(), .time = run.start};
     for (std::size_t d = 0; d < run.participants.size(); ++d)
       layout.shares.push_back(run.balancer.share(d));
     for (const Binding& binding : run.launch->bindings) {
@@ -91,7 +92,7 @@ std::optional<Report> run_to_end(RunState& run) {
     return std::nullopt;
   }
   Report report = write_report(run);
-  if (run.machine.trace) run.machine.trace->add(report);
+  if (run.machine.trace && !run.launch->only_measures) run.machine.trace->add(report);
   return report;
 }
 
@@ -100,8 +101,8 @@ std::optional<Report> run_to_end(RunState& run) {
 std::optional<Measurement> run_balanced(std::shared_ptr<const Launch> launch,
                                         ProfileEntry& profile_entry, double origin,
                                         Sampling sampling) {
-  const auto run = std::make_shared<RunState>(std::move(launch), profile_entry, origin,
-                                              sampling.repeated_seconds);
+  const auto run = std::make_shared<RunState>(std::move(launch), profile_entry, origin, sampling);
+  start_shadow_run(*run);
   std::optional<Report> report = run_to_end(*run);
   if (!report) return std::nullopt;
   auto assignment = sampling.wants_assignment ? assignment_of(*run, *report) : nullptr;

@@ -38,7 +38,7 @@ void open_runner(RunState& run, std::size_t device) {
   const Offer& offer = run.candidates.offer(device);
   const bool alone = run.balancer.alone() && !run.dropped_a_device;
   const auto hardware = std::span(machine.hardware).first(run.participants.size());
-  if (!alone && std::ranges::any_of(hardware, &schedule::Hardware::cpu))
+  if (!alone && std::ranges::any_of(hardware, &schedule::Hardware::shares_host_cores))
     participant.gate.spare_cores();
 
   std::uint64_t updated_bytes = 0;

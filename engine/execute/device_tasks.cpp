@@ -78,11 +78,12 @@ void DeviceTasks::run_piece(schedule::Piece piece, RunLock& lock) {
   if (!result.failure) {
     balancer.finished(device_, piece, timing, run_.elapsed());
     timeline.note_piece(box, run_.launch->shape.cut, timing);
-  } else if (participant_.state.gone() && piece.probe && timing.kernel_seconds > 0) {
-    // The probe was taken back, so its results are not used. It still shows how slow the device is.
+  } else if (participant_.state.gone() && participant_.state.recallable() &&
+             timing.kernel_seconds > 0) {
+    // The piece was taken back, so its results are not used. It still shows how slow the device is.
     balancer.finished(device_, piece, timing, run_.elapsed());
     const std::lock_guard profile_lock(run_.profile_entry.mutex);
-    if (run_.profile_updated) balancer.add_late_probe(run_.profile_entry.profile, device_);
+    if (run_.profile_updated) balancer.add_late_piece(run_.profile_entry.profile, device_);
   } else if (result.too_large && balancer.shrink(device_, piece)) {
     timeline.note_decision(Decision::Kind::shrunk, memory::now(), items_in(box));
   } else {

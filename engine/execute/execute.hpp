@@ -9,8 +9,9 @@ namespace tandem::runtime {
 /// Most launches of one form repeat an earlier one and are not measured. This tells a measured
 /// launch how long those took, and whether more may repeat it.
 struct Sampling {
-  double repeated_seconds = 0;  ///< See `schedule::Job`.
+  schedule::Repeats repeats;
   bool wants_assignment = false;
+  std::optional<schedule::Key> shadow_of;  ///< See `schedule::Job`.
 };
 
 /// Runs a launch under the balancer. It became free to run at `start`, on the host's clock.

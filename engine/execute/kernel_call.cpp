@@ -12,7 +12,6 @@ namespace tandem::runtime {
 namespace {
 
 /// PoCL compiles separately for grids narrower than this.
-constexpr std::uint64_t small_grid_extent = 65535;
 constexpr std::size_t stand_in_bytes = 128;
 
 cl::NDRange nd_range(const Triple& extent, unsigned dimensions) {
@@ -150,7 +149,7 @@ Enqueued KernelCall::enqueue(memory::DeviceContext& context, const Shape& shape,
   std::array<std::size_t, 4> form{};
   if (context.device.info.kind == DeviceKind::cpu) {
     form = {group[0], group[1], group[2],
-            *std::max_element(size.begin(), size.end()) >= small_grid_extent};
+            *std::max_element(size.begin(), size.end()) >= wide_extent};
   }
   auto& forms = entry().forms_launched;
   enqueued.first_of_its_form = std::find(forms.begin(), forms.end(), form) == forms.end();

@@ -184,8 +184,8 @@ void PieceRunner::stage(Attempt& attempt, StageTimes& timing) {
   timing.cold |=
       std::any_of(attempt.own.begin(), attempt.own.end(), std::mem_fn(&Placement::is_moving_in));
   const std::uint64_t bytes = memory::total_bytes(uploads) + memory::total_bytes(attempt.downloads);
-  attempt.one_go =
-      (attempt.entire || !streams) && !attempt.marker_found && bytes <= max_one_go_bytes;
+  attempt.one_go = !launch_.only_measures && (attempt.entire || !streams) &&
+                   !attempt.marker_found && bytes <= max_one_go_bytes;
   timing.one_go_bytes = attempt.one_go ? bytes : 0;
   TransferBatch& batch = attempt.batch.emplace(
       context(), gate_,

@@ -76,7 +76,7 @@ Report write_report(RunState& run) {
 }
 
 void trace_failure(RunState& run, const std::string& cause) {
-  if (!run.machine.trace) return;
+  if (!run.machine.trace || run.launch->only_measures) return;
   Report report = write_report(run);
   report.reason = cause;
   report.advice.clear();

@@ -23,7 +23,7 @@ Participation::Stage first_stage(schedule::Candidate::State state) {
 }  // namespace
 
 RunState::RunState(std::shared_ptr<const Launch> to_run, ProfileEntry& entry, double launch_began,
-                   double repeated_seconds)
+                   const Sampling& sampling)
     : launch(std::move(to_run)),
       machine(launch->machine()),
       profile_entry(entry),
@@ -31,19 +31,20 @@ RunState::RunState(std::shared_ptr<const Launch> to_run, ProfileEntry& entry, do
       traffic(machine.descriptions),
       candidates(*launch),
       participants(launch->members()),
-      balancer(make_balancer(repeated_seconds)) {
+      balancer(make_balancer(sampling)) {
   for (std::size_t d = 0; d < participants.size(); ++d)
-    participants[d].timeline.open(origin, machine.hardware[d].cpu);
+    participants[d].timeline.open(origin, machine.hardware[d].shares_host_cores);
 }
 
-schedule::Balancer RunState::make_balancer(double repeated_seconds) {
+schedule::Balancer RunState::make_balancer(const Sampling& sampling) {
   if (profile_entry.unmarked_launches > 0) {
     --profile_entry.unmarked_launches;
   } else {
     may_mark = can_run_twice(*launch);
   }
   schedule::Job job = candidates.job(may_mark);
-  job.repeated_seconds = repeated_seconds;
+  job.repeats = sampling.repeats;
+  job.shadow_of = sampling.shadow_of;
   resident = job.resident;
   for (std::size_t d = 0; d < participants.size(); ++d) {
     participants[d].max_feeders = job.devices[d].depth;
@@ -54,9 +55,10 @@ schedule::Balancer RunState::make_balancer(double repeated_seconds) {
 }
 
 bool RunState::others_available(std::size_t device) const {
-  return std::ranges::any_of(participants, [&](const Participant& other) {
-    return &other != &participants[device] && other.state.available();
-  });
+  // Nothing depends on a shadow run, so its device can always be given up.
+  return launch->only_measures || std::ranges::any_of(participants, [&](const Participant& other) {
+           return &other != &participants[device] && other.state.available();
+         });
 }
 
 bool RunState::others_ready(std::size_t device) const {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "execute/execute.hpp"
 #include "execute/participation.hpp"
 #include "execute/piece_runner.hpp"
 #include "execute/timeline.hpp"
@@ -43,7 +44,7 @@ using RunLock = std::unique_lock<std::mutex>;
 struct RunState : std::enable_shared_from_this<RunState> {
   /// Finds the devices that can take part, and has the balancer choose among them.
   RunState(std::shared_ptr<const Launch> to_run, ProfileEntry& entry, double launch_began,
-           double repeated_seconds);
+           const Sampling& sampling);
 
   /// The time as the balancer counts it.
   [[nodiscard]] double elapsed() const { return memory::now() - start; }
@@ -83,7 +84,7 @@ struct RunState : std::enable_shared_from_this<RunState> {
   std::exception_ptr error;
 
  private:
-  [[nodiscard]] schedule::Balancer make_balancer(double repeated_seconds);
+  [[nodiscard]] schedule::Balancer make_balancer(const Sampling& sampling);
 };
 
 }  // namespace tandem::runtime

@@ -49,6 +49,12 @@ void Supervisor::start_devices() {
       wait_for_device(run_, d, lock_);
   }
   run_.start = memory::now();
+  // This thread may be busy until the launch is over, so any device to be woken is woken now.
+  for (std::size_t d = 0; d < devices; ++d) {
+    if (run_.candidates.offer(d).state == schedule::Candidate::State::asleep &&
+        run_.balancer.wants(d))
+      Membership(run_, d).admit();
+  }
   const std::optional<std::size_t> own = device_for_this_thread();
   if (!own) return;  // `check_device` starts the feeders.
 
@@ -71,11 +77,11 @@ std::optional<std::size_t> Supervisor::device_for_this_thread() const {
   // A driver call that blocks would take this thread with it, which `isolate` must not allow.
   if (options.isolate || options.stop.stop_requested()) return std::nullopt;
   const double seconds = run_.balancer.expected_seconds();
-  const bool brief = seconds > 0 && seconds < schedule::brief_launch_seconds;
+  const bool brief = seconds > 0 && seconds < schedule::tuning.brief_seconds;
   for (std::size_t d = run_.participants.size(); d-- > 0;) {
     if (!run_.participants[d].hold) continue;
     if (run_.balancer.alone() ||
-        (brief && run_.machine.hardware[d].cpu && run_.candidates.offer(d).in_place &&
+        (brief && run_.machine.hardware[d].shares_host_cores && run_.candidates.offer(d).in_place &&
          !run_.balancer.share(d).empty()))
       return d;
   }

@@ -71,7 +71,8 @@ struct Launch {
   schedule::Range units;
   /// Treats even a lone device as one of several, to verify how results are combined.
   bool always_combine = false;
-  std::string whole_because;  ///< Empty if it may be split.
+  bool only_measures = false;  ///< A shadow run: each stage is timed apart, however short.
+  std::string whole_because;   ///< Empty if it may be split.
   /// Says which declaration the source contradicts, so that it was ignored; or is empty.
   std::string correction;
   bool correction_is_certain = false;

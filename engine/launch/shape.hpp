@@ -15,6 +15,9 @@ using Triple = std::array<std::uint64_t, 3>;
 
 [[nodiscard]] constexpr std::uint64_t product(const Triple& t) { return t[0] * t[1] * t[2]; }
 
+/// PoCL compiles a kernel once for grids that reach this extent, and once for those that do not.
+inline constexpr std::uint64_t wide_extent = 65535;
+
 /// A launch's grid, and how it is cut into the units that the balancer hands out.
 struct Shape {
   /// Who sets the work-group size.

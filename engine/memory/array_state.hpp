@@ -23,6 +23,7 @@ struct Layout {
   std::vector<schedule::Range> shares;  ///< One per device; none if the data is on the host.
   std::uint64_t units = 0;
   double time = 0;
+  std::shared_ptr<const schedule::Residence> residence;
 };
 
 /// What a device has of some bytes of an Array.

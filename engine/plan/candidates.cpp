@@ -53,6 +53,33 @@ std::uint64_t halo_units(const Launch& launch) {
   return static_cast<std::uint64_t>(std::min(units, std::ceil(most)));
 }
 
+std::uint64_t wide_units(const Shape& shape) {
+  for (unsigned d = 0; d < shape.dimensions; ++d) {
+    if (d != shape.cut && shape.size[d] >= wide_extent) return 0;
+  }
+  return memory::divide_up(wide_extent, shape.grain(shape.cut));
+}
+
+/// A routine is the caller's code, which may not run once the call has returned. What a kernel
+/// prints cannot be thrown away, and a part of a grid may come with only parts of its arrays.
+schedule::Job::Shadows shadows_of(const Launch& launch) {
+  using enum schedule::Job::Shadows;
+  if (launch.routine || launch.signature->facts.prints || launch.shape.part ||
+      launch.options.host || launch.options.isolate)
+    return none;
+  return launch.signature->rewritten && launch.shape.grouping != Shape::Grouping::by_driver ? parts
+                                                                                            : whole;
+}
+
+/// A launch on these Arrays has left some of them on the device.
+bool holds_data(const Launch& launch, std::size_t device) {
+  return std::ranges::any_of(launch.bindings, [&](const Binding& binding) {
+    if (!binding.follows_shares()) return false;
+    const std::vector<schedule::Range> shares = binding.array.whole().layout().shares;
+    return device < shares.size() && !shares[device].empty();
+  });
+}
+
 /// Why the device cannot run the launch, or nothing if it can.
 std::string obstacle(const Launch& launch, Build& build) {
   for (const std::shared_ptr<const Launch>& one : launch.chain) {
@@ -154,7 +181,7 @@ const Offer& Candidates::update(std::size_t device, Need need) {
   BuildStatus status = program.status(device);
   const bool may_be_in_place = machine_.options.in_place && !launch_.options.isolate;
   const bool held_back = need != Need::essential && machine_.holds_back(device);
-  offer = {.in_place = may_be_in_place && !machine_.hardware[device].discrete};
+  offer = {.in_place = may_be_in_place && !machine_.hardware[device].has_own_memory};
 
   const bool started = entry.wait.begin != memory::never;
   if (started && status.stage != BuildStatus::Stage::building)
@@ -175,7 +202,8 @@ const Offer& Candidates::update(std::size_t device, Need need) {
     if (state.recovering())
       offer.note = "it is being reopened after a failure: " + state.last_failure();
     offer.state = Readiness::building;
-  } else if (status.build->context->stragglers > 0 && need != Need::essential) {
+  } else if (status.build->context->stragglers > 0 && need != Need::essential &&
+             !holds_data(launch_, device)) {
     offer.state = Readiness::building;
   } else {
     offer.in_place = may_be_in_place && status.build->context->opencl.in_place_alignment != 0;
@@ -189,7 +217,7 @@ const Offer& Candidates::update(std::size_t device, Need need) {
 
 bool Candidates::gives_way_to_host(std::size_t device) const {
   return launch_.options.host && !launch_.options.device && !machine_.is_host(device) &&
-         machine_.hardware[device].cpu;
+         machine_.hardware[device].shares_host_cores;
 }
 
 std::vector<double> Candidates::weights() const {
@@ -226,16 +254,24 @@ schedule::Job Candidates::job(bool may_mark) const {
   const Shape& shape = launch_.shape;
   const RunOptions& options = launch_.options;
   schedule::Job job{
+      .kernel = reinterpret_cast<std::uintptr_t>(launch_.kernel.get()),
       .units = launch_.units.size(),
       .items_per_unit = static_cast<double>(shape.items()) / static_cast<double>(shape.units()),
       .variant = hash_scalars(launch_.arguments),
+      .wide_units = wide_units(shape),
       .divisible = launch_.whole_because.empty(),
       .repeatable = !launch_.signature->facts.prints,
+      .shadows = shadows_of(launch_),
       .deferred = launch_.deferred(),
       .watched = options.progress || options.stop.stop_possible(),
       .split = weights(),
       .devices = std::vector<schedule::Candidate>(offers_.size())};
   job.halo_units = halo_units(launch_);
+  for (const Binding& binding : launch_.bindings) {
+    const auto bytes = static_cast<double>(binding.touched.total());
+    if (binding.sliced) job.bytes_per_unit += bytes / static_cast<double>(job.units);
+    if (!binding.sliced) job.whole_bytes += bytes;
+  }
   describe_residence(job);
 
   const auto present = static_cast<std::uint64_t>(std::ranges::count_if(
@@ -284,6 +320,7 @@ void Candidates::describe_residence(schedule::Job& job) const {
     if (layout.shares.size() == offers_.size() && layout.time > latest.time)
       latest = std::move(layout);
   }
+  job.residence = latest.residence;
   // Another kernel may have cut the same arrays into other units.
   const auto scaled = [&](std::uint64_t unit) {
     return static_cast<std::uint64_t>(

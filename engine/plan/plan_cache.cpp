@@ -53,16 +53,18 @@ void LaunchHistory::keep(const LaunchKey::Words& scalars, std::shared_ptr<const 
 
 void LaunchHistory::note_repeat() {
   --repeats_left_;
-  repeated_seconds_ += assignment_->report->seconds;
+  ++repeats_.count;
+  repeats_.seconds += assignment_->report->seconds;
 }
 
 void LaunchHistory::note_queued_to_measure() {
   if (repeats_left_ == 0 && repeats_a_split()) repeats_left_ = interval_;
 }
 
-double LaunchHistory::take_repeated_seconds() {
+schedule::Repeats LaunchHistory::take_repeats() {
   // Queued launches take less than the one that was measured alone.
-  return std::min(std::exchange(repeated_seconds_, 0), memory::now() - measured_at_);
+  repeats_.seconds = std::min(repeats_.seconds, memory::now() - measured_at_);
+  return std::exchange(repeats_, {});
 }
 
 void LaunchHistory::note_measured(std::shared_ptr<const Assignment> assignment) {

@@ -36,9 +36,9 @@ class LaunchHistory {
   void note_queued_to_measure();
   /// Makes the next launch a measured one.
   void expire() { repeats_left_ = 0; }
-  /// The time that the launches since the last measured one are thought to have taken. It pays for
-  /// the balancer's trials, so it is given out once.
-  [[nodiscard]] double take_repeated_seconds();
+  /// The launches since the last measured one, and the time that they are thought to have taken. It
+  /// pays for the balancer's trials, so it is given out once.
+  [[nodiscard]] schedule::Repeats take_repeats();
   /// `assignment` is null if the balancer's choice is not yet stable.
   void note_measured(std::shared_ptr<const Assignment> assignment);
   void forget();
@@ -53,7 +53,7 @@ class LaunchHistory {
   std::uint64_t interval_ = 0;  ///< Repeats between two measured launches.
   std::uint64_t repeats_left_ = 0;
   unsigned unstable_in_a_row_ = 0;  ///< Measured launches that gave no assignment.
-  double repeated_seconds_ = 0;
+  schedule::Repeats repeats_;
   double measured_at_ = 0;
 };
 

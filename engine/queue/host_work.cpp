@@ -34,7 +34,7 @@ Report report_of_a_part(Report report, const Launch& chain, const Task& task) {
 }
 
 Measurement run_under_balancer(const Task& task, const std::shared_ptr<Launch>& chain,
-                               double repeated_seconds) {
+                               schedule::Repeats repeats) {
   const Command::Request& request = task.request();
   const double start = memory::now();
   const bool is_part = task.step && request.plan->steps.size() > 1;
@@ -50,10 +50,9 @@ Measurement run_under_balancer(const Task& task, const std::shared_ptr<Launch>& 
                              {arguments.begin(), arguments.end()});
   }
   if (launch->options.verify) verify_declarations(*launch);
-  Measurement measurement =
-      execute_launch(launch, start,
-                     {.repeated_seconds = repeated_seconds,
-                      .wants_assignment = request.history && !task.step && !chain});
+  Measurement measurement = execute_launch(
+      launch, start,
+      {.repeats = repeats, .wants_assignment = request.history && !task.step && !chain});
   measurement.report.seconds = memory::now() - start;
   return measurement;
 }

@@ -12,7 +12,7 @@ namespace tandem::runtime {
 /// Runs a launch under the balancer, or only the items of its step if it has one, or the `chain`
 /// that it begins. `repeated_seconds` is what `LaunchHistory::take_repeated_seconds` gave.
 [[nodiscard]] Measurement run_under_balancer(const Task& task, const std::shared_ptr<Launch>& chain,
-                                             double repeated_seconds);
+                                             schedule::Repeats repeats);
 
 /// The longest chain that the tasks' launches begin with, and that some device can run; or null.
 [[nodiscard]] std::shared_ptr<Launch> chain_launches(std::span<Task* const> tasks);

@@ -172,7 +172,7 @@ void TaskRunner::perform(const Job& job, Lock& lock) {
 void TaskRunner::perform_on_host(Task& task, HostWork work, Lock& lock) {
   const std::shared_ptr<LaunchHistory>& history = task.request().history;
   const bool is_launch = work == HostWork::launch;
-  const double repeated_seconds = history ? history->take_repeated_seconds() : 0;
+  const schedule::Repeats repeats = history ? history->take_repeats() : schedule::Repeats();
   task.state = Task::State::running;
   task.on_host = true;
   balanced_runs_ += is_launch;
@@ -188,7 +188,7 @@ void TaskRunner::perform_on_host(Task& task, HostWork work, Lock& lock) {
   Measurement result;
   std::exception_ptr error;
   try {
-    result = is_launch ? run_under_balancer(task, chained, repeated_seconds)
+    result = is_launch ? run_under_balancer(task, chained, repeats)
                        : Measurement{copy_on_host(*machine_, task)};
   } catch (...) {
     error = std::current_exception();

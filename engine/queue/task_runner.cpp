@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "launch/work.hpp"
-#include "schedule/cost.hpp"
+#include "schedule/tuning.hpp"
 
 namespace tandem::runtime {
 namespace {
@@ -66,7 +66,8 @@ bool may_repeat(const Plan& plan, const Command& command) {
   if (command.blocking && plan.updates_in_place) return false;
   const double seconds = std::ranges::max_element(plan.steps, {}, &Step::seconds)->seconds;
   // Other scalars may make a kernel far slower, and only the balancer would then cut it short.
-  return seconds < schedule::brief_launch_seconds ||
+  return (seconds < schedule::tuning.brief_seconds &&
+          !command.request->options.stop.stop_possible()) ||
          ((seconds < max_repeated_seconds || (plan.steps.front().is_narrow && !command.blocking)) &&
           hash_scalars(command.request->arguments()) == plan.assignment->scalars);
 }
@@ -196,7 +197,8 @@ void TaskRunner::advance_on_device(Task& task) {
   prepare_submission(task);
   if (step.overlaps_transfers && step.uploads && task.submission.staged.empty())
     return push_host(task, HostWork::upload);
-  task.would_block |= machine_->hardware[step.device].cpu && step.seconds > long_cpu_step_seconds;
+  task.would_block |=
+      machine_->hardware[step.device].shares_host_cores && step.seconds > long_cpu_step_seconds;
   // Nothing else tells a balanced run that is waiting for the device when it is free.
   task.wanted |= balanced_runs_ > 0 || (step.overlaps_transfers && step.downloads);
   device.push(task);
@@ -211,7 +213,7 @@ void TaskRunner::advance_on_host(Task& task) {
   for (DeviceQueue& device : devices_) {
     Task* const last = device.newest();
     if (last && task.drains < devices_.size() &&
-        device.queued_seconds() < schedule::brief_launch_seconds) {
+        device.queued_seconds() < schedule::tuning.brief_seconds) {
       ++task.drains;
       task.barrier = graph::NodeRef(*last);
       return block(task, *last);

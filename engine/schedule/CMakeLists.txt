@@ -1,3 +1,3 @@
 tandem_module(tandem_schedule
-  backlog.cpp balancer.cpp choice.cpp cost.cpp forecast.cpp pieces.cpp strategy.cpp profile.cpp
-  record.cpp risk.cpp shares.cpp stored.cpp profile_update.cpp cost_map.cpp worker.cpp)
+  balancer.cpp choice.cpp cost_map.cpp estimate.cpp forecast.cpp learning.cpp pieces.cpp profile.cpp
+  residence.cpp stored.cpp worker.cpp shares.cpp)

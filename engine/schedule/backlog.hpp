@@ -1,5 +1,5 @@
 #pragma once
-#include <cstddef>
+#include <algorithm>
 #include <vector>
 
 #include "schedule/job.hpp"
@@ -14,15 +14,31 @@ class Backlog {
   static constexpr std::size_t anyone = max_devices;
 
   /// The range is handed out before those of the same owner that were added earlier.
-  void add(std::size_t owner, Range range);
-  /// Takes up to `most` units from the start of the owner's next range.
-  Range take(std::size_t owner, std::uint64_t most);
+  void add(std::size_t owner, Range range) {
+    if (!range.empty()) entries_.insert(entries_.begin(), {owner, range});
+  }
+  /// Up to `most` units from the start of the owner's next range.
+  [[nodiscard]] Range peek(std::size_t owner, std::uint64_t most) const {
+    const auto entry = std::ranges::find(entries_, owner, &Entry::owner);
+    const Range next = entry == entries_.end() ? Range{} : entry->range;
+    return {next.begin, next.begin + std::min(most, next.size())};
+  }
+  Range take(std::size_t owner, std::uint64_t most) {
+    const auto entry = std::ranges::find(entries_, owner, &Entry::owner);
+    const Range taken = peek(owner, most);
+    entry->range.begin = taken.end;
+    if (entry->range.empty()) entries_.erase(entry);
+    return taken;
+  }
   /// Lets anyone run the owner's units.
-  void release(std::size_t owner);
-
-  /// What `take` would take.
-  [[nodiscard]] Range peek(std::size_t owner, std::uint64_t most) const;
-  [[nodiscard]] std::uint64_t units(std::size_t owner) const;
+  void release(std::size_t owner) {
+    for (Entry& entry : entries_) entry.owner = entry.owner == owner ? anyone : entry.owner;
+  }
+  [[nodiscard]] double units(std::size_t owner) const {
+    std::uint64_t total = 0;
+    for (const Entry& entry : entries_) total += entry.owner == owner ? entry.range.size() : 0;
+    return static_cast<double>(total);
+  }
 
  private:
   struct Entry {

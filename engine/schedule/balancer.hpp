@@ -1,13 +1,9 @@
 #pragma once
-#include <cstddef>
-#include <limits>
-#include <string_view>
 #include <utility>
-#include <vector>
 
 #include "schedule/backlog.hpp"
-#include "schedule/job.hpp"
-#include "schedule/profile.hpp"
+#include "schedule/choice.hpp"
+#include "schedule/residence.hpp"
 #include "schedule/worker.hpp"
 
 namespace tandem::schedule {
@@ -17,12 +13,12 @@ struct Instruction {
   enum class Action {
     run,        ///< Run `piece`.
     wait,       ///< Ask again after any other call has changed the balancer, or at `until`.
-    take_back,  ///< Device `other` holds up the finish with a probe: drop it, then ask again.
+    take_back,  ///< Device `other` holds up the finish: drop it, then ask again.
   };
 
   Action action = Action::wait;
   Piece piece;
-  double until = std::numeric_limits<double>::infinity();
+  double until = never;
   std::size_t other = 0;
 };
 
@@ -31,16 +27,20 @@ class Balancer {
  public:
   /// Chooses the team. At least one device must be ready. Keeps no reference to `profile`.
   Balancer(Job job, const Profile& profile);
+  Balancer(const Balancer&) = delete;
+  Balancer& operator=(const Balancer&) = delete;
 
   /// Whether the device should ask for pieces, or be woken so that it can. Can become true later,
   /// as when another device is dropped or the job proves long.
   [[nodiscard]] bool wants(std::size_t device) const;
-  /// The team is one device.
-  [[nodiscard]] bool alone() const;
+  [[nodiscard]] bool alone() const { return choice_.team.single(); }
   /// One sentence: why these devices. Static text.
   [[nodiscard]] std::string_view reason() const;
   /// The whole job's expected time; zero if there is nothing to go on.
-  [[nodiscard]] double expected_seconds() const;
+  [[nodiscard]] double expected_seconds() const { return expected_seconds_; }
+  /// A run to start before the launch does, as a job that is a `shadow_of` this one's `key`.
+  [[nodiscard]] const std::optional<Shadow>& shadow() const { return choice_.shadow; }
+  [[nodiscard]] Key key() const { return forecast_.record.key; }
   /// Resident jobs, brief ones and fixed splits: the device's contiguous share. Otherwise empty.
   [[nodiscard]] Range share(std::size_t device) const;
   /// That share, cut as it is to run: a stencil's interior comes before its edges.
@@ -51,7 +51,7 @@ class Balancer {
   /// Tells it the time, which can change `wants`. Returns when to call it again at the latest.
   double review(double now);
   [[nodiscard]] Instruction next(std::size_t device, double now);
-  /// Also takes the timing of a probe that was taken back, which then serves only the profile.
+  /// Also takes the timing of a piece that was taken back, which then serves only the profile.
   void finished(std::size_t device, Piece piece, const Timing& timing, double now);
   /// The piece did not fit in memory: it returns, and the device's pieces are halved from now on.
   /// False if they cannot get smaller.
@@ -63,87 +63,88 @@ class Balancer {
   void dropped(std::size_t device, double now);
 
   /// When the device's oldest piece in flight counts as hung; infinite if it has none.
-  [[nodiscard]] double deadline(std::size_t device) const;
-  [[nodiscard]] std::uint64_t finished_units() const;
-  [[nodiscard]] bool done() const;
+  [[nodiscard]] double deadline(std::size_t device) const { return workers_[device].deadline(); }
+  [[nodiscard]] std::uint64_t finished_units() const { return finished_units_; }
+  [[nodiscard]] bool done() const { return finished_units_ == job_.units; }
 
-  /// Adds what this launch measured. `seconds` is its whole time, merging included.
-  void update_profile(Profile& profile, double seconds) const;
-  /// Adds only the timing of a probe that finished after `update_profile`.
-  void add_late_probe(Profile& profile, std::size_t device) const;
+  /// Adds what this launch measured. `seconds` is its whole time, merging included. For a resident
+  /// job, returns the `Job::residence` for the next launch on its data.
+  std::shared_ptr<const Residence> update_profile(Profile& profile, double seconds) const;
+  /// Adds only the timing of a piece that was taken back, and finished after `update_profile`.
+  void add_late_piece(Profile& profile, std::size_t device) const;
 
  private:
+  void plan(Team usable);
   /// Members that can ask for pieces now.
   [[nodiscard]] Team active() const { return members_ & ready_; }
+  /// Those of them that get any.
+  [[nodiscard]] Team working() const {
+    return active().within(resting_) ? active() : active() - resting_;
+  }
+  [[nodiscard]] bool has_shares() const { return !partition_.shares.empty(); }
   /// The plan is for one device and no other can join it.
   [[nodiscard]] bool exclusive() const { return !job_.divisible || (job_.deferred && alone()); }
-  [[nodiscard]] bool open_to_newcomers() const;
+  [[nodiscard]] bool open_to_newcomers() const { return !has_shares() && !exclusive(); }
   /// How long the job must prove to be before the device is woken, or let in.
   [[nodiscard]] double threshold(std::size_t device) const;
   void call_in_replacements();
+  double review_trial(double now);
 
-  [[nodiscard]] double density(Range range) const {
-    return strategy_.cost_map.density(range, job_.units);
-  }
+  [[nodiscard]] double density(Range range) const { return map_.density(range, job_.units); }
   /// The next units that anyone may run.
   [[nodiscard]] Range shared_units(double most = never) const {
     return backlog_.peek(Backlog::anyone, whole_units(most, job_.units));
   }
   /// `units`, or fewer down to `least` if the next ones cost more than average.
   [[nodiscard]] double capped(double units, double least) const;
-  [[nodiscard]] double finish_time(Team team, double now,
-                                   Pace (Worker::*pace_of)() const = &Worker::pace) const;
-  /// Active members whose speed is known.
+  /// Active members that still get pieces, and whose speed is known.
   [[nodiscard]] Team timed() const;
-  void update_outlook(double now);
-
-  Instruction hand_out(std::size_t device, std::size_t owner, double units, double now,
-                       bool probe = false);
+  [[nodiscard]] double finish_time(Team team, double now, bool at_usual_pace = false) const;
   [[nodiscard]] double roughness() const;
+  [[nodiscard]] bool steep() const { return map_.steep() || roughness() > tuning.steep_ratio; }
   [[nodiscard]] double help(std::size_t device, Team others) const;
-  Instruction next_alone(std::size_t device, double now);
+  [[nodiscard]] bool predictable(std::size_t device) const;
+  [[nodiscard]] bool exposed(std::size_t device) const;
+  /// Members whose transfers take longer than their kernels.
+  [[nodiscard]] Team waiting_for_copies() const;
+  [[nodiscard]] bool crowds_others(std::size_t device) const;
+  [[nodiscard]] bool has_backup(std::size_t device) const;
+  [[nodiscard]] bool can_take_back(std::size_t device) const;
+  [[nodiscard]] double lone_piece_units(std::size_t device) const;
   [[nodiscard]] double shared_piece_units(std::size_t device, double now) const;
   Instruction next_shared(std::size_t device, double now);
-
-  [[nodiscard]] bool steep() const {
-    return strategy_.cost_map.steep() || roughness() > steep_ratio;
-  }
-  [[nodiscard]] double guessed_lead(std::size_t device, std::size_t other) const {
-    return workers_[device].speed_guess() / workers_[other].speed_guess();
-  }
-  [[nodiscard]] Team betters(std::size_t device) const;
-  [[nodiscard]] bool exposed(std::size_t device) const;
-  [[nodiscard]] bool insured(std::size_t device, double now) const;
-  [[nodiscard]] bool failed_to_clear(std::size_t device) const;
-  [[nodiscard]] bool negligible(std::size_t device) const;
+  Instruction hand_out(std::size_t device, std::size_t owner, double units, double now);
+  [[nodiscard]] bool needs_probe(std::size_t device, double units, double now) const;
   [[nodiscard]] Instruction take_back_or_wait(std::size_t device, double now) const;
-  [[nodiscard]] double handed_out() const;
-  double review_reserve(double now);
 
-  void update_cost_map(Record& record) const;
-  void update_device_cost(Profile& profile, Record& record, std::size_t device) const;
-  [[nodiscard]] double density_met(const CostMap& cost_map, std::size_t device) const;
-  [[nodiscard]] double guessed_cost(const Record& record, std::size_t device) const;
-  void notice_changed_scalars(Profile& profile, Record& record) const;
-  [[nodiscard]] double items() const {
-    return static_cast<double>(job_.units) * job_.items_per_unit;
-  }
+  [[nodiscard]] bool learn_scalars(Profile& profile, Record& record) const;
+  void learn_cost_map(Record& record) const;
+  void learn_cost(Profile& profile, Record& record, std::size_t device) const;
+  void learn_team(Record& record, Estimate prior, double seconds) const;
+  [[nodiscard]] double relief(std::size_t device) const;
 
-  Job job_;
-  Strategy strategy_;
+  const Forecast forecast_;
+  const Job& job_ = forecast_.job;
+  bool fixed_ = false;  ///< The caller's split decides.
+  Choice choice_;
+  Partition partition_;  ///< No shares unless the job is resident, fixed or brief.
+  CostMap map_;          ///< Flat where shares are set in advance.
+  double expected_seconds_ = 0;
+  double fallback_seconds_ = never;  ///< The usual team's time, while it stands ready to take over.
+  /// If it did: when, and the part of the work that the team on trial had begun by then.
+  std::optional<std::pair<double, double>> given_up_;
   std::vector<Worker> workers_;
   Backlog backlog_;
   std::vector<std::pair<std::size_t, Range>> unmerged_;  ///< Deferred jobs: who finished what.
-  std::vector<Reading> readings_;                        ///< None where shares are set in advance.
+  std::vector<Reading> readings_;
   Team members_;
   Team ready_;
-  Team skipped_;  ///< Members that are negligible for now.
-  Team reserve_;  ///< Not yet called back.
-  Team pending_;  ///< Asleep or building.
+  Team pending_;  ///< Asleep or building,
+  Team welcome_;  ///< and of those, the ones that might help.
+  Team resting_;  ///< Members that get no more pieces while others work.
+  Team taken_back_;
   std::uint64_t finished_units_ = 0;
-  double outlook_ = 0;    ///< When the job is now expected to end.
-  double given_up_ = 0;   ///< If the reserve was called back: what the team alone was heading for.
-  bool insured_ = false;  ///< Some pieces were probes for safety's sake.
+  double outlook_ = 0;      ///< When the job is now expected to end.
   bool as_planned_ = true;  ///< The launch's time says how fast the chosen team is.
 };
 

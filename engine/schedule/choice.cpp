@@ -1,307 +1,221 @@
 #include "schedule/choice.hpp"
 
-#include <optional>
+#include <utility>
+
+#include "schedule/residence.hpp"
 
 namespace tandem::schedule {
 namespace {
 
-/// The part of all time that may go to trying again teams that lost.
-constexpr double trial_budget = 0.005;
-/// Shorter jobs cannot hide a probe behind the other devices' work.
-constexpr double probing_job_seconds = 4 * piece_overhead_seconds;
-/// Shorter jobs are over before a team that was left out could come back.
-constexpr double reserve_job_seconds = 4 * probing_job_seconds;
+/// A normal distribution as cases `z`, each with its probability.
+constexpr std::array<std::pair<double, double>, 6> cases{
+    {{-3, 0.006}, {-2, 0.061}, {-1, 0.242}, {0, 0.382}, {1, 0.242}, {2, 0.067}}};
 
-Choice trial_alone(std::size_t device) {
-  return {.team = Team::of(device), .reason = "This device is being measured.", .trial = true};
+Choice first_choice(const Forecast& forecast, Team usable) {
+  const Job& job = forecast.job;
+  const std::size_t lead = usable.lowest([&](std::size_t d) {
+    return std::pair(job.devices[d].busy_seconds, -forecast.hardware(d).speed_guess);
+  });
+  if (!job.divisible || job.resident || job.units <= job.devices[lead].fill_units)
+    return {Team::of(lead), "Nothing is measured yet, and this device looks the fastest."};
+  // An item of a light kernel takes about a nanosecond.
+  if (job.deferred &&
+      forecast.pace(lead).fixed_shared > std::max(1e-9 * forecast.items(), tuning.wake_up_seconds))
+    return {Team::of(lead), "Sharing this job would copy too much for the work it has."};
+  return {usable, "Nothing is measured yet, so each device starts with a small piece."};
 }
 
 class Chooser {
  public:
-  Chooser(const Forecast& forecast, Team usable)
-      : forecast_(forecast),
-        job_(forecast.job()),
-        record_(forecast.record()),
-        usable_(usable),
-        known_(usable.where([&](std::size_t d) { return forecast.pace(d).known; })) {}
+  Chooser(const Forecast& forecast, Team usable, Team holding)
+      : forecast_(forecast), job_(forecast.job), holding_(holding) {
+    list_teams(usable);
+    const auto cautious = [&](Team team) { return score(team, 1) + stall_seconds(team); };
+    usual_ = !holding.empty() ? holding : std::ranges::min(teams_, {}, [&](Team team) {
+      return is_timed(team) ? std::pair(0, score(team, 1)) : std::pair(1, cautious(team));
+    });
+    usual_seconds_ = forecast.seconds(usual_);
+  }
 
-  Choice choose() {
-    Choice choice = propose();
-    if (!choice.trial && record_.has_timed(choice.team)) return choice;
-    const TeamTiming* incumbent = nullptr;
-    for (const TeamTiming& timing : record_.team_timings) {
-      if (!timing.team.within(usable_)) continue;
-      if (incumbent == nullptr || timing.seconds.value() < incumbent->seconds.value())
-        incumbent = &timing;
+  /// Of the trials that should repay themselves and that the budget allows, takes the one that is
+  /// expected to gain most.
+  [[nodiscard]] Choice choose() const {
+    Choice choice{usual_, !usual_.single() ? "These devices are fastest together."
+                          : job_.divisible
+                              ? "This device is fastest alone: the others would not help."
+                              : "The job cannot be split, and this device is the fastest."};
+    const Record& record = forecast_.record;
+    const double early = tuning.early_regret_rate * std::max(0.0, record.seconds - usual_seconds_);
+    const double budget = std::min(tuning.first_regret * usual_seconds_, early) +
+                          tuning.slack_seconds + tuning.regret_rate * record.seconds -
+                          record.regret;
+    const double horizon = std::max(tuning.horizon, record.seconds / usual_seconds_);
+    // A team that is new, or still waking up, has not yet shown what there is to beat.
+    if ((holding_.empty() && !is_timed(usual_)) ||
+        (record.last_team == usual_ &&
+         forecast_.waking_seconds(usual_.first()) > 2 * tuning.margin * usual_seconds_))
+      return choice;
+    double best_value = 0;
+    for (const Team team : teams_) {
+      if (team == usual_) continue;
+      const auto [gain, loss] = gain_and_loss(team);
+      if (gain * horizon <= best_value) continue;
+      const double stall = stall_seconds(team);
+      const bool guarded = has_fallback(forecast_, team, usual_);
+      const bool risky = forecast_.seconds(team, 2) + stall >
+                         tuning.max_slowdown * usual_seconds_ + tuning.slack_seconds;
+      const bool prefers_shadow = !holding_.empty() || (risky && (!guarded || stall > 0));
+      const std::optional<Shadow> shadow = prefers_shadow ? shadow_for(team) : std::nullopt;
+      const bool is_safe = !risky || guarded || job_.shadows == Job::Shadows::none;
+      // Resident data is never moved on the off chance. When it moves, it has a budget of its own.
+      const bool allowed = shadow             ? shadow->copy_seconds <= budget
+                           : holding_.empty() ? is_safe && loss - gain <= budget
+                                              : is_safe && score(team, 0) < score(usual_, 0);
+      const double value = gain * horizon - (shadow ? shadow->copy_seconds : loss);
+      if (!allowed || value <= best_value) continue;
+      best_value = value;
+      choice.team = shadow ? usual_ : team;
+      choice.shadow = shadow;
     }
-    if (incumbent == nullptr) return choice;
-    choice.reserve_seconds = forecast_.scaled(incumbent->seconds.value());
-    if (choice.reserve_seconds > reserve_job_seconds)
-      choice.reserve = incumbent->team - choice.team;
+    if (choice.team != usual_) choice.reason = "These devices may be faster than the usual choice.";
     return choice;
   }
 
  private:
-  Choice propose() {
-    if (known_.empty()) return first_launch();
-    find_best();
-    if (!usable_.where([&](std::size_t d) { return job_.devices[d].busy_seconds > 0; }).empty())
-      return {best_, "Other launches are using some devices, and these should finish first."};
-    if (const auto choice = let_warm_up()) return *choice;
-    if (const auto choice = probe_doubtful()) return *choice;
-    if (const auto choice = try_doubtful_alone()) return *choice;
-    if (const auto choice = try_rival()) return *choice;
-    if (const auto choice = try_stalled_alone()) return *choice;
-    if (!best_.single()) return {best_, "These devices are fastest together."};
-    return {best_, job_.divisible ? "This device is fastest alone: the others would not help."
-                                  : "The job cannot be split, and this device is the fastest."};
-  }
-
-  [[nodiscard]] Choice first_launch() const {
-    const std::size_t lead = usable_.lowest([&](std::size_t d) {
-      return std::pair(job_.devices[d].busy_seconds, -forecast_.profile().hardware(d).speed_guess);
-    });
-    const Candidate& device = job_.devices[lead];
-    if (!job_.divisible || job_.resident || job_.units <= device.fill_units)
-      return {Team::of(lead), "Nothing is measured yet, and this device looks the fastest."};
-
-    const double items = forecast_.units() * job_.items_per_unit;
-    if (job_.deferred && device.fixed_bytes_shared > std::max(12 * items, 4e6))
-      return {Team::of(lead), "Sharing this job would copy too much for the work it has."};
-    return {usable_, "Nothing is measured yet, so each device starts with a small piece.", usable_};
-  }
-
-  /// A larger team must win by a margin: it uses more power, and its times vary more.
-  void consider(Team team) {
-    const double seconds = forecast_.expected(team);
-    const double score =
-        team.single() ? seconds : seconds * (1 + worthwhile_gain + 0.001 * (team.size() - 2));
-    if (!best_.empty() && score >= best_score_) return;
-    best_ = team;
-    best_seconds_ = seconds;
-    best_score_ = score;
-  }
-
-  void find_best() {
-    for (const std::size_t device : known_) consider(Team::of(device));
-    if (!job_.divisible || best_seconds_ < 2 * piece_overhead_seconds) return;
-
-    // A team that its members' speeds say cannot win has at most had a lucky launch.
-    const double to_beat = forecast_.modelled(best_) / (1 + worthwhile_gain / 2);
-    const auto consider_team = [&](Team team) {
-      if (forecast_.modelled(team) < to_beat) consider(team);
+  /// Each device alone, the teams that have run, and those that grow from the fastest device down.
+  void list_teams(Team usable) {
+    const auto add = [&](Team team) {
+      const Team lead =
+          Team::of(team.lowest([&](std::size_t d) { return forecast_.pace(d).per_unit(); }));
+      // A team whose members' speeds say that it cannot win has at most had a lucky launch.
+      if (team.within(usable) && std::ranges::count(teams_, team) == 0 &&
+          (team == lead || forecast_.may_help(team - lead, lead)))
+        teams_.push_back(team);
     };
-    for (const TeamTiming& timing : record_.team_timings)
-      if (timing.team.within(known_)) consider_team(timing.team);
-    // Grows a team from the fastest device down, passing over those that would hold it up.
-    Team team;
-    for (Team rest = known_; !rest.empty();) {
-      const std::size_t next =
-          rest.lowest([&](std::size_t d) { return forecast_.modelled(Team::of(d)); });
-      rest.remove(next);
-      if (!team.empty() && forecast_.modelled(team | Team::of(next)) >= forecast_.modelled(team))
-        continue;
-      team.add(next);
-      consider_team(team);
+    for (const std::size_t device : usable) add(Team::of(device));
+    if (!job_.divisible) return;
+    for (const TeamTime& timed : forecast_.record.teams) add(timed.team);
+    for (const double z : {0, -2}) {
+      Team team;
+      double seconds = never;
+      for (Team rest = usable; !rest.empty();) {
+        const Team next = Team::of(
+            rest.lowest([&](std::size_t d) { return forecast_.modelled(Team::of(d), z); }));
+        rest = rest - next;
+        const double with_it = forecast_.modelled(team | next, z);
+        // A device that holds data also has halos to exchange, and every kernel to compile.
+        if (with_it * (1 + tuning.margin / (job_.resident ? 1 : 6)) > seconds && !team.single())
+          continue;
+        team = team | next;
+        seconds = with_it;
+      }
+      add(team);
     }
   }
 
-  /// After a rest, a CPU's first launches find its caches cold and its threads asleep. They take up
-  /// to this many times as long as later ones.
-  static constexpr double warm_up_ratio = 3;
-  /// Another device's take up to this much longer, while it and the thread that feeds it wake.
-  static constexpr double waking_seconds = 400e-6;
-
-  [[nodiscard]] bool may_win_when_warm(Team team, double seconds) const {
-    if (!team.single() || best_seconds_ >= brief_launch_seconds) return false;
-    const bool cpu = forecast_.profile().hardware(team.first()).cpu;
-    return seconds < (cpu ? warm_up_ratio * best_seconds_ : best_seconds_ + waking_seconds);
+  [[nodiscard]] bool is_timed(Team team) const {
+    const TeamTime* const timed = forecast_.record.find(team);
+    return timed != nullptr && timed->finished;
   }
 
-  /// So a trial lasts for as long as it keeps gaining.
-  [[nodiscard]] std::optional<Choice> let_warm_up() const {
-    const Team team = record_.last_team;
-    const double seconds = record_.gaining_trial_seconds;
-    if (seconds == 0 || team == best_ || !team.within(known_) || !may_win_when_warm(team, seconds))
+  /// The team's time for all the work on the job's data. Several devices must win by a margin.
+  [[nodiscard]] double score(Team team, double z) const {
+    return (forecast_.seconds(team, z) + seconds_of_other_kernels(forecast_, team)) *
+           (team.single() ? 1 : 1 + tuning.margin);
+  }
+
+  [[nodiscard]] std::pair<double, double> gain_and_loss(Team team) const {
+    const double to_beat = score(usual_, 0);
+    const double most =
+        has_fallback(forecast_, team, usual_) ? tuning.fallback_loss * to_beat : never;
+    // Things also change all at once, as when another program stops using a device.
+    const double median = score(team, 0);
+    const double age =
+        std::min(1.0, std::pow(std::log(score(team, 1) / median) / tuning.established_spread, 2));
+    double gain = age * tuning.change_chance *
+                  std::clamp(to_beat - median / tuning.largest_change, 0.0, to_beat / 2);
+    double loss = switch_seconds(job_);
+    for (const auto& [z, probability] : cases) {
+      const double excess = score(team, z) - to_beat;
+      gain += probability * std::max(0.0, -excess - tuning.margin * to_beat);
+      loss += probability * std::clamp(excess, 0.0, most);
+    }
+    return {gain, loss};
+  }
+
+  /// A device that shares the job may get pieces of any width.
+  [[nodiscard]] double compile_seconds(std::size_t device, Team team) const {
+    return std::max(forecast_.compile_seconds(device, forecast_.units()),
+                    team.single() ? 0 : forecast_.compile_seconds(device, 0));
+  }
+  [[nodiscard]] double stall_seconds(Team team) const {
+    return (team - usual_).sum([&](std::size_t d) { return compile_seconds(d, team); });
+  }
+
+  /// A run that would make the team less risky, if its copies would not hold up this launch.
+  [[nodiscard]] std::optional<Shadow> shadow_for(Team team) const {
+    if (team.within(usual_) || job_.units == 0 || job_.shadows == Job::Shadows::none) return {};
+    const std::size_t device = (team - usual_).lowest([&](std::size_t d) {
+      return std::pair(-compile_seconds(d, team), forecast_.established(d));
+    });
+    const bool is_fresh =
+        forecast_.record.cost_map.steep() ||
+        forecast_.record.costs[device].kernel.spread() < tuning.established_spread;
+    if (is_fresh && compile_seconds(device, team) == 0) return {};
+    const Pace& pace = forecast_.pace(device);
+    const double bytes = ((tuning.max_slowdown - 1) * usual_seconds_ + tuning.slack_seconds) /
+                         tuning.copy_seconds_per_byte;
+    const auto wide = static_cast<double>(job_.wide_units);
+    double units = std::min(std::max(pace.fill, tuning.slack_seconds / pace.per_unit()),
+                            (bytes / 2 - job_.whole_bytes) / std::max(job_.bytes_per_unit, 1.0));
+    units = std::max(units, pace.fill);
+    if (!team.single() &&
+        forecast_.compile_seconds(device, 0) > forecast_.compile_seconds(device, wide))
+      units = std::min(units, wide - 1);
+    else if (forecast_.units() >= wide)
+      units = std::max(units, wide);
+    const std::uint64_t size =
+        job_.shadows == Job::Shadows::parts ? whole_units(units, job_.units) : job_.units;
+    const double copied = job_.whole_bytes + static_cast<double>(size) * job_.bytes_per_unit;
+    if (copied > bytes || job_.devices[device].busy_seconds > 0 ||
+        size > job_.devices[device].max_units)
       return {};
-    return trial_alone(team.first());
-  }
-
-  /// On steep work even a probe has a price, since it may have to be redone. So a device that
-  /// has had one, and seems to add next to nothing, waits for a trial that is `due`.
-  [[nodiscard]] bool hopeless(std::size_t device) const {
-    return record_.cost_map.steep() && record_.costs[device].evidence > 0 && !best_.has(device) &&
-           forecast_.modelled(best_ | Team::of(device)) * (1 + worthwhile_gain / 2) >
-               forecast_.modelled(best_);
-  }
-
-  /// Adds the devices that need measuring to the best team. Scalars that come a second time are no
-  /// time step, so they are worth measuring everywhere.
-  [[nodiscard]] std::optional<Choice> probe_doubtful() const {
-    if (!job_.divisible || best_seconds_ < probing_job_seconds) return {};
-    const auto affordable = [&](std::size_t d) {
-      return forecast_.pace(d).fixed_shared < best_seconds_ / 3;
-    };
-    if (best_.single() && !affordable(best_.first())) return {};
-    const Team doubtful = usable_.where([&](std::size_t d) {
-      const bool stale = forecast_.familiar() && record_.costs[d].inherited;
-      return (stale || !forecast_.trusted(d)) && affordable(d) && !hopeless(d);
-    });
-    if (doubtful.empty() || (best_ | doubtful).single()) return {};
-    // A short job can be over each time before a slow thread has asked for its probe.
-    const TeamTiming* earlier = record_.find(best_ | doubtful);
-    if (earlier != nullptr && earlier->tries >= 6 &&
-        doubtful.where([&](std::size_t d) { return forecast_.trusted(d); }).empty())
-      return {};
-    return Choice{best_ | doubtful, "Some of these devices are still being measured.", doubtful};
-  }
-
-  /// Where probes are no use, a device is measured by a whole launch, once the loss is bearable.
-  [[nodiscard]] std::optional<Choice> try_doubtful_alone() const {
-    if (record_.clock == 0) return {};
-    for (const std::size_t device : usable_ - best_) {
-      if (forecast_.trusted(device) || hopeless(device)) continue;
-      // A first timing may be nearly all recompilation.
-      const double one_off = record_.costs[device].evidence > 0 ? recompile_seconds : 0;
-      const double loss = forecast_.modelled(Team::of(device)) - one_off - best_seconds_;
-      if (4 * loss <= record_.clock) return trial_alone(device);
-    }
-    return {};
-  }
-
-  [[nodiscard]] std::optional<Choice> try_rival() const {
-    unsigned launches = 0;
-    for (const TeamTiming& timing : record_.team_timings) launches += timing.tries;
-    if (launches < 2) return {};
-
-    const int rivals = (job_.divisible ? 2 : 1) * known_.size() - 1;
-    const auto worth_trying = [&](Team team) {
-      return !team.empty() && team != best_ && (promising(team) || due(team, rivals));
-    };
-    Team rival;
-    for (const std::size_t device : known_) {
-      const Team one = Team::of(device);
-      const Team neighbour = best_.has(device) ? best_ - one : best_ | one;
-      for (const Team team : {one, job_.divisible ? neighbour : Team{}})
-        if (worth_trying(team) &&
-            (rival.empty() || undisturbed_seconds(team) < undisturbed_seconds(rival)))
-          rival = team;
-    }
-    if (rival.empty()) return {};
-    return Choice{rival, "Trying whether these devices are faster than the usual choice.",
-                  rival.single() ? Team{} : rival - best_, true};
-  }
-
-  /// A short piece that waited for a core, or for a driver's one-off work, makes its device seem a
-  /// hundred times as slow as it is. Only a warm launch of its own can clear it.
-  [[nodiscard]] std::optional<Choice> try_stalled_alone() const {
-    if (job_.resident) return {};
-    for (const std::size_t device : known_) {
-      const Team alone = Team::of(device);
-      const TeamTiming* timing = record_.find(alone);
-      if (alone == best_ || record_.has_timed(alone) || (timing && timing->tries >= 3)) continue;
-      if (cost_of_clearing(device) > record_.clock * record_.clearing_budget) continue;
-      Choice choice = trial_alone(device);
-      choice.clearing = true;
-      return choice;
-    }
-    return {};
-  }
-
-  /// What that launch may lose; infinite where no stall could explain the device's timings.
-  [[nodiscard]] double cost_of_clearing(std::size_t device) const {
-    // The threads that copy for the others take a CPU's cores.
-    const Hardware& hardware = forecast_.profile().hardware(device);
-    const bool crowded = hardware.cpu && !hardware.discrete && !waiting_for_data(best_).empty() &&
-                         forecast_.pace(device).piece_seconds(1) < stall_seconds;
-    const bool has_reserve =
-        job_.divisible && !job_.deferred && best_seconds_ > reserve_job_seconds;
-    if (crowded && has_reserve) return best_seconds_ / 2;
-    const double seconds = forecast_.expected(Team::of(device));
-    const double most = crowded ? 4 * stall_seconds : best_.single() ? stall_seconds : 0;
-    return seconds < most ? seconds - best_seconds_ : never;
-  }
-
-  [[nodiscard]] Team waiting_for_data(Team team) const {
-    return team.where([&](std::size_t d) {
-      const Pace& pace = forecast_.pace(d);
-      return pace.upload + pace.download > pace.kernel;
-    });
-  }
-
-  /// Too little is known to rule the team out.
-  [[nodiscard]] bool promising(Team team) const {
-    if (!team.where([&](std::size_t d) { return hopeless(d); }).empty()) return false;
-    const double to_beat = 0.98 * best_seconds_;
-    const TeamTiming* timing = record_.find(team);
-    if (timing == nullptr) return undisturbed_seconds(team) < to_beat;
-
-    const double seconds = forecast_.scaled(timing->seconds.value());
-    const double idle = record_.clock - timing->last_at;
-    if (timing->seconds.samples() < 2 && timing->tries < 4) {
-      const bool suspect = seconds > 1.15 * forecast_.modelled(team);
-      return std::min(0.9 * seconds, suspect ? undisturbed_seconds(team) : never) < to_beat;
-    }
-    // Its first launches may all have been slow for one-off reasons, so it soon gets a few more.
-    if (may_have_been_cold(*timing) && 0.1 * idle > seconds) return true;
-    // It lost the lead to a few slow launches, which may have been bad luck.
-    return forecast_.scaled(timing->lowest) < 0.95 * to_beat && idle > 4 * best_seconds_;
-  }
-
-  [[nodiscard]] bool may_have_been_cold(const TeamTiming& timing) const {
-    const Team never_warm = (timing.team - best_).where([&](std::size_t d) {
-      return record_.costs[d].kernel.samples() == 0;
-    });
-    if (!never_warm.empty()) return timing.tries < 8;
-    if (!timing.team.single() || timing.tries >= 4) return false;
-    return best_seconds_ < 1e-3 || (forecast_.profile().hardware(timing.team.first()).cpu &&
-                                    timing.seconds.value() < best_seconds_ + recompile_seconds);
-  }
-
-  /// The least that a team could take, if its members were measured while others slowed them.
-  [[nodiscard]] double undisturbed_seconds(Team team) const {
-    if (!team.single()) return forecast_.expected(team);
-    const std::size_t device = team.first();
-    const double seconds = forecast_.modelled(team);
-    if (forecast_.profile().hardware(device).discrete)
-      return std::max(seconds / 2, forecast_.pace(device).kernel * forecast_.units());
-    // Only devices that copy the data reveal whether the memory bus is crowded.
-    if (bytes_moved(job_) == 0) return seconds / 2.2;
-    return seconds / (1.5 + 4 * waiting_for_data(known_).size());
-  }
-
-  /// The time since the team last ran has paid for what another try would lose.
-  [[nodiscard]] bool due(Team team, int rivals) const {
-    const TeamTiming* timing = record_.find(team);
-    const double idle = record_.clock - (timing == nullptr ? 0 : timing->last_at);
-    const double earned = idle * trial_budget / rivals;
-    if (earned < 0.05 * best_seconds_) return false;
-    const double there_and_back =
-        job_.resident ? 2 * forecast_.units() * job_.move_bytes_per_unit : 0;
-    double loss = forecast_.expected(team) - best_seconds_;
-    if (may_win_when_warm(team, forecast_.expected(team))) loss *= 2;
-    // However slow a newcomer is thought to be, its probe can be taken back.
-    if (timing == nullptr && best_.within(team) && job_.repeatable && !job_.resident &&
-        !job_.deferred && best_seconds_ > probing_job_seconds)
-      loss = std::min(loss, best_seconds_ / 4);
-    return earned >= loss + there_and_back * usual_seconds_per_byte;
+    // The middle is the most typical, but work-groups that communicate may wait for earlier ones.
+    const std::uint64_t begin = job_.divisible ? (job_.units - size) / 2 : 0;
+    return Shadow{device,
+                  {begin, begin + size},
+                  copied * tuning.copy_seconds_per_byte + switch_seconds(job_)};
   }
 
   const Forecast& forecast_;
   const Job& job_;
-  const Record& record_;
-  Team usable_;
-  Team known_;
-  Team best_;
-  double best_seconds_ = never;
-  double best_score_ = never;
+  Team holding_;
+  std::vector<Team> teams_;
+  Team usual_;
+  double usual_seconds_ = 0;
 };
 
 }  // namespace
 
-Choice choose_team(const Forecast& forecast, Team usable) {
+bool has_fallback(const Forecast& forecast, Team on_trial, Team usual) {
+  const Job& job = forecast.job;
+  const auto takes_much_at_once = [&](std::size_t d) {
+    return forecast.pace(d).fill > tuning.fallback_loss * forecast.units();
+  };
+  return job.divisible && !job.resident && !(job.deferred && on_trial.single()) &&
+         forecast.seconds(usual) > tuning.slack_seconds &&
+         !(on_trial.single() && on_trial.any(takes_much_at_once));
+}
+
+double switch_seconds(const Job& job) {
+  return job.repeats.count > 0 ? tuning.slack_seconds : tuning.piece_seconds;
+}
+
+Choice choose_team(const Forecast& forecast, Team usable, Team holding) {
   if (usable.single()) return {usable, "Only this device is ready for the job."};
-  return Chooser(forecast, usable).choose();
+  if (forecast.pace(usable.first()).known()) return Chooser(forecast, usable, holding).choose();
+  return holding.empty() ? first_choice(forecast, usable)
+                         : Choice{holding, "The data is on these devices."};
 }
 
 }  // namespace tandem::schedule

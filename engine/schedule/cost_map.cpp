@@ -10,14 +10,6 @@
 namespace tandem::schedule {
 namespace {
 
-constexpr std::size_t least_readings = 3;
-
-std::vector<Reading> exact_in_order(std::vector<Reading> readings) {
-  std::erase_if(readings, [](const Reading& r) { return r.kind != Reading::Kind::exact; });
-  std::ranges::sort(readings, {}, [](const Reading& reading) { return reading.units.begin; });
-  return readings;
-}
-
 double median_of(std::vector<double>& values) {
   const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
   std::ranges::nth_element(values, middle);
@@ -26,7 +18,8 @@ double median_of(std::vector<double>& values) {
 
 /// Each device's relative slowness. Neighbouring pieces mostly cost the same, so where two devices
 /// meet, the step between their readings is due to the devices.
-std::array<double, max_devices> device_slowness(const std::vector<Reading>& in_order) {
+std::array<double, max_devices> device_slowness(std::vector<Reading> in_order) {
+  std::erase_if(in_order, [](const Reading& reading) { return !reading.exact(); });
   Team devices;
   for (const Reading& reading : in_order) devices.add(reading.device);
   std::array<double, max_devices> slowness{};
@@ -36,10 +29,10 @@ std::array<double, max_devices> device_slowness(const std::vector<Reading>& in_o
       votes.clear();
       for (std::size_t i = 0; i < in_order.size(); ++i) {
         if (in_order[i].device != device) continue;
-        if (round == 0) votes.push_back(in_order[i].seconds_per_unit);
+        if (round == 0) votes.push_back(in_order[i].seconds.high);
         for (const std::size_t j : {i - 1, i + 1}) {
           if (round == 0 || j >= in_order.size() || in_order[j].device == device) continue;
-          votes.push_back(in_order[i].seconds_per_unit / in_order[j].seconds_per_unit *
+          votes.push_back(in_order[i].seconds.high / in_order[j].seconds.high *
                           slowness[in_order[j].device]);
         }
       }
@@ -52,20 +45,21 @@ std::array<double, max_devices> device_slowness(const std::vector<Reading>& in_o
 }  // namespace
 
 int meetings(const std::vector<Reading>& readings, std::size_t device) {
-  const std::vector<Reading> exact = exact_in_order(readings);
   int count = 0;
-  for (std::size_t i = 1; i < exact.size(); ++i)
-    count += (exact[i - 1].device == device) != (exact[i].device == device) ? 1 : 0;
+  for (const Reading& a : readings)
+    for (const Reading& b : readings)
+      count += a.units.end == b.units.begin && a.exact() && b.exact() &&
+               (a.device == device) != (b.device == device);
   return count;
 }
 
 CostMap::CostMap(const std::vector<double>& costs) {
   if (costs.empty()) return;
   const auto [cheapest, highest] = std::ranges::minmax(costs);
-  flat_ = highest < 1.6 * cheapest;  // Noise can do as much.
+  flat_ = highest < tuning.flat_ratio * cheapest;
   const double typical = std::inner_product(costs.begin(), costs.end(), costs.begin(), 0.0) /
                          std::accumulate(costs.begin(), costs.end(), 0.0);
-  steep_ = typical > steep_ratio * cheapest;
+  steep_ = typical > tuning.steep_ratio * cheapest;
   if (flat_) return;
   // A floor under the cost keeps every stretch's extent finite.
   before_.push_back(0);
@@ -108,18 +102,22 @@ double CostMap::extent(std::uint64_t begin, double average_units, std::uint64_t 
 }
 
 CostMap CostMap::updated(std::vector<Reading> readings, std::uint64_t units) const {
-  if (readings.size() < least_readings) return *this;
+  if (readings.size() < 3) return *this;
   // Only the surprises are applied, which keeps detail finer than this launch's pieces.
-  for (Reading& reading : readings) reading.seconds_per_unit /= density(reading.units, units);
-  const auto slowness = device_slowness(exact_in_order(readings));
-  std::erase_if(readings, [&](const Reading& reading) {
-    return slowness[reading.device] == 0 || reading.kind == Reading::Kind::at_least;
-  });
-  if (readings.empty()) return *this;
+  for (Reading& reading : readings)
+    reading.seconds = reading.seconds / density(reading.units, units);
   std::ranges::sort(readings, {}, [](const Reading& reading) { return reading.units.begin; });
+  const auto slowness = device_slowness(readings);
+  std::erase_if(readings, [&](const Reading& reading) { return slowness[reading.device] == 0; });
+  double seconds = 0;
+  for (const Reading& reading : readings)
+    seconds += reading.exact()
+                   ? reading.seconds.high * reading.units.count() * density(reading.units, units)
+                   : 0;
+  if (seconds < tuning.slack_seconds) return CostMap({1});  // Too short to tell, or to matter.
   const auto surprise_in = [&](const Reading& reading, Range stretch) {
-    const double ratio = reading.seconds_per_unit / slowness[reading.device];
-    if (reading.kind != Reading::Kind::exact) return std::min(ratio, 1.0);
+    const Bounds bounds = reading.seconds / slowness[reading.device];
+    const double ratio = reading.exact() ? bounds.high : std::clamp(1.0, bounds.low, bounds.high);
     // A peak that was not found again is levelled, however narrow.
     return ratio < 0.5 ? ratio * density(reading.units, units) / density(stretch, units) : ratio;
   };
@@ -144,7 +142,8 @@ CostMap CostMap::updated(std::vector<Reading> readings, std::uint64_t units) con
     }
     surprise = covered > 0 ? surprise / covered : surprise_in(*first, stretch);
     // Once there is a map, one launch's noise moves it only part of the way.
-    costs[i] = density(stretch, units) * (measured() ? std::pow(surprise, 0.7) : surprise);
+    costs[i] =
+        density(stretch, units) * (measured() ? std::pow(surprise, tuning.map_weight) : surprise);
   }
   return CostMap(costs);
 }

@@ -3,26 +3,21 @@
 #include <cstdint>
 #include <vector>
 
+#include "schedule/estimate.hpp"
 #include "schedule/job.hpp"
+#include "schedule/tuning.hpp"
 
 namespace tandem::schedule {
 
 /// What a unit cost in one piece of a launch.
 struct Reading {
-  enum class Kind {
-    exact,
-    at_most,   ///< The piece's time was mostly overhead or transfers.
-    at_least,  ///< The piece was taken back.
-  };
-
   std::size_t device = 0;
   Range units;
-  double seconds_per_unit = 0;
-  Kind kind = Kind::exact;
-};
+  Bounds seconds;  ///< Of its kernel, for each unit.
 
-/// Work is steep if its time goes to units that cost this many times as much as the cheapest.
-inline constexpr double steep_ratio = 6;
+  /// The piece's time was not mostly overhead or one-off work.
+  [[nodiscard]] bool exact() const { return seconds.sharpness() > tuning.exact_sharpness; }
+};
 
 /// How often an exact reading of the device lies next to one of another, so that they compare.
 [[nodiscard]] int meetings(const std::vector<Reading>& readings, std::size_t device);
@@ -49,6 +44,10 @@ class CostMap {
   /// How many units from `begin` on cost as much as `average_units` average ones.
   [[nodiscard]] double extent(std::uint64_t begin, double average_units, std::uint64_t units) const;
 
+  /// Keeps only whether the work is steep, as other scalars may move the expensive part.
+  void forget_places() {
+    if (steep_) before_.clear();
+  }
   /// This map, corrected by a launch's pieces.
   [[nodiscard]] CostMap updated(std::vector<Reading> readings, std::uint64_t units) const;
 

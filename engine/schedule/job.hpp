@@ -2,6 +2,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,15 +16,18 @@ struct Range {
 
   [[nodiscard]] std::uint64_t size() const { return end - begin; }
   [[nodiscard]] bool empty() const { return begin == end; }
+  [[nodiscard]] double count() const { return static_cast<double>(size()); }
   friend bool operator==(Range, Range) = default;
 };
 
 /// What stays the same about a device from job to job. Profiles index devices by their position.
 struct Hardware {
-  std::string key;  ///< Device id and driver version: names it in stored profiles.
-  bool discrete = false;
-  bool cpu = false;
-  double speed_guess = 1;  ///< Relative, from specifications. Only orders devices never measured.
+  std::string key;                 ///< Device id and driver version: names it in stored profiles.
+  double speed_guess = 1;          ///< Relative and positive, from specifications.
+  bool has_own_memory = false;     ///< Its kernels stay off the host's memory bus.
+  bool shares_host_cores = false;  ///< It competes with the threads that copy for other devices.
+  bool has_watchdog = false;       ///< A long piece may get it reset.
+  bool may_recompile = false;      ///< Its driver may compile within a piece.
 };
 
 /// One device as one job finds it.
@@ -52,12 +57,38 @@ struct Candidate {
   Range held;                     ///< Resident jobs: the part whose data it holds.
 };
 
+/// Launches with the same key are expected to cost the same per item.
+struct Key {
+  int size_class = 0;         ///< The number of items, to a power of two: caches make it matter.
+  std::uint64_t variant = 0;  ///< The scalars, and roughly the bytes moved.
+
+  friend bool operator==(Key, Key) = default;
+};
+
+/// The launches since the last one that was measured, which repeated its shares.
+struct Repeats {
+  double count = 0;
+  double seconds = 0;
+};
+
+struct Residence;
+
 struct Job {
+  std::uint64_t kernel = 0;  ///< Tells it from others that run on the same resident data.
   std::uint64_t units = 0;
   double items_per_unit = 1;
   std::uint64_t variant = 0;  ///< Hash of the scalar arguments, which may change an item's cost.
-  bool divisible = true;      ///< If not, one device runs it as one piece, whatever `split` says.
-  bool repeatable = true;     ///< A piece may run twice, so a probe can be taken back.
+  double bytes_per_unit = 0;  ///< What a unit touches of the arrays that are sliced.
+  double whole_bytes = 0;     ///< The size of the other arrays.
+  /// From this size on a piece is wide. A driver that recompiles does so once for each width.
+  std::uint64_t wide_units = std::numeric_limits<std::uint64_t>::max();
+  bool divisible = true;   ///< If not, one device runs it as one piece, whatever `split` says.
+  bool repeatable = true;  ///< A piece may run twice, so a probe can be taken back.
+  enum class Shadows {
+    none,
+    whole,
+    parts
+  } shadows = Shadows::none;  ///< What of it can run in the background, on copies of its data.
   /// A device's results reach the caller only at the end, so one that is dropped loses them all,
   /// and none can join a plan made for one device unless that one is dropped.
   bool deferred = false;
@@ -65,6 +96,7 @@ struct Job {
   /// device order, and shares follow `Candidate::held` until moving repays the copy.
   bool resident = false;
   double move_bytes_per_unit = 0;  ///< Resident jobs: the cost of giving a unit to another device.
+  std::shared_ptr<const Residence> residence;  ///< Resident jobs: what else runs on the data.
   /// No smaller team is tried, as when it might not hold the data.
   bool keeps_every_device = false;
   /// Resident jobs: units at each end of a share that wait for a neighbour's halo.
@@ -75,14 +107,18 @@ struct Job {
   /// pieces whatever the timings, unless a piece would outlast the watchdog or a device is dropped.
   std::vector<double> split;
   std::vector<Candidate> devices;
-  /// Spent in launches since the last one that was measured, which repeated its shares.
-  double repeated_seconds = 0;
+  Repeats repeats;
+  std::optional<Key> shadow_of;  ///< The job is a shadow run, and measures a device for that key.
+
+  [[nodiscard]] Key key() const;
+  [[nodiscard]] bool is_wide(double piece) const {
+    return piece >= static_cast<double>(wide_units);
+  }
 };
 
 struct Piece {
   Range units;
-  /// Run it on private copies, so that it can be taken back. A device is dropped for that only
-  /// while all its pieces in flight are probes.
+  /// Run it on private copies, even on a device that works in place, so that it can be taken back.
   bool probe = false;
 };
 

@@ -21,6 +21,9 @@ class Team {
 
   Team() = default;
   static Team of(std::size_t device) { return Team(std::uint64_t{1} << device); }
+  static Team all(std::size_t count) {
+    return Team(count == max_devices ? ~std::uint64_t{0} : (std::uint64_t{1} << count) - 1);
+  }
 
   [[nodiscard]] Iterator begin() const { return {bits_}; }
   [[nodiscard]] static Iterator end() { return {0}; }
@@ -42,6 +45,16 @@ class Team {
     return kept;
   }
 
+  template <class Predicate>
+  [[nodiscard]] bool any(Predicate test) const {
+    return !where(test).empty();
+  }
+  template <class Term>
+  [[nodiscard]] double sum(Term term) const {
+    double total = 0;
+    for (const std::size_t device : *this) total += term(device);
+    return total;
+  }
   /// The first member with the lowest `score`. The team must not be empty.
   template <class Score>
   [[nodiscard]] std::size_t lowest(Score score) const {

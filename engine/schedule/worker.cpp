@@ -1,141 +1,123 @@
 #include "schedule/worker.hpp"
 
-#include <cmath>
+#include <numeric>
 
 namespace tandem::schedule {
 namespace {
 
-/// An eighth of Windows' display watchdog, since work can cost more than it did.
-constexpr double watchdog_piece_seconds = 0.25;
-constexpr double watched_piece_seconds = 0.08;
-/// Stays under the watchdog even if the kernel costs several hundred times what was expected.
-constexpr double harmless_seconds = 2e-3;
-/// Transfers this long make a piece's overhead negligible.
-constexpr double streaming_piece_seconds = 2e-3;
-/// A shorter stream ends before the threads that it wakes have repaid their start.
-constexpr double short_stream_seconds = 8e-3;
+/// What is left of a stage's time without an overhead that is itself uncertain.
+Bounds without(double seconds, Bounds overhead) {
+  const double high = std::max({seconds - overhead.low, seconds * tuning.least_work_part, 1e-9});
+  return {std::max(seconds - overhead.high, high / tuning.unknown_overrun), high};
+}
 
 }  // namespace
 
-Worker::Worker(const Forecast& forecast, const Strategy& strategy, std::size_t device)
-    : index_(device),
-      device_(forecast.job().devices[device]),
-      job_units_(forecast.units()),
-      items_per_unit_(forecast.job().items_per_unit),
+Worker::Worker(const Forecast& forecast, std::size_t device, bool alone)
+    : max_units(std::max<std::uint64_t>(forecast.job.devices[device].max_units, 1)),
+      forecast_(forecast),
+      index_(device),
+      device_(forecast.job.devices[device]),
+      alone_(alone),
+      established_(forecast.established(device)),
+      cost_(forecast.record.costs[device]),
       pace_(forecast.pace(device)),
-      peak_kernel_(pace_.known ? pace_.kernel : 0),
-      fixed_bytes_(strategy.choice.team.single() ? device_.fixed_bytes_alone
-                                                 : device_.fixed_bytes_shared),
-      fixed_seconds_(strategy.choice.team.single() ? pace_.fixed_alone : pace_.fixed_shared),
-      speed_guess_(std::max(forecast.profile().hardware(device).speed_guess, 1e-9)),
-      discrete_(forecast.profile().hardware(device).discrete),
-      cpu_(forecast.profile().hardware(device).cpu),
-      fixed_split_(strategy.fixed),
-      has_share_(!strategy.partition.shares.empty()),
-      divisible_(forecast.job().divisible),
-      doubted_(!forecast.trusted(device) || strategy.choice.probing.has(device)),
-      predictable_(!doubted_ && forecast.predictable(device)),
-      first_time_alone_(cpu_ && strategy.choice.trial && strategy.choice.team == Team::of(device) &&
-                        !forecast.record().has_timed(strategy.choice.team)),
-      max_units_(std::max<std::uint64_t>(device_.max_units, 1)) {
-  if (!doubted_) usual_kernel_ = pace_.kernel;
-  if (forecast.job().watched)
-    longest_piece_seconds_ = watched_piece_seconds;
-  else if (!cpu_)
-    longest_piece_seconds_ = watchdog_piece_seconds;
-
-  if (forecast.trusted(device) && strategy.familiar && !forecast.record().costs[device].inherited)
-    blind_seconds_ = never;
-  else if (forecast.trusted(device) && forecast.profile().ignores_scalars())
-    blind_seconds_ = 15 * harmless_seconds;
-  else
-    blind_seconds_ = harmless_seconds;
-
-  if (fixed_split_) {
-    streaming_pace_ = Pace({}, 0, device_, items_per_unit_);
-    streaming_pace_.kernel = std::max(streaming_pace_.upload, streaming_pace_.download);
-  }
-}
-
-bool Worker::on_probe() const {
-  return !idle() && std::ranges::all_of(flights_, [](const Flight& f) { return f.piece.probe; });
-}
-
-bool Worker::has_room() const {
-  if (idle()) return true;
-  return flights_.size() < device_.depth && pace_.known && !(on_probe() && unproven());
+      findings_{.device = forecast.history(device)} {
+  if (!forecast.familiar && !forecast.ignores_scalars) cost_.kernel.widen(tuning.max_spread);
+  if (alone) cost_.kernel.widen(std::log(cost_.relief) / 2);
 }
 
 Pace Worker::usual_pace() const {
-  Pace usual = pace_;
-  if (usual_kernel_ > 0 && warm_.pieces < 3)
-    usual.kernel = usual_kernel_;
-  else if (warm_.pieces > 0)
-    usual.kernel = warm_.seconds_per_item() * items_per_unit_;
-  return usual;
+  if (findings_.warm_pieces < (established_ ? 3U : 1U))
+    return established_ ? forecast_.pace(index_) : pace_;
+  Cost usual = cost_;
+  for (std::size_t stage = 0; stage < Cost::stages.size(); ++stage) {
+    const Average& average = findings_.stages[stage];
+    if (!average.empty())
+      usual.*Cost::stages[stage] = {std::midpoint(average.bounds().low, average.bounds().high), 0};
+  }
+  return forecast_.pace(index_, usual, 0);
+}
+
+bool Worker::may_compile(double units) const {
+  return forecast_.hardware(index_).may_recompile &&
+         !findings_.device.compiled[forecast_.job.is_wide(units)];
 }
 
 double Worker::roughness() const {
-  if (compared_seconds_ == 0) return 0;
-  return transfer_bound() ? 1 : std::max(1.0, weighted_cost_ / compared_seconds_ / cheapest_);
+  return exact_seconds_ == 0 ? 1 : std::max(1.0, weighted_cost_ / exact_seconds_ / cheapest_);
 }
 
-bool Worker::transfer_bound() const {
-  Tally all = warm_;
-  all += cold_;
-  return pace_.pipelined && all.kernel_seconds < all.upload_seconds + all.download_seconds;
+double Worker::first_copy_seconds() const {
+  return findings_.pieces > 0 ? 0 : alone_ ? pace_.fixed_alone : pace_.fixed_shared;
 }
 
 double Worker::due() const {
-  double end = flights_.front().since + (finished_pieces() == 0 ? fixed_seconds_ : 0);
+  double end = flights_.front().since + first_copy_seconds();
   for (const Flight& flight : flights_)
-    end += pace_.at(flight.density).added_seconds(static_cast<double>(flight.piece.units.size()));
+    end += pace_.at(flight.density).added_seconds(flight.piece.units.count());
   return end;
 }
 
 double Worker::free_at(double now) const {
-  if (idle())
-    return std::max(now, device_.busy_seconds) + (finished_pieces() == 0 ? fixed_seconds_ : 0);
+  if (idle()) return std::max(now, device_.busy_seconds) + first_copy_seconds();
   // The later a device is, the longer it is likely to go on.
   const double end = due();
   return end >= now ? end : now + (now - end) / 2;
 }
 
+double Worker::overrun() const {
+  if (established_ && forecast_.familiar) return tuning.known_overrun;
+  return established_ && forecast_.ignores_scalars ? tuning.time_step_overrun
+                                                   : tuning.unknown_overrun;
+}
+
 double Worker::deadline() const {
   if (idle()) return never;
   const Flight& oldest = flights_.front();
-  const bool informed = finished_pieces() > 0 || blind_seconds_ > harmless_seconds;
-  // A CPU's driver may compile within any piece, behind a lock that all its devices share.
-  const double grace = std::max(informed ? 3 : divisible_ ? 10 : 120, cpu_ ? 20 : 0);
+  const double grace = findings_.pieces > 0 || overrun() < tuning.unknown_overrun
+                           ? tuning.hang_seconds
+                       : forecast_.job.divisible ? tuning.blind_hang_seconds
+                                                 : tuning.whole_hang_seconds;
   Pace worst = pace_;
   worst.kernel = std::max(pace_.kernel, peak_kernel_) * std::max(1.0, oldest.density);
-  const double seconds = worst.piece_seconds(static_cast<double>(oldest.piece.units.size()));
-  return oldest.since + grace + 20 * (seconds + (finished_pieces() == 0 ? fixed_seconds_ : 0));
+  return oldest.since +
+         std::max(grace,
+                  forecast_.hardware(index_).may_recompile ? tuning.compiler_hang_seconds : 0) +
+         tuning.hang_ratio *
+             (worst.piece_seconds(oldest.piece.units.count()) + first_copy_seconds());
 }
 
 double Worker::ventured_units() const {
-  if (!pace_.known) return pace_.fill;
-  // The start of a grid says little about its middle, so growth stops at a small part of it, or
-  // at a piece that keeps the device full and is still short.
-  const double kernel = std::max(pace_.kernel, 1e-18);
-  const double efficient = std::min(16 * pace_.fill, 50 * harmless_seconds / kernel);
-  return std::max({pace_.fill, blind_seconds_ / kernel,
-                   std::min(3 * finished_, std::max(job_units_ / 64, efficient))});
-}
-
-double Worker::cautious_units() const {
-  const double most = std::max(job_units_ / 64, min_timed_piece_seconds / pace_.per_unit());
-  return std::max(pace_.fill, doubted_ ? std::min(3 * finished_, most) : most);
+  if (!pace_.known()) return pace_.fill;
+  if (overrun() == tuning.known_overrun) return never;
+  // Growth stops at a small part of the grid, or at a piece that keeps the device full and is
+  // short.
+  const double efficient =
+      std::min(tuning.efficient_loads * pace_.fill, 2 * tuning.waiting_seconds / pace_.kernel);
+  return std::max({pace_.fill, tuning.watchdog_seconds / overrun() / pace_.kernel,
+                   std::min(tuning.growth * findings_.units,
+                            std::max(forecast_.units() * tuning.venture_part, efficient))});
 }
 
 double Worker::safe_units() const {
-  if (longest_piece_seconds_ == never) return never;
-  const double per_unit = std::max({peak_kernel_, usual_kernel_, pace_.per_unit()});
-  return std::min(ventured_units(), std::max(pace_.fill, longest_piece_seconds_ / per_unit));
+  const bool watched = forecast_.job.watched;
+  if (!watched && !forecast_.hardware(index_).has_watchdog) return never;
+  const double per_unit = std::max({peak_kernel_, usual_pace().kernel, pace_.per_unit()});
+  // A caller can ask for a stop at any time, and so must be spared even a rare surprise.
+  const bool blind = watched && findings_.pieces == 0 && !forecast_.familiar;
+  const double seconds = (watched ? tuning.stop_seconds : tuning.watchdog_seconds) /
+                         (blind ? tuning.unknown_overrun : tuning.known_overrun);
+  return std::min(ventured_units(), std::max(pace_.fill, seconds / per_unit));
 }
 
-double Worker::streaming_units(double left) const {
-  const Pace& pace = fixed_split_ ? streaming_pace_ : pace_;
+double Worker::streaming_units(double left, bool fixed_split) const {
+  Pace pace = pace_;
+  if (fixed_split) {  // No timing may affect its pieces.
+    const Estimate link(tuning.link_seconds_per_byte, 0);
+    pace = forecast_.pace(index_, {.upload = link, .download = link}, 0);
+    pace.kernel = std::max(pace.upload, pace.download);
+  }
   const double transfer = std::max(pace.upload, pace.download);
   if (!pace.pipelined || transfer == 0 || pace.hidden_per_unit() <= 0) return never;
 
@@ -147,10 +129,12 @@ double Worker::streaming_units(double left) const {
                         : pace.kernel == slowest ? pace.upload
                                                  : pace.hidden_per_unit();
   const double after = pace.hidden_per_unit() - before;
-  const bool is_short = !fixed_split_ && job_units_ * slowest < short_stream_seconds;
+  const bool is_short = !fixed_split && forecast_.units() * slowest < tuning.short_stream_seconds;
   const double cut = std::max(device_.handover_seconds + (is_short ? device_.warm_up_seconds : 0),
                               pace.cut_seconds());
-  const auto ratio = [&](double stages) { return std::clamp(stages / slowest, 0.25, 1.0); };
+  const auto ratio = [&](double stages) {
+    return std::clamp(stages / slowest, 1 / (1 + tuning.growth), 1.0);
+  };
   const auto edge = [&](double stages) {
     if (stages <= 0) return never;
     return std::max(
@@ -159,100 +143,98 @@ double Worker::streaming_units(double left) const {
   const double units = std::min(
       {std::max(edge(before), handed_ * (1 / ratio(before) - 1)),
        std::max(edge(after), left * (1 - ratio(after))),
-       std::max(pace.least_units(), std::max(streaming_piece_seconds, 16 * cut) / transfer)});
+       std::max(pace.least_units(),
+                std::max(tuning.stream_seconds, tuning.efficient_loads * cut) / transfer)});
   return (left - units) * pace.hidden_per_unit() < cut ? never : units;
 }
 
 void Worker::start(Piece piece, double density, double now) {
   flights_.push_back({piece, std::max(now, device_.busy_seconds), density});
-  handed_ += static_cast<double>(piece.units.size());
+  handed_ += piece.units.count();
 }
 
-Tally Worker::measure(Piece piece, const Timing& timing, double density) const {
-  const auto units = static_cast<double>(piece.units.size());
-  Tally sample{.pieces = 1, .items = std::max(units, pace_.fill) * density * items_per_unit_};
-  double overhead = pace_.latency;
-  if (timing.upload_seconds + timing.download_seconds == 0) {
-    overhead += units * (pace_.upload + pace_.download);
-    if (timing.fixed_seconds == 0 && finished_pieces() == 0) overhead += fixed_seconds_;
-  } else if (!piece.probe || device_.depth > 1) {
-    sample.upload_seconds = timing.upload_seconds;
-    sample.download_seconds = timing.download_seconds;
-    sample.bytes_in = units * device_.bytes_in_per_unit;
-    sample.bytes_out = units * device_.bytes_out_per_unit;
-  }
-  if (timing.fixed_seconds > 0) {
-    // Only the way in is timed. Results take about as long to come back and be merged.
-    sample.fixed_seconds = timing.fixed_seconds * 1.5;
-    sample.fixed_bytes = fixed_bytes_;
-  }
-  sample.kernel_seconds =
-      std::max({timing.kernel_seconds - overhead, timing.kernel_seconds / 8, 1e-9});
-  return sample;
-}
-
-/// A whole job is never excused, or a kernel that has really slowed would always be.
-bool Worker::looks_recompiled(const Tally& sample, double units) const {
-  const double expected = sample.items / items_per_unit_ * pace_.kernel;
-  const double excess = sample.kernel_seconds - expected;
-  return cpu_ && pace_.known && units < job_units_ && excess > std::max(0.03, 2 * expected) &&
-         excess < recompile_seconds;
-}
-
-void Worker::follow(const Tally& sample, double units, bool cold) {
-  const bool first = !pace_.known || unproven();
-  // Of two pieces that end together one seems to take no time, which the watchdog cannot trust.
-  const double least_peak = !first                           ? 0.8 * peak_kernel_
-                            : cpu_ || finished_pieces() == 0 ? 0
-                                                             : pace_.kernel / 4;
-  const auto blend = [&](double& rate, double seconds, double amount) {
-    if (seconds <= 0) return;
-    // A short piece is mostly noise, and a long one says more than all before it.
-    const double weight = first ? 1 : 0.7 * seconds / (seconds + 500e-6);
-    if (!cold || !pace_.known || seconds / amount < rate)
-      rate += weight * (seconds / amount - rate);
-  };
-  const double latest = sample.seconds_per_item() * items_per_unit_;
-  // Other devices may have slowed it a hundredfold, so good news counts even from a short piece.
-  const double uncrowded = std::max(latest, pace_.kernel / 8);
-  blend(pace_.kernel, sample.kernel_seconds, sample.items / items_per_unit_);
-  if (first_time_alone_) pace_.kernel = std::min(pace_.kernel, uncrowded);
-  if (sample.bytes_in > 0) blend(pace_.upload, sample.upload_seconds, units);
-  if (sample.bytes_out > 0) blend(pace_.download, sample.download_seconds, units);
-  pace_.known = true;
-  peak_kernel_ = std::max(least_peak, cold ? 0 : latest);
-}
-
-std::optional<Reading> Worker::observe(Piece piece, const Timing& timing, double density) {
-  const auto units = static_cast<double>(piece.units.size());
-  const Tally sample = measure(piece, timing, density);
-  // Drivers do one-off work without saying so: in a first launch, and when they compile again.
-  stalled_ = (!stalled_ || overdue_.pieces > 0) && looks_recompiled(sample, units);
-  const bool cold = timing.cold || stalled_ || (!pace_.known && divisible_);
+Reading Worker::observe(Piece piece, const Timing& timing, double density) {
+  const double units = piece.units.count();
   const double transfers = timing.upload_seconds + timing.download_seconds;
-  const bool telling = units == job_units_ || has_share_ || pace_.pipelined ||
-                       timing.kernel_seconds > 8 * pace_.latency;
-  follow(sample, units, timing.cold || (stalled_ && predictable_));
-  (cold ? cold_ : telling ? warm_ : brief_) += sample;
-  ran_cold_ = ran_cold_ || timing.cold || (stalled_ && first_time_alone_);
-  overdue_ = {};
-  finished_ += units;
-  if (piece.probe && !pace_.pipelined && !timing.cold) copying_seconds_ += transfers;
-  if (timing.kernel_seconds <= 0) return {};
-  shortest_piece_ = std::min(shortest_piece_, timing.kernel_seconds);
+  // A driver may also compile without saying so, though hardly twice in a row.
+  const double excess =
+      timing.kernel_seconds -
+      (unproven() ? 0 : tuning.flat_ratio * pace_.at(density).piece_seconds(units));
+  was_suspect_ = !was_suspect_ && forecast_.hardware(index_).may_recompile &&
+                 excess > tuning.compile_seconds / 4 && excess < tuning.compile_seconds;
+  const bool cold = timing.cold || was_suspect_;
+  // Two cold launches in a row are usual, since a driver compiles once for each width.
+  const double excused =
+      !cold ? 0 : std::pow(tuning.recurrence, std::max(cost_.cold_launches - 1, 0));
+  const double stall = excused * tuning.stall_seconds;
+  const double one_off =
+      forecast_.hardware(index_).may_recompile ? excused * tuning.compile_seconds : stall;
+  const auto learn = [&](std::size_t stage, Bounds seconds, double amount, double change) {
+    findings_.stages[stage].add(seconds / amount, amount);
+    Estimate& estimate = cost_.*Cost::stages[stage];
+    estimate.widen(change);
+    estimate.observe(seconds / amount, tuning.noise + tuning.piece_seconds / seconds.high,
+                     tuning.compile_seconds / amount);
+  };
+  const auto learn_link = [&](std::size_t stage, double seconds, double bytes) {
+    if (seconds > 0 && bytes > 0)
+      learn(stage, without(seconds, {0, tuning.gpu_latency + stall}), bytes, 2 * tuning.noise);
+  };
 
-  // Overhead can make cheap work look expensive. Beside longer transfers, it can also look too
-  // cheap.
-  const double most = std::max(timing.kernel_seconds, transfers) / std::max(units, pace_.fill);
-  cheapest_ = std::min(cheapest_, most / density);
-  // After a GPU's first piece, its one-off work is in the transfers.
-  if ((cold && (cpu_ || finished_pieces() == 1)) ||
-      timing.kernel_seconds < std::max(min_timed_piece_seconds, transfers))
-    return Reading{index_, piece.units, most, Reading::Kind::at_most};
-  const double cost = sample.seconds_per_item() * items_per_unit_;
-  compared_seconds_ += sample.kernel_seconds;
-  weighted_cost_ += sample.kernel_seconds * cost;
-  return Reading{index_, piece.units, cost * density};
+  // A piece that was enqueued in one go has its transfers in its kernel's time.
+  const auto overhead = [&](double z) {
+    const Pace pace = forecast_.pace(index_, cost_, 2 * z);
+    const double fixed = timing.fixed_seconds > 0 || findings_.pieces > 0 ? 0
+                         : alone_                                         ? pace.fixed_alone
+                                                                          : pace.fixed_shared;
+    return pace.latency * (1 + z / 3) +
+           (transfers > 0 ? 0 : fixed + units * (pace.upload + pace.download));
+  };
+  Bounds kernel =
+      without(timing.kernel_seconds,
+              {overhead(-1), overhead(1) + one_off +
+                                 (findings_.pieces == 0 ? forecast_.waking_seconds(index_) : 0)});
+  // Beside much longer transfers, a kernel's timing is mostly noise.
+  if (pace_.pipelined && 4 * timing.kernel_seconds < transfers)
+    kernel = {kernel.low / 2, kernel.high * 2};
+  const double filled = std::max(units, pace_.fill);
+  learn(0, kernel, filled * density * forecast_.job.items_per_unit,
+        forecast_.record.cost_map.measured() ? 2 * tuning.noise : tuning.established_spread);
+  if (pace_.pipelined || !piece.probe) {
+    learn_link(1, timing.upload_seconds, units * device_.bytes_in_per_unit);
+    learn_link(2, timing.download_seconds, units * device_.bytes_out_per_unit);
+  } else if (!timing.cold) {
+    findings_.copying_seconds += transfers;
+  }
+  // Only the way in is timed. Results take about half as long again to come back and be merged.
+  learn_link(3, 1.5 * timing.fixed_seconds,
+             alone_ ? device_.fixed_bytes_alone : device_.fixed_bytes_shared);
+  pace_ = forecast_.pace(index_, cost_, 0);
+
+  ++findings_.pieces;
+  findings_.warm_pieces += cold ? 0 : 1;
+  findings_.units += units;
+  findings_.one_off_seconds +=
+      timing.cold || alone_
+          ? std::min(one_off, timing.kernel_seconds + transfers + timing.fixed_seconds)
+          : 0;
+  findings_.device.compiled[forecast_.job.is_wide(units)] = true;
+  if (double& shortest = findings_.device.shortest_piece;
+      timing.kernel_seconds > 0 && (units <= pace_.fill || timing.kernel_seconds < pace_.latency))
+    shortest = shortest == 0 ? timing.kernel_seconds : std::min(shortest, timing.kernel_seconds);
+
+  const Reading reading{index_, piece.units, kernel / filled};
+  const double cost = reading.seconds.high / density;
+  // Of two pieces that end together one seems to take no time, which the watchdog cannot trust.
+  peak_kernel_ =
+      std::max(tuning.peak_decay * peak_kernel_,
+               timing.cold && !forecast_.job.watched ? reading.seconds.low / density : cost);
+  cheapest_ = std::min(cheapest_, std::max(cost, transfers / filled));
+  if (reading.exact()) {
+    exact_seconds_ += kernel.high;
+    weighted_cost_ += kernel.high * cost;
+  }
+  return reading;
 }
 
 bool Worker::finish(Piece piece, double now) {
@@ -262,23 +244,20 @@ bool Worker::finish(Piece piece, double now) {
   return was_in_flight;
 }
 
-bool Worker::shrink(Piece piece) {
-  if (piece.units.size() < 2) return false;
-  max_units_ = std::min(max_units_, piece.units.size() / 2);
-  std::erase_if(flights_, [&](const Flight& f) { return f.piece.units == piece.units; });
-  return true;
-}
-
-std::vector<Range> Worker::abandon(double now) {
-  if (on_probe()) {
-    const auto [piece, since, density] = flights_.front();
-    overdue_ = measure(piece, {.kernel_seconds = now - since}, density);
-  }
-  std::vector<Range> ranges;
-  ranges.reserve(flights_.size());
-  for (const Flight& flight : flights_) ranges.push_back(flight.piece.units);
+Reading Worker::abandon(double now) {
+  const Flight oldest = flights_.front();
+  const double units = oldest.piece.units.count();
+  const double overhead = tuning.wake_up_seconds + first_copy_seconds() +
+                          units * (pace_.upload + pace_.download) +
+                          (may_compile(units)      ? tuning.compile_seconds
+                           : findings_.pieces == 0 ? tuning.stall_seconds
+                                                   : 0);
   flights_.clear();
-  return ranges;
+  if (alone_ && forecast_.hardware(index_).may_recompile)
+    findings_.one_off_seconds += std::min(now - oldest.since, tuning.compile_seconds);
+  return {index_,
+          oldest.piece.units,
+          {std::max(0.0, now - oldest.since - overhead) / std::max(units, pace_.fill), never}};
 }
 
 }  // namespace tandem::schedule

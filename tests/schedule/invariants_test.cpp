@@ -11,6 +11,7 @@ Job arbitrary_job(std::size_t devices, Random& random) {
           .variant = random.below(2),
           .divisible = random.chance(0.85),
           .repeatable = random.chance(0.8),
+          .shadows = static_cast<Job::Shadows>(random.below(3)),
           .deferred = random.chance(0.3),
           .resident = random.chance(0.3),
           .move_bytes_per_unit = 100,
@@ -64,6 +65,9 @@ class UnrulyEngine {
     }
     EXPECT_EQ(std::ranges::count(finisher_, nobody), 0);
     balancer_.update_profile(profile_, now_);
+    if (const auto& shadow = balancer_.shadow()) {
+      EXPECT_TRUE(!shadow->units.empty() && shadow->units.end <= job_.units);
+    }
   }
 
  private:
@@ -76,7 +80,8 @@ class UnrulyEngine {
     if (state(device) == State::absent) return;
     if (state(device) == State::asleep && !balancer_.wants(device)) return;
     const bool needed =
-        !balancer_.share(device).empty() || schedule::devices_that_are(State::ready, job_).empty();
+        !balancer_.share(device).empty() ||
+        std::ranges::count(job_.devices, State::ready, &schedule::Candidate::state) == 0;
     if (!needed && device % 2 == 0) return;
     state(device) = State::ready;
     balancer_.joined(device, now_);
@@ -103,7 +108,9 @@ class UnrulyEngine {
     const Instruction step = balancer_.next(device, now_);
     if (step.action == Action::take_back) {
       ASSERT_FALSE(flights_[step.other].empty());
-      ASSERT_TRUE(std::ranges::all_of(flights_[step.other], &Piece::probe));
+      ASSERT_TRUE(job_.repeatable);
+      ASSERT_TRUE(job_.devices[step.other].depth > 1 ||
+                  std::ranges::all_of(flights_[step.other], &Piece::probe));
       drop(step.other);
     }
     if (step.action != Action::run) return;
@@ -158,7 +165,12 @@ TEST(Invariants, EveryUnitRunsExactlyOnceWhateverTheDevicesDo) {
     Random random(seed);
     std::vector<schedule::Hardware> hardware(1 + random.below(5));
     for (schedule::Hardware& device : hardware)
-      device = {"same", random.chance(0.5), random.chance(0.3), random.log_uniform(1, 100)};
+      device = {"same",
+                random.log_uniform(1, 100),
+                random.chance(0.5),
+                random.chance(0.3),
+                random.chance(0.5),
+                random.chance(0.3)};
     Profile profile(hardware);
 
     for (int launch = 0; launch < 12; ++launch)

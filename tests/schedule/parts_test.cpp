@@ -1,3 +1,5 @@
+#include <numbers>
+
 #include "schedule/support.hpp"
 
 namespace tandem::sim {
@@ -9,22 +11,46 @@ schedule::Shares by_weight(std::uint64_t units, std::vector<double> weights) {
   return schedule::proportional_shares(units, weights);
 }
 
-TEST(Estimate, IgnoresOneOutlierAndFollowsTwo) {
-  schedule::Estimate estimate;
-  for (const double sample : {1.0, 1.0, 50.0}) estimate.add(sample);
-  EXPECT_EQ(estimate.value(), 1);
+TEST(Estimate, IgnoresOneStallAndFollowsTwo) {
+  schedule::Estimate estimate(1, 0.05);
 
-  estimate.add(40);
-
-  EXPECT_EQ(estimate.value(), 40);
+  estimate.observe({50, 50}, 0.05, /*stall=*/100);
+  EXPECT_EQ(estimate.at(), 1);
+  estimate.observe({40, 40}, 0.05, /*stall=*/100);
+  EXPECT_NEAR(estimate.at(), 40, 0.1);
 }
 
-TEST(Estimate, TakesABoundOnlyAsGoodNews) {
-  schedule::Estimate estimate;
-  for (const double bound : {9.0, 5.0, 7.0}) estimate.add_bound(bound);
+TEST(Estimate, BelievesAtOnceWhatIsFasterOrTooSlowForAStall) {
+  schedule::Estimate faster(1, 0.05);
+  schedule::Estimate slower(1, 0.05);
 
-  EXPECT_EQ(estimate.value(), 5);
-  EXPECT_EQ(estimate.samples(), 0U);
+  faster.observe({0.1, 0.1}, 0.05);
+  slower.observe({50, 50}, 0.05, /*stall=*/10);
+
+  EXPECT_NEAR(faster.at(), 0.1, 0.001);
+  EXPECT_NEAR(slower.at(), 50, 0.1);
+}
+
+TEST(Estimate, WeighsATimingAgainstWhatIsBelievedByTheirVariances) {
+  schedule::Estimate estimate(1, 0.2);
+
+  estimate.observe({std::exp(0.5), std::exp(0.5)}, 0.1);
+
+  EXPECT_NEAR(std::log(estimate.at()), 0.4, 1e-9);
+  EXPECT_NEAR(estimate.spread(), 0.2 / std::sqrt(5), 1e-9);
+}
+
+TEST(Estimate, TakesABoundAsCuttingOffOneSide) {
+  schedule::Estimate below(1, 1);
+  schedule::Estimate above(1, 1);
+
+  below.observe({0, 1}, 1e-6);
+  above.observe({1, never}, 1e-6);
+
+  const double half_normal_mean = std::sqrt(2 / std::numbers::pi);
+  EXPECT_NEAR(std::log(below.at()), -half_normal_mean, 1e-6);
+  EXPECT_NEAR(std::log(above.at()), half_normal_mean, 1e-6);
+  EXPECT_NEAR(below.spread(), std::sqrt(1 - 2 / std::numbers::pi), 1e-6);
 }
 
 TEST(CommonFinish, LeavesOutADeviceThatStartsTooLate) {
@@ -64,9 +90,10 @@ TEST(CostMap, TellsASlowDeviceFromDearWork) {
   const auto measure = [](double expensive) {
     std::vector<schedule::Reading> readings;
     readings.reserve(32);
-    for (std::uint64_t i = 0; i < 32; ++i)
-      readings.push_back(
-          {i % 2, {i * 8, i * 8 + 8}, (i % 2 == 0 ? 1 : 20) * (i < 24 ? 1 : expensive)});
+    for (std::uint64_t i = 0; i < 32; ++i) {
+      const double seconds = (i % 2 == 0 ? 1 : 20) * (i < 24 ? 1 : expensive);
+      readings.push_back({i % 2, {i * 8, i * 8 + 8}, {seconds, seconds}});
+    }
     return schedule::CostMap().updated(readings, 256);
   };
 

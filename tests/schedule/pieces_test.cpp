@@ -49,7 +49,7 @@ TEST(Pieces, ACpuInATeamTakesWholeLoadsWhereEachIsLong) {
   Session session({.devices = {cores, cores}});
   const Work work = lasting(1);
   session.repeat(work, 4);
-  Balancer balancer(work.job(session.machine), session.profile);
+  Balancer balancer(work.job(session.machine), session.profile());
 
   const std::uint64_t units = balancer.next(0, 0).piece.units.size();
 
@@ -105,8 +105,8 @@ TEST(FixedSplit, CutsTheSamePiecesWhateverTheTimings) {
   session.repeat(work, 3);
   Job job = work.job(session.machine);
   job.split = {1, 3};
-  Balancer quick(job, session.profile);
-  Balancer slow(job, session.profile);
+  Balancer quick(job, session.profile());
+  Balancer slow(job, session.profile());
 
   const std::vector<Range> pieces = drain(quick, 1, 1e-8);
 
@@ -134,7 +134,7 @@ TEST(Probes, CannotHoldUpTheFinish) {
   Session session(machine);
 
   for (const double seconds : session.repeat(lasting(0.1), 10)) EXPECT_LT(seconds, 0.105);
-  EXPECT_TRUE(Balancer(lasting(0.1).job(machine), session.profile).alone());
+  EXPECT_TRUE(Balancer(lasting(0.1).job(machine), session.profile()).alone());
 }
 
 TEST(Probes, StillReachTheProfileWhenTheyFinishAfterTheLaunch) {
@@ -150,7 +150,7 @@ TEST(Probes, StillReachTheProfileWhenTheyFinishAfterTheLaunch) {
   balancer.update_profile(profile, 1);
 
   balancer.finished(1, probe, {.kernel_seconds = 16}, 16);
-  balancer.add_late_probe(profile, 1);
+  balancer.add_late_piece(profile, 1);
 
   EXPECT_NEAR(schedule::Forecast(job, profile).pace(1).kernel, 1, 0.01);
 }
@@ -174,7 +174,7 @@ TEST(Deadline, IsSecondsForAShortPieceAndManyTimesALongOne) {
   for (const double seconds : {1e-3, 60.0}) {
     Session session({.devices = {{.cpu = true}}});
     session.repeat(lasting(seconds), 4);
-    Balancer balancer(lasting(seconds).job(session.machine), session.profile);
+    Balancer balancer(lasting(seconds).job(session.machine), session.profile());
     EXPECT_EQ(balancer.deadline(0), never);
 
     ASSERT_EQ(balancer.next(0, 5).action, Action::run);
@@ -186,7 +186,7 @@ TEST(Deadline, IsSecondsForAShortPieceAndManyTimesALongOne) {
 TEST(Deadline, IsShorterForAGpuWhoseDriverHasNothingToCompile) {
   Session session(cards({1}));
   session.repeat(lasting(1e-3), 4);
-  Balancer balancer(lasting(1e-3).job(session.machine), session.profile);
+  Balancer balancer(lasting(1e-3).job(session.machine), session.profile());
 
   ASSERT_EQ(balancer.next(0, 5).action, Action::run);
 
@@ -228,9 +228,9 @@ TEST(Busy, ALaunchGoesToTheIdleDeviceUnlessWaitingIsQuicker) {
   Job job = work.job(session.machine);
 
   job.devices[0].busy_seconds = 0.005;
-  EXPECT_TRUE(Balancer(job, session.profile).wants(0));
+  EXPECT_TRUE(Balancer(job, session.profile()).wants(0));
   job.devices[0].busy_seconds = 0.015;
-  EXPECT_FALSE(Balancer(job, session.profile).wants(0));
+  EXPECT_FALSE(Balancer(job, session.profile()).wants(0));
 }
 
 /// A job whose arrays have no declared reach, so that each device copies them whole.

@@ -5,30 +5,28 @@ namespace {
 
 /// Launches on arrays that stay on the devices, with the time to move them counted.
 struct Stencil {
-  static constexpr double bytes_per_unit = 2048;
-
   explicit Stencil(Machine machine) : session(std::move(machine)) {}
 
+  static Work resident(Work work) {
+    work.resident = true;
+    work.bytes_in = 8;
+    return work;
+  }
+
   [[nodiscard]] Job job(const Work& work) const {
-    Job made = work.job(session.machine);
-    made.resident = true;
-    made.move_bytes_per_unit = bytes_per_unit;
+    Job made = session.job(resident(work));
     made.halo_units = 2;
-    for (std::size_t device = 0; device < session.shares.size(); ++device)
-      made.devices[device].held = session.shares[device];
     return made;
   }
 
   void step(const Work& work, int count = 1) {
     for (; count > 0; --count) {
       const std::vector<Range> before = session.shares;
-      seconds += session.run(work, job(work)).seconds;
+      const double taken = session.run(resident(work), job(work)).seconds;
+      seconds += taken;
       ++steps;
-      if (before.empty() || before == session.shares) continue;
-      const double shift =
-          static_cast<double>(before[0].size()) - static_cast<double>(session.shares[0].size());
-      seconds += 2 * std::abs(shift) * bytes_per_unit / 25e9;
-      moves.push_back(steps);
+      if (!before.empty()) longest = std::max(longest, taken);
+      if (!before.empty() && before != session.shares) moves.push_back(steps);
     }
   }
 
@@ -38,6 +36,7 @@ struct Stencil {
 
   Session session;
   double seconds = 0;
+  double longest = 0;  ///< Of the steps after the first.
   int steps = 0;
   std::vector<int> moves;  ///< The steps at which the boundary shifted.
 };
@@ -55,8 +54,9 @@ TEST(Resident, AThousandStepsOnTwoUnequalDevicesAreEfficientAndSettleEarly) {
       for (work.variant = 0; work.variant < 1000; ++work.variant) stencil.step(work);
 
       EXPECT_GT(1000 * ideal_seconds(machine, work) / stencil.seconds, 0.9);
-      EXPECT_LE(stencil.moves.size(), 4U);
-      EXPECT_THAT(stencil.moves, testing::Each(testing::Lt(200)));
+      EXPECT_LT(stencil.longest,
+                2 * best_alone(machine, work) + 0.002 * (1 + ratio) * (guess > 1 ? 1 : 0) + 1e-3);
+      EXPECT_LE(std::ranges::count_if(stencil.moves, [](int step) { return step > 100; }), 3);
     }
   }
 }
@@ -104,16 +104,28 @@ TEST(Resident, ANewKernelFollowsWhatTheDevicesHold) {
   EXPECT_THAT(stencil.moves, testing::IsEmpty());
 }
 
-TEST(Resident, TwoKernelsThatWantDifferentBoundariesStopTradingThem) {
-  const Work work = lasting(0.01);
-  std::array stencils{Stencil(cards({1, 3})), Stencil(cards({3, 1}))};
+TEST(Resident, TwoKernelsThatWantDifferentBoundariesAgreeOnTheBestForBoth) {
+  Stencil stencil(cards({1, 1}));
+  std::array kernels{lasting(0.01), lasting(0.01)};
+  kernels[0].handicaps = {1, 5};
+  kernels[1].handicaps = {2, 1};
+  kernels[1].kernel = 1;
 
-  for (std::size_t step = 0; step < 1000; ++step) {
-    stencils[step % 2].session.shares = stencils[1 - step % 2].session.shares;
-    stencils[step % 2].step(work);
-  }
+  for (std::size_t step = 0; step < 1000; ++step) stencil.step(kernels[step % 2]);
 
-  EXPECT_LT(stencils[0].moves.size() + stencils[1].moves.size(), 40U);
+  EXPECT_NEAR(stencil.first_share(kernels[0]), 2. / 3, 0.05);
+  EXPECT_THAT(stencil.moves, testing::Each(testing::Lt(100)));
+}
+
+TEST(Resident, AKernelThatCannotBeSplitKeepsTheOthersWithItIfFetchingCostsMore) {
+  Stencil stencil(cards({1, 1}));
+  std::array kernels{lasting(0.004), lasting(0.001)};
+  kernels[1].divisible = false;
+  kernels[1].kernel = 1;
+
+  for (std::size_t step = 0; step < 1000; ++step) stencil.step(kernels[step % 2]);
+
+  EXPECT_THAT(stencil.moves, testing::IsEmpty());
 }
 
 TEST(Resident, AShortShareIsOnePieceAndALongOneStartsWithItsInterior) {
@@ -121,7 +133,7 @@ TEST(Resident, AShortShareIsOnePieceAndALongOneStartsWithItsInterior) {
     Stencil stencil(cards({1, 1}));
     const Work work = lasting(seconds);
     stencil.step(work, 60);
-    Balancer balancer(stencil.job(work), stencil.session.profile);
+    Balancer balancer(stencil.job(work), stencil.session.profile());
     const Range share = balancer.share(1);
     const std::uint64_t edge = share.begin + 2;
 

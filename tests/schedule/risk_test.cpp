@@ -47,17 +47,21 @@ TEST(Risk, ExpensiveWorkThatMovesWithTheScalarsDoesNotCatchAUsefulCpu) {
   }
 }
 
-TEST(Risk, TheBestTeamComesBackWhenATrialFallsBehind) {
-  const Machine machine = cards({1, 1});
-  const Work work = lasting(0.2);
-  Session session(machine);
-  while (!Balancer(work.job(machine), session.profile).alone()) session.run(work);
-  const std::size_t on_trial = Balancer(work.job(machine), session.profile).wants(0) ? 0 : 1;
+TEST(Risk, TheUsualTeamTakesOverWhenATrialFallsBehind) {
+  // A crowded bus could explain why the CPU is slow beside the card, but it is just as slow alone.
+  const Work work = streaming_work(1 << 27, 48);
+  Session session(workstation());
+  const double usual = median(Session(workstation()).repeat(work, 40));
+  int taken_over = 0;
 
-  const Result result = session.run(work);
+  for (int call = 0; call < 10; ++call) {
+    const bool on_trial = !Balancer(session.job(work), session.profile()).wants(gpu);
+    const Result result = session.run(work);
+    taken_over += on_trial && result.devices[gpu].units > work.units / 2 ? 1 : 0;
+    if (on_trial) EXPECT_LT(result.seconds, 1.4 * usual);
+  }
 
-  EXPECT_GT(result.devices[1 - on_trial].units, 0U);
-  EXPECT_LT(result.seconds, 0.16);
+  EXPECT_GT(taken_over, 0);
 }
 
 TEST(Risk, ADeviceThatAddsUnderThreePercentIsLeftOut) {

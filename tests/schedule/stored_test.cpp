@@ -24,16 +24,33 @@ double expected_with(std::vector<schedule::Hardware> hardware, std::string_view 
                 .devices = std::vector<schedule::Candidate>(hardware.size(), {State::ready})};
   Profile profile(std::move(hardware));
   profile.load(text);
-  return Balancer(job, profile).expected_seconds();
+  const schedule::Forecast forecast(job, profile);
+  return profile.records.empty() || !forecast.pace(0).known()
+             ? 0
+             : forecast.seconds(schedule::Team::all(job.devices.size()));
 }
 
-TEST(Stored, VersionOneIsReadAndWrittenUnchanged) {
-  Profile profile({stored_gpu, stored_cpu});
+constexpr std::string_view version_2 = R"(tandem-profile 2
+device 3e-05 "GPU \"A\", driver 1"
+device 0 "CPU"
+record 25 7 1.67772e+07 12.5 0
+terrain 4 0.5 0.5 2.5 0.5
+cost 0 1 1e-09 0.15 4e-11 0.15 5e-11 0.15 0 0.15
+cost 1 1 3e-09 0.15 0 0.15 0 0.15 0 0.15
+team 0.013 0.15 2 0 1
+team 0.017 0.15 1 0
+end
+)";
 
-  profile.load(version_1);
+TEST(Stored, VersionOneBecomesVersionTwoWhichIsReadAndWrittenUnchanged) {
+  for (const std::string_view text : {version_1, version_2}) {
+    Profile profile({stored_gpu, stored_cpu});
 
-  EXPECT_EQ(profile.save(), version_1);
-  EXPECT_NEAR(expected_with({stored_gpu, stored_cpu}, version_1), 0.013, 1e-6);
+    profile.load(text);
+
+    EXPECT_EQ(profile.save(), version_2);
+    EXPECT_NEAR(expected_with({stored_gpu, stored_cpu}, text), 0.013, 1e-6);
+  }
 }
 
 TEST(Stored, DevicesAreFoundByKeyAndNotByPosition) {
@@ -54,7 +71,7 @@ TEST(Stored, TextThatIsCutShortOrUnsoundIsIgnored) {
     EXPECT_EQ(expected_with({stored_gpu}, version_1.substr(0, length)), 0) << length;
 
   for (const auto& [sound, unsound] :
-       std::vector<std::pair<std::string, std::string>>{{"profile 1", "profile 2"},
+       std::vector<std::pair<std::string, std::string>>{{"profile 1", "profile 3"},
                                                         {"profile 1", "profile 10"},
                                                         {"1e-09", "-1e-09"},
                                                         {"1e-09", "nan"},
@@ -76,7 +93,7 @@ TEST(Stored, ANewProcessStartsWithTheRightTeam) {
   first.repeat(add, 6);
   Session second(workstation());
 
-  second.profile.load(first.profile.save());
+  second.profile().load(first.profile().save());
   const Result result = second.run(add);
 
   EXPECT_EQ(result.devices[gpu].pieces, 0U);

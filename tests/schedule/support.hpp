@@ -3,7 +3,9 @@
 
 #include <ostream>
 
+#include "schedule/sim/programs.hpp"
 #include "schedule/sim/rivals.hpp"
+#include "schedule/sim/session.hpp"
 #include "schedule/sim/study.hpp"
 
 namespace tandem::schedule {

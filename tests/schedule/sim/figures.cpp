@@ -1,9 +1,11 @@
-// balancing_figures [CASES]: prints the simulated figures as JSON, for scripts/chart.py.
+// balancing_figures [CASES [FIRST_SEED]]: prints the simulated figures as JSON, for
+// scripts/chart.py.
 #include <fmt/format.h>
 
 #include <charconv>
 #include <exception>
 
+#include "schedule/sim/programs.hpp"
 #include "schedule/sim/study.hpp"
 
 namespace {
@@ -32,8 +34,8 @@ void print_ratio(std::string_view name, const Sample& sample, double limit) {
              limit, sample.within(limit));
 }
 
-void print_study(std::uint64_t cases) {
-  const tandem::sim::Study study = tandem::sim::run_study(cases);
+void print_study(std::uint64_t cases, std::uint64_t first_seed) {
+  const tandem::sim::Study study = tandem::sim::run_study(cases, first_seed);
   fmt::print("{{\"cases\": {},\n", cases);
   print_ratio("second_over_best_split", study.second_over_best_split, 1.03);
   print_ratio("warm_over_best_split", study.warm_over_best_split, 1.03);
@@ -42,6 +44,9 @@ void print_study(std::uint64_t cases) {
   print_ratio("steep_first", study.steep_first, 1.1);
   print_ratio("steep_later", study.steep_later, 1.1);
   print_ratio("loss_over_ideal", study.loss_over_ideal, 1.15);
+  print_ratio("program_warm", study.program_warm, 1.03);
+  print_ratio("program_loss", study.program_loss, 1.05);
+  print_ratio("program_worst", study.program_worst, 1);
   fmt::print(" \"policies\": [\n");
   print_score(study.warm, ",");
   print_score(study.first, ",");
@@ -52,14 +57,18 @@ void print_study(std::uint64_t cases) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const std::string_view text = argc > 1 ? argv[1] : "2000";
-  std::uint64_t cases = 0;
-  const char* end = text.data() + text.size();
-  if (argc > 2 || std::from_chars(text.data(), end, cases).ptr != end || cases < 20) {
-    std::fputs("usage: balancing_figures [CASES], with at least 20 cases\n", stderr);
+  std::array<std::uint64_t, 2> numbers{2000, tandem::sim::first_held_out_seed};
+  bool sound = argc <= 3;
+  for (int i = 1; sound && i < argc; ++i) {
+    const std::string_view text = argv[i];
+    const char* end = text.data() + text.size();
+    sound = std::from_chars(text.data(), end, numbers.at(i - 1)).ptr == end;
+  }
+  if (!sound || numbers[0] < 20) {
+    std::fputs("usage: balancing_figures [CASES [FIRST_SEED]], with at least 20 cases\n", stderr);
     return 2;
   }
-  print_study(cases);
+  print_study(numbers[0], numbers[1]);
   return 0;
 } catch (const std::exception& error) {
   std::fputs(error.what(), stderr);

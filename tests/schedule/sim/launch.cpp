@@ -81,10 +81,12 @@ class Launch {
     lanes.ask_at = step.until;
     if (step.action == Instruction::Action::run) begin(device, step.piece);
     if (step.action != Instruction::Action::take_back) return;
+    double end = now_;
     for (Transit transit : lanes_[step.other].transits) {
       for (std::size_t stage = upload; stage < complete; ++stage)
         transit.took[stage] += transit.left[stage];
-      result_.stragglers.push_back({step.other, transit.piece, transit.timing()});
+      end += transit.left[kernel];
+      result_.stragglers.push_back({step.other, transit.piece, transit.timing(), end});
     }
     drop(step.other);
   }
@@ -103,15 +105,14 @@ class Launch {
       transit.left[kernel] += machine_.crowding_seconds * random_.log_uniform(0.1, 1);
 
     const double items = static_cast<double>(piece.units.size()) * work_.items_per_unit;
-    transit.cold = hardware.compile_seconds > 0 && policy_.compiles(device, items > 65535);
-    if (transit.cold) transit.left[kernel] += hardware.compile_seconds;
+    transit.cold = policy_.delay(device, items > 65535, transit.left[kernel]);
     const auto load = [&](Stage stage, double bytes_per_item) {
       if (bytes_per_item > 0) transit.traffic[stage] = items * bytes_per_item / transit.left[stage];
     };
-    if (hardware.link > 0) {
+    if (hardware.link > 0 && !work_.resident) {
       load(upload, work_.bytes_in * machine_.crossings);
       load(download, work_.bytes_out * machine_.crossings);
-    } else {
+    } else if (hardware.link == 0) {
       load(kernel, work_.bytes_in + work_.bytes_out);
     }
     lanes_[device].transits.push_back(transit);
@@ -153,14 +154,17 @@ class Launch {
   void advance() {
     double traffic = 0;
     bool crowded = false;
+    int on_chip = 0;
     each_running([&](const Device& device, const Transit& t) {
       traffic += t.traffic[t.stage];
+      on_chip += device.link == 0 && t.stage == kernel ? 1 : 0;
       crowded = crowded || (device.cpu && t.stage == kernel && machine_.crowding_seconds > 0);
     });
     const double on_bus = traffic > machine_.bus ? machine_.bus / traffic : 1;
     const auto speed = [&](const Device& device, const Transit& t) {
       const bool copies = device.link > 0 && (t.stage == upload || t.stage == download);
       return (t.traffic[t.stage] > 0 ? on_bus : 1) * (copies && crowded ? 0.5 : 1) *
+             (on_chip > 1 && device.link == 0 && t.stage == kernel ? machine_.shared_power : 1) *
              (t.stage == kernel && now_ >= device.slows_at ? 0.5 : 1);
     };
 
@@ -220,53 +224,10 @@ class Launch {
   bool changed_ = true;
 };
 
-struct Balanced final : Policy {
-  Balanced(schedule::Balancer& real, Session::Forms& known) : balancer(real), forms(known) {}
-
-  Instruction next(std::size_t device, double now) override { return balancer.next(device, now); }
-  [[nodiscard]] bool wants(std::size_t device) const override { return balancer.wants(device); }
-  void finished(std::size_t device, Piece piece, const Timing& timing, double now) override {
-    balancer.finished(device, piece, timing, now);
-  }
-  void joined(std::size_t device, double now) override { balancer.joined(device, now); }
-  void dropped(std::size_t device, double now) override { balancer.dropped(device, now); }
-  [[nodiscard]] unsigned depth() const override { return pipeline_depth; }
-  double review(double now) override { return balancer.review(now); }
-  bool compiles(std::size_t device, bool wide) override {
-    return forms.emplace(device, wide).second;
-  }
-
-  schedule::Balancer& balancer;
-  Session::Forms& forms;
-};
-
 }  // namespace
 
 Result simulate(const Machine& machine, const Work& work, Policy& policy, Random& random) {
   return Launch(machine, work, policy, random).run();
-}
-
-Result Session::run(const Work& work, schedule::Job job) {
-  schedule::Balancer balancer(std::move(job), profile);
-  Balanced policy(balancer, forms_);
-  Result result = simulate(machine, work, policy, random_);
-  balancer.update_profile(profile, result.seconds);
-  for (const auto& [device, piece, timing] : result.stragglers) {
-    balancer.finished(device, piece, timing, result.seconds);
-    balancer.add_late_probe(profile, device);
-  }
-  shares.clear();
-  for (std::size_t device = 0; device < machine.devices.size(); ++device) {
-    shares.push_back(balancer.share(device));
-    if (result.devices[device].woken) machine.devices[device].asleep = false;
-  }
-  return result;
-}
-
-std::vector<double> Session::repeat(const Work& work, int count) {
-  std::vector<double> seconds(static_cast<std::size_t>(count));
-  for (double& time : seconds) time = run(work).seconds;
-  return seconds;
 }
 
 }  // namespace tandem::sim

@@ -1,7 +1,4 @@
 #pragma once
-#include <set>
-#include <utility>
-
 #include "schedule/balancer.hpp"
 #include "schedule/sim/machine.hpp"
 
@@ -19,8 +16,8 @@ class Policy {
   /// The most pieces that it queues on a device with a link: one in each stage.
   [[nodiscard]] virtual unsigned depth() const { return 3; }
   virtual double review(double) { return never; }
-  /// Whether this is the device's first piece of its width.
-  virtual bool compiles(std::size_t, bool /*wide*/) { return false; }
+  /// Adds to a piece what the device's history makes it take. Returns whether that is announced.
+  virtual bool delay(std::size_t, bool /*wide*/, double& /*kernel_seconds*/) { return false; }
 };
 
 struct Result {
@@ -32,11 +29,12 @@ struct Result {
     bool woken = false;
   };
 
-  /// A probe that was taken back, and what it takes in the end.
+  /// A piece that was taken back, and what it takes in the end.
   struct Straggler {
     std::size_t device;
     schedule::Piece piece;
     schedule::Timing timing;
+    double ends_at;
   };
 
   double seconds = 0;
@@ -46,27 +44,5 @@ struct Result {
 
 /// Runs one launch in virtual time, as the engine would. Throws if it can never finish.
 Result simulate(const Machine& machine, const Work& work, Policy& policy, Random& random);
-
-/// A machine on which the real balancer runs launch after launch, and learns.
-class Session {
- public:
-  using Forms = std::set<std::pair<std::size_t, bool>>;
-
-  explicit Session(Machine simulated, std::uint64_t seed = 1)
-      : machine(std::move(simulated)), profile(machine.hardware()), random_(seed) {}
-
-  Result run(const Work& work) { return run(work, work.job(machine)); }
-  Result run(const Work& work, schedule::Job job);
-  /// The time of each of `count` launches.
-  std::vector<double> repeat(const Work& work, int count);
-
-  Machine machine;
-  schedule::Profile profile;
-  std::vector<Range> shares;  ///< Of the last launch.
-
- private:
-  Random random_;
-  Forms forms_;
-};
 
 }  // namespace tandem::sim

@@ -1,6 +1,9 @@
 #include "schedule/sim/machine.hpp"
 
 #include <cmath>
+#include <fstream>
+#include <iterator>
+#include <map>
 #include <numeric>
 #include <string>
 
@@ -18,14 +21,30 @@ std::uint64_t Random::below(std::uint64_t count) {
   return static_cast<std::uint64_t>(uniform() * static_cast<double>(count));
 }
 
+std::span<const double> trace(const std::string& name, bool held_out) {
+  static std::map<std::string, std::vector<double>> traces;
+  std::vector<double>& delays = traces[name];
+  if (delays.empty()) {
+    std::ifstream file(TRACES + name + ".txt");
+    delays.assign(std::istream_iterator<double>(file), {});
+    std::vector<double> sorted = delays;
+    std::ranges::sort(sorted);
+    const double usual = sorted.at(sorted.size() / 20);
+    for (double& delay : delays) delay = std::max(0.0, delay - usual) * 1e-6;
+  }
+  return std::span(delays).subspan(held_out ? delays.size() / 2 : 0, delays.size() / 2);
+}
+
 std::vector<schedule::Hardware> Machine::hardware() const {
   std::vector<schedule::Hardware> list;
   list.reserve(devices.size());
   for (const Device& device : devices)
     list.push_back({.key = "device " + std::to_string(list.size()),
-                    .discrete = device.link > 0,
-                    .cpu = device.cpu,
-                    .speed_guess = device.guess > 0 ? device.guess : device.speed});
+                    .speed_guess = device.guess > 0 ? device.guess : device.speed,
+                    .has_own_memory = device.link > 0,
+                    .shares_host_cores = device.cpu,
+                    .has_watchdog = !device.cpu,
+                    .may_recompile = device.cpu});
   return list;
 }
 
@@ -56,13 +75,24 @@ double Work::peak(Range range) const {
 
 schedule::Job Work::job(const Machine& machine) const {
   using enum schedule::Candidate::State;
-  schedule::Job job{
-      .units = units, .items_per_unit = items_per_unit, .variant = variant, .divisible = divisible};
+  const double bytes_per_unit = (bytes_in + bytes_out) * items_per_unit;
+  schedule::Job job{.kernel = kernel,
+                    .units = units,
+                    .items_per_unit = items_per_unit,
+                    .variant = variant,
+                    .bytes_per_unit = bytes_per_unit,
+                    .wide_units = static_cast<std::uint64_t>(std::ceil(65536 / items_per_unit)),
+                    .divisible = divisible,
+                    .shadows = schedule::Job::Shadows::parts,
+                    .resident = resident,
+                    .move_bytes_per_unit = resident ? bytes_per_unit : 0};
   for (const Device& device : machine.devices) {
-    const bool linked = device.link > 0;
+    const bool linked = device.link > 0 && !resident;
     job.devices.push_back({.state = device.asleep ? asleep : ready,
                            .fill_units = device.fill_units,
-                           .depth = linked ? pipeline_depth : 1U,
+                           .depth = linked            ? pipeline_depth
+                                    : device.link > 0 ? 2U
+                                                      : 1U,
                            .bytes_in_per_unit = linked ? bytes_in * items_per_unit : 0,
                            .bytes_out_per_unit = linked ? bytes_out * items_per_unit : 0});
   }
@@ -75,8 +105,9 @@ schedule::Timing stage_times(const Device& device, const Work& work, Range range
   double weight = work.weight(range) * std::max(1.0, fill / units);
   if (device.tail > 0) weight += device.tail * fill * work.peak(range);
   const auto transfer = [&](double bytes) {
-    return device.link > 0 && bytes > 0 ? 10e-6 + units * work.items_per_unit * bytes / device.link
-                                        : 0;
+    return device.link > 0 && bytes > 0 && !work.resident
+               ? 10e-6 + units * work.items_per_unit * bytes / device.link
+               : 0;
   };
   return {
       .upload_seconds = transfer(work.bytes_in),
@@ -92,7 +123,7 @@ double ideal_seconds(const Machine& machine, const Work& work) {
       const double alive = std::min(time, device.lost_at);
       const double full_speed = std::min(alive, device.slows_at);
       const double computed = (full_speed + alive) / 2 * device.speed / work.cost;
-      const double bytes = std::max(work.bytes_in, work.bytes_out);
+      const double bytes = work.resident ? 0 : std::max(work.bytes_in, work.bytes_out);
       if (device.link == 0)
         in_place += computed;
       else

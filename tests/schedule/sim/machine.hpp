@@ -1,10 +1,12 @@
 #pragma once
 #include <cstdint>
 #include <random>
+#include <span>
+#include <string>
 #include <vector>
 
-#include "schedule/cost.hpp"
 #include "schedule/job.hpp"
+#include "schedule/pace.hpp"
 
 namespace tandem::sim {
 
@@ -45,7 +47,18 @@ struct Device {
   double compile_seconds = 0;
   /// A piece ends with the device mostly idle, for this part of a full load of its costliest items.
   double tail = 0;
+  /// After a launch that it sat out, its first piece takes so much longer, and then half as much
+  /// in each launch that follows.
+  double rest_seconds = 0;
+  /// Added to its pieces' kernels in turn. See traces/README.md.
+  std::span<const double> delays;
+  /// Another program has it for half of the time, in turns this long, and leaves it a third.
+  double rival_seconds = 0;
+  bool always_cold = false;  ///< The engine suspects one-off work in each of its pieces.
 };
+
+/// The delays of a file in traces/, in seconds. `held_out` picks the half that is not for tuning.
+[[nodiscard]] std::span<const double> trace(const std::string& name, bool held_out);
 
 struct Machine {
   std::vector<Device> devices;
@@ -56,6 +69,8 @@ struct Machine {
   /// While others' transfers occupy the cores, a CPU's piece waits up to this long for one.
   /// If it is set, those transfers also go at half speed while the CPU computes.
   double crowding_seconds = 0;
+  /// While several devices that work in place compute at once, each has this part of its speed.
+  double shared_power = 1;
   double noise = 0;  ///< Each stage of each piece varies by up to this part of its time.
 
   [[nodiscard]] std::vector<schedule::Hardware> hardware() const;
@@ -69,6 +84,10 @@ struct Work {
   double bytes_out = 0;  ///< Per item.
   std::uint64_t variant = 0;
   bool divisible = true;
+  bool resident = false;  ///< Its data stays on the devices, and crosses a link only to move.
+  std::uint64_t kernel = 0;
+  /// By device, if it is not empty: how many times as long as `cost` says this kernel takes there.
+  std::vector<double> handicaps;
   /// The part of all cost that lies before each of some evenly spaced points, ends included.
   std::vector<double> cumulative{0, 1};
 

@@ -5,7 +5,9 @@
 #include <map>
 #include <numeric>
 
+#include "schedule/sim/programs.hpp"
 #include "schedule/sim/rivals.hpp"
+#include "schedule/sim/session.hpp"
 
 namespace tandem::sim {
 namespace {
@@ -111,10 +113,16 @@ std::vector<double> against_gpu_alone(const Case& made, int calls, std::uint64_t
   return ratios;
 }
 
-Study run_study(std::uint64_t cases) {
+Study run_study(std::uint64_t cases, std::uint64_t first_seed) {
   Study study;
   Contest contest;
-  for (std::uint64_t seed = 0; seed < cases; ++seed) run_case(seed, study, contest);
+  for (std::uint64_t seed = first_seed; seed < first_seed + cases; ++seed) {
+    run_case(seed, study, contest);
+    const Steps steps = run_program(make_program(seed), seed);
+    study.program_warm.values.push_back(steps.warm);
+    study.program_loss.values.push_back(steps.total);
+    study.program_worst.values.push_back(steps.worst);
+  }
   for (const auto& kind : contest)
     study.rivals.push_back(std::ranges::min_element(kind.second, {}, [](const auto& setting) {
                              return setting.second.time_lost();

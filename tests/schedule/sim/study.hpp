@@ -40,13 +40,16 @@ struct Study {
   Sample loss_over_ideal;  ///< One of two equal devices is lost halfway.
   Sample steep_first;      ///< Steep cases against the GPU alone: the first call,
   Sample steep_later;      ///< and the worst of the next eleven.
+  Sample program_warm;     ///< See `Steps`.
+  Sample program_loss;
+  Sample program_worst;
 };
 
 /// Each call's time over that of such a call in an engine that has only the first device.
 [[nodiscard]] std::vector<double> against_gpu_alone(const Case& made, int calls,
                                                     std::uint64_t seed = 1);
 
-/// Runs every policy on the cases with seeds below `cases`.
-[[nodiscard]] Study run_study(std::uint64_t cases);
+/// Runs every policy on `cases` seeds from `first_seed` on.
+[[nodiscard]] Study run_study(std::uint64_t cases, std::uint64_t first_seed = 0);
 
 }  // namespace tandem::sim
