@@ -32,7 +32,9 @@ Machine::Machine(Settings settings, const std::vector<tandem::platform::Device>&
       members(uses_pair ? unequal_pair(devices[0].handle) : members_of(devices)),
       engine(recording, members, !copies),
       opencl(members[0].device) {
-  if (against == Against::declared) baselines.emplace_back(recording, members, !copies);
+  engine.run_options.split = split;
+  if (against == Against::declared)
+    baselines.emplace_back(recording, members, !copies).run_options.split = split;
   if (against != Against::alone) return;
   for (const Member& member : members)
     baselines.emplace_back(recording, std::vector{member}, !copies);

@@ -51,13 +51,15 @@ class RecordingEngine : public tandem::Engine {
   }
 
   template <class... Args>
-  tandem::Event enqueue(Args&&... args) {
-    return record(Engine::enqueue(std::forward<Args>(args)...));
+  tandem::Event enqueue(const tandem::Kernel& kernel, const Grid& grid, Args&&... args) {
+    return record(Engine::enqueue(kernel, run_options, grid, std::forward<Args>(args)...));
   }
   template <class From, class To>
   tandem::Event enqueue_copy(From&& from, To&& to) {
     return record(Engine::enqueue_copy(std::forward<From>(from), std::forward<To>(to)));
   }
+
+  tandem::RunOptions run_options;  ///< For each `enqueue`.
 
  private:
   static tandem::EngineOptions without_disk_cache(tandem::EngineOptions options) {
@@ -135,7 +137,8 @@ enum class Against {
 
 struct Settings {
   std::string selector;
-  double seconds = 0.4;  ///< For the later steps of a case, all versions together.
+  std::vector<double> split;  ///< Fixed weights for the members, or empty.
+  double seconds = 0.4;       ///< For the later steps of a case, all versions together.
   Against against = Against::plain;
   double efficiency = 0;   ///< If not 0, the target of every program against the devices alone.
   bool copies = false;     ///< Every device is fed as a discrete one is.

@@ -132,6 +132,8 @@ int main(int argc, char** argv) try {
       ->check(CLI::IsMember(baselines));
   app.add_option("--efficiency", options.efficiency, "With --against alone, every program's target")
       ->check(CLI::Range(0.0, 1.0));
+  app.add_option("--split", options.split, "Fixed weights for the devices, best first")
+      ->delimiter(',');
   app.add_flag("--pair", options.uses_pair, "Run on two unequal sub-devices of the CPU");
   app.add_flag("--copy", options.copies, "Feed every device as a discrete one is fed");
   app.add_option("--json", options.json, "Also write the figures to this file");
