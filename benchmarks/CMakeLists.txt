@@ -59,6 +59,13 @@ set_target_properties(c_worker PROPERTIES UNITY_BUILD OFF)
 add_executable(analysis_benchmark analysis_benchmark.cpp)
 target_link_libraries(analysis_benchmark PRIVATE tandem_analysis benchmark::benchmark)
 
+find_package(CLI11 REQUIRED)
+add_executable(virtual_device_benchmark virtual_device.cpp)
+target_link_libraries(virtual_device_benchmark PRIVATE tandem_platform CLI11::CLI11)
+target_compile_definitions(virtual_device_benchmark PRIVATE
+  TANDEM_ICD_PATH="$<TARGET_FILE:tandem_icd>" TANDEM_PROGRAM="$<TARGET_FILE:tandem_cli>")
+add_dependencies(virtual_device_benchmark tandem_cli)
+
 add_subdirectory(programs)
 if(TANDEM_BUILD_MPI)
   add_subdirectory(cluster)
