@@ -34,7 +34,6 @@ class Client {
   explicit Client(const cl::Device& device)
       : context_(device),
         queue_(context_, device),
-        timed_queue_(context_, device, CL_QUEUE_PROFILING_ENABLE),
         kernel_(cl::Program(context_, source, /*build=*/true), "scale"),
         small_{buffer(small_items), buffer(small_items)} {
     queue_.enqueueFillBuffer(small_[0], 1.0F, 0, small_items * sizeof(float));
@@ -46,25 +45,11 @@ class Client {
     return seconds_of([&] {
              for (int wait = 0; wait < waits; ++wait) {
                for (int i = 0; i < each; ++i)
-                 launch(queue_, small_[i % 2], small_[1 - i % 2], small_items, 1);
+                 launch(small_[i % 2], small_[1 - i % 2], small_items, 1);
                queue_.finish();
              }
            }) /
            waits / each;
-  }
-
-  /// As clpeak defines it: from being queued to starting, by the event's own times.
-  double reported_latency() {
-    constexpr int count = 200;
-    double nanoseconds = 0;
-    for (int i = 0; i < count; ++i) {
-      cl::Event event;
-      launch(timed_queue_, small_[0], small_[1], small_items, 1, &event);
-      timed_queue_.finish();
-      nanoseconds += static_cast<double>(event.getProfilingInfo<CL_PROFILING_COMMAND_START>() -
-                                         event.getProfilingInfo<CL_PROFILING_COMMAND_QUEUED>());
-    }
-    return nanoseconds * 1e-9 / count;
   }
 
   /// PyOpenCL's `to_device` and `get` make new buffers and block. A tuned program does neither.
@@ -74,7 +59,7 @@ class Client {
       if (like_pyopencl || large_[0]() == nullptr)
         large_ = {buffer(from.size()), buffer(from.size())};
       queue_.enqueueWriteBuffer(large_[0], like_pyopencl, 0, bytes, from.data());
-      launch(queue_, large_[0], large_[1], from.size(), ++factor_);
+      launch(large_[0], large_[1], from.size(), ++factor_);
       queue_.enqueueReadBuffer(large_[1], CL_TRUE, 0, bytes, to.data());
     });
     if (!std::ranges::equal(from, to, [&](float x, float y) { return y == factor_ * x; }))
@@ -87,17 +72,15 @@ class Client {
     return {context_, CL_MEM_READ_WRITE, items * sizeof(float)};
   }
 
-  void launch(const cl::CommandQueue& queue, const cl::Buffer& x, const cl::Buffer& y,
-              std::size_t items, float factor, cl::Event* event = nullptr) {
+  void launch(const cl::Buffer& x, const cl::Buffer& y, std::size_t items, float factor) {
     kernel_.setArg(0, x);
     kernel_.setArg(1, y);
     kernel_.setArg(2, factor);
-    queue.enqueueNDRangeKernel(kernel_, cl::NullRange, items, cl::NullRange, nullptr, event);
+    queue_.enqueueNDRangeKernel(kernel_, cl::NullRange, items);
   }
 
   cl::Context context_;
   cl::CommandQueue queue_;
-  cl::CommandQueue timed_queue_;
   cl::Kernel kernel_;
   std::array<cl::Buffer, 2> small_;
   std::array<cl::Buffer, 2> large_;
@@ -160,8 +143,6 @@ void run_all(std::size_t mib, int rounds) {
   compare("Queued launch", "0.95x", rounds, [&](bool on) { return clients[on].launches(1, 2000); });
   compare("Launch and clFinish", "3 added", rounds,
           [&](bool on) { return clients[on].launches(300, 1); });
-  compare("Launch latency, as clpeak has it", "3 added", rounds,
-          [&](bool on) { return clients[on].reported_latency(); });
 
   std::vector<float> from((mib << 20) / sizeof(float));
   std::ranges::generate(from, [n = 0U]() mutable { return static_cast<float>(n++ % 4093); });

@@ -5,7 +5,6 @@
 
 #include "icd/issuer.hpp"
 #include "platform/fork.hpp"
-#include "tandem/array.hpp"
 
 namespace tandem::icd {
 namespace {
@@ -46,14 +45,15 @@ class BorrowedMemory {
 
 Memory storage(VirtualDevice& device, cl_mem_flags flags, std::size_t bytes, void* borrowable) {
   try {
-    if ((flags & CL_MEM_ALLOC_HOST_PTR) != 0) {
-      const UntypedArray pinned(device.engine, bytes, 1);
-      return {.data = pinned.address(), .array = pinned.state(), .bytes = bytes};
+    const auto first = bytes >= min_bytes_for_device ? device.first_device() : nullptr;
+    if (first && (flags & CL_MEM_ALLOC_HOST_PTR) != 0) {
+      auto pinned = platform::leaked_after_fork(
+          std::make_shared<memory::ArrayState>(device.machine().host, first.get(), bytes, 1));
+      return {.data = pinned->data(), .array = std::move(pinned), .bytes = bytes};
     }
     const bool borrows =
         borrowable && BorrowedMemory::get().claim(memory::addresses_of(borrowable, {0, bytes}));
-    return new_array(device, bytes, borrows ? borrowable : nullptr,
-                     /*on_first_device=*/bytes >= min_bytes_for_device);
+    return new_array(device, bytes, borrows ? borrowable : nullptr, first);
   } catch (const std::bad_alloc&) {
     throw Failure{CL_MEM_OBJECT_ALLOCATION_FAILURE};
   }
@@ -103,15 +103,15 @@ MemoryObject::MemoryObject(MemoryObject& whole, cl_mem_flags with_flags, std::si
 MemoryObject::~MemoryObject() {
   const bool borrows = !parent && !memory->array->has_whole_pages();
   if ((!borrows && destructor_callbacks.empty()) || platform::is_forked_child()) return;
-  context->device.issuer->after_all(
-      [borrows, own = *memory, notify = destructor_callbacks.take(this)] {
-        if (borrows) {
-          // Or an eviction could write to it after the program has freed it.
-          own.array->discard(memory::ByteSet(memory::Bytes{0, own.bytes}));
-          BorrowedMemory::get().give_back(memory::addresses_of(own));
-        }
-        notify();
-      });
+  context->device.issuer->after_all([borrows, addresses = memory::addresses_of(*memory),
+                                     array = std::weak_ptr(memory->array),
+                                     notify = destructor_callbacks.take(this)] {
+    // Or an eviction could write to it after the program has freed it.
+    if (const auto left = borrows ? array.lock() : nullptr)
+      left->discard(memory::ByteSet(memory::Bytes{0, addresses.size()}));
+    if (borrows) BorrowedMemory::get().give_back(addresses);
+    notify();
+  });
 }
 
 MemoryObject& MemoryObject::buffer_for(const Queue& queue, cl_mem handle) {

@@ -75,6 +75,18 @@ std::optional<Recipe::Unit> as_one_unit(const Recipe& recipe) {
   return platform::trimmed(recipe.link_options).empty() ? std::optional(joined) : std::nullopt;
 }
 
+/// Code for GPUs often leaves out barriers between items that run in lockstep there, and marks
+/// their memory `volatile` instead. That is a race, which another kind of device would lose.
+bool may_rely_on_lockstep(const VirtualDevice& device, std::string source) {
+  const platform::Device& best = device.member(device.best);
+  const bool has_unlike_member = std::ranges::any_of(device.ranking, [&](std::size_t d) {
+    return !device.member(d).claims_gpu || device.member(d).info.vendor != best.info.vendor;
+  });
+  if (!best.claims_gpu || !has_unlike_member) return false;
+  std::erase_if(source, [](char c) { return c == '_' || c == ' ' || c == '\t'; });
+  return platform::mentions(source, {"volatilelocal", "localvolatile"});
+}
+
 DriverBuild with_log(cl::Program program, cl_int status, const cl::Device& device) {
   std::string log = program() ? program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device) : "";
   return {std::move(program), status, std::move(log)};
@@ -156,6 +168,8 @@ std::shared_ptr<runtime::ProgramState> build_in_engine(const VirtualDevice& devi
   }};
   const std::optional<Recipe::Unit> unit = as_one_unit(recipe);
   if (!unit) own.obstacle = "was linked from sources that Tandem cannot join";
+  if (unit && may_rely_on_lockstep(device, unit->source))
+    own.obstacle = "is in a source with volatile __local memory, and may rely on a GPU's lockstep";
   std::vector<std::string> options;
   for (const runtime::DeviceState& member : device.machine().devices)
     options.push_back(unit ? options_for(device, member.device(), *unit) : "");

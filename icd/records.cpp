@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::chrono::milliseconds profile_interval(2000);
 constexpr std::chrono::milliseconds report_interval(100);
+constexpr std::chrono::seconds longest_wait_at_exit(5);
 
 }  // namespace
 
@@ -76,9 +77,14 @@ void Records::write() {
 void Records::before_exit(bool other_threads_run) {
   if (platform::is_forked_child()) return;
   if (!other_threads_run) return save();
-  // A driver that is still running a kernel or its compiler tends to crash an exiting process.
+  // A driver that is still running a kernel or its compiler tends to crash an exiting process. But
+  // a program that is interrupted should not have to wait for all that it has enqueued.
+  static const auto deadline = std::chrono::steady_clock::now() + longest_wait_at_exit;
+  runtime::CommandQueue& commands = engine_.queue();
+  while (!commands.poll_first(commands.count()) && std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
   try {
-    engine_.queue().finish();
+    if (commands.poll_first(commands.count())) commands.finish();
   } catch (const std::exception& error) {
     print_error(error.what());
   }

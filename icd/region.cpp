@@ -14,15 +14,6 @@ std::uint64_t saturated_offset(const BoxSize& place, Pitches pitches) {
                                              memory::times(place[2], pitches.slice)));
 }
 
-/// A new Array for the box without gaps, on the device that has the Array of `beside`. A device
-/// copies boxes only within its own memory, and moves unbroken runs to and from the host.
-Region packed_beside(const VirtualDevice& device, const Region& beside, const BoxSize& box) {
-  const std::size_t bytes = box[0] * box[1] * box[2];
-  const auto array = std::make_shared<memory::ArrayState>(device.machine().host, nullptr, bytes,
-                                                          beside.memory.array->latest_device());
-  return {{.data = array->data(), .array = array, .bytes = bytes}, Pitches::tight(box)};
-}
-
 bool has_gaps_on_a_device(const Region& region, const BoxSize& box) {
   return region.memory.array && region.pitches.leaves_gaps(box) &&
          region.memory.array->latest_device();
@@ -31,11 +22,15 @@ bool has_gaps_on_a_device(const Region& region, const BoxSize& box) {
 }  // namespace
 
 Memory new_array(const VirtualDevice& device, std::size_t bytes, void* host_memory,
-                 bool on_first_device) {
+                 const std::shared_ptr<memory::DeviceContext>& first_device) {
   auto array = platform::leaked_after_fork(std::make_shared<memory::ArrayState>(
-      device.machine().host, static_cast<std::byte*>(host_memory), bytes,
-      on_first_device ? device.first_device() : nullptr));
+      device.machine().host, static_cast<std::byte*>(host_memory), bytes, first_device));
   return {.data = array->data(), .array = std::move(array), .bytes = bytes};
+}
+
+Region packed_region(const VirtualDevice& device, const BoxSize& box,
+                     const std::shared_ptr<memory::DeviceContext>& first_device) {
+  return {new_array(device, box[0] * box[1] * box[2], nullptr, first_device), Pitches::tight(box)};
 }
 
 Memory part_of(const Memory& whole, std::size_t offset, std::size_t bytes) {
@@ -93,7 +88,8 @@ tandem::Event copy_box(const VirtualDevice& device, const Region& from, const Re
   if ((from.memory.array && to.memory.array) || from.memory.data == to.memory.data ||
       !has_gaps_on_a_device(inner, box))
     return copy(from, to);
-  const Region packed = packed_beside(device, inner, box);
+  // A device copies boxes only within its own memory, and moves unbroken runs to and from the host.
+  const Region packed = packed_region(device, box, inner.memory.array->latest_device());
   (void)copy(from, packed);
   return copy(packed, to);
 }
@@ -106,7 +102,7 @@ tandem::Event fill_box(const VirtualDevice& device, const std::string& pattern, 
                                         {.box = run, .to = Pitches::tight(run), .fill = pattern});
   };
   if (!to.pitches.leaves_gaps(box)) return fill(to.memory);
-  const Region packed = packed_beside(device, to, box);
+  const Region packed = packed_region(device, box, to.memory.array->latest_device());
   (void)fill(packed.memory);
   return copy_box(device, packed, to, box);
 }

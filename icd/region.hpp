@@ -16,7 +16,10 @@ struct Region {
 
 /// An Array of bytes, over `host_memory` if that is not null.
 [[nodiscard]] Memory new_array(const VirtualDevice& device, std::size_t bytes, void* host_memory,
-                               bool on_first_device);
+                               const std::shared_ptr<memory::DeviceContext>& first_device);
+/// A new one that holds the box without gaps.
+[[nodiscard]] Region packed_region(const VirtualDevice& device, const BoxSize& box,
+                                   const std::shared_ptr<memory::DeviceContext>& first_device);
 
 // These throw CL_INVALID_VALUE for what is empty, null or out of bounds.
 [[nodiscard]] Memory part_of(const Memory& whole, std::size_t offset, std::size_t bytes);

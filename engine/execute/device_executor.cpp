@@ -34,12 +34,16 @@ memory::QueuedUse use_of(const Submission& submission, const Operand& operand) {
 
 memory::Transfer staged_transfer(const Submission& submission, std::size_t index) {
   const Operand& operand = submission.step->operands[index];
-  return {.buffer = &submission.staged[index]->buffer,
-          .origin = operand.extent.origin,
-          .host = operand.host(submission.arguments),
-          .bytes = operand.bytes,
-          .packing = operand.extent.packing,
-          .image = submission.staged[index]->image.get()};
+  const memory::DeviceContext& context = *submission.step->context;
+  memory::Transfer transfer{.buffer = &submission.staged[index]->buffer,
+                            .origin = operand.extent.origin,
+                            .host = operand.host(submission.arguments),
+                            .bytes = operand.bytes,
+                            .packing = operand.extent.packing,
+                            .image = submission.staged[index]->image.get()};
+  auto pinned = context.host->pinned_at(memory::addresses_of(transfer.host, operand.bytes.hull()));
+  if (pinned && pinned->belongs_to(context.opencl.handle)) transfer.direct = std::move(pinned);
+  return transfer;
 }
 
 std::shared_ptr<const memory::Allocation> allocate_staged(const Step& step,
@@ -380,9 +384,7 @@ void DeviceExecutor::upload(Submission& submission) const {
     const Operand& operand = step.operands[i];
     if (operand.kind != Kind::staged || operand.filled) continue;
     submission.staged[i] = allocate_staged(step, operand);
-    memory::Transfer& transfer = transfers.emplace_back(staged_transfer(submission, i));
-    if (const auto& array = operand.memory(submission.arguments).array)
-      transfer.direct = array->pinned_for(*step.context);
+    transfers.push_back(staged_transfer(submission, i));
   }
   memory::Gate gate;
   set_deadline(gate, step.seconds);

@@ -21,6 +21,7 @@ ArrayState::ArrayState(std::shared_ptr<Host> host, const DeviceContext* pin_with
   if (pin_with && bytes <= pin_with->device.max_allocation_bytes && host_->reserve_pinned(bytes)) {
     try {
       pinned_ = std::make_shared<Pinned>(pin_with->opencl, pin_with->pinning, bytes);
+      host_->note_pinned(pinned_, addresses_of(data(), {0, bytes}));
     } catch (const cl::Error&) {
       host_->release_pinned(bytes);
     }

@@ -58,6 +58,20 @@ void Host::keep(Pages pages, std::size_t bytes) {
   }
 }
 
+void Host::note_pinned(const std::shared_ptr<const Pinned>& block, Bytes addresses) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(pinned_, [](const auto& known) { return known.second.expired(); });
+  pinned_.emplace_back(addresses, block);
+}
+
+std::shared_ptr<const Pinned> Host::pinned_at(Bytes addresses) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [range, block] : pinned_) {
+    if (range.covers(addresses)) return block.lock();
+  }
+  return nullptr;
+}
+
 bool Host::reserve_pinned(std::uint64_t bytes) {
   if ((pinned_bytes_ += bytes) <= memory_bytes_ / 2) return true;
   release_pinned(bytes);

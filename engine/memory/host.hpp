@@ -6,9 +6,12 @@
 #include <mutex>
 #include <vector>
 
+#include "memory/byte_set.hpp"
 #include "memory/copy_team.hpp"
 
 namespace tandem::memory {
+
+class Pinned;
 
 inline constexpr std::size_t page_bytes = 4096;
 
@@ -48,6 +51,10 @@ class Host {
   /// and nothing counted, if they do not fit.
   [[nodiscard]] bool reserve_pinned(std::uint64_t bytes);
   void release_pinned(std::uint64_t bytes) { pinned_bytes_ -= bytes; }
+  /// An Array's pinned memory, which the caller may also pass as a range.
+  void note_pinned(const std::shared_ptr<const Pinned>& block, Bytes addresses);
+  /// The one of those that holds all of these addresses, or null.
+  [[nodiscard]] std::shared_ptr<const Pinned> pinned_at(Bytes addresses);
 
  private:
   struct Idle {
@@ -62,6 +69,7 @@ class Host {
   std::atomic<std::uint64_t> pinned_bytes_ = 0;
   std::mutex mutex_;
   std::vector<Idle> idle_;  ///< Oldest first.
+  std::vector<std::pair<Bytes, std::weak_ptr<const Pinned>>> pinned_;
 };
 
 }  // namespace tandem::memory

@@ -83,6 +83,21 @@ TEST_F(Events, AnEventIsCompleteOnlyWhenEarlierCommandsOnOtherMemoryAre) {
   EXPECT_TRUE(seen == counting(seen.size(), 1));
 }
 
+TEST_F(Events, ASmallWriteTakesItsSourceAtOnceUnlessAnEarlierReadIsToFillThat) {
+  cl_mem large = buffer_of(counting(1 << 20));
+  cl_mem copy = buffer(4);
+  cl_uint value = 77;
+  cl_uint relayed = 0;
+  run(bump(), {1 << 20}, large);
+
+  EXPECT_CL(api().clEnqueueWriteBuffer(queue, large, CL_FALSE, 0, 4, &value, 0, nullptr, nullptr));
+  value = 0;
+  EXPECT_CL(api().clEnqueueReadBuffer(queue, large, CL_FALSE, 0, 4, &relayed, 0, nullptr, nullptr));
+  EXPECT_CL(api().clEnqueueWriteBuffer(queue, copy, CL_FALSE, 0, 4, &relayed, 0, nullptr, nullptr));
+
+  EXPECT_EQ(read(copy), Numbers{77});
+}
+
 TEST_F(Events, ACallbackComesWithoutAWaitAndMayReleaseOtherCommands) {
   cl_mem cell = buffer_of({1});
   cl_event first_gate = user_event();

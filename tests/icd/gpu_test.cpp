@@ -31,6 +31,7 @@ TEST_F(Gpu, AMemberWithoutDoubleSitsOutEvenIfTheSourceWouldFallBackToFloat) {
   EXPECT_THAT(values, testing::Each(1.0 / 3));
 }
 
+#ifndef __SANITIZE_THREAD__  // Its calloc writes to every page.
 TEST_F(Gpu, ABufferThatIsNeverMappedTakesNoHostMemory) {
   // Above this size, the C library always asks the system for fresh pages.
   constexpr std::size_t bytes = 40 << 20;
@@ -51,6 +52,47 @@ TEST_F(Gpu, ABufferThatIsNeverMappedTakesNoHostMemory) {
     EXPECT_CL(api().clEnqueueUnmapMemObject(queue, memory, start, 0, nullptr, nullptr));
   }
 }
+#endif
+
+TEST_F(Gpu, MappedPinnedMemoryTravelsWithoutStaging) {
+  constexpr std::size_t bytes = 64 << 20;
+  cl_mem pinned = buffer(bytes, CL_MEM_ALLOC_HOST_PTR);
+  cl_mem target = buffer(bytes);
+  const std::span mapped(
+      static_cast<cl_uint*>(api().clEnqueueMapBuffer(queue, pinned, CL_TRUE, CL_MAP_WRITE, 0, bytes,
+                                                     0, nullptr, nullptr, nullptr)),
+      bytes / 4);
+  std::ranges::fill(mapped, 5);
+  emulated::reset_counters();
+
+  EXPECT_CL(api().clEnqueueWriteBuffer(queue, target, CL_TRUE, 0, bytes, mapped.data(), 0, nullptr,
+                                       nullptr));
+  std::ranges::fill(mapped, 0);
+  EXPECT_CL(api().clEnqueueReadBuffer(queue, target, CL_TRUE, 0, bytes, mapped.data(), 0, nullptr,
+                                      nullptr));
+
+  EXPECT_EQ(std::ranges::count(mapped, 5), mapped.size());
+  // One for each band. Staging takes one for every 2 MiB at the least.
+  EXPECT_LE(emulated::counters().calls_by_name["clEnqueueWriteBuffer"], 16);
+  EXPECT_LE(emulated::counters().calls_by_name["clEnqueueReadBuffer"], 16);
+  EXPECT_CL(api().clEnqueueUnmapMemObject(queue, pinned, mapped.data(), 0, nullptr, nullptr));
+}
+
+TEST_F(Gpu, CodeThatMayRelyOnLockstepRunsUnchangedOnTheBestMember) {
+  cl_mem values = buffer_of(counting(1024));
+
+  run(kernel("kernel void lockstep(global uint* a) { volatile __local uint s[1024];"
+             "  s[get_local_id(0)] = 1; a[get_global_id(0)] += s[get_local_id(0)]; }",
+             "lockstep"),
+      {1024}, values);
+
+  EXPECT_EQ(read(values), counting(1024, 1));
+  const nlohmann::json report = reported("lockstep");
+  EXPECT_THAT(report["reason"].get<std::string>(), testing::HasSubstr("GPU's lockstep"));
+  EXPECT_EQ(report["devices"][1]["items"], 1024);
+}
+
+// These two come last, since a member rests for a while after a failure.
 
 TEST_F(Gpu, AFailingMemberCostsOnlyTime) {
   cl_kernel add = kernel(

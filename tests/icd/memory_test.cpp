@@ -144,8 +144,9 @@ TEST_F(Memory, ReadingIntoABuffersOwnHostMemoryBringsThatUpToDate) {
 TEST_F(Memory, ADestructorCallbackWaitsForTheCommandsThatUseTheBuffer) {
   Numbers host = counting(256);
   Numbers seen(256);
-  std::promise<Numbers> at_destruction;
-  std::function<void()> note = [&] { at_destruction.set_value(seen); };
+  const auto at_destruction = std::make_shared<std::promise<Numbers>>();
+  std::future<Numbers> seen_by_then = at_destruction->get_future();
+  std::function<void()> note = [&seen, at_destruction] { at_destruction->set_value(seen); };
   cl_mem lent =
       api().clCreateBuffer(context, CL_MEM_USE_HOST_PTR, 256 * word, host.data(), nullptr);
   EXPECT_CL(api().clSetMemObjectDestructorCallback(
@@ -162,7 +163,7 @@ TEST_F(Memory, ADestructorCallbackWaitsForTheCommandsThatUseTheBuffer) {
   EXPECT_CL(api().clReleaseMemObject(lent));
   EXPECT_CL(api().clSetUserEventStatus(gate, CL_COMPLETE));
 
-  EXPECT_EQ(at_destruction.get_future().get(), counting(256));
+  EXPECT_EQ(seen_by_then.get(), counting(256));
 }
 
 TEST_F(Memory, AnImageOverPaddedRowsIsFilledRunAndMappedInThoseRows) {
