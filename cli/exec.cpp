@@ -9,6 +9,8 @@
 #include "cli/numbers.hpp"
 #include "icd/settings.hpp"
 #include "launch/work.hpp"
+#include "platform/cache.hpp"
+#include "platform/digest.hpp"
 #include "platform/doctor/examination.hpp"
 #include "platform/doctor/process.hpp"
 #include "platform/drivers.hpp"
@@ -37,6 +39,26 @@ fs::path find_driver() {
                           TANDEM_LIBRARIES_FROM_PROGRAMS));
 }
 
+/// A folder whose one .icd file names the library. It lies in the cache, since a child may outlive
+/// the program. Empty if that cannot be written, and on Windows, whose loader takes no folder.
+std::optional<std::string> folder_that_names(const std::string& library) {
+  const fs::path cache = platform::Cache::default_folder();
+  if (cache.empty() || library.ends_with(".dll")) return std::nullopt;
+  const fs::path file =
+      fs::absolute(cache) / ("vendors-" + platform::digest(library)) / "tandem.icd";
+  const std::string line = library + '\n';
+  try {
+    if (platform::read_own_file(file, line.size()) != line) {
+      if (fs::create_directories(cache)) fs::permissions(cache, fs::perms::owner_all);
+      fs::create_directory(file.parent_path());
+      platform::write_whole_file(file, {line}, platform::FileRole::cache_entry);
+    }
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
+  return platform::to_utf8(file.parent_path());
+}
+
 /// The loader will load only Tandem's driver, so that has to be told of the others.
 void replace_drivers(const fs::path& own) {
   if (!platform::environment(platform::drivers_variable)) {
@@ -48,10 +70,12 @@ void replace_drivers(const fs::path& own) {
     }
     platform::set_environment(platform::drivers_variable, libraries);
   }
-  // ocl-icd loads the library that the first names. Khronos's loader looks there for a folder,
-  // finds none, and loads what the second names.
-  platform::set_environment("OCL_ICD_VENDORS", platform::to_utf8(own));
-  platform::set_environment("OCL_ICD_FILENAMES", platform::to_utf8(own));
+  // Without a folder, ocl-icd loads the library that the first names, and Khronos's loader the one
+  // that the second does. But from version 2.3.5, ocl-icd then lists the platform twice.
+  const std::string library = platform::to_utf8(own);
+  const std::optional<std::string> folder = folder_that_names(library);
+  platform::set_environment("OCL_ICD_VENDORS", folder.value_or(library));
+  platform::set_environment("OCL_ICD_FILENAMES", folder ? std::nullopt : std::optional(library));
   platform::set_environment("OCL_ICD_DEFAULT_PLATFORM", std::nullopt);
 }
 

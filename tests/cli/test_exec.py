@@ -119,6 +119,12 @@ def test_the_driver_can_be_registered_beside_the_others(tandem, monkeypatch):
     assert tandem.call(f"exec -- {CLIENT}").stdout == "Tandem\n"
 
 
+def test_it_works_where_the_cache_cannot_be_written(tandem, monkeypatch):
+    monkeypatch.setenv("TANDEM_CACHE_DIR", "/dev/null/cache")
+
+    assert tandem.call(f"exec -- {CLIENT}").stdout == "Tandem\n"
+
+
 def test_with_no_real_device_the_program_finds_none_and_is_told_why(tandem, monkeypatch):
     monkeypatch.setenv("OCL_ICD_VENDORS", str(Path.cwd()))
 
