@@ -1,10 +1,11 @@
-// How long the analysis takes on a 5,000-line source. The target is 5 ms. Needs no device.
+// How long the analysis takes on a 5,000-line source, for which the target is 20 ms, and at a
+// kernel's first launch with some grid and scalars. Needs no device.
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>
 
 #include <string>
 
-#include "analysis/analysis.hpp"
+#include "analysis/inference.hpp"
 
 namespace {
 
@@ -49,6 +50,35 @@ void analyse_5000_lines(benchmark::State& state) {
 }
 
 BENCHMARK(analyse_5000_lines)->Unit(benchmark::kMillisecond);
+
+/// Infers both arrays' footprints, for a kernel with this body over 1024 x 1024 items.
+void infer_first_launch(benchmark::State& state, const char* body) {
+  using namespace tandem::analysis;
+  constexpr int side = 1024;
+  const Analysis analysis = analyse(fmt::format(R"(
+    constant int dx[] = {{0, 1, 0, -1, 0, 1, -1, -1, 1}}, dy[] = {{0, 0, 1, 0, -1, 1, 1, -1, -1}};
+    kernel void k(global const float* a, global float* b, int n) {{
+      const int x = get_global_id(0), y = get_global_id(1);
+      {}
+    }})",
+                                                body),
+                                    "", {});
+  const tandem::Argument arguments[] = {nullptr, nullptr, tandem::to_argument(side)};
+  const Invocation launch{analysis.kernels.at(0), {2, {side, side, 1}}, arguments};
+  while (state.KeepRunning()) {
+    for (const std::size_t array : {0, 1}) {
+      if (!infer(launch, {array, sizeof(float), 9 * side * side}).why_whole(1).obstacle.empty())
+        state.SkipWithError("an array is not sliced");
+    }
+  }
+}
+
+BENCHMARK_CAPTURE(infer_first_launch, copy, "b[y * n + x] = a[y * n + x];")
+    ->Unit(benchmark::kMicrosecond);
+BENCHMARK_CAPTURE(infer_first_launch, lattice,
+                  "for (int q = 0; q < 9; ++q) b[(q * n + y) * n + x] = "
+                  "a[(q * n + (y - dy[q] + n) % n) * n + (x - dx[q] + n) % n];")
+    ->Unit(benchmark::kMicrosecond);
 
 }  // namespace
 

@@ -10,7 +10,8 @@ namespace {
 constexpr std::int64_t max_written_repeats = 256;
 /// A gap that is shorter costs more to skip than to move.
 constexpr std::int64_t min_gap_bytes = 64;
-/// Overlaps are sought among so many runs at most.
+/// Overlaps are sought among few runs if that can be arranged, and never among more than the most.
+constexpr std::int64_t few_compared_runs = 16;
 constexpr std::int64_t max_compared_runs = 1024;
 
 Interval whole_elements(Interval bytes, std::int64_t element) {
@@ -319,14 +320,14 @@ const Band* find_overlap(std::span<const Band> given, Interval ids, std::int64_t
     if (band.lag.size() > grain * band.scale) return &band;
   }
   std::vector<Band> bands(given.begin(), given.end());
-  const auto has_too_many_runs = [&] {
+  const auto runs = [&] {
     std::int64_t count = 0;
     for (const Band& band : bands) count += std::min(run_count(band), max_compared_runs + 1);
-    return count > max_compared_runs;
+    return count;
   };
-  while (has_too_many_runs()) {
-    if (!drop_longest_stride(bands)) return given.data();
-  }
+  for (std::vector<Band> fewer = bands; runs() > few_compared_runs && drop_longest_stride(fewer);)
+    bands = fewer;
+  if (runs() > max_compared_runs) return given.data();
 
   std::vector<Strip> strips;
   for (const Band& band : bands) {
@@ -340,7 +341,8 @@ const Band* find_overlap(std::span<const Band> given, Interval ids, std::int64_t
   std::ranges::sort(strips, {}, [](const Strip& one) { return one.span.low; });
   for (auto a = strips.begin(); a != strips.end(); ++a) {
     for (auto b = a; b != strips.end() && b->span.low <= a->span.high; ++b) {
-      if (!keeps_order(*a, *b, ids, grain, element) || !keeps_order(*b, *a, ids, grain, element))
+      if (!keeps_order(*a, *b, ids, grain, element) ||
+          (a != b && !keeps_order(*b, *a, ids, grain, element)))
         return &given[static_cast<std::size_t>(b->band - bands.data())];
     }
   }

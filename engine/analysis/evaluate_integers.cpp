@@ -1,6 +1,7 @@
 // The evaluator's integer arithmetic.
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 #include "analysis/evaluator.hpp"
 #include "analysis/terms.hpp"
@@ -124,12 +125,19 @@ Linear Evaluator::argument(const Term& term) const {
 
 Linear Evaluator::load(const Term& term) {
   const auto parameter = static_cast<std::size_t>(term.value);
-  if (!lookup_ || !lookup_(parameter, term.type, empty_interval))
-    return unknown(term.type, Doubt::data);
-  const std::optional<Interval> range =
-      lookup_(parameter, term.type, region_.bounds(value(term.operands[0])));
-  if (range && range->is_point()) return range->low;
-  return region_.add({range.value_or(range_of(term.type)), Doubt::data, term.type});
+  if (!tables_ || !tables_->has(parameter)) return unknown(term.type, Doubt::data);
+  const Linear place = region_.simplified(value(term.operands[0]));
+  Interval starts = region_.bounds(place);
+  if (!starts.is_finite()) return unknown(term.type, Doubt::data);
+  std::int64_t stride = 0;
+  for (const Linear::Summand& summand : place.summands()) stride = std::gcd(stride, summand.factor);
+  stride = std::max<std::int64_t>(stride, 1);
+  starts.low = place.constant +
+               ceil_div(std::max<std::int64_t>(starts.low, 0) - place.constant, stride) * stride;
+  // A read outside the table has no value that could be right, so only those inside count.
+  const Interval range = tables_->bounds(parameter, term.type, starts, stride);
+  if (range.is_point()) return range.low;
+  return region_.add({range.is_empty() ? range_of(term.type) : range, Doubt::data, term.type});
 }
 
 Linear Evaluator::compute(TermId id) {

@@ -16,6 +16,8 @@ constexpr double max_sampler_error = 1.0 / 32;
 constexpr std::int64_t fraction_unit = 1 << 24;
 /// No index is larger, and no factor that goes into one.
 constexpr double max_real = 0x1p36;
+/// A device may flush a far smaller number to zero.
+constexpr double min_real = 1e-30;
 
 }  // namespace
 
@@ -32,8 +34,7 @@ Evaluator::Real Evaluator::rounded(Real real) const {
   const auto [low, high] = extent(real);
   if (!(low > -max_real && high < max_real && std::abs(real.scale) < max_real))
     return {.low = -HUGE_VAL, .high = HUGE_VAL};
-  // A device may flush a tiny number to zero.
-  const double error = std::max({-low, high, 1e-30}) * max_rounding;
+  const double error = std::max({-low, high, min_real}) * max_rounding;
   real.low -= error;
   real.high += error;
   return real;
@@ -71,6 +72,30 @@ Evaluator::Real Evaluator::product(Real a, Real b) const {
   return {a.base, a.scale * factor, low - error, high + error};
 }
 
+/// One that a `float` holds needs no rounding, unless it is tiny.
+Evaluator::Real Evaluator::number(double value) const {
+  const Real real{.low = value, .high = value};
+  const bool is_held = value == 0 || (std::abs(value) > min_real && std::abs(value) < max_real &&
+                                      static_cast<double>(static_cast<float>(value)) == value);
+  return is_held ? real : rounded(real);
+}
+
+Evaluator::Real Evaluator::from_integer(const Linear& whole) const {
+  if (whole.is_constant()) return number(static_cast<double>(whole.constant));
+  const bool is_held = Interval{-fraction_unit, fraction_unit}.covers(region_.bounds(whole));
+  return is_held ? Real{whole, 1} : rounded({whole, 1});
+}
+
+Evaluator::Real Evaluator::rounding(const Term& term) {
+  const Real operand = real(term.operands[0]);
+  // Upwards is downwards with both signs changed.
+  const std::optional<Linear> whole =
+      term.value != 0 ? floor(sum({}, operand, -static_cast<double>(term.value))) : std::nullopt;
+  if (whole) return from_integer(*whole * -term.value);
+  const bool is_whole = operand.is_known() && std::floor(operand.low) == operand.low;
+  return is_whole ? operand : Real{operand.base, operand.scale, operand.low - 1, operand.high + 1};
+}
+
 Evaluator::Real Evaluator::real(TermId id) {
   if (id == unknown_term || !take_step()) return {.low = -HUGE_VAL, .high = HUGE_VAL};
   ++depth_;
@@ -82,7 +107,6 @@ Evaluator::Real Evaluator::real(TermId id) {
 Evaluator::Real Evaluator::compute_real(const Term& term) {
   const auto [a, b, c] = term.operands;
   const Real any{.low = -HUGE_VAL, .high = HUGE_VAL};
-  const auto number = [&](double value) { return rounded({.low = value, .high = value}); };
   switch (term.kind) {
     case Term::Kind::constant:
       return number(std::bit_cast<double>(term.value));
@@ -99,21 +123,12 @@ Evaluator::Real Evaluator::compute_real(const Term& term) {
                         : std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
     }
     case Term::Kind::convert: {
-      if (is_floating(terms_[a].type)) return rounded(real(a));
-      const Linear whole = exact(a);
-      // A `float` holds small integers exactly.
-      const bool is_exact = Interval{-fraction_unit, fraction_unit}.covers(region_.bounds(whole));
-      const auto constant = static_cast<double>(whole.constant);
-      const Real result =
-          whole.is_constant() ? Real{.low = constant, .high = constant} : Real{whole, 1};
-      return is_exact ? result : rounded(result);
-    }
-    case Term::Kind::round: {
+      if (!is_floating(terms_[a].type)) return from_integer(exact(a));
       const Real operand = real(a);
-      if (const auto whole = term.value != 0 ? floor(operand) : std::nullopt)
-        return rounded({*whole, 1});
-      return {operand.base, operand.scale, operand.low - 1, operand.high + 1};
+      return operand.is_known() ? operand : rounded(operand);
     }
+    case Term::Kind::round:
+      return rounding(term);
     case Term::Kind::choice:
       if (const Truth holds = truth(a)) return real(*holds ? b : c);
       break;
@@ -122,6 +137,9 @@ Evaluator::Real Evaluator::compute_real(const Term& term) {
   }
   const Real left = real(term.kind == Term::Kind::choice ? b : a);
   const Real right = real(term.kind == Term::Kind::choice ? c : b);
+  // A `double` holds the product of two `float`s.
+  if (term.kind == Term::Kind::multiply && left.is_known() && right.is_known())
+    return number(left.low * right.low);
   if (term.kind == Term::Kind::multiply) return rounded(product(left, right));
   if (term.kind == Term::Kind::divide) {
     const auto [low, high] = extent(right);
@@ -170,12 +188,16 @@ std::optional<Linear> Evaluator::floor(const Real& real) {
 }
 
 Linear Evaluator::truncation(const Term& conversion) {
-  Real number = real(conversion.operands[0]);
-  if (extent(number).first < 0) number.high += 1;  // It is rounded upwards there.
-  const std::optional<Linear> whole = floor(number);
+  Real operand = real(conversion.operands[0]);
+  if (operand.is_known()) {
+    operand.low = operand.high = std::trunc(operand.low);
+  } else if (extent(operand).first < 0) {
+    operand.high += 1;  // It is rounded upwards there.
+  }
+  const std::optional<Linear> whole = floor(operand);
   // A number just below zero becomes zero, even in an unsigned type.
   const Interval range = range_of(conversion.type);
-  const auto [least, most] = extent(number);
+  const auto [least, most] = extent(operand);
   if (!whole || least <= static_cast<double>(range.low) - 1 ||
       most >= static_cast<double>(range.high))
     return unknown(conversion.type, whole ? Doubt::overflow : Doubt::operation);

@@ -25,11 +25,11 @@ Box Geometry::items() const {
 }
 
 Evaluator::Evaluator(std::span<const Term> terms, const Geometry& grid,
-                     std::span<const Argument> arguments, Lookup lookup)
+                     std::span<const Argument> arguments, const Tables* tables)
     : terms_(terms),
       grid_(grid),
       arguments_(arguments),
-      lookup_(std::move(lookup)),
+      tables_(tables),
       steps_left_(max_evaluation_steps),
       slots_(terms.size()) {}
 

@@ -1,5 +1,4 @@
 #pragma once
-#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -34,9 +33,18 @@ struct Case {
   }
 };
 
-/// Bounds the integers of this type that start at these bytes of an argument, if they can be seen.
-using Lookup =
-    std::function<std::optional<Interval>(std::size_t parameter, Scalar, Interval bytes)>;
+/// Lets the evaluator see the integers in some of a launch's arrays.
+class Tables {
+ public:
+  [[nodiscard]] virtual bool has(std::size_t parameter) const = 0;
+  /// The least and the greatest of those that start at byte `starts.low`, which is not negative,
+  /// and at every `stride` bytes from there up to `starts.high`. Empty if none lies in the array.
+  [[nodiscard]] virtual Interval bounds(std::size_t parameter, Scalar type, Interval starts,
+                                        std::int64_t stride) const = 0;
+
+ protected:
+  ~Tables() = default;
+};
 
 /// Computes a kernel's terms for one launch, as linear functions of the ids and loop counters.
 ///
@@ -53,7 +61,7 @@ class Evaluator {
 
   /// The grid is not empty, and the arguments suit the kernel.
   Evaluator(std::span<const Term> terms, const Geometry& grid, std::span<const Argument> arguments,
-            Lookup lookup = {});
+            const Tables* tables = nullptr);
 
   /// Of the items in the box for which `condition` holds too. Nothing if there are too many.
   [[nodiscard]] std::optional<std::vector<Case>> cases(const Access& access, const Box& items,
@@ -71,6 +79,8 @@ class Evaluator {
     double scale = 0;
     double low = 0;
     double high = 0;
+
+    [[nodiscard]] bool is_known() const { return scale == 0 && low == high; }
   };
 
   /// A value that was taken to lie in its type's range, while a loop's tests were being read.
@@ -153,6 +163,9 @@ class Evaluator {
   [[nodiscard]] Real rounded(Real real) const;
   [[nodiscard]] Real sum(const Real& a, Real b, double sign) const;
   [[nodiscard]] Real product(Real a, Real b) const;
+  [[nodiscard]] Real number(double value) const;
+  [[nodiscard]] Real from_integer(const Linear& whole) const;
+  Real rounding(const Term& term);
   Real real(TermId id);
   Real compute_real(const Term& term);
   std::optional<Linear> floor(const Real& real);
@@ -162,7 +175,7 @@ class Evaluator {
   std::span<const Term> terms_;
   Geometry grid_;
   std::span<const Argument> arguments_;
-  Lookup lookup_;
+  const Tables* tables_;
   int steps_left_;  ///< A launch should start promptly.
 
   // For one access.

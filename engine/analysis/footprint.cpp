@@ -65,7 +65,9 @@ void Footprint::judge(unsigned dimension) {
   const Interval ids = grid.items()[dimension];
   const auto refuse = [&](const Band& band, const char* otherwise) {
     const std::string doubt = explain(band.doubt);
-    cut.note = {band.line, doubt.empty() ? otherwise : doubt};
+    cut.note = {.line = band.line,
+                .obstacle = doubt.empty() ? otherwise : doubt,
+                .is_understood = doubt.empty()};
   };
   auto grain = static_cast<std::int64_t>(grid.grain[dimension]);
   if (is_written) {

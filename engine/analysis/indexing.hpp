@@ -50,7 +50,7 @@ struct Term {
     min,
     max,
     in_24_bits,  ///< a, as `mul24` takes it.
-    round,       ///< a, made whole: downwards if `value` is 1, else either way.
+    round,       ///< a, made whole: downwards if `value` is -1, upwards if 1, else either way.
     choice,      ///< `a ? b : c`
     row,         ///< One of the rows that sampler b reads for coordinate a, in an image of c rows.
 
@@ -116,7 +116,9 @@ struct Indexing {
   /// For the user, about one access.
   struct Note {
     std::uint32_t line = 0;
-    std::string obstacle;  ///< Why its place is `unknown_term`, if that is known.
+    std::string obstacle;        ///< Why its place is `unknown_term`, if that is known.
+    bool uses_memory = false;    ///< Its place is computed from something that is read.
+    bool is_understood = false;  ///< The obstacle is what the kernel does, not how it is written.
   };
 
   std::vector<Term> terms;

@@ -29,19 +29,30 @@ class FootprintBuilder {
     return access.bytes == 0 ? one.place * row_ : one.place;
   }
 
-  /// False if its place has no bounds.
-  bool add(const Access& access, const Case& one, Interval dimensions) {
+  [[nodiscard]] const Indexing::Note& note_on(const Access& access) const {
+    return indexing_.notes[static_cast<std::size_t>(&access - indexing_.accesses.data())];
+  }
+
+  /// Terms do not show that a number which is not followed, such as a `float`, was read.
+  [[nodiscard]] Doubt doubt(const Access& access, const Case& one) const {
+    const Doubt own = one.region.doubt(one.place);
+    return own > Doubt::rounding && note_on(access).uses_memory ? Doubt::data : own;
+  }
+
+  /// False if its place has no bounds. A case of one `block` of the grid counts only for the
+  /// dimension along which that is cut, and is not widened to join its neighbours'.
+  bool add(const Access& access, const Case& one, std::optional<unsigned> block = {}) {
     if (access.place == unknown_term) return false;
     const Digits digits(one, start_of(access, one));
     if (digits.region.is_empty()) return true;
     if (!digits.region.loose_bounds(digits.place).is_finite()) return false;
-    for (auto d = static_cast<unsigned>(dimensions.low); d <= dimensions.high; ++d) {
+    for (unsigned d = 0; d < footprint_.grid.dimensions; ++d) {
+      if (block && d != *block) continue;
       Band band = band_along(d, digits, access.bytes == 0 ? row_ : access.bytes, element_);
       band.reads = !access.stores;
-      band.line =
-          indexing_.notes[static_cast<std::size_t>(&access - indexing_.accesses.data())].line;
-      band.doubt = one.region.doubt(one.place);
-      add_band(footprint_.cuts[d].bands, std::move(band), footprint_.is_written);
+      band.line = note_on(access).line;
+      band.doubt = doubt(access, one);
+      add_band(footprint_.cuts[d].bands, std::move(band), footprint_.is_written || block);
     }
     return true;
   }
@@ -129,8 +140,7 @@ Inference infer(const Invocation& launch, const Buffer& buffer) {
 
   for (const Access& access : accesses) {
     const auto give_up = [&](std::string obstacle) {
-      const Indexing::Note& note =
-          indexing.notes[static_cast<std::size_t>(&access - indexing.accesses.data())];
+      const Indexing::Note& note = builder.note_on(access);
       if (found.note.obstacle.empty())
         found.note = {note.line, note.obstacle.empty() ? std::move(obstacle) : note.obstacle};
       found.proves_declared = false;
@@ -141,8 +151,8 @@ Inference infer(const Invocation& launch, const Buffer& buffer) {
       continue;
     }
     for (const Case& one : *cases) {
-      const Doubt doubt = one.region.doubt(one.place);
-      if (!builder.add(access, one, {0, launch.grid.dimensions - 1})) {
+      const Doubt doubt = builder.doubt(access, one);
+      if (!builder.add(access, one)) {
         give_up(explain(doubt > Doubt::rounding ? doubt : Doubt::loop));
         continue;
       }
@@ -199,7 +209,7 @@ Overrun find_overrun(const Invocation& launch, const Buffer& buffer, const Infer
 }
 
 std::shared_ptr<const Footprint> look_up_footprint(const Invocation& launch, const Buffer& buffer,
-                                                   const Lookup& lookup) {
+                                                   const Tables& tables) {
   FootprintBuilder builder(launch, buffer);
   Geometry& grid = builder.footprint().grid;
   for (unsigned d = 0; d < grid.dimensions; ++d) {
@@ -211,10 +221,10 @@ std::shared_ptr<const Footprint> look_up_footprint(const Invocation& launch, con
     for (const Interval all = items[d]; items[d].low <= all.high;
          items[d].low += static_cast<std::int64_t>(block)) {
       items[d].high = std::min(all.high, items[d].low + static_cast<std::int64_t>(block) - 1);
-      Evaluator evaluator(launch.facts.indexing.terms, launch.grid, launch.arguments, lookup);
+      Evaluator evaluator(launch.facts.indexing.terms, launch.grid, launch.arguments, &tables);
       for (const Access& access : accesses_to(buffer.parameter, launch.facts)) {
         const auto cases = evaluator.cases(access, items);
-        const auto add = [&](const Case& one) { return builder.add(access, one, {d, d}); };
+        const auto add = [&](const Case& one) { return builder.add(access, one, d); };
         if (!cases || !std::ranges::all_of(*cases, add)) return nullptr;
       }
     }

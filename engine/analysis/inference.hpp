@@ -59,6 +59,6 @@ struct Invocation {
 /// every index.
 [[nodiscard]] std::shared_ptr<const Footprint> look_up_footprint(const Invocation& launch,
                                                                  const Buffer& buffer,
-                                                                 const Lookup& lookup);
+                                                                 const Tables& tables);
 
 }  // namespace tandem::analysis

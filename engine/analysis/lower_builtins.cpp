@@ -94,7 +94,12 @@ std::optional<Lowering::Value> Lowering::conversion(std::string_view name, const
   if (is_integer(type) && is_floating(from.scalar) && name.find("_rt") != std::string_view::npos) {
     for (TermId& lane : std::span(from.cells).first(from.count)) {
       if (lane != unknown_term)
-        lane = terms().make({Term::Kind::round, from.scalar, {lane}, name.ends_with("_rtn")});
+        lane = terms().make({Term::Kind::round,
+                             from.scalar,
+                             {lane},
+                             name.ends_with("_rtn")   ? -1
+                             : name.ends_with("_rtp") ? 1
+                                                      : 0});
     }
   }
   if (name.find("_sat") != std::string_view::npos) {
@@ -125,7 +130,12 @@ TermId Lowering::function_lane(std::string_view name, Scalar type, std::array<Te
   if (is_floating(type)) {
     if (name == "mad" || name == "fma") return apply(add, apply(multiply, a, b), c);
     const bool rounds = is_among(name, {"floor", "ceil", "round", "rint", "trunc"});
-    return rounds && a != unknown_term ? terms().make({round, type, {a}, name == "floor"})
+    return rounds && a != unknown_term ? terms().make({round,
+                                                       type,
+                                                       {a},
+                                                       name == "floor"  ? -1
+                                                       : name == "ceil" ? 1
+                                                                        : 0})
                                        : unknown_term;
   }
   if (name == "mul24" || name == "mad24") {

@@ -7,6 +7,11 @@
 namespace tandem::analysis {
 namespace {
 
+/// A loop that fills a table is followed one iteration at a time for so long,
+constexpr int max_peeled = 33;
+/// if it has no more nodes than this, and no loop within it.
+constexpr std::ptrdiff_t max_peeled_nodes = 128;
+
 bool is_indexable(const Node& node) {
   return node.type.shape && (node.type->is_pointer() || node.type->is_array());
 }
@@ -277,9 +282,51 @@ Lowering::State Lowering::iterate(const Node& loop) {
   return leaving;
 }
 
+/// Whether a loop stores integers in a private array, which may then serve as indices.
+bool Lowering::fills_table(NodeId first, const Node& loop) const {
+  const std::span<const Node> nodes(&tree_[first], &loop);
+  if (std::ssize(nodes) > max_peeled_nodes ||
+      std::ranges::count(nodes, Node::Kind::loop, &Node::kind) != 0)
+    return false;
+  return std::ranges::any_of(nodes, [&](const Node& node) {
+    if (node.kind != Node::Kind::assignment || node.word != "="_w) return false;
+    const Node& target = tree_.child(node, 0);
+    return target.kind == Node::Kind::subscript && target.type.shape &&
+           target.type.space == Space::unstated && size_of(target.type->scalar) >= 4 &&
+           is_integer(target.type->scalar);
+  });
+}
+
+/// Follows a loop's first iterations one by one, while it is known which items go round. Returns
+/// the state of those that leave.
+Lowering::State Lowering::peel(const Node& loop) {
+  Jumps outer = std::exchange(body_.jumps, {});
+  State leaving;
+  const TermId guard = body_.state.guard;
+  for (int count = 0; count < max_peeled && body_.state.guard == guard; ++count) {
+    body_.jumps.breaks = body_.jumps.continues = {};
+    join(leaving, iterate(loop));
+  }
+  join(outer.returns, std::move(body_.jumps.returns));
+  body_.jumps = std::move(outer);
+  return leaving;
+}
+
 void Lowering::loop(const Node& node) {
   const std::size_t top = body_.top;
   statement(tree_.child(node, 0));
+  const TermId guard = body_.state.guard;
+  const std::size_t far_jumps = body_.far_jumps;
+  State leaving;
+  if (fills_table(static_cast<NodeId>(node.value), node)) leaving = peel(node);
+  if (body_.state.guard != never) repeat(node);
+  join(body_.state, std::move(leaving));
+  if (body_.far_jumps == far_jumps && body_.state.guard != never) body_.state.guard = guard;
+  body_.top = top;
+}
+
+/// Follows one iteration that stands for all.
+void Lowering::repeat(const Node& node) {
   const Node& test = tree_.child(node, 1);
   const bool repeats = test.kind != Node::Kind::integer || test.value != 0;
 
@@ -336,7 +383,6 @@ void Lowering::loop(const Node& node) {
     ++body_.far_jumps;
     join(body_.jumps.returns, branch_off(stays));
   }
-  body_.top = top;
 }
 
 }  // namespace tandem::analysis

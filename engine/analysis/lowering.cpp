@@ -187,7 +187,7 @@ Indexing Lowering::place_touches(KernelFacts& facts) {
     for (const std::int64_t base : *bases) {
       if (base <= 0) continue;
       Access& access = indexing.accesses.emplace_back(touch.access);
-      indexing.notes.push_back({touch.line});
+      indexing.notes.push_back({.line = touch.line, .uses_memory = touch.origin.has_memory});
       access.parameter = static_cast<std::uint32_t>(base - 1);
       if (bases->size() > 1) {
         const TermId own = terms().constant(Scalar::i32, base);

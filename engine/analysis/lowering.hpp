@@ -189,6 +189,9 @@ class Lowering {
   [[nodiscard]] const Node* variable_in(const Node& object) const;
   std::map<std::size_t, bool> changed_in(NodeId first, const Node& loop);
   State iterate(const Node& loop);
+  [[nodiscard]] bool fills_table(NodeId first, const Node& loop) const;
+  State peel(const Node& loop);
+  void repeat(const Node& node);
   void loop(const Node& node);
 
   // lower_objects.cpp

@@ -38,27 +38,29 @@ bool could_be_declared(const Binding& binding) {
          (reach.kind == Reach::Kind::anything || inferred_touches(reach));
 }
 
-bool is_merged(const Binding& binding) { return could_be_declared(binding) && binding.written(); }
-
-/// Why no reach was inferred for the largest of the arrays that pass the test, as a sentence that
-/// ends in a space; or nothing, if that is not known.
-template <class Test>
-std::string why_whole(const Launch& launch, Test test) {
-  const Binding* largest = nullptr;
-  analysis::Indexing::Note note;
+/// Why no reach was inferred for the largest array that has none, as a sentence; or nothing. An
+/// array that every piece really needs is named only if transfers limit the launch.
+std::string why_whole(const Launch& launch, const Report& report) {
+  if (!launch.inferences || !launch.whole_because.empty()) return {};
+  const bool has_choice = report.devices.size() > 1 && !launch.options.device;
+  const bool is_limit = report.limit == Limit::transfer;
+  std::uint64_t least = 0;
+  for (const Binding& binding : launch.bindings)
+    least = std::max(least, binding.bytes / negligible_ratio);
+  std::string sentence;
   for (const Binding& binding : launch.bindings) {
-    if (!launch.inferences || !test(binding) || (largest && largest->bytes >= binding.bytes))
+    const std::size_t index = binding.uses.front().index;
+    const analysis::Indexing::Note& note = (*launch.inferences)[index].why_whole(launch.shape.cut);
+    // Devices that work in place read an array where it is.
+    const bool costs = binding.written() || launch.machine().room_for_copies() != 0;
+    if (!could_be_declared(binding) || note.obstacle.empty() || binding.bytes < least ||
+        !(is_limit || (has_choice && costs && !note.is_understood)))
       continue;
-    const analysis::Indexing::Note& own =
-        (*launch.inferences)[binding.uses.front().index].why_whole(launch.shape.cut);
-    if (own.obstacle.empty()) continue;
-    largest = &binding;
-    note = own;
+    least = binding.bytes + 1;
+    sentence = fmt::format("'{}' is not sliced: at line {}, {}.", launch.parameters()[index].name,
+                           note.line, note.obstacle);
   }
-  if (!largest) return {};
-  return fmt::format("'{}' is not sliced: at line {}, {}. ",
-                     launch.parameters()[largest->uses.front().index].name, note.line,
-                     note.obstacle);
+  return sentence;
 }
 
 std::string on_transfer(const Launch& launch) {
@@ -68,10 +70,10 @@ std::string on_transfer(const Launch& launch) {
   const std::string undeclared = arrays_that(launch, travels_whole);
   if (!undeclared.empty()) {
     return fmt::format(
-        "{}If each item touches only its own part of {}, declare that reach: each device then "
+        "If each item touches only its own part of {}, declare that reach: each device then "
         "moves "
         "only its share, while its kernel runs.",
-        why_whole(launch, travels_whole), undeclared);
+        undeclared);
   }
   const std::string ranges = arrays_that(launch, [](const Binding& one) { return !one.array; });
   if (!ranges.empty()) {
@@ -118,15 +120,34 @@ std::string on_compute(const Launch& launch, const Report& report) {
       return fmt::format("{} could have helped, but for its error.", device.name);
   }
   if (std::ranges::none_of(report.devices, partly_idle)) return {};
-  const std::string undeclared = arrays_that(launch, is_merged);
+  const std::string undeclared = arrays_that(
+      launch, [](const Binding& one) { return could_be_declared(one) && one.written(); });
   if (!undeclared.empty()) {
     return fmt::format(
-        "{}If each item writes only its own part of {}, declare that reach: devices can then help "
+        "If each item writes only its own part of {}, declare that reach: devices can then help "
         "without private copies.",
-        why_whole(launch, is_merged), undeclared);
+        undeclared);
   }
   return report.expected_seconds == 0 ? "Later launches are shared better, from this one's timings."
                                       : "";
+}
+
+std::string on_limit(const Launch& launch, const Report& report, double queued_seconds) {
+  switch (report.limit) {
+    case Limit::launch:
+      return queued_seconds > report.seconds / 2
+                 ? "Other launches were using the devices."
+                 : "The job is too small to repay a launch. Give each launch more items.";
+    case Limit::build:
+      return launch.machine().cache
+                 ? "Later launches reuse the build, and so do later processes."
+                 : "Later launches reuse the build, and with disk_cache so would later processes.";
+    case Limit::transfer:
+      return on_transfer(launch);
+    case Limit::compute:
+      break;
+  }
+  return on_compute(launch, report);
 }
 
 }  // namespace
@@ -149,21 +170,9 @@ std::string advise(const Launch& launch, const Report& report, double queued_sec
                          discarded);
   }
   if (launch.options.verify) return "Once the declarations pass, leave verify off: it is slow.";
-  switch (report.limit) {
-    case Limit::launch:
-      return queued_seconds > report.seconds / 2
-                 ? "Other launches were using the devices."
-                 : "The job is too small to repay a launch. Give each launch more items.";
-    case Limit::build:
-      return launch.machine().cache
-                 ? "Later launches reuse the build, and so do later processes."
-                 : "Later launches reuse the build, and with disk_cache so would later processes.";
-    case Limit::transfer:
-      return on_transfer(launch);
-    case Limit::compute:
-      break;
-  }
-  return on_compute(launch, report);
+  const std::string cause = why_whole(launch, report);
+  const std::string remedy = on_limit(launch, report, queued_seconds);
+  return cause + (cause.empty() || remedy.empty() ? "" : " ") + remedy;
 }
 
 }  // namespace tandem::runtime

@@ -169,7 +169,7 @@ Inferences::Inferences(const Signature& signature, const Shape& shape,
       found.footprint = nullptr;
     } else if (!can_slice(found) && tables_serve(index, facts, tables)) {
       if (auto footprint =
-              analysis::look_up_footprint(launch, buffer, table_lookup(arguments, tables)))
+              analysis::look_up_footprint(launch, buffer, HostTables(arguments, tables)))
         found.footprint = std::move(footprint);
     }
   }

@@ -20,12 +20,12 @@ constexpr double launches_per_look = 16;
 constexpr std::uint64_t launches_before_fetch = 2;
 
 template <class T>
-analysis::Interval extremes(const std::byte* first, std::size_t count) {
+analysis::Interval extremes(const std::byte* first, std::size_t count, std::size_t stride) {
   T low = std::numeric_limits<T>::max();
   T high = std::numeric_limits<T>::min();
   for (std::size_t i = 0; i < count; ++i) {
     T value;
-    std::memcpy(&value, first + i * sizeof(T), sizeof(T));
+    std::memcpy(&value, first + i * stride, sizeof(T));
     low = std::min(low, value);
     high = std::max(high, value);
   }
@@ -51,18 +51,25 @@ bool is_written_alongside(const Memory& table, const analysis::KernelFacts& fact
 }  // namespace
 
 /// Zero if it is not to be looked at.
-std::uint64_t TableHistory::version_of(const Memory& table, Seen& seen) {
+std::uint64_t TableHistory::version_of(std::size_t parameter, const Memory& table,
+                                       const std::function<bool(const Memory&)>& is_being_written) {
   const memory::ArrayPart array(table.array.get(), memory::first_byte(table));
   const std::span<const std::byte> values(table.data, array ? 0 : table.bytes);
   std::array<std::uint64_t, 3> place{};
   if (array)
     place = {table.array->users().version(), static_cast<std::uint64_t>(array.offset()),
              table.bytes};
+  const std::lock_guard lock(mutex_);
+  Seen& seen = seen_[parameter];
+  // An Array's version changes as soon as a command that writes it is called.
+  const bool is_unchanged = array && place == seen.array && seen.is_looked_at;
+  if (!is_unchanged && is_being_written(table)) return 0;
   seen.credit = std::min(seen.credit + 1 / launches_per_look, Seen().credit);
   if (place != seen.array || values.size() != seen.values.size() ||
       (!values.empty() && std::memcmp(values.data(), seen.values.data(), values.size()) != 0)) {
     seen = {place, {values.begin(), values.end()}, seen.version + 1, 0, seen.credit};
   }
+  if (is_unchanged) return seen.version;
   ++seen.launches;
   if (!seen.is_looked_at && seen.credit < 1) return 0;
   if (const memory::ByteSet all(memory::Bytes{0, table.bytes}); array && !array.is_on_host(all)) {
@@ -94,9 +101,8 @@ TableVersions TableHistory::versions(const analysis::KernelFacts& facts,
                       : !use.bounds_loop && table->bytes > max_compared_bytes))
       continue;
     is_tried[use.table] = true;
-    if (is_written_alongside(*table, facts, arguments) || is_being_written(*table)) continue;
-    const std::lock_guard lock(mutex_);
-    const std::uint64_t version = version_of(*table, seen_[use.table]);
+    if (is_written_alongside(*table, facts, arguments)) continue;
+    const std::uint64_t version = version_of(use.table, *table, is_being_written);
     if (version == 0) continue;
     found.resize(arguments.size());
     found[use.table] = version;
@@ -111,26 +117,20 @@ bool tables_serve(std::size_t array, const analysis::KernelFacts& facts,
   });
 }
 
-analysis::Lookup table_lookup(std::span<const Argument> arguments, const TableVersions& versions) {
-  return [arguments, &versions](std::size_t parameter, Scalar type,
-                                analysis::Interval starts) -> std::optional<analysis::Interval> {
-    if (versions[parameter] == 0) return {};
-    if (starts.is_empty()) return starts;
-    const auto& table = std::get<Memory>(arguments[parameter]);
-    const auto size = static_cast<std::int64_t>(size_of(type));
-    // A read outside the table has no value that could be right, so only those inside count.
-    const analysis::Interval inside =
-        starts & analysis::Interval{0, static_cast<std::int64_t>(table.bytes) - size};
-    if (inside.is_empty() || inside.low % size != 0 || inside.high % size != 0) return {};
-    const std::byte* const first = memory::first_byte(table) + inside.low;
-    const auto count = static_cast<std::size_t>((inside.high - inside.low) / size + 1);
-    constexpr std::array by_type{extremes<std::int8_t>,  extremes<std::uint8_t>,
-                                 extremes<std::int16_t>, extremes<std::uint16_t>,
-                                 extremes<std::int32_t>, extremes<std::uint32_t>,
-                                 extremes<std::int64_t>, extremes<std::uint64_t>};
-    return by_type[static_cast<std::size_t>(type) - static_cast<std::size_t>(Scalar::i8)](first,
-                                                                                          count);
-  };
+analysis::Interval HostTables::bounds(std::size_t parameter, Scalar type, analysis::Interval starts,
+                                      std::int64_t stride) const {
+  const auto& table = std::get<Memory>(arguments_[parameter]);
+  starts.high = std::min(starts.high, static_cast<std::int64_t>(table.bytes) -
+                                          static_cast<std::int64_t>(size_of(type)));
+  if (starts.is_empty()) return analysis::empty_interval;
+  constexpr std::array by_type{extremes<std::int8_t>,  extremes<std::uint8_t>,
+                               extremes<std::int16_t>, extremes<std::uint16_t>,
+                               extremes<std::int32_t>, extremes<std::uint32_t>,
+                               extremes<std::int64_t>, extremes<std::uint64_t>};
+  return by_type[static_cast<std::size_t>(type) - static_cast<std::size_t>(Scalar::i8)](
+      memory::first_byte(table) + starts.low,
+      static_cast<std::size_t>((starts.high - starts.low) / stride + 1),
+      static_cast<std::size_t>(stride));
 }
 
 }  // namespace tandem::runtime

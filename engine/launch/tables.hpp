@@ -38,7 +38,8 @@ class TableHistory {
     bool is_looked_at = false;
   };
 
-  static std::uint64_t version_of(const Memory& table, Seen& seen);
+  std::uint64_t version_of(std::size_t parameter, const Memory& table,
+                           const std::function<bool(const Memory&)>& is_being_written);
 
   std::mutex mutex_;
   std::map<std::size_t, Seen> seen_;
@@ -48,8 +49,20 @@ class TableHistory {
 [[nodiscard]] bool tables_serve(std::size_t array, const analysis::KernelFacts& facts,
                                 const TableVersions& versions);
 
-/// Reads those that have a version. It refers to both of its arguments.
-[[nodiscard]] analysis::Lookup table_lookup(std::span<const Argument> arguments,
-                                            const TableVersions& versions);
+/// Reads those that have a version.
+class HostTables final : public analysis::Tables {
+ public:
+  HostTables(std::span<const Argument> arguments, std::span<const std::uint64_t> versions)
+      : arguments_(arguments), versions_(versions) {}
+
+  [[nodiscard]] bool has(std::size_t parameter) const override { return versions_[parameter] != 0; }
+  [[nodiscard]] analysis::Interval bounds(std::size_t parameter, Scalar type,
+                                          analysis::Interval starts,
+                                          std::int64_t stride) const override;
+
+ private:
+  std::span<const Argument> arguments_;
+  std::span<const std::uint64_t> versions_;
+};
 
 }  // namespace tandem::runtime

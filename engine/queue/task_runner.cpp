@@ -342,8 +342,8 @@ Task* TaskRunner::newest_up_to(std::uint64_t number) {
 
 bool TaskRunner::will_write(memory::Bytes addresses) const {
   bool writes = false;
-  for (const Task& task : tasks_) {
-    task.for_each_access([&](const TaskAccess& access) {
+  for (auto task = tasks_.rbegin(); task != tasks_.rend() && !writes; ++task) {
+    task->for_each_access([&](const TaskAccess& access) {
       writes |= access.writes && access.addresses.overlaps(addresses);
     });
   }

@@ -24,8 +24,20 @@ class Oracle {
  public:
   explicit Oracle(const std::vector<std::string>& bodies) {
     std::string source = fmt::format(R"(
-      #define STATE global int* p, global long* log
-      #define PASSED p, log
+      // PoCL inlines a function that asks for an id, and then takes far longer to build.
+      void ask(size_t* ids) {{
+        for (int d = 0; d < 2; ++d, ids += 4) {{
+          ids[0] = get_global_id(d), ids[1] = get_local_id(d);
+          ids[2] = get_group_id(d), ids[3] = get_global_size(d);
+        }}
+        ids[0] = (ids[-4] - get_global_offset(1)) * ids[-5] + ids[-8] - get_global_offset(0);
+      }}
+      #define get_global_id(d) ids[4 * d]
+      #define get_local_id(d) ids[4 * d + 1]
+      #define get_group_id(d) ids[4 * d + 2]
+      #define get_global_size(d) ids[4 * d + 3]
+      #define STATE global int* p, global long* log, const size_t* ids
+      #define PASSED p, log, ids
       #define TOUCH(e) note(log, (long)&(e) - (long)p, sizeof(e))
       __attribute__((noinline)) void note(global long* log, long at, long size) {{
         if (++*log <= {}) vstore2((long2)(at, at + size - 1), *log, log);
@@ -34,15 +46,18 @@ class Oracle {
                                      logged_accesses, index_helpers);
     std::string calls;
     for (std::size_t i = 0; i < bodies.size(); ++i) {
-      source += fmt::format("void body{}(STATE, int w, int h, global const int* data) {{ {} }}\n",
-                            i, bodies[i]);
+      source += fmt::format(
+          "__attribute__((noinline)) void body{}(STATE, int w, int h, global const int* data) {{ "
+          "{} }}\n",
+          i, bodies[i]);
       calls += fmt::format("case {0}: body{0}(PASSED, w, h, data); break;\n", i);
     }
     source += fmt::format(R"(
       kernel void k(global long* logs, int w, int h, int which, global const int* data) {{
         global int* p = (global int*)logs;
-        global long* log = logs + {} * ((get_global_id(1) - get_global_offset(1)) *
-                           get_global_size(0) + get_global_id(0) - get_global_offset(0));
+        size_t ids[9];
+        ask(ids);
+        global long* log = logs + {} * ids[8];
         *log = 0;
         switch (which) {{ {} }}
       }})",

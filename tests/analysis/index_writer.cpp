@@ -10,7 +10,7 @@ const char* const index_helpers = R"(
   typedef struct { int x; uint y; short2 near; } Place;
   int below(int i, int n) { return i < n ? i : n - 1; }
   uint as_unsigned(uint i) { return i; }
-  long column(void) { return get_global_id(0); }
+  long column(STATE) { return get_global_id(0); }
   int mirror(int i, int n) { if (i < 0) return -i; if (i >= n) return 2 * n - 2 - i; return i; }
   int first_above(int i) { for (int k = 0; k < 4; ++k) if (k * 2 > i) return k; return -1; }
   Place place_of(int x, int y) { Place at = {x, y}; at.near = (short2)(1, -1); return at; }
@@ -106,7 +106,7 @@ class IndexWriter {
                  "(mad24((int)x, 2, (int)(char)(@E)) - 2 * (long)x)",
                  "abs((int)(@E))",
                  "(((@V) >> 1) & 1)",
-                 "(below(x + @E, w) - column())",
+                 "(below(x + @E, w) - column(PASSED))",
                  "(as_unsigned(x + @E) - (long)x)",
                  "((x + w + @E) % w - x)",
                  "(mirror(x + @E, w) - x)",
@@ -126,6 +126,9 @@ class IndexWriter {
                  "((int)((int)x * @F) - x)",
                  "(convert_int_rtn(((int)x + 0.5f) * @F) - x)",
                  "hadd((int)(@E), 1)",
+                 "(int)ceil(@F * (int)(@E))",
+                 "(int)floor(-@F * 4)",
+                 "(int)round(@F * 2)",
                  "sub_sat((uchar)(@E), (uchar)1)",
                  "abs_diff((int)(@E), 1)",
                  "(@E) * (@E)",
@@ -185,6 +188,10 @@ class IndexWriter {
          "{ int2 at = (int2)(x, y); at.x += @E; at = clamp(at, (int2)(0), (int2)(w - 1, h - 1)); "
          "TOUCH(p[at.y * w + at.x]); }",
          "{ Place at = place_of(x, y); if (@C) at.x += at.near.y; TOUCH(p[at.y * w + at.x]); }",
+         "{ int near[3]; for (int u = 0; u < 3; ++u) near[u] = u * @E; int t = near[(uint)(@V) % "
+         "3]; @S }",
+         "{ int near[3] = {0, 0, 0}; for (int u = 0; u < 3; ++u) { if (@C) break; near[u] = u; "
+         "++r; } int t = near[1]; @S }",
          "switch (w & 1) { case 0: @S break; default: @S }",
          "switch ((int)(@V) % 4) { case 0: r = 1; case 1: { @S } break; default: r += 2; case 3: { "
          "@S } } @S",

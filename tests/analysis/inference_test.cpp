@@ -173,9 +173,11 @@ TEST(Inference, FollowsVectorsStructsAndSmallArrays) {
        "uint2 at = (uint2)(x, y); if (all(at < (uint2)(w, h))) p[at.x] = 1;",
        "global int* both[] = {q, p}; both[1][x] = 1;",
        "global int* one = q[0] ? p : q; one[x] = 1;"});
-  expect_reach("63-128", line,
-               {"int near[] = {x - 1, x + 1}; for (int k = 0; k < 2; ++k) v += p[near[k]];",
-                "v = p[x + dx[q[x]]];"});
+  expect_reach(
+      "63-128", line,
+      {"int near[] = {x - 1, x + 1}; for (int k = 0; k < 2; ++k) v += p[near[k]];",
+       "int near[2]; for (int k = 0; k < 2; ++k) near[k] = x + 2 * k - 1; v = p[near[q[x]]];",
+       "v = p[x + dx[q[x]]];"});
 }
 
 TEST(Inference, FindsHalosThroughClampsAndChoices) {
@@ -276,6 +278,8 @@ TEST(Inference, AllowsForValuesThatWrapOrRound) {
                 "p[x * 0x400000] = 1;"});
   expect_reach("0-255", line, {"v = p[(uchar)(x - 128)];"});
   expect_reach("2000-2000", line, {"v = p[min(get_global_id(0) - 128, 2000ul)];"});
+  expect_reach("67-130", line,
+               {"p[x + (int)ceil(2.5f)] = 1;", "p[x + (int)(w * 0.5f) - 497] = 1;"});
   expect_reach("31-65", line, {"v = p[(int)(x * 0.5f)];"});
 }
 

@@ -38,6 +38,14 @@ kernel void count_and_race(global int* counts, global int* winner) {
   counts[get_global_id(0)] += 1;
   *winner = get_global_id(0) + 1;
 }
+kernel void halve_rows(global const int* a, global int* b, int w) {
+  int x = get_global_id(0), y = get_global_id(1);
+  b[y / 2 * 2 * w + (x & 1) * w + (y & 1) * (w / 2) + x / 2] = a[y * w + x];
+}
+kernel void shuffle_in(global const int* places, global const int* a, global int* b) {
+  int i = get_global_id(0);
+  b[i] = a[places[i]];
+}
 )";
 
 TEST_P(Inferred, AnUndeclaredLaunchMovesOnlyWhatADeclaredOneDoes) {
@@ -210,6 +218,54 @@ TEST_P(Inferred, DevicesThatIndexDifferentlyGetWholeArrays) {
   engine.run(copy, halves, Grid{1000}, in(a), out(b));
 
   EXPECT_TRUE(same(b, tabulate(1000, [](int i) { return i < 500 ? i + 7 : 7; })));
+}
+
+TEST_P(Inferred, RowsThatAreWrittenInPairsAreCutInPairs) {
+  constexpr int w = 6;
+  constexpr int h = 50;
+  const auto a = counting(std::size_t{w} * h);
+  std::vector<int> b(a.size());
+  std::vector<int> expected(a.size());
+  for (int i = 0; i < w * h; ++i)
+    expected[i / w / 2 * 2 * w + i % 2 * w + i / w % 2 * (w / 2) + i % w / 2] = i;
+
+  const Report report = engine.run(engine.compile(inferred_source, "halve_rows"), halves,
+                                   Grid{w, h}, in(a), out(b), w);
+
+  EXPECT_TRUE(same(b, expected));
+  EXPECT_EQ(report.devices[0].items % (2 * w), 0U);
+  EXPECT_EQ(bytes_in(report), copied(4 * report.devices[0].items, 4 * report.devices[1].items));
+}
+
+TEST(InferredReaches, ThatAreGivenUpAreNamedInTheAdvice) {
+  Engine& engine = Engines::on(Path::staged);
+  const auto a = counting(1000);
+  std::vector<int> b(a.size());
+
+  const Report report = engine.run(engine.compile(inferred_source, "shuffle_in"), {.split = {1, 1}},
+                                   Grid{a.size()}, in(a), in(counting(1000, 5)), out(b));
+
+  EXPECT_THAT(report.advice,
+              HasSubstr("'a' is not sliced: at line 40, the index is read from memory."));
+}
+
+TEST(InferredReaches, AreExplainedWithTheLineThatStopsOne) {
+  Engine& engine = Engines::on(Path::staged);
+  const Kernel sums = engine.compile(inferred_source, "column_sums");
+
+  EXPECT_THAT(
+      engine.explain(sums, Grid{100, 80}, {nullptr, nullptr, to_argument(100), to_argument(80)}),
+      AllOf(HasSubstr("cut along dimension 1"), HasSubstr("ids 40 to 49"),
+            HasSubstr("a      read        8000  sliced: elements 3900 to 5099 (15.0%)"),
+            HasSubstr("b      filled      8000  sliced: elements 4000 to 4999 (12.5%)")));
+  EXPECT_THAT(
+      [&] {
+        (void)engine.explain(sums, Grid{100, 80}, {nullptr, nullptr, to_argument(100), nullptr});
+      },
+      ThrowsMessage<ArgumentError>(HasSubstr("depends on 'h'")));
+  EXPECT_THAT(engine.explain(engine.compile(inferred_source, "shuffle_in"), Grid{800},
+                             {nullptr, nullptr, nullptr}),
+              HasSubstr("whole: at line 40, the index is read from memory"));
 }
 
 TEST(InferredReaches, LetUndeclaredArraysOutgrowEveryDevice) {

@@ -14,6 +14,13 @@ kernel void scale_rows(global const int* starts, global int* values) {
   int row = get_global_id(0);
   for (int k = starts[row], end = starts[row + 1]; k < end; ++k) values[k] *= row;
 }
+typedef struct { int first, count; } Row;
+kernel void by_four_lanes(global const Row* table, global const int* values, global int* sums) {
+  const Row row = table[get_global_id(0) / 4];
+  int sum = 0;
+  for (int k = row.first + get_global_id(0) % 4; k < row.first + row.count; k += 4) sum += values[k];
+  sums[get_global_id(0)] = sum;
+}
 kernel void gather(global const int* from, global const int* values, global int* result) {
   result[get_global_id(0)] = values[from[get_global_id(0)]];
 }
@@ -53,6 +60,18 @@ TEST_F(Tables, EachDeviceGetsTheValuesOfItsOwnRowsAsTheRangeNowHasThem) {
     EXPECT_TRUE(same(sums, sums_after(skipped)));
     EXPECT_LE(bytes_in(report), 1.05 * sizeof(int) * (starts.size() + starts.back()));
   }
+}
+
+TEST_F(Tables, ARowMayBeAStructAndBeSharedBySeveralItems) {
+  const auto table = tabulate(rows, [](int row) { return std::array{8 * row, 8}; });
+  std::vector<int> parts(std::size_t{4} * rows);
+
+  const Report report = engine.run(engine.compile(sparse_source, "by_four_lanes"), halves,
+                                   Grid{parts.size()}, in(table), in(values), out(parts));
+
+  EXPECT_TRUE(
+      same(parts, tabulate(parts.size(), [](int i) { return i / 4 * 16 + i % 4 * 2 + 4; })));
+  EXPECT_LE(bytes_in(report), 1.05 * sizeof(int) * (2 * table.size() + values.size()));
 }
 
 TEST_F(Tables, AnArrayIsLookedAtAgainOnceItHasChanged) {
