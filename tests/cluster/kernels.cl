@@ -1,4 +1,5 @@
 // kernels.cl: one kernel for each way in which a launch can use its arrays.
+// The analysis does not follow `rotate`, so an array that it indexes gets no reach.
 
 __kernel void add(__global const int* a, __global const int* b, __global int* c) {
   const size_t i = get_global_id(0);
@@ -30,7 +31,7 @@ __kernel void twice(__global const int* a, __global int* b) {
 
 __kernel void smear(__global const int* a, __global int* b) {
   const size_t i = get_global_id(0), n = get_global_size(0);
-  b[i] = (a[(i + n - 1) % n] + a[i] + a[(i + 1) % n]) % 1009;
+  b[i] = (a[(i + n - 1) % n] + a[rotate((uint)i, 0u)] + a[(i + 1) % n]) % 1009;
 }
 
 __kernel void blur_rows(__global const int* a, __global int* b) {
@@ -40,12 +41,11 @@ __kernel void blur_rows(__global const int* a, __global int* b) {
 
 __kernel void two_planes(__global int* a) {
   const size_t i = get_global_id(0);
-  a[i] += 1;
+  a[rotate((uint)i, 0u)] += 1;
   a[i + get_global_size(0)] += 2;
 }
 
-// Item i writes element i of `b` from the end, wrapped to `count` elements. The analysis does not
-// follow `rotate`, so `b` gets no reach.
+// Item i writes element i of `b` from the end, wrapped to `count` elements.
 __kernel void reverse(__global const int* a, __global int* b, int count) {
   const size_t i = get_global_id(0);
   b[(get_global_size(0) - 1 - rotate((uint)i, 0u)) % count] = a[i];
