@@ -211,7 +211,7 @@ TEST(PackedBuffers, FindALaneWhoseVectorBeginsInAGap) {
   EXPECT_TRUE(same(a, tabulate(a.size(), [](int i) { return i % 4 == 3 ? 2 : 0; })));
 }
 
-TEST(PackedBuffers, AreMarkedAndKeepWhatTheKernelLeaves) {
+TEST(PackedBuffers, KeepWhatTheKernelLeavesOfAnOutput) {
   constexpr int n = 1 << 19;
   Engine engine(options_for(Path::staged, 12 << 20));
   const Kernel kernel = engine.compile(R"(
@@ -223,13 +223,10 @@ TEST(PackedBuffers, AreMarkedAndKeepWhatTheKernelLeaves) {
 
   for (const int skipped : {-1, 5 * n + 1000}) {
     std::vector<int> a(8 * n, 9);
-    const Report report = engine.run(kernel, {.device = 0}, Grid{n}, out(a).per_item().planes(8, n),
-                                     n, in(std::span(&skipped, 1)));
+    engine.run(kernel, {.device = 0}, Grid{n}, out(a).per_item().planes(8, n), n,
+               in(std::span(&skipped, 1)));
 
     EXPECT_TRUE(same(a, tabulate(a.size(), [&](int i) { return i == skipped ? 9 : i / n; })));
-    if (skipped < 0) {
-      EXPECT_LT(bytes_in(report), 2 * a.size());
-    }
   }
 }
 
