@@ -120,7 +120,7 @@ class Balancer {
   [[nodiscard]] bool learn_scalars(Profile& profile, Record& record) const;
   void learn_cost_map(Record& record) const;
   void learn_cost(Profile& profile, Record& record, std::size_t device) const;
-  void learn_team(Record& record, Estimate prior, double seconds) const;
+  void learn_team(Record& record, const Estimate& prior, double seconds) const;
   [[nodiscard]] double relief(std::size_t device) const;
 
   const Forecast forecast_;

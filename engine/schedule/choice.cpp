@@ -32,7 +32,8 @@ class Chooser {
     list_teams(usable);
     const auto cautious = [&](Team team) { return score(team, 1) + stall_seconds(team); };
     usual_ = !holding.empty() ? holding : std::ranges::min(teams_, {}, [&](Team team) {
-      return is_timed(team) ? std::pair(0, score(team, 1)) : std::pair(1, cautious(team));
+      return is_timed(team) ? std::pair(0, score(team, 1))
+                            : std::pair(forecast.record.find(team) ? 2 : 1, cautious(team));
     });
     usual_seconds_ = forecast.seconds(usual_);
   }

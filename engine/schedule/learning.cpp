@@ -99,12 +99,9 @@ double Balancer::relief(std::size_t device) const {
 void Balancer::learn_cost_map(Record& record) const {
   const bool copying = !waiting_for_copies().empty();
   std::vector<Reading> readings = readings_;
-  // A CPU may only have been waiting for the cores that copy.
-  for (Reading& reading : readings) {
-    if (copying && forecast_.hardware(reading.device).shares_host_cores &&
-        reading.seconds.high * reading.units.count() < tuning.core_wait_seconds)
-      reading.seconds.low = 0;
-  }
+  // A device that works in place may only have been waiting for the bus, or for a core.
+  for (Reading& reading : readings)
+    if (copying && !forecast_.hardware(reading.device).has_own_memory) reading.seconds.low = 0;
   record.cost_map = map_.updated(std::move(readings), job_.units);
   // On a crowded bus, pieces differ that much for no other reason.
   if (copying && !record.cost_map.steep()) record.cost_map = CostMap({1});
@@ -138,14 +135,16 @@ void Balancer::learn_cost(Profile& profile, Record& record, std::size_t device) 
                       : kernel.bounds();
   // Cheap stretches of steep work are mostly overhead, and say only that the rest costs more.
   // So a device is measured there only by taking turns with a better one on typical pieces.
-  const bool is_compared = (!exposed(device) && !job_.shadow_of) ||
-                           (4 * work > findings.units && meetings(readings_, device) >= 3);
+  const bool took_turns = meetings(readings_, device) >= 3;
+  const bool is_compared =
+      (!exposed(device) && !job_.shadow_of) || (4 * work > findings.units && took_turns);
   if (map.steep() && !is_compared) bounds.high = never;
   // A small part of an uneven grid, or of data that outgrows the caches, says less of the whole.
   const double unseen = job_.shadow_of ? 1 : std::max(0.0, 1 - work / forecast_.units());
   const double unevenness = job_.shadow_of ? tuning.other_size_spread
-                            : map.steep()  ? 1
-                                           : tuning.noise;
+                            : map.steep() || (exposed(device) && !took_turns && !has_shares())
+                                ? 1
+                                : tuning.noise;
   if (cost.kernel.known()) cost.kernel.widen(std::log(relief(device) / cost.relief) / 3);
   cost.kernel.observe(bounds, tuning.noise + unseen * unevenness / std::max(findings.pieces, 1U),
                       tuning.compile_seconds / (work * job_.items_per_unit));
@@ -165,7 +164,7 @@ void Balancer::learn_cost(Profile& profile, Record& record, std::size_t device) 
   profile.devices[device] = findings.device;
 }
 
-void Balancer::learn_team(Record& record, Estimate prior, double seconds) const {
+void Balancer::learn_team(Record& record, const Estimate& prior, double seconds) const {
   const Team team = choice_.team;
   record.last_team = team;
   for (std::size_t d = 0; d < workers_.size(); ++d)
@@ -181,10 +180,10 @@ void Balancer::learn_team(Record& record, Estimate prior, double seconds) const 
     const double caches =
         std::min(tuning.cold_cache_seconds, seconds * (1 - 1 / tuning.cold_cache_ratio));
     const double part = workers_[d].findings().units / forecast_.units();
-    warm_up = std::max(
-        warm_up, forecast_.waking_seconds(d) * (1 + (forecast_.hardware(d).shares_host_cores
-                                                         ? part * caches / tuning.wake_up_seconds
-                                                         : 0)));
+    warm_up = std::max(warm_up, (workers_[d].started() ? forecast_.waking_seconds(d) : 0) *
+                                    (1 + (forecast_.hardware(d).shares_host_cores
+                                              ? part * caches / tuning.wake_up_seconds
+                                              : 0)));
   }
   const double one_off = team.sum([&](std::size_t d) {
     return workers_[d].findings().one_off_seconds +
@@ -192,9 +191,10 @@ void Balancer::learn_team(Record& record, Estimate prior, double seconds) const 
                 ? 0
                 : std::min(workers_[d].findings().copying_seconds, seconds / 2));
   });
+  // A stall can end one trial, but is no excuse for the next.
+  const double excused = given_up_ && record.find(team) != nullptr ? 0 : warm_up + one_off;
   const auto [taken, part] = given_up_.value_or(std::pair(seconds * partition_.balance, 1.0));
-  Bounds bounds{std::max(taken - warm_up - one_off, taken / tuning.unknown_overrun) / part,
-                taken / part};
+  Bounds bounds{std::max(taken - excused, taken / tuning.unknown_overrun) / part, taken / part};
   // A trial that was cut short is judged by its start, when pieces are small and mostly overhead.
   if (given_up_)
     bounds.low = std::min(bounds.low, std::max(bounds.low / 2, forecast_.seconds(choice_.usual) *
@@ -207,13 +207,19 @@ void Balancer::learn_team(Record& record, Estimate prior, double seconds) const 
     bounds.low = std::min(bounds.low, job_.repeats.seconds / job_.repeats.count);
   const double ratio = record.items / forecast_.items();
 
-  if (const TeamTime* const timed = record.find(team)) prior = timed->seconds;
-  std::erase_if(record.teams, [&](const TeamTime& timed) { return timed.team == team; });
-  if (record.teams.size() == Record::max_teams) record.teams.erase(record.teams.begin());
-  prior.observe({Forecast::scaled(bounds.low, ratio), Forecast::scaled(bounds.high, ratio)},
-                tuning.noise, tuning.compile_seconds);
-
-  record.teams.push_back({team, prior, !given_up_});
+  // If a member got no piece, the time is also that of the others, and only they can be relied on.
+  const Team worked =
+      given_up_ ? team : team.where([&](std::size_t d) { return workers_[d].started(); });
+  for (const Team one : {team, worked}) {
+    const TeamTime* const timed = record.find(one);
+    Estimate estimate = timed != nullptr ? timed->seconds : prior;
+    estimate.observe({Forecast::scaled(bounds.low, ratio), Forecast::scaled(bounds.high, ratio)},
+                     tuning.noise, tuning.compile_seconds);
+    std::erase_if(record.teams, [&](const TeamTime& other) { return other.team == one; });
+    if (record.teams.size() == Record::max_teams) record.teams.erase(record.teams.begin());
+    record.teams.push_back({one, estimate, one == worked && !given_up_});
+    if (worked == team || worked.empty()) break;
+  }
 }
 
 }  // namespace tandem::schedule

@@ -67,17 +67,14 @@ bool Balancer::predictable(std::size_t device) const {
          (forecast_.familiar || forecast_.ignores_scalars);
 }
 
-/// One piece of expensive work could take it longer than the whole job takes a better device. A
-/// timing may come from cheap work, so it can add to what the specifications say, but not undo it.
+/// One piece of expensive work could take it longer than the whole job takes a better device. Only
+/// specifications can say which is better, since a timing may come from cheap work.
 bool Balancer::exposed(std::size_t device) const {
-  const double own = workers_[device].usual_pace().kernel;
+  const auto is_better = [&](std::size_t other) {
+    return forecast_.lead(other, device) > tuning.clear_lead;
+  };
   return !predictable(device) && !exclusive() &&
-         (members_ | choice_.usual | (pending_ & welcome_)).any([&](std::size_t other) {
-           const double theirs = workers_[other].usual_pace().kernel;
-           return forecast_.lead(other, device) > tuning.flat_ratio ||
-                  (theirs > 0 && own > tuning.steep_ratio * theirs &&
-                   forecast_.lead(device, other) < tuning.steep_ratio);
-         });
+         (members_ | choice_.usual | (pending_ & welcome_)).any(is_better);
 }
 
 Instruction Balancer::next(std::size_t device, double now) {
@@ -181,8 +178,10 @@ Instruction Balancer::hand_out(std::size_t device, std::size_t owner, double uni
     }
     // A trial leaves work for the usual team to take over, and shows early whether it is behind.
     if (fallback_seconds_ < never)
-      most = std::min(most, std::max({tuning.fallback_grace * fallback_seconds_ / pace.per_unit(),
-                                      timed_units, worker.findings().units}));
+      most = std::min(
+          most, std::max({std::min(tuning.fallback_grace * fallback_seconds_ / pace.per_unit(),
+                                   tuning.first_share * forecast_.units()),
+                          timed_units, worker.findings().units}));
     // A piece that may have to wait for a compiler is a probe, and so should be small.
     if (shared && worker.may_compile(units) && has_backup(device))
       most = std::min(most, static_cast<double>(job_.wide_units) + pace.fill);
@@ -252,9 +251,9 @@ Instruction Balancer::take_back_or_wait(std::size_t device, double now) const {
         late.unproven() || late.may_compile(late.flights().front().piece.units.count());
     // The work may be what makes it late, and then only a much faster device would do better.
     const bool outclasses =
-        forecast_.lead(device, other) > 1 / tuning.flat_ratio &&
+        forecast_.lead(other, device) < tuning.clear_lead &&
         late.usual_pace().kernel > tuning.flat_ratio * worker.usual_pace().kernel;
-    if (!in_doubt && !outclasses && forecast_.lead(device, other) < tuning.flat_ratio) continue;
+    if (!in_doubt && !outclasses && forecast_.lead(device, other) < tuning.clear_lead) continue;
     const double due = in_doubt ? late.flights().front().since : late.due();
     const double patience =
         2 * redo +

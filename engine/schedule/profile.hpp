@@ -30,7 +30,7 @@ struct Cost {
 struct TeamTime {
   Team team;
   Estimate seconds;      ///< Scaled to `Record::items`.
-  bool finished = true;  ///< If not, its last trial was cut short, and it may be slower still.
+  bool finished = true;  ///< If not, it fell behind or left a member idle, and may be slower still.
 };
 
 /// All that is known about launches with one key.

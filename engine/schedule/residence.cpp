@@ -133,7 +133,7 @@ Partition partition_resident(const Forecast& forecast, const Shares& held, Team 
   for (const std::size_t d : job.divisible ? team : Team()) {
     const double most =
         std::max(tuning.growth * held[d].count(), forecast.units() * tuning.first_share);
-    if (target[d].count() > most && forecast.lead(holding.first(), d) > tuning.flat_ratio)
+    if (target[d].count() > most && forecast.lead(holding.first(), d) > tuning.clear_lead)
       part = std::min(part, (most - held[d].count()) / (target[d].count() - held[d].count()));
   }
   if (part >= 1) return {.shares = target, .moves = true};

@@ -24,6 +24,7 @@ struct Tuning {
 
   // How uncertain a cost is.
   double specification_spread = 1.5;  ///< Specifications are often wrong by four times.
+  double clear_lead = 1.3;            ///< Devices whose specifications are closer count as equals.
   double link_spread = 0.7;           ///< Links run from PCIe 3 to PCIe 5.
   double other_size_spread = 0.4;     ///< Caches make an item's cost depend on the size.
   double team_spread = 0.15;          ///< A team that has not run may be slower than modelled.

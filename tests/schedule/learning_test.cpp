@@ -180,7 +180,7 @@ TEST(Learning, IsNotLeftOnAWorseDeviceByUnannouncedRecompilations) {
       session.machine.devices[cpu].stall_chance = 0.3;
       session.repeat(work, 4);
       session.machine.devices[cpu].stall_chance = 0.002;
-      session.repeat(work, items < 1e6 ? 1500 : 30);
+      session.repeat(work, items < 1e6 ? 1500 : 300);
 
       EXPECT_LE(median(session.repeat(work, 15)), promised(machine, work))
           << items << " items, seed " << seed;

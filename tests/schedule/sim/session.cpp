@@ -106,12 +106,14 @@ void Session::start_shadow(const Work& work, schedule::Job job,
     if (other != d) job.devices[other].state = schedule::Candidate::State::absent;
   // The caller's launches learn from it only once it has ended.
   schedule::Profile own = profile(work.kernel);
+  Machine lasting = machine_for(work);
+  lasting.devices[d].lost_at = never;
   std::vector<std::pair<std::shared_ptr<schedule::Balancer>, double>> runs;
   double end = clock_;
   for (int run = 0; run < schedule::tuning.shadow_runs; ++run) {
     const auto shadow = std::make_shared<schedule::Balancer>(job, own);
     Balanced policy(*shadow, *this, work.kernel);
-    runs.emplace_back(shadow, simulate(machine_for(work), part, policy, random_).seconds);
+    runs.emplace_back(shadow, simulate(lasting, part, policy, random_).seconds);
     shadow->update_profile(own, runs.back().second);
     end += runs.back().second;
     histories_[d].coldness /= 2;
