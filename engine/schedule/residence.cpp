@@ -137,9 +137,9 @@ Partition partition_resident(const Forecast& forecast, const Shares& held, Team 
       part = std::min(part, (most - held[d].count()) / (target[d].count() - held[d].count()));
   }
   if (part >= 1) return {.shares = target, .moves = true};
-  std::vector<double> weights;
+  std::vector<double> weights(held.size());
   for (std::size_t d = 0; d < held.size(); ++d)
-    weights.push_back(std::lerp(held[d].count(), target[d].count(), part));
+    weights[d] = std::lerp(held[d].count(), target[d].count(), part);
   Shares shares = proportional_shares(job.units, weights);
   return {.shares = shares == held ? target : shares,
           .moves = true,
