@@ -115,6 +115,7 @@ void explain_command(const RunRequest& request) {
   const std::vector<Binding> bindings =
       bind_all(request, kernel.parameters(), files, /*allows_missing=*/true);
   std::vector<Argument> arguments;
+  arguments.reserve(bindings.size());
   for (const Binding& binding : bindings) {
     // A result that the kernel reads is an `inout` even so.
     auto* const array = std::get_if<Memory>(&arguments.emplace_back(binding.argument));

@@ -51,17 +51,18 @@ std::vector<Linear::Summand> by_size(const Linear& sum) {
 /// Finds the cells, given that `scale * id - sum` lies in `slack`. They are the longest leading
 /// part of the sum to which the place is proportional. Returns the rest of the place.
 Linear find_cells(Band& band, const Digits& digits, const Linear& sum, Interval slack) {
-  const std::vector<Linear::Summand> summands = by_size(sum);
+  std::vector<Linear::Summand> summands = by_size(sum);
+  std::ranges::reverse(summands);
   Linear cell;
-  for (auto each = summands.rbegin(); each != summands.rend(); ++each) {
-    const std::int64_t divisor = std::abs(each->factor);
-    const std::int64_t sign = each->factor < 0 ? -1 : 1;
-    const std::int64_t step = digits.place.factor(each->unknown) * sign;
+  for (const auto [unknown, factor] : summands) {
+    const std::int64_t divisor = std::abs(factor);
+    const std::int64_t sign = factor < 0 ? -1 : 1;
+    const std::int64_t step = digits.place.factor(unknown) * sign;
     if (band.step == 0 && step == 0) continue;
     if (band.step != 0 &&
         (band.divisor % divisor != 0 || times(step, band.divisor / divisor) != band.step))
       break;
-    cell = cell * (band.divisor / divisor) + Linear::of(each->unknown) * sign;
+    cell = cell * (band.divisor / divisor) + Linear::of(unknown) * sign;
     band.divisor = divisor;
     band.step = step;
   }

@@ -59,7 +59,7 @@ void add_band(std::vector<Band>& bands, Band band, bool exact);
 
 /// A band that two pieces may both touch, or null. The pieces are cut from `ids` at multiples of
 /// `grain`, which is a multiple of the bands' period.
-[[nodiscard]] const Band* find_overlap(std::span<const Band> bands, Interval ids,
+[[nodiscard]] const Band* find_overlap(std::span<const Band> given, Interval ids,
                                        std::int64_t grain, std::int64_t element);
 
 }  // namespace tandem::analysis

@@ -1,6 +1,7 @@
 #include "analysis/digits.hpp"
 
 #include <cstdlib>
+#include <numeric>
 #include <tuple>
 
 namespace tandem::analysis {
@@ -74,11 +75,12 @@ Digits::Digits(const Case& from, const Linear& first_byte)
       place(first_byte),
       ids{Linear::of(0), Linear::of(1), Linear::of(2)},
       is_exact(from.is_exact()) {
-  std::vector<std::size_t> order;
-  for (std::size_t i = 0; i < region.quotients().size(); ++i) order.push_back(i);
+  std::vector<std::size_t> order(region.quotients().size());
+  std::iota(order.begin(), order.end(), std::size_t{0});
   std::ranges::stable_sort(order, {}, [&](std::size_t i) { return region.quotients()[i].divisor; });
   // What each quotient's own unknown has become.
   std::vector<Linear> quotients;
+  quotients.reserve(order.size());
   for (const Region::Quotient& each : region.quotients())
     quotients.push_back(Linear::of(each.unknown));
 

@@ -6,7 +6,6 @@
 namespace tandem::analysis {
 namespace {
 
-constexpr int max_evaluation_steps = 200'000;
 constexpr int max_evaluation_depth = 128;
 /// Enough for a periodic lattice of 27 directions.
 constexpr int max_paths = 384;
@@ -26,12 +25,7 @@ Box Geometry::items() const {
 
 Evaluator::Evaluator(std::span<const Term> terms, const Geometry& grid,
                      std::span<const Argument> arguments, const Tables* tables)
-    : terms_(terms),
-      grid_(grid),
-      arguments_(arguments),
-      tables_(tables),
-      steps_left_(max_evaluation_steps),
-      slots_(terms.size()) {}
+    : terms_(terms), grid_(grid), arguments_(arguments), tables_(tables), slots_(terms.size()) {}
 
 std::optional<std::vector<Case>> Evaluator::cases(const Access& access, const Box& items,
                                                   Purpose purpose, TermId condition) {

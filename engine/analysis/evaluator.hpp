@@ -176,7 +176,7 @@ class Evaluator {
   Geometry grid_;
   std::span<const Argument> arguments_;
   const Tables* tables_;
-  int steps_left_;  ///< A launch should start promptly.
+  int steps_left_ = 200'000;  ///< A launch should start promptly.
 
   // For one access.
   Purpose purpose_ = Purpose::bounds;

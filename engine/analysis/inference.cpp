@@ -139,10 +139,10 @@ Inference infer(const Invocation& launch, const Buffer& buffer) {
   std::vector<std::pair<Digits, std::int64_t>> stores;
 
   for (const Access& access : accesses) {
-    const auto give_up = [&](std::string obstacle) {
+    const auto give_up = [&](const std::string& obstacle) {
       const Indexing::Note& note = builder.note_on(access);
       if (found.note.obstacle.empty())
-        found.note = {note.line, note.obstacle.empty() ? std::move(obstacle) : note.obstacle};
+        found.note = {note.line, note.obstacle.empty() ? obstacle : note.obstacle};
       found.proves_declared = false;
     };
     const auto cases = evaluator.cases(access, launch.grid.items());

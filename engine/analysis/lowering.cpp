@@ -212,6 +212,7 @@ void Lowering::lower(const Function& kernel, std::span<const std::vector<Holder>
   std::optional<Indexing::Note> failure;
   try {
     std::vector<Value> arguments;
+    arguments.reserve(definition.parameters.size());
     for (const FunctionParameter& parameter : definition.parameters)
       arguments.push_back(parameter_value(parameter, arguments.size()));
     body_.result = allocate(definition.result);

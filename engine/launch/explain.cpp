@@ -148,6 +148,7 @@ std::string explain_launch(const std::shared_ptr<KernelState>& kernel, const Gri
   const auto signatures = kernel->signatures();
   const Signature& signature = signatures->front();
   std::vector<bool> is_given;
+  is_given.reserve(arguments.size());
   for (const Argument& argument : arguments)
     is_given.push_back(!std::holds_alternative<std::nullptr_t>(argument));
   const std::vector<bool> is_guessed = complete(arguments, signature, grid);

@@ -146,6 +146,7 @@ class IndexWriter {
                    "touch_run(PASSED, p + $, @N);",
                    "TOUCH(*(global int*)((global uchar*)p + 4 * $ + 4 * t));"});
     }
+    // NOLINTBEGIN(bugprone-suspicious-missing-comma): the long ones take two lines
     return pick(
         {"if (@C) { @S }",
          "if (@C) { @S } else { @S }",
@@ -196,6 +197,7 @@ class IndexWriter {
          "switch ((int)(@V) % 4) { case 0: r = 1; case 1: { @S } break; default: r += 2; case 3: { "
          "@S } } @S",
          "{ if (@C) goto @L; @S @K: ; } @S"});
+    // NOLINTEND(bugprone-suspicious-missing-comma)
   }
 
   std::string phrase(char kind, int depth) {
