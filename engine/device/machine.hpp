@@ -47,6 +47,8 @@ struct Machine {
   std::vector<Device> descriptions;
   Device host_device;
   std::vector<schedule::Hardware> hardware;  ///< One for each device, and then the host.
+  /// Counts the launches that have given resident data to other devices.
+  std::atomic<std::uint64_t> data_moves = 0;
   ThreadPool threads;
 
  private:

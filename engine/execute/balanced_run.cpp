@@ -39,6 +39,7 @@ void record_success(RunState& run) {
     layout.residence = run.balancer.update_profile(run.profile_entry.profile, run.elapsed());
     run.profile_updated = run.profile_entry.unsaved = true;
   }
+  if (run.balancer.moves_data()) ++run.machine.data_moves;
   if (run.resident) {
     for (std::size_t d = 0; d < run.participants.size(); ++d)
       layout.shares.push_back(run.balancer.share(d));

@@ -103,6 +103,11 @@ const analysis::KernelFacts* PlanCache::facts(KernelState& kernel) {
     for (const auto& [form, history] : histories_) history->forget();
     histories_.clear();
   }
+  // A plan that was made before would fetch the data back.
+  if (const std::uint64_t moves = kernel.program().machine().data_moves; moves != data_moves_) {
+    data_moves_ = moves;
+    for (const auto& [form, history] : histories_) history->expire();
+  }
   return signatures_ && signatures_->size() == 1 ? &signatures_->front().facts : nullptr;
 }
 

@@ -45,6 +45,7 @@ class Balancer {
   [[nodiscard]] Range share(std::size_t device) const;
   /// That share, cut as it is to run: a stencil's interior comes before its edges.
   [[nodiscard]] std::vector<Range> pieces_of_share(std::size_t device, bool queued) const;
+  [[nodiscard]] bool moves_data() const { return partition_.moves; }
   /// Once it is done: the same launch would get the same shares, and need not be measured soon.
   [[nodiscard]] bool is_stable() const;
 

@@ -81,5 +81,29 @@ TEST_F(Shadow, ResidentDataMovesToADeviceThatItShowsToBeFaster) {
   EXPECT_TRUE(same(values.read(), expected_));
 }
 
+TEST_F(Shadow, NoKernelRepeatsAPlanFromBeforeAnotherMovedItsData) {
+  emulated::use_machine(
+      machine_of({discrete("first"), discrete("second", R"("items_per_second": 1e10)")}, 100));
+  Rig rig;
+  rig.wake();
+  tandem::Array<std::uint32_t> values(rig.engine, expected_);
+  tandem::Array<std::uint32_t> copy(rig.engine, default_items);
+  bool was_on_second = false;
+  const auto check = [&](const tandem::Report& report) {
+    const bool on_second = part_of(report, "second").items != 0;
+    EXPECT_TRUE(!followed_a_plan(report) || on_second == was_on_second);
+    was_on_second = on_second;
+  };
+
+  EXPECT_TRUE(eventually([&] {
+    check(rig.engine.run(rig.program.kernel("job_copy"), Grid{default_items}, tandem::in(values),
+                         tandem::out(copy)));
+    const bool has_moved = was_on_second;
+    check(rig.engine.run(rig.program.kernel("job_scale"), Grid{default_items}, tandem::in(copy),
+                         tandem::out(values)));
+    return has_moved;
+  }));
+}
+
 }  // namespace
 }  // namespace machines
