@@ -1,6 +1,7 @@
 // Atomics that are shared between devices with nothing declared.
 #include <bit>
 #include <set>
+#include <tandem/algorithms.hpp>
 
 #include "fixture.hpp"
 
@@ -75,6 +76,10 @@ TEST_P(InferredAtomics, ReductionsAreSharedAndCountTheCallersValuesOnce) {
   EXPECT_EQ(left[0], 500);
   EXPECT_THAT(sums, ElementsAre(std::bit_cast<std::uint32_t>(251.0F),
                                 std::bit_cast<std::uint32_t>(250.0F), signalling_nan));
+}
+
+TEST_P(InferredAtomics, ExclusiveOrIsAlsoAnOperatorOfTheAlgorithms) {
+  EXPECT_EQ(reduce(engine, counting(100'002), Reduction::bit_xor), 1);
 }
 
 TEST_P(InferredAtomics, ListsOnOneCounterStayInStepAndOverflowAsOnOneDevice) {
