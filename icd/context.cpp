@@ -61,6 +61,7 @@ Context::Context(std::vector<cl_context_properties> given, Notify on_error, void
       notify(on_error),
       notify_data(data) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only if the host has no memory for the report.
 Context::~Context() {
   device.records->save();
   destructor_callbacks.take(this)();

@@ -101,6 +101,7 @@ std::optional<Info> fixed_answer(cl_device_info query) {
 
 std::string name_of(const VirtualDevice& device) {
   std::vector<std::string> names;
+  names.reserve(device.ranking.size());
   for (const std::size_t d : device.ranking) names.push_back(device.member(d).info.name);
   // Programs keep a name in buffers as short as 128 bytes.
   const std::string all = fmt::format("Tandem ({})", fmt::join(names, " + "));
@@ -111,6 +112,7 @@ std::string name_of(const VirtualDevice& device) {
 std::vector<cl_name_version> with_version(const std::vector<std::string>& names,
                                           cl_version version) {
   std::vector<cl_name_version> all;
+  all.reserve(names.size());
   for (const std::string& name : names) all.push_back(named_version(name, version));
   return all;
 }

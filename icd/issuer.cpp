@@ -1,6 +1,7 @@
 #include "icd/issuer.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "platform/fork.hpp"
 
@@ -28,10 +29,10 @@ std::vector<Issuer::Wait> Issuer::waits_of(const Call& call) const {
   }
   const bool follows_all =
       call.waits.empty() && (call.type == CL_COMMAND_MARKER || call.type == CL_COMMAND_BARRIER);
-  for (auto held = held_.rbegin(); held != held_.rend(); ++held) {
-    if (held->event->queue.get() != &call.queue) continue;
-    if (call.queue.is_in_order() || follows_all || held->event->type == CL_COMMAND_BARRIER)
-      waits.push_back({held->event});
+  for (const Held& held : std::views::reverse(held_)) {
+    if (held.event->queue.get() != &call.queue) continue;
+    if (call.queue.is_in_order() || follows_all || held.event->type == CL_COMMAND_BARRIER)
+      waits.push_back({held.event});
     if (call.queue.is_in_order()) break;  // That one follows the others.
   }
   return waits;

@@ -34,6 +34,7 @@ void create_all_kernels(cl_program handle, cl_uint room, cl_kernel* kernels, cl_
   if (count != nullptr) *count = static_cast<cl_uint>(names.size());
   if (kernels == nullptr) return;
   std::vector<Ref<Kernel>> made;
+  made.reserve(names.size());
   for (const std::string& name : names)
     made.push_back(Ref<Kernel>::make(program, executable->kernel(name)));
   for (Ref<Kernel>& kernel : made) *kernels++ = kernel.hand_over();
@@ -94,7 +95,7 @@ void set_argument(cl_kernel handle, cl_uint index, std::size_t size, const void*
   } else {
     const bool is_pointer = parameter.kind == Kind::global || parameter.kind == Kind::constant;
     require(is_pointer || value != nullptr, CL_INVALID_ARG_VALUE);
-    cl_mem given = handle_in<cl_mem>(size, value);
+    auto* const given = handle_in<cl_mem>(size, value);
     if (is_pointer && given == nullptr) {
       slot.value = nullptr;
       return;
