@@ -117,8 +117,9 @@ void build_program(cl_program handle, cl_uint count, const cl_device_id* devices
   Program& program = Program::from(handle);
   check_build_call(count, devices, notify, data);
   require(program.source || program.loaded, CL_INVALID_OPERATION);
-  Recipe recipe = program.loaded ? *program.loaded
-                                 : Recipe{.units = {{*program.source, text_or_empty(options)}}};
+  // A driver may tell empty options from none, so they stay apart.
+  const std::string given = options != nullptr ? std::string(options) + ' ' : "";
+  Recipe recipe = program.loaded ? *program.loaded : Recipe{.units = {{*program.source, given}}};
   if (std::exchange(recipe.type, CL_PROGRAM_BINARY_TYPE_EXECUTABLE) ==
       CL_PROGRAM_BINARY_TYPE_LIBRARY)
     recipe.link_options.clear();
