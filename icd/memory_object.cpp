@@ -12,7 +12,7 @@ namespace {
 constexpr cl_mem_flags kernel_access = CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY;
 constexpr cl_mem_flags host_access =
     CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
-constexpr cl_mem_flags host_memory =
+constexpr cl_mem_flags pointer_flags =
     CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
 
 /// A smaller object's first contents stay on the host, so that making it waits for no device.
@@ -61,7 +61,7 @@ Memory storage(VirtualDevice& device, cl_mem_flags flags, std::size_t bytes, voi
 
 cl_mem_flags inherited_flags(cl_mem_flags whole, cl_mem_flags given) {
   check_flags(given);
-  require((given & host_memory) == 0, CL_INVALID_VALUE);
+  require((given & pointer_flags) == 0, CL_INVALID_VALUE);
   const auto narrows = [&](cl_mem_flags group, cl_mem_flags widest, cl_mem_flags narrowest) {
     const cl_mem_flags own = given & group;
     return own == 0 || own == narrowest || (whole & group & ~widest) == 0 || own == (whole & group);
@@ -69,7 +69,7 @@ cl_mem_flags inherited_flags(cl_mem_flags whole, cl_mem_flags given) {
   require(narrows(kernel_access, CL_MEM_READ_WRITE, 0) &&
               narrows(host_access, 0, CL_MEM_HOST_NO_ACCESS),
           CL_INVALID_VALUE);
-  for (const cl_mem_flags group : {kernel_access, host_access, host_memory}) {
+  for (const cl_mem_flags group : {kernel_access, host_access, pointer_flags}) {
     if ((given & group) == 0) given |= whole & group;
   }
   return given;
@@ -137,11 +137,11 @@ void MemoryObject::initialise(const Region& source, const BoxSize& box) const {
 }
 
 void check_flags(cl_mem_flags flags) {
-  require((flags & ~(kernel_access | host_access | host_memory)) == 0 &&
-              std::popcount(flags & kernel_access) <= 1 &&
-              std::popcount(flags & host_access) <= 1 &&
-              ((flags & CL_MEM_USE_HOST_PTR) == 0 || (flags & host_memory) == CL_MEM_USE_HOST_PTR),
-          CL_INVALID_VALUE);
+  require(
+      (flags & ~(kernel_access | host_access | pointer_flags)) == 0 &&
+          std::popcount(flags & kernel_access) <= 1 && std::popcount(flags & host_access) <= 1 &&
+          ((flags & CL_MEM_USE_HOST_PTR) == 0 || (flags & pointer_flags) == CL_MEM_USE_HOST_PTR),
+      CL_INVALID_VALUE);
 }
 
 void check_flags(cl_mem_flags flags, const void* host_pointer) {
