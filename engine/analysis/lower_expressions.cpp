@@ -80,7 +80,10 @@ Lowering::Value Lowering::constant(const Node& node) {
       {"true", 1},        {"false", 0},          {"INT_MAX", INT32_MAX}, {"INT_MIN", INT32_MIN},
       {"UCHAR_MAX", 255}, {"USHRT_MAX", 65'535}, {"SHRT_MAX", 32'767},   {"CHAR_BIT", 8}};
   for (const auto& [name, number] : integers) {
-    if (text == name) return scalar(Scalar::i32, terms().constant(Scalar::i32, number), {});
+    if (text != name) continue;
+    Value result = scalar(Scalar::i32, terms().constant(Scalar::i32, number), {});
+    result.is_bool = name == "true";
+    return result;
   }
   if (node.type.shape) return blank(*node.type.shape);
   return scalar(Scalar::none, unknown_term, {});
@@ -89,17 +92,21 @@ Lowering::Value Lowering::constant(const Node& node) {
 Lowering::Value Lowering::convert(const Value& value, Scalar scalar, unsigned lanes) {
   if (lanes == 0 || (scalar == Scalar::none && lanes > 1)) return {.origin = value.origin};
   Value result{Value::Kind::number, scalar, lanes, nullptr, value.origin};
-  const bool is_followed = value.is_number() && (value.count == 1 || value.count == lanes);
+  // A true `bool` fills a vector's lanes with -1 in a cast, but may give 1 elsewhere.
+  const bool is_followed =
+      value.is_number() && (value.count == lanes || (value.count == 1 && !value.is_bool));
   for (unsigned i = 0; i < lanes; ++i)
     result.cells[i] = terms().convert(is_followed ? value.lane(i) : unknown_term, scalar);
   return result;
 }
 
 Lowering::Value Lowering::convert(const Value& value, const Shape& shape) {
-  if (shape.is_bool)
-    return scalar(Scalar::u8, terms().convert(truth(value), Scalar::u8), value.origin);
   Value result = blank(shape);
   result.origin = value.origin;
+  if (shape.is_bool) {
+    result.cells[0] = terms().convert(truth(value), Scalar::u8);
+    return result;
+  }
   if (result.is_number()) return convert(value, result.scalar, result.count);
   if (result.kind == Value::Kind::pointer && value.is_number() &&
       terms().known(value.cells[0]) == 0)

@@ -84,9 +84,17 @@ Lowering::Object Lowering::allocate(Qualified type) {
   if (type.space == Space::local ||
       (layout->size() > max_changing_leaves && !type.is_const && type.space != Space::constant))
     layout = &none;
-  body_.steps.spend(layout->size() / 8);
-  body_.instances.push_back({layout, body_.top});
+  body_.steps.spend(layout->size() / 8 + body_.jumps.gotos.size());
+  // The cells above the top are those of variables whose scopes have ended, and are used again.
+  std::vector<std::size_t>& owners = body_.owners;
+  for (; !owners.empty() && body_.instances[owners.back()].first >= body_.top; owners.pop_back()) {
+    Instance& ended = body_.instances[owners.back()];
+    if (ended.constants.empty()) ended.layout = &none;
+  }
   body_.state.cells.resize(body_.top);
+  for (auto& [label, waiting] : body_.jumps.gotos) waiting.cells.resize(body_.top);
+  owners.push_back(body_.instances.size());
+  body_.instances.push_back({layout, body_.top});
   body_.top += layout->size();
   return {.type = type,
           .instance = body_.instances.size() - 1,
@@ -294,7 +302,10 @@ Lowering::Value Lowering::blank(const Shape& shape) {
   if (count == 0 || count > 16 || shape.is_array()) return {};
   if (shape.kind != Shape::Kind::number) return {Value::Kind::handle, {}, 1};
   if (layout[0].scalar == Scalar::none && count > 1) return {};
-  return {Value::Kind::number, layout[0].scalar, count};
+  return {.kind = Value::Kind::number,
+          .scalar = layout[0].scalar,
+          .count = count,
+          .is_bool = shape.is_bool};
 }
 
 /// The cell at `offset`, among some that are sorted by theirs.

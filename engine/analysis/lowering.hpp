@@ -65,8 +65,8 @@ class Lowering {
 
   /// A variable in one call of its function, or a temporary.
   struct Instance {
-    const Layout* layout = nullptr;
-    std::size_t first = 0;  ///< Among a state's cells.
+    const Layout* layout = nullptr;  ///< Empty once its cells have gone to another.
+    std::size_t first = 0;           ///< Among a state's cells.
     bool is_const = false;
     bool is_escaped = false;      ///< A pointer to it has been made.
     std::vector<Cell> constants;  ///< Its cells, if it outlives the call.
@@ -89,6 +89,7 @@ class Lowering {
     const Shape* shape = nullptr;  ///< Of a record, or of what a pointer points to.
     Origin origin;
     std::array<TermId, max_value_cells> cells{};
+    bool is_bool = false;
 
     [[nodiscard]] bool is_number() const { return kind == Kind::number; }
     [[nodiscard]] bool is_scalar() const {
@@ -135,6 +136,7 @@ class Lowering {
     Budget steps{0, ""};
     std::span<const Parameter> parameters;
     std::vector<Instance> instances;
+    std::vector<std::size_t> owners;            ///< The instances that hold cells, in their order.
     std::vector<std::size_t> escaped;           ///< Instances.
     std::map<VariableId, std::size_t> lasting;  ///< Their instances.
     std::size_t top = 0;                        ///< How many cells are in use.

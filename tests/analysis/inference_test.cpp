@@ -37,6 +37,12 @@ FirstBuffer inferred(const std::string& body, const Geometry& grid, std::uint64_
     void locate(int i, int* row, int w) { *row = i * w; }
     int mirror(int i, int n) { if (i < 0) return -i; if (i >= n) return 2 * n - 2 - i; return i; }
     int retry(global int* to) { again: if (*to) { ++to; goto again; } return 0; }
+    int sum_of_two(global int* from, int i) {
+      int sum = 0;
+      for (int k = 0; k < 2; ++k) { uchar low; low = from[i + k]; sum += low; }
+      return sum;
+    }
+    int low_byte(int i) { uchar bytes[4]; vstore4(as_uchar4(i), 0, bytes); return bytes[0]; }
     enum { BEYOND_INT = 0x80000000u };
     kernel void k(global int* p, int w, int h, global int* q) {
       const int x = get_global_id(0), y = get_global_id(1);
@@ -268,6 +274,28 @@ TEST(Inference, FollowsVariablesFromOneAssignmentToTheNext) {
   expect_needed(1000, line,
                 {"int i = x; if (i >= w) i = w - 1; p[i] = 1;",
                  "int i = x; while (i < w) { p[i] = 1; i += get_global_size(0); }"});
+}
+
+TEST(Inference, KeepsAVariableApartFromThoseWhoseScopesHaveEnded) {
+  expect_reach("1064-1128", line,
+               {"int a = sum_of_two(q, 0); int b = sum_of_two(p, x + w);",
+                "v = sum_of_two(q, 0); int a = x + w, b = a; v = sum_of_two(p, b);",
+                "v = sum_of_two(q, 0); int a = x + w, b = a, c = b; v = sum_of_two(p, c);"});
+  expect_reach("1064-1127", line,
+               {"v = low_byte(w); int a = 0, b = 0, i = x + w; v = low_byte(h); v = p[i];",
+                "{ uchar c; uchar* to = &c; } int i = x + w; int* sum = &v; "
+                "for (int k = 0; k < 2; ++k) *sum += p[i];"});
+  expect_reach("1064-1127", line,
+               {"if (x < 8) { uchar c = 1; goto end; } int i = x + w; if (x < 512) goto end; "
+                "return; end: if (x >= 8) v = p[i];"});
+}
+
+TEST(Inference, DoesNotGuessWhatABoolPutsInAVector) {
+  expect_reach("none", line,
+               {"bool on = w > 0; int2 step = (int2)on; p[w + x + step.x] = 1;",
+                "bool on = w > 0; int2 step = on; p[w + x + step.y] = 1;",
+                "int2 step = (int2)true; p[w + x + step.x] = 1;"});
+  expect_reach("65-128", line, {"bool on = w > 0; int2 step = (int2)(on, 0); p[x + step.x] = 1;"});
 }
 
 TEST(Inference, AllowsForValuesThatWrapOrRound) {
