@@ -81,7 +81,14 @@ void Records::before_exit(bool other_threads_run) {
   // a program that is interrupted should not have to wait for all that it has enqueued.
   static const auto deadline = std::chrono::steady_clock::now() + longest_wait_at_exit;
   runtime::CommandQueue& commands = engine_.queue();
-  while (!commands.poll_first(commands.count()) && std::chrono::steady_clock::now() < deadline)
+  runtime::Machine& machine = engine_.machine();
+  machine.is_closing = true;
+  const auto is_busy = [&] {
+    return !commands.poll_first(commands.count()) ||
+           std::ranges::any_of(machine.devices,
+                               [](const auto& one) { return one.in_shadow_run.load(); });
+  };
+  while (is_busy() && std::chrono::steady_clock::now() < deadline)
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   try {
     if (commands.poll_first(commands.count())) commands.finish();
@@ -89,7 +96,7 @@ void Records::before_exit(bool other_threads_run) {
     print_error(error.what());
   }
   for (const auto& program : live_programs()) {
-    for (std::size_t d = 0; d < engine_.machine().devices.size(); ++d) program->wait(d);
+    for (std::size_t d = 0; d < machine.devices.size(); ++d) program->wait(d);
   }
   const std::lock_guard lock(saving_);
   exiting_ = true;

@@ -37,6 +37,8 @@ struct Usage {
   /// floats that a compare-and-swap loop or an atomic extreme would see as integers.
   bool keeps_type = false;
   bool uses_results = false;  ///< Of its atomic updates, other than to build another update.
+  /// It synchronises, and its values are looked at, so a work-group could wait on it for another.
+  bool may_be_polled = false;
   /// Every store starts and ends at a multiple of this many bytes: 1, 2, 4 or 8.
   std::size_t store_unit = 1;
 

@@ -151,7 +151,9 @@ Usage usage_of(Effects done, const Type& type) {
       .keeps_type = (done & (retype | exchange)) == 0 &&
                     ((done & update(Reduction::sum)) != 0 || (done & synchronise) == 0),
       .uses_results =
-          (done & (result_used | exchange)) == result_used && done >= update(Reduction::sum)};
+          (done & (result_used | exchange)) == result_used && done >= update(Reduction::sum),
+      .may_be_polled =
+          (done & synchronise) != 0 && (done & (plain_read | result_used | exchange)) != 0};
   for (unsigned r = 0; r <= static_cast<unsigned>(Reduction::bit_xor); ++r)
     usage.reductions |= could_reduce(done, static_cast<Reduction>(r)) ? 1U << r : 0;
 

@@ -38,6 +38,9 @@ class DeviceState {
   [[nodiscard]] bool resting() const;
   [[nodiscard]] std::string last_failure();
 
+  /// A shadow run has been started on it, and has yet to end.
+  std::atomic<bool> in_shadow_run = false;
+
  private:
   const platform::Device device_;
   const std::uint64_t budget_;

@@ -49,6 +49,8 @@ struct Machine {
   std::vector<schedule::Hardware> hardware;  ///< One for each device, and then the host.
   /// Counts the launches that have given resident data to other devices.
   std::atomic<std::uint64_t> data_moves = 0;
+  /// The engine or the process is about to end, so nothing more is worth measuring.
+  std::atomic<bool> is_closing = false;
   ThreadPool threads;
 
  private:

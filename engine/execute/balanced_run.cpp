@@ -56,7 +56,8 @@ void record_success(RunState& run) {
 void release_devices(RunState& run) {
   for (Participant& one : run.participants) {
     one.gate.shut();
-    if (one.runner && one.runner->marker_survived())
+    // A shadow run does only a part of the grid, which leaves markers in the rest.
+    if (one.runner && one.runner->marker_survived() && !run.launch->only_measures)
       run.profile_entry.unmarked_launches = launches_without_marker;
     if (one.runner && one.state.tasks() == 0) {
       if (run.error && one.state.ready()) one.runner->launch_buffers().interrupt();

@@ -38,7 +38,7 @@ RunState::RunState(std::shared_ptr<const Launch> to_run, ProfileEntry& entry, do
 
 schedule::Balancer RunState::make_balancer(const Sampling& sampling) {
   if (profile_entry.unmarked_launches > 0) {
-    --profile_entry.unmarked_launches;
+    if (!launch->only_measures) --profile_entry.unmarked_launches;
   } else {
     may_mark = can_run_twice(*launch);
   }
@@ -55,7 +55,7 @@ schedule::Balancer RunState::make_balancer(const Sampling& sampling) {
 }
 
 bool RunState::others_available(std::size_t device) const {
-  // Nothing depends on a shadow run, so its device can always be given up.
+  // Nothing depends on a shadow run, so it needs no other device to take its work over.
   return launch->only_measures || std::ranges::any_of(participants, [&](const Participant& other) {
            return &other != &participants[device] && other.state.available();
          });

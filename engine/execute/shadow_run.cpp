@@ -17,7 +17,7 @@ void copy_bytes(const std::byte* from, std::byte* to, const memory::ByteSet& byt
 class ShadowRun {
  public:
   ShadowRun(const RunState& run, const schedule::Shadow& shadow)
-      : context_(run.candidates.offer(shadow.device).build->context),
+      : device_(run.machine.devices[shadow.device]),
         profile_entry_(run.profile_entry),
         key_(run.balancer.key()) {
     const Launch& real = *run.launch;
@@ -50,12 +50,12 @@ class ShadowRun {
       if (binding.array) binding.array.fetch(copy.touched, nullptr);
       copy_bytes(binding.host, copy.host, copy.touched);
     }
-    ++context_->stragglers;  // Launches now leave the device alone, unless they need it.
+    if (device_.in_shadow_run.exchange(true)) throw DeviceError("Another shadow run came first.");
   }
   ShadowRun(const ShadowRun&) = delete;
   ShadowRun& operator=(const ShadowRun&) = delete;
   ~ShadowRun() {
-    --context_->stragglers;
+    device_.in_shadow_run = false;
     launch_->machine().changes.raise();
   }
 
@@ -68,7 +68,9 @@ class ShadowRun {
       copy_bytes(binding.host, saved.back().second.get(), binding.touched);
     }
     const double end = memory::now() + schedule::tuning.shadow_seconds;
-    for (int count = 0; count < schedule::tuning.shadow_runs && memory::now() < end; ++count) {
+    for (int count = 0; count < schedule::tuning.shadow_runs && memory::now() < end &&
+                        !launch_->machine().is_closing;
+         ++count) {
       for (const auto& [binding, values] : saved)
         copy_bytes(values.get(), binding->host, binding->touched);
       (void)run_balanced(launch_, profile_entry_, memory::now(), {.shadow_of = key_});
@@ -76,8 +78,9 @@ class ShadowRun {
   }
 
  private:
-  std::shared_ptr<memory::DeviceContext> context_;
-  ProfileEntry& profile_entry_;  ///< The launch keeps its kernel alive, and so this too.
+  // The launch keeps its kernel alive, and so these too.
+  DeviceState& device_;
+  ProfileEntry& profile_entry_;
   schedule::Key key_;
   std::vector<memory::Pages> copies_;
   std::shared_ptr<Launch> launch_;
@@ -97,7 +100,7 @@ void ignoring_errors(Work work) {
 
 void start_shadow_run(RunState& run) {
   const std::optional<schedule::Shadow>& shadow = run.balancer.shadow();
-  if (!shadow) return;
+  if (!shadow || run.machine.is_closing) return;
   ignoring_errors([&] {
     (void)run.machine.threads.start([copy = std::make_shared<ShadowRun>(run, *shadow)] {
       ignoring_errors([&] { copy->run(); });

@@ -60,6 +60,11 @@ std::uint64_t wide_units(const Shape& shape) {
   return memory::divide_up(wide_extent, shape.grain(shape.cut));
 }
 
+bool groups_may_wait(const Launch& launch) {
+  return !launch.routine && !launch.whole_because.empty() &&
+         std::ranges::any_of(launch.signature->facts.usage, &analysis::Usage::may_be_polled);
+}
+
 /// A routine is the caller's code, which may not run once the call has returned. What a kernel
 /// prints cannot be thrown away, and a part of a grid may come with only parts of its arrays.
 schedule::Job::Shadows shadows_of(const Launch& launch) {
@@ -67,8 +72,10 @@ schedule::Job::Shadows shadows_of(const Launch& launch) {
   if (launch.routine || launch.signature->facts.prints || launch.shape.part ||
       launch.options.host || launch.options.isolate)
     return none;
-  return launch.signature->rewritten && launch.shape.grouping != Shape::Grouping::by_driver ? parts
-                                                                                            : whole;
+  if (std::ranges::any_of(launch.bindings, &Binding::gap_bytes)) return too_large;
+  const bool has_parts = launch.signature->rewritten && !groups_may_wait(launch) &&
+                         launch.shape.grouping != Shape::Grouping::by_driver;
+  return has_parts ? parts : whole;
 }
 
 /// A launch on these Arrays has left some of them on the device.
@@ -78,6 +85,12 @@ bool holds_data(const Launch& launch, std::size_t device) {
     const std::vector<schedule::Range> shares = binding.array.whole().layout().shares;
     return device < shares.size() && !shares[device].empty();
   });
+}
+
+/// A device that starts late can still take its part, so nothing is lost by starting without it.
+bool can_be_joined(const Launch& launch) {
+  return launch.whole_because.empty() && !launch.deferred() &&
+         std::ranges::none_of(launch.bindings, &Binding::stays);
 }
 
 /// Why the device cannot run the launch, or nothing if it can.
@@ -202,8 +215,9 @@ const Offer& Candidates::update(std::size_t device, Need need) {
     if (state.recovering())
       offer.note = "it is being reopened after a failure: " + state.last_failure();
     offer.state = Readiness::building;
-  } else if (status.build->context->stragglers > 0 && need != Need::essential &&
-             !holds_data(launch_, device)) {
+  } else if (need != Need::essential && (status.build->context->stragglers > 0
+                                             ? !holds_data(launch_, device)
+                                             : state.in_shadow_run && can_be_joined(launch_))) {
     offer.state = Readiness::building;
   } else {
     offer.in_place = may_be_in_place && status.build->context->opencl.in_place_alignment != 0;
@@ -261,6 +275,7 @@ schedule::Job Candidates::job(bool may_mark) const {
       .wide_units = wide_units(shape),
       .divisible = launch_.whole_because.empty(),
       .repeatable = !launch_.signature->facts.prints,
+      .groups_may_wait = groups_may_wait(launch_),
       .shadows = shadows_of(launch_),
       .deferred = launch_.deferred(),
       .watched = options.progress || options.stop.stop_possible(),
@@ -288,6 +303,7 @@ schedule::Job Candidates::job(bool may_mark) const {
       continue;
     }
     const DeviceState& device = machine_.devices[d];
+    candidate.in_shadow_run = device.in_shadow_run;
     candidate.fill_units = static_cast<std::uint64_t>(
         std::ceil(std::max(1.0, filling_items(device.device(), shape) / job.items_per_unit)));
     demand_.estimate(

@@ -11,6 +11,7 @@ analysis::Usage worse_of(analysis::Usage ours, const analysis::Usage& theirs) {
   ours.never_read &= theirs.never_read;
   ours.indexed_by_slot |= theirs.indexed_by_slot;
   ours.uses_results |= theirs.uses_results;
+  ours.may_be_polled |= theirs.may_be_polled;
   ours.may_count &= theirs.may_count;
   ours.keeps_type &= theirs.keeps_type;
   ours.reductions &= theirs.reductions;

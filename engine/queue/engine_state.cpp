@@ -35,6 +35,7 @@ EngineState::EngineState(std::vector<platform::Device> devices, const EngineOpti
 
 // NOLINTNEXTLINE(bugprone-exception-escape): a checked argument always has the expected type.
 EngineState::~EngineState() {
+  machine_->is_closing = true;
   queue_->close();
   machine_->threads.close(closing_timeout_seconds);
 }

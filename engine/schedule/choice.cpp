@@ -14,7 +14,9 @@ constexpr std::array<std::pair<double, double>, 6> cases{
 Choice first_choice(const Forecast& forecast, Team usable) {
   const Job& job = forecast.job;
   const std::size_t lead = usable.lowest([&](std::size_t d) {
-    return std::pair(job.devices[d].busy_seconds, -forecast.hardware(d).speed_guess);
+    const Candidate& device = job.devices[d];
+    return std::pair(device.in_shadow_run ? 0 : device.busy_seconds,
+                     -forecast.hardware(d).speed_guess);
   });
   if (!job.divisible || job.resident || job.units <= job.devices[lead].fill_units)
     return {Team::of(lead), "Nothing is measured yet, and this device looks the fastest."};
@@ -32,8 +34,10 @@ class Chooser {
     list_teams(usable);
     const auto cautious = [&](Team team) { return score(team, 1) + stall_seconds(team); };
     usual_ = !holding.empty() ? holding : std::ranges::min(teams_, {}, [&](Team team) {
-      return is_timed(team) ? std::pair(0, score(team, 1))
-                            : std::pair(forecast.record.find(team) ? 2 : 1, cautious(team));
+      if (is_timed(team)) return std::pair(0, score(team, 1));
+      const bool is_being_measured =
+          team.any([&](std::size_t d) { return job_.devices[d].in_shadow_run; });
+      return std::pair(is_being_measured ? 3 : forecast.record.find(team) ? 2 : 1, cautious(team));
     });
     usual_seconds_ = forecast.seconds(usual_);
   }
@@ -58,7 +62,8 @@ class Chooser {
       return choice;
     double best_value = 0;
     for (const Team team : teams_) {
-      if (team == usual_) continue;
+      if (team == usual_ || (team - usual_).any([&](std::size_t d) { return !may_try(d); }))
+        continue;
       const auto [gain, loss] = gain_and_loss(team);
       if (gain * horizon <= best_value) continue;
       const double stall = stall_seconds(team);
@@ -68,7 +73,7 @@ class Chooser {
       const bool prefers_shadow = !holding_.empty() || (risky && (!guarded || stall > 0));
       const std::optional<Shadow> shadow = prefers_shadow ? shadow_for(team) : std::nullopt;
       const bool is_safe = !risky || guarded || job_.shadows == Job::Shadows::none;
-      // Resident data is never moved on the off chance. When it moves, it has a budget of its own.
+      // Resident data moves only to a team that is expected to win, and has a budget of its own.
       const bool allowed = shadow             ? shadow->copy_seconds <= budget
                            : holding_.empty() ? is_safe && loss - gain <= budget
                                               : is_safe && score(team, 0) < score(usual_, 0);
@@ -114,6 +119,14 @@ class Chooser {
     }
   }
 
+  [[nodiscard]] bool may_try(std::size_t device) const {
+    const auto runs_all_at_once = [&](std::size_t d) {
+      return job_.devices[d].fill_units >= job_.units;
+    };
+    return !job_.devices[device].in_shadow_run &&
+           (!job_.groups_may_wait || runs_all_at_once(device) || !usual_.any(runs_all_at_once));
+  }
+
   [[nodiscard]] bool is_timed(Team team) const {
     const TeamTime* const timed = forecast_.record.find(team);
     return timed != nullptr && timed->finished;
@@ -155,7 +168,7 @@ class Chooser {
 
   /// A run that would make the team less risky, if its copies would not hold up this launch.
   [[nodiscard]] std::optional<Shadow> shadow_for(Team team) const {
-    if (team.within(usual_) || job_.units == 0 || job_.shadows == Job::Shadows::none) return {};
+    if (team.within(usual_) || job_.units == 0 || job_.shadows < Job::Shadows::whole) return {};
     const std::size_t device = (team - usual_).lowest([&](std::size_t d) {
       return std::pair(-compile_seconds(d, team), forecast_.established(d));
     });
@@ -166,6 +179,12 @@ class Chooser {
     const Pace& pace = forecast_.pace(device);
     const double bytes = ((tuning.max_slowdown - 1) * usual_seconds_ + tuning.slack_seconds) /
                          tuning.copy_seconds_per_byte;
+    // Whoever needs the device waits for the run, and a watchdog does not.
+    const auto is_short = [&](double part) {
+      return forecast_.modelled(Team::of(device), 1) * part / forecast_.units() <=
+             std::max(tuning.shadow_seconds,
+                      forecast_.hardware(device).has_watchdog ? 0 : usual_seconds_);
+    };
     const auto wide = static_cast<double>(job_.wide_units);
     double units = std::min(std::max(pace.fill, tuning.slack_seconds / pace.per_unit()),
                             (bytes / 2 - job_.whole_bytes) / std::max(job_.bytes_per_unit, 1.0));
@@ -173,16 +192,15 @@ class Chooser {
     if (!team.single() &&
         forecast_.compile_seconds(device, 0) > forecast_.compile_seconds(device, wide))
       units = std::min(units, wide - 1);
-    else if (forecast_.units() >= wide)
+    else if (forecast_.units() >= wide && is_short(wide))
       units = std::max(units, wide);
     const std::uint64_t size =
         job_.shadows == Job::Shadows::parts ? whole_units(units, job_.units) : job_.units;
     const double copied = job_.whole_bytes + static_cast<double>(size) * job_.bytes_per_unit;
     if (copied > bytes || job_.devices[device].busy_seconds > 0 ||
-        size > job_.devices[device].max_units)
+        size > job_.devices[device].max_units || !is_short(static_cast<double>(size)))
       return {};
-    // The middle is the most typical, but work-groups that communicate may wait for earlier ones.
-    const std::uint64_t begin = job_.divisible ? (job_.units - size) / 2 : 0;
+    const std::uint64_t begin = (job_.units - size) / 2;  // The middle is the most typical.
     return Shadow{device,
                   {begin, begin + size},
                   copied * tuning.copy_seconds_per_byte + switch_seconds(job_)};

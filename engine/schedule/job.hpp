@@ -41,6 +41,7 @@ struct Candidate {
 
   State state = State::absent;
   double busy_seconds = 0;       ///< Until other launches are expected to release it.
+  bool in_shadow_run = false;    ///< Until that ends, it gets no trial and no other shadow run.
   std::uint64_t fill_units = 1;  ///< A smaller piece takes about as long as this one.
   std::uint64_t max_units = std::numeric_limits<std::uint64_t>::max();  ///< Its memory's limit.
   /// Pieces it can have in flight. They pass in order through upload, kernel and download, one
@@ -84,11 +85,11 @@ struct Job {
   std::uint64_t wide_units = std::numeric_limits<std::uint64_t>::max();
   bool divisible = true;   ///< If not, one device runs it as one piece, whatever `split` says.
   bool repeatable = true;  ///< A piece may run twice, so a probe can be taken back.
-  enum class Shadows {
-    none,
-    whole,
-    parts
-  } shadows = Shadows::none;  ///< What of it can run in the background, on copies of its data.
+  /// Its work-groups may wait for each other, which ends only on a device that runs all at once.
+  bool groups_may_wait = false;
+  /// What of it can run in the background, on copies of its data.
+  enum class Shadows { none, too_large, whole, parts };
+  Shadows shadows = Shadows::none;
   /// A device's results reach the caller only at the end, so one that is dropped loses them all,
   /// and none can join a plan made for one device unless that one is dropped.
   bool deferred = false;

@@ -5,7 +5,12 @@ namespace tandem::schedule {
 
 std::shared_ptr<const Residence> Balancer::update_profile(Profile& profile, double seconds) const {
   if (job_.units == 0) return job_.residence;
-  Record record = profile.recall(key(), forecast_.items());
+  Key learned_for = key();
+  // Later launches may have had other scalars, and the next will start from the latest of those.
+  if (job_.shadow_of && profile.harmless_variants > 0 && !profile.records.empty() &&
+      profile.records.back().key.size_class == learned_for.size_class)
+    learned_for = profile.records.back().key;
+  Record record = profile.recall(learned_for, forecast_.items());
   if (!job_.shadow_of) {
     const bool has_changed = !forecast_.familiar && learn_scalars(profile, record);
     profile.spent_seconds += seconds + job_.repeats.seconds;

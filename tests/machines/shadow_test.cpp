@@ -72,6 +72,23 @@ TEST_F(Shadow, NoLaunchWaitsForOneThatHangs) {
   EXPECT_TRUE(same(values, expected_));
 }
 
+TEST_F(Shadow, OneThatLacksMemoryLeavesItsDeviceUsable) {
+  start("");
+  emulated::arm({.device = "second", .call = "clCreateBuffer", .times = 1000, .status = -4});
+  Values values = expected_;
+  ASSERT_TRUE(eventually([&] {
+    (void)launch(values);
+    return emulated::counters("second").faults_fired > 0;
+  }));
+  emulated::disarm();
+
+  Values last(1);
+  rig_->engine.run(*kernel_, {.device = 1}, Grid{default_items}, tandem::inout(values),
+                   tandem::inout(last));
+
+  EXPECT_TRUE(same(values, bumped(std::move(expected_))));
+}
+
 TEST_F(Shadow, ResidentDataMovesToADeviceThatItShowsToBeFaster) {
   start(R"("items_per_second": 1e11)");
   tandem::Array<std::uint32_t> values(rig_->engine, expected_);

@@ -11,7 +11,7 @@ Job arbitrary_job(std::size_t devices, Random& random) {
           .variant = random.below(2),
           .divisible = random.chance(0.85),
           .repeatable = random.chance(0.8),
-          .shadows = static_cast<Job::Shadows>(random.below(3)),
+          .shadows = static_cast<Job::Shadows>(random.below(4)),
           .deferred = random.chance(0.3),
           .resident = random.chance(0.3),
           .move_bytes_per_unit = 100,

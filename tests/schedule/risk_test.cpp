@@ -1,4 +1,6 @@
 // What a launch can lose at worst, when the work or a device is not what it seemed.
+#include <functional>
+
 #include "schedule/support.hpp"
 
 namespace tandem::sim {
@@ -45,6 +47,53 @@ TEST(Risk, ExpensiveWorkThatMovesWithTheScalarsDoesNotCatchAUsefulCpu) {
     EXPECT_LT(session.run(made.work).seconds, 1.25 * best_alone(made.machine, made.work))
         << "call " << made.work.variant;
   }
+}
+
+/// Runs the work 200 times on two cards that seem alike, and returns the shadow runs on the second.
+std::vector<Range> shadow_runs(const Work& work, const std::function<void(Job&)>& change) {
+  Session session(cards({1, 0.1}));
+  std::vector<Range> runs;
+  for (int call = 0; call < 200; ++call) {
+    Job job = session.job(work);
+    change(job);
+    if (const auto shadow = Balancer(job, session.profile()).shadow())
+      runs.push_back(shadow->units);
+    EXPECT_EQ(session.run(work, job).devices[1].units, 0U);
+  }
+  return runs;
+}
+
+TEST(Risk, WorkGroupsThatMayWaitForEachOtherNeverGoToADeviceThatRunsFewerAtOnce) {
+  Work work = lasting(0.01);
+  work.divisible = false;
+  const auto fill_first = [](Job& job) { job.devices[0].fill_units = job.units; };
+
+  EXPECT_THAT(shadow_runs(work, fill_first), testing::Not(testing::IsEmpty()));
+  EXPECT_THAT(shadow_runs(work,
+                          [&](Job& job) {
+                            fill_first(job);
+                            job.groups_may_wait = true;
+                          }),
+              testing::IsEmpty());
+}
+
+TEST(Risk, ALongJobThatHasNoPartsGetsNoShadowRun) {
+  Work work = lasting(1);
+  work.divisible = false;
+
+  EXPECT_THAT(shadow_runs(work, [](Job& job) { job.shadows = Job::Shadows::whole; }),
+              testing::IsEmpty());
+}
+
+TEST(Risk, AShadowRunOfAnotherKernelDoesNotSendAJobToAWorseDevice) {
+  Work work = lasting(0.01);
+  work.divisible = false;
+  const Machine machine = workstation();
+  Job job = work.job(machine);
+  job.devices[gpu].in_shadow_run = true;
+  job.devices[gpu].busy_seconds = 1e-3;
+
+  EXPECT_FALSE(Balancer(job, Profile(machine.hardware())).wants(cpu));
 }
 
 TEST(Risk, TheUsualTeamTakesOverWhenATrialFallsBehind) {

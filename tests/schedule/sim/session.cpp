@@ -133,7 +133,9 @@ Result Session::run(const Work& work, schedule::Job job) {
   for (const std::size_t d : devices) {
     History& history = histories_[d];
     if (!any_free || !job.devices[d].held.empty()) history.occupied_until = 0;
-    if (!is_free(d)) job.devices[d].state = building;
+    job.devices[d].in_shadow_run = !is_free(d) && history.when_free;
+    const bool can_be_joined = job.divisible && !job.deferred && !job.resident;
+    if (!is_free(d) && (!history.when_free || can_be_joined)) job.devices[d].state = building;
     if (is_free(d) && history.when_free) std::exchange(history.when_free, nullptr)();
   }
   const auto balancer = std::make_shared<schedule::Balancer>(job, profile(work.kernel));

@@ -9,7 +9,7 @@
 namespace tandem::sim {
 
 /// A machine on which the real balancer runs launch after launch, and learns. As in the engine, a
-/// device is out of reach until its shadow run, or a piece that was taken from it, has ended.
+/// device is occupied until its shadow run, or a piece that was taken from it, has ended.
 class Session {
  public:
   explicit Session(Machine simulated, std::uint64_t seed = 1);
