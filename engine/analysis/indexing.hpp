@@ -25,7 +25,7 @@ struct Term {
     unknown,
     opaque,    ///< One number, computed in a way that is not followed.
     data,      ///< One number, read from memory that the kernel may change.
-    load,      ///< Read at byte a of parameter `value`, which the kernel does not change.
+    load,      ///< Read at byte a of the read-only parameter `value`, in version b of the memory.
     constant,  ///< `value`; for a floating type, the bits of a `double`.
     scalar,    ///< Parameter `value % 1024`, from its byte `value / 1024`. Or a sampler's flags.
     extent,    ///< Of the image at parameter `value / 4`, in dimension `value % 4`.

@@ -366,9 +366,12 @@ Lowering::Value Lowering::read(const Object& object) {
     for (unsigned i = 0; i < value.count && !object.type->holds_pointer; ++i) {
       if (!is_integer(layout[i].scalar)) continue;
       const TermId place = part_of(object, {}, static_cast<std::size_t>(layout[i].offset)).offset;
-      value.cells[i] = is_fixed
-                           ? terms().make({Term::Kind::load, layout[i].scalar, {place}, base - 1})
-                           : terms().make_unique({Term::Kind::data, layout[i].scalar});
+      value.cells[i] =
+          is_fixed ? terms().make({Term::Kind::load,
+                                   layout[i].scalar,
+                                   {place, terms().constant(Scalar::i64, body_.memory_version)},
+                                   base - 1})
+                   : terms().make_unique({Term::Kind::data, layout[i].scalar});
     }
   }
   for (unsigned i = 0; i < value.count; ++i) {
@@ -417,6 +420,7 @@ void Lowering::write(const Object& object, const Value& value) {
 Lowering::Origin Lowering::touch(const Object& object, Access access) {
   std::vector<Touch>& touches = body_.touches;
   access.guard = terms().both(reached(), access.guard);
+  if (access.stores) ++body_.memory_version;
   // Stores to one place on both sides of a branch are one store, whatever the branch depends on.
   const std::size_t oldest = touches.size() - std::min(touches.size(), max_merge_distance);
   std::size_t position = touches.size();

@@ -84,15 +84,15 @@ Lowering::Value Lowering::statement(const Node& node) {
     return {};
   }
   if (body_.state.guard == never) {
-    const auto tokens = std::span(text_.tokens).first(node.tokens.end).subspan(node.tokens.begin);
-    const auto is_case = [](const Token& one) {
-      return one.word == "case"_w || one.word == "default"_w;
-    };
-    body_.steps.spend(tokens.size() / 64);
     // A label in there may belong to a `switch` out here.
-    if (node.kind != selection && std::ranges::any_of(tokens, is_case) &&
-        std::ranges::count(tokens, "switch"_w, &Token::word) == 0)
-      throw Unreadable("a case label lies within another statement");
+    for (std::vector open{&node}; !open.empty();) {
+      const Node& inner = *open.back();
+      open.pop_back();
+      body_.steps.spend(1);
+      if (inner.kind == case_label) throw Unreadable("a case label lies within another statement");
+      if (inner.kind == selection) continue;
+      for (const NodeId each : tree_.children(inner)) open.push_back(&tree_[each]);
+    }
     return {};
   }
   switch (node.kind) {
@@ -315,6 +315,7 @@ Lowering::State Lowering::peel(const Node& loop) {
 void Lowering::loop(const Node& node) {
   const std::size_t top = body_.top;
   statement(tree_.child(node, 0));
+  ++body_.memory_version;  // A store in the loop comes before the next iteration's reads.
   const TermId guard = body_.state.guard;
   const std::size_t far_jumps = body_.far_jumps;
   State leaving;

@@ -143,6 +143,8 @@ class Lowering {
     State state;
     TermId context = always;  ///< What `State::guard` takes for granted.
     Jumps jumps;
+    /// Reads of one place are equal only within a version, since two parameters may be one array.
+    std::int64_t memory_version = 0;
     std::size_t far_jumps = 0;  ///< How many have been met that leave, or enter, a `switch`.
     std::vector<const Declaration*> calls;
     Object result;  ///< Of the innermost call.

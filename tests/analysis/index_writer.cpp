@@ -13,6 +13,11 @@ const char* const index_helpers = R"(
   long column(STATE) { return get_global_id(0); }
   int mirror(int i, int n) { if (i < 0) return -i; if (i >= n) return 2 * n - 2 - i; return i; }
   int first_above(int i) { for (int k = 0; k < 4; ++k) if (k * 2 > i) return k; return -1; }
+  int low_sum(int i) {
+    int sum = 0;
+    for (int k = 0; k < 2; ++k) { uchar low; low = i + k; sum += low; }
+    return sum;
+  }
   Place place_of(int x, int y) { Place at = {x, y}; at.near = (short2)(1, -1); return at; }
   void add_to(int* sum, int more) { *sum += more; }
   void touch_run(STATE, global int* at, int count) { while (count-- > 0) TOUCH(*at++); }
@@ -114,6 +119,7 @@ class IndexWriter {
                  "offsets[(@E) & 3]",
                  "steps[(uint)(@V) % 3].y",
                  "first_above(@E)",
+                 "(low_sum(@V) & 1)",
                  "data[(@V) & 63]",
                  "select((int)(@E), (int)(@E), (int)(@C))",
                  "(@C)",

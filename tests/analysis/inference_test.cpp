@@ -290,6 +290,19 @@ TEST(Inference, KeepsAVariableApartFromThoseWhoseScopesHaveEnded) {
                 "return; end: if (x >= 8) v = p[i];"});
 }
 
+TEST(Inference, AllowsForAStoreThroughAnotherParameterToTheSameArray) {
+  expect_reach("64-127", line, {"int a = q[x], b = q[x]; p[x + a - b] = 1;"});
+  expect_reach("none", line,
+               {"int a = q[x]; p[x] = 1; p[x + a - q[x]] = 1;",
+                "int a = q[x]; for (int k = 0; k < h; ++k) p[x + a - q[x]] = 1;"});
+}
+
+TEST(Inference, GivesUpAtACaseLabelInCodeThatSeemsUnreachable) {
+  expect_reach("none", line,
+               {"p[x] = 1; switch (h) { case 0: break; { switch (w) { case 1: break; } case 510: "
+                "p[0] = 1; } }"});
+}
+
 TEST(Inference, DoesNotGuessWhatABoolPutsInAVector) {
   expect_reach("none", line,
                {"bool on = w > 0; int2 step = (int2)on; p[w + x + step.x] = 1;",
