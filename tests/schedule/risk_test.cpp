@@ -107,7 +107,7 @@ TEST(Risk, TheUsualTeamTakesOverWhenATrialFallsBehind) {
     const bool on_trial = !Balancer(session.job(work), session.profile()).wants(gpu);
     const Result result = session.run(work);
     taken_over += on_trial && result.devices[gpu].units > work.units / 2 ? 1 : 0;
-    if (on_trial) EXPECT_LT(result.seconds, 1.4 * usual);
+    EXPECT_TRUE(!on_trial || result.seconds < 1.4 * usual) << result.seconds;
   }
 
   EXPECT_GT(taken_over, 0);
