@@ -91,12 +91,13 @@ TEST(AtomicProof, FindsEachOperationInEverySpelling) {
 /// With `CAS(expected, desired)`, which works on the bits of `*f`.
 std::vector<std::string> swapping(std::vector<std::string> bodies) {
   for (std::string& body : bodies)
-    body =
-        "\n#define CAS(a, b) atomic_cmpxchg((volatile global int*)f, a, b)\nfloat x = i; int old;" +
-        body;
+    body.insert(
+        0,
+        "\n#define CAS(a, b) atomic_cmpxchg((volatile global int*)f, a, b)\nfloat x = i; int old;");
   return bodies;
 }
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long bodies take two lines.
 TEST(AtomicProof, FindsFloatUpdatesThatAreRetriedUntilTheySucceed) {
   expect_reduction(
       3, Reduction::sum, Scalar::f32,
@@ -123,6 +124,7 @@ TEST(AtomicProof, FindsFloatUpdatesThatAreRetriedUntilTheySucceed) {
                    {"long old; do old = as_long(*d); while (atom_cmpxchg((global long*)d, old, "
                     "as_long(as_double(old) + i)) != old);"});
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 TEST(AtomicProof, RefusesASwapThatIsNotOneUpdate) {
   const std::string add = "CAS(old, as_int(as_float(old) + x))";
