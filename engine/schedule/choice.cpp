@@ -179,11 +179,10 @@ class Chooser {
     const Pace& pace = forecast_.pace(device);
     const double bytes = ((tuning.max_slowdown - 1) * usual_seconds_ + tuning.slack_seconds) /
                          tuning.copy_seconds_per_byte;
-    // Whoever needs the device waits for the run, and a watchdog does not.
+    // Whoever needs the device has to wait for the run.
     const auto is_short = [&](double part) {
       return forecast_.modelled(Team::of(device), 1) * part / forecast_.units() <=
-             std::max(tuning.shadow_seconds,
-                      forecast_.hardware(device).has_watchdog ? 0 : usual_seconds_);
+             std::max(tuning.shadow_seconds, usual_seconds_);
     };
     const auto wide = static_cast<double>(job_.wide_units);
     double units = std::min(std::max(pace.fill, tuning.slack_seconds / pace.per_unit()),
