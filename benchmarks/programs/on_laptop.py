@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 
 SLOWDOWN = 400
+NARROWING = 24
 RATES = ("items_per_second", "link_bytes_per_second", "pageable_bytes_per_second")
 # The time of one work-item, where 1 is about 24 bytes of memory traffic. These are estimates.
 COSTS = {
@@ -37,6 +38,8 @@ def slowed_laptop() -> str:
     for platform in machine["platforms"]:
         for device in platform["devices"]:
             device.update({rate: device[rate] / SLOWDOWN for rate in RATES if rate in device})
+            # A small grid must be as far beyond what fills a device as a large one would be.
+            device["compute_units"] //= NARROWING
             # The versions take turns, and must all meet the same device.
             for change in ("throttle", "sleep_after_seconds"):
                 device.pop(change, None)
@@ -57,7 +60,7 @@ def main() -> None:
         "--against": "alone",
         "--efficiency": "0.95",
         "--filter": "/small",
-        "--seconds": "4",
+        "--seconds": "30",
     }
     options = [word for pair in defaults.items() if pair[0] not in sys.argv for word in pair]
     program = str(build / "bin/programs_benchmark")
