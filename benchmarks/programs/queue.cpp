@@ -45,9 +45,9 @@ struct TandemLaunches : TandemVersion<Launches> {
   void step() override {
     for (int i = 0; i < input.count; ++i) {
       if (input.with_scalar) {
-        launch(in(arrays[i % 2]), out(arrays[1 - i % 2]), 0.001f * i);
+        launch(items(in(arrays[i % 2])), items(out(arrays[1 - i % 2])), 0.001f * i);
       } else {
-        launch(in(arrays[i % 2]), out(arrays[1 - i % 2]));
+        launch(items(in(arrays[i % 2])), items(out(arrays[1 - i % 2])));
       }
     }
     engine.finish();
@@ -144,10 +144,18 @@ struct Chain : Version {
 
 Row measure_launch(Machine& machine, Size size, Call call, bool with_scalar) {
   const int count = size == Size::tiny ? 20 : call == Call::enqueue ? 1200 : 100;
+  const Launches input{call, with_scalar, count};
+  if (machine.against == Against::declared) {
+    const auto declared = [&] {
+      return std::make_unique<TandemLaunches>(machine.baselines.front(), input, true);
+    };
+    return compare(machine, [&] { return std::make_unique<TandemLaunches>(machine, input); },
+                   {declared}, {.target = {Measure::extra_us, 1}, .launches = count});
+  }
   const Target target = call == Call::enqueue ? Target{Measure::cost, 1.25}
                         : call == Call::run   ? Target{Measure::extra_us, 4}
                                               : Target{Measure::extra_us};
-  return compare<TandemLaunches, DriverLaunches>(machine, Launches{call, with_scalar, count},
+  return compare<TandemLaunches, DriverLaunches>(machine, input,
                                                  {.target = target, .launches = count});
 }
 

@@ -5,17 +5,17 @@
 namespace programs {
 namespace {
 
-/// Two cores can only be halved, so one half is slowed by building without optimisation.
-std::vector<Member> unequal_pair(cl::Device cpu) {
+/// Two cores can only be halved, so to be unequal one half builds without optimisation.
+std::vector<Member> pair_of(cl::Device cpu, bool equal) {
   const cl_uint cores = cpu.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>();
   if (cpu.getInfo<CL_DEVICE_TYPE>() != CL_DEVICE_TYPE_CPU || cores < 2)
     throw std::runtime_error("--pair needs a CPU of two cores or more. Add --devices cpu.");
-  const cl_uint fewer = std::max(1U, cores / 3);
+  const cl_uint fewer = std::max(1U, cores / (equal ? 2 : 3));
   const cl_device_partition_property counts[] = {CL_DEVICE_PARTITION_BY_COUNTS, cores - fewer,
                                                  fewer, CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0};
   std::vector<cl::Device> parts;
   cpu.createSubDevices(counts, &parts);
-  return {{parts[0], ""}, {parts[1], cores == 2 ? "-cl-opt-disable" : ""}};
+  return {{parts[0], ""}, {parts[1], cores == 2 && !equal ? "-cl-opt-disable" : ""}};
 }
 
 std::vector<Member> members_of(const std::vector<tandem::platform::Device>& devices) {
@@ -29,7 +29,7 @@ std::vector<Member> members_of(const std::vector<tandem::platform::Device>& devi
 Machine::Machine(Settings settings, const std::vector<tandem::platform::Device>& devices)
     : Settings(std::move(settings)),
       best_id(devices[0].info.id),
-      members(uses_pair ? unequal_pair(devices[0].handle) : members_of(devices)),
+      members(uses_pair ? pair_of(devices[0].handle, pair_is_equal) : members_of(devices)),
       engine(recording, members, !copies),
       opencl(members[0].device) {
   engine.run_options.split = split;

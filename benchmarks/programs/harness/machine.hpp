@@ -143,6 +143,7 @@ struct Settings {
   double efficiency = 0;   ///< If not 0, the target of every program against the devices alone.
   bool copies = false;     ///< Every device is fed as a discrete one is.
   bool uses_pair = false;  ///< Two unequal parts of the best device stand for all the devices.
+  bool pair_is_equal = false;
 };
 
 struct Machine : Settings {

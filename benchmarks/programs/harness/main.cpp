@@ -48,7 +48,8 @@ std::vector<Case> all_cases(bool tiny, Against against) {
   add_program("nbody", measure_nbody);
   add_program("kmeans", measure_kmeans);
   add_program("raytracer", measure_raytracer);
-  if (against != Against::plain) return {cases.begin() + 1, cases.end()};
+  if (against != Against::plain) cases.erase(cases.begin());
+  if (against == Against::alone) return cases;
 
   const auto add_launch = [&](const std::string& name, Call call) {
     for (const bool scalar : {false, true}) {
@@ -61,6 +62,8 @@ std::vector<Case> all_cases(bool tiny, Against against) {
   add_launch("launch/enqueue", Call::enqueue);
   add_launch("launch/run", Call::run);
   add_launch("launch/submit", Call::submit);
+
+  if (against == Against::declared) return cases;
 
   cases.push_back({"queue/overlap", measure_overlap, full});
   cases.push_back({"queue/streaming", measure_streaming, full});
@@ -135,6 +138,8 @@ int main(int argc, char** argv) try {
   app.add_option("--split", options.split, "Fixed weights for the devices, best first")
       ->delimiter(',');
   app.add_flag("--pair", options.uses_pair, "Run on two unequal sub-devices of the CPU");
+  app.add_flag("--equal", options.pair_is_equal, "Give the two of --pair half of the cores each")
+      ->needs("--pair");
   app.add_flag("--copy", options.copies, "Feed every device as a discrete one is fed");
   app.add_option("--json", options.json, "Also write the figures to this file");
   app.add_flag("--small", options.small, "Tiny sizes, only to check the results");
