@@ -9,7 +9,6 @@ set(CMAKE_CROSSCOMPILING_EMULATOR wine)
 
 # So that a program needs none of the compiler's DLLs.
 set(CMAKE_EXE_LINKER_FLAGS_INIT -static)
-set(CMAKE_MODULE_LINKER_FLAGS_INIT -static)
 set(OpenMP_gomp_LIBRARY -lgomp CACHE STRING "By name, or CMake picks the DLL")
 
 cmake_path(SET libraries NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../build/mingw-libraries)

@@ -16,6 +16,8 @@ set_target_properties(tandem_icd PROPERTIES
 if(WIN32)
   target_sources(tandem_icd PRIVATE exports.def)
   set_target_properties(tandem_icd PROPERTIES PREFIX "")
+  # A program that loads the driver does not have MinGW's libraries.
+  target_link_options(tandem_icd PRIVATE $<$<BOOL:${MINGW}>:-static>)
   install(TARGETS tandem_icd DESTINATION ${CMAKE_INSTALL_BINDIR})
 else()
   # It starts threads, so it must never be unloaded.

@@ -352,9 +352,8 @@ void Lowering::group_copy(const Node& node, std::span<const Value> arguments) {
 }
 
 Lowering::Value Lowering::builtin(const Node& node, std::span<const Value> arguments) {
-  using Pointers = Builtin::Pointers;
   const std::string_view name = text_.words[node.callee->name];
-  const Pointers pointers = node.callee->builtin.value_or(Builtin{}).pointers;
+  const Builtin::Pointers pointers = node.callee->builtin.value_or(Builtin{}).pointers;
   const auto points = [&](std::size_t position) {
     const Qualified type =
         position < arguments.size() ? tree_.child(node, position).type : Qualified{};
@@ -371,10 +370,11 @@ Lowering::Value Lowering::builtin(const Node& node, std::span<const Value> argum
   } else if ((name.starts_with("vload") || name.starts_with("vstore")) && arguments.size() >= 2 &&
              points(arguments.size() - 1)) {
     result = vector_transfer(node, arguments);
-  } else if (pointers == Pointers::copies && arguments.size() >= 4 && points(0) && points(1)) {
+  } else if (pointers == Builtin::Pointers::copies && arguments.size() >= 4 && points(0) &&
+             points(1)) {
     group_copy(node, arguments);
     result = Value{};
-  } else if (pointers == Pointers::returns && points(0)) {
+  } else if (pointers == Builtin::Pointers::returns && points(0)) {
     result = arguments[0];
   } else if (name == "__builtin_expect" && !arguments.empty()) {
     result = convert(arguments[0], Scalar::i64, 1);
@@ -385,12 +385,13 @@ Lowering::Value Lowering::builtin(const Node& node, std::span<const Value> argum
 
   Origin origin{.has_id = name.starts_with("work_group_")};
   for (const Value& argument : arguments) origin = mix(origin, argument.origin);
-  for (std::size_t i = 0; i < arguments.size() && pointers != Pointers::ignores; ++i) {
+  for (std::size_t i = 0; i < arguments.size() && pointers != Builtin::Pointers::ignores; ++i) {
     if (!points(i) || (name == "printf" && i == 0)) continue;
     Object object = argument_object(node, arguments, i);
-    if (pointers != Pointers::atomic && pointers != Pointers::stores) object.offset = unknown_term;
+    if (pointers != Builtin::Pointers::atomic && pointers != Builtin::Pointers::stores)
+      object.offset = unknown_term;
     write(object, {.origin = origin});
-    if (pointers == Pointers::atomic) origin = {.has_id = true};
+    if (pointers == Builtin::Pointers::atomic) origin = {.has_id = true};
   }
   if (origin.has_test || name.ends_with("select") || name.starts_with("shuffle")) origin.reads = 0;
   // Most functions give a scalar for scalars.
@@ -399,7 +400,7 @@ Lowering::Value Lowering::builtin(const Node& node, std::span<const Value> argum
       (std::ranges::all_of(arguments, &Value::is_scalar) && !is_of_image &&
        name.find('_') == std::string_view::npos) ||
       (name.starts_with("native_") && std::ranges::all_of(arguments, &Value::is_scalar)) ||
-      pointers == Pointers::atomic;
+      pointers == Builtin::Pointers::atomic;
   return is_scalar ? scalar(Scalar::none, unknown_term, origin) : Value{.origin = origin};
 }
 
