@@ -62,6 +62,7 @@ DeviceContext::DeviceContext(const platform::Device& description, std::shared_pt
       marker(device, opencl, std::move(cache)) {}
 
 void DeviceContext::retire(Health cause, std::span<const std::shared_ptr<const Pinned>> in_reach) {
+  memory.stop_reusing();
   const std::lock_guard lock(retiring_);
   health_ = std::max(health(), cause);
   in_reach_.insert(in_reach_.end(), in_reach.begin(), in_reach.end());

@@ -65,7 +65,7 @@ bool DeviceMemory::take(std::uint64_t bytes, const ImageLayout* image, Allocatio
   const std::uint64_t largest =
       std::min(limit, std::max(size_class(bytes), std::min(4 * bytes, budget_ / 8)));
   auto fit = idle_.end();
-  for (auto idle = idle_.begin(); idle != idle_.end(); ++idle) {
+  for (auto idle = idle_.begin(); reuses_ && idle != idle_.end(); ++idle) {
     const bool is_like = image ? idle->image && idle->image->layout() == *image : !idle->image;
     if (is_like && bytes <= idle->bytes &&
         idle->bytes <= (fit == idle_.end() ? largest : fit->bytes))
@@ -86,6 +86,11 @@ bool DeviceMemory::take(std::uint64_t bytes, const ImageLayout* image, Allocatio
                      : Allocation{cl::Buffer(context_, CL_MEM_READ_WRITE, size), size};
   allocated_bytes_ += size;
   return true;
+}
+
+void DeviceMemory::stop_reusing() {
+  const std::lock_guard lock(mutex_);
+  reuses_ = false;
 }
 
 void DeviceMemory::give_back(Allocation allocation) {

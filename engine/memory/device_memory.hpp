@@ -58,6 +58,9 @@ class DeviceMemory {
   /// Frees all that can be freed: the driver has less memory than the budget allows.
   void make_room();
 
+  /// After a failure, a command that could not be waited for may still be using an idle buffer.
+  void stop_reusing();
+
  private:
   [[nodiscard]] std::shared_ptr<const Allocation> allocate(std::uint64_t bytes,
                                                            const ImageLayout* image);
@@ -75,6 +78,7 @@ class DeviceMemory {
   std::mutex mutex_;
   std::uint64_t allocated_bytes_ = 0;  ///< Idle ones included.
   std::uint64_t idle_bytes_ = 0;
+  bool reuses_ = true;
   std::vector<Allocation> idle_;                    ///< Oldest first.
   std::list<std::weak_ptr<Evictable>> evictables_;  ///< Least recently used first.
 };
