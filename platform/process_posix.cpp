@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -14,11 +15,21 @@ namespace {
 
 constexpr std::array passed_signals{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
-volatile std::sig_atomic_t running_child = 0;
+std::atomic<pid_t> running_child = 0;
+/// A signal waits here if it comes before the child's id is known.
+std::atomic<int> unsent_signal = 0;
+
+void send_unsent_signal() {
+  const pid_t child = running_child;
+  if (child == 0) return;
+  if (const int number = unsent_signal.exchange(0)) ::kill(child, number);
+}
 
 /// The terminal sends its own signals to the child too.
 void pass_signal_on(int number, siginfo_t* origin, void*) {
-  if (origin->si_code == SI_USER && running_child != 0) ::kill(running_child, number);
+  if (origin->si_code != SI_USER) return;
+  unsent_signal = number;
+  send_unsent_signal();
 }
 
 /// Returns the status that `waitpid` gave.
@@ -35,6 +46,7 @@ int run_to_its_end(std::vector<char*>& words) {
   if (const int error = ::posix_spawnp(&child, words[0], nullptr, nullptr, words.data(), environ))
     throw std::system_error(error, std::generic_category());
   running_child = child;
+  send_unsent_signal();
   int status = 0;
   while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
