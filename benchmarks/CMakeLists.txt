@@ -23,9 +23,9 @@ endforeach()
 set_source_files_properties(workers/boost.cpp workers/vexcl.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON)
 
-if(TARGET Tandem::gemm)
-  find_package(CLBlast REQUIRED)
-  target_link_libraries(tandem_benchmarks PRIVATE Tandem::gemm clblast)
+find_package(CLBlast QUIET)
+if(CLBlast_FOUND)
+  target_link_libraries(tandem_benchmarks PRIVATE clblast)
   target_compile_definitions(tandem_benchmarks PRIVATE WITH_CLBLAST)
 endif()
 

@@ -7,14 +7,10 @@ foreach(kernel combine compact group histogram min_max misfit query radix_sort r
   tandem_embed(tandem_algorithms ${PROJECT_SOURCE_DIR}/cl_kernels/algorithms/${kernel}.cl)
 endforeach()
 
-# A library of its own, so that only programs which multiply matrices need CLBlast.
-tandem_part(GEMM "Matrix products" AUTO CLBlast)
-if(TANDEM_BUILD_GEMM)
-  add_library(tandem_gemm STATIC gemm.cpp)
-  add_library(Tandem::gemm ALIAS tandem_gemm)
-  target_include_directories(tandem_gemm PRIVATE ${PROJECT_SOURCE_DIR}/engine)
-  target_compile_definitions(tandem_gemm PRIVATE CL_TARGET_OPENCL_VERSION=120)
-  target_link_libraries(tandem_gemm PUBLIC tandem PRIVATE clblast fmt::fmt)
-  set_target_properties(tandem_gemm PROPERTIES EXPORT_NAME gemm POSITION_INDEPENDENT_CODE ON)
-  install(TARGETS tandem_gemm EXPORT TandemTargets)
-endif()
+target_sources(tandem_algorithms PRIVATE clblast.cpp gemm.cpp)
+# Matrix products are in the library itself. Projects may still name them by this target.
+add_library(tandem_gemm INTERFACE)
+add_library(Tandem::gemm ALIAS tandem_gemm)
+target_link_libraries(tandem_gemm INTERFACE tandem)
+set_target_properties(tandem_gemm PROPERTIES EXPORT_NAME gemm)
+install(TARGETS tandem_gemm EXPORT TandemTargets)

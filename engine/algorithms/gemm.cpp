@@ -1,12 +1,12 @@
 #include "tandem/gemm.hpp"
 
-#include <clblast.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
 
 #include "algorithms/arrays.hpp"
+#include "algorithms/clblast.hpp"
 #include "algorithms/rounded_run.hpp"
 
 namespace tandem::untyped {
@@ -28,15 +28,16 @@ void require_shape(char name, const Memory& matrix, std::uint64_t rows, std::uin
   }
 }
 
-void require_success(clblast::StatusCode status) {
-  if (status == clblast::StatusCode::kSuccess) return;
-  throw DeviceError(fmt::format("CLBlast failed with status {}", static_cast<int>(status)));
+void check_clblast(int status) {
+  if (status == 0) return;
+  throw DeviceError(fmt::format("CLBlast failed with status {}", status));
 }
 
 template <class T>
-void multiply_rows(DevicePiece& piece, const Gemm& product) {
-  constexpr auto layout = clblast::Layout::kRowMajor;
-  constexpr auto plain = clblast::Transpose::kNo;
+void multiply_rows(const algorithms::ClblastGemm<T>& clblast, DevicePiece& piece,
+                   const Gemm& product) {
+  constexpr int layout = algorithms::ClblastGemm<T>::row_major;
+  constexpr int plain = algorithms::ClblastGemm<T>::not_transposed;
   const auto [m, n, k, alpha, beta] = product;
   const std::uint64_t first = piece.piece().begin[0] / n;
   const std::uint64_t rows = std::min(piece.piece().end[0] / n, m) - first;
@@ -50,13 +51,20 @@ void multiply_rows(DevicePiece& piece, const Gemm& product) {
   // Left to itself, CLBlast would allocate this for each call.
   cl_command_queue queue = piece.queue();
   std::size_t spare_bytes = 0;
-  require_success(clblast::GemmTempBufferSize<T>(layout, plain, plain, rows, n, k, a, k, b, n, c, n,
-                                                 &queue, spare_bytes));
+  check_clblast(clblast.temp_buffer_size(layout, plain, plain, rows, n, k, a, k, b, n, c, n, &queue,
+                                         &spare_bytes));
   cl_mem spare = spare_bytes != 0 ? piece.scratch(spare_bytes).buffer : nullptr;
-  require_success(clblast::Gemm<T>(layout, plain, plain, rows, n, k, static_cast<T>(alpha),
-                                   piece.array(0).buffer, a, k, piece.array(1).buffer, b, n,
-                                   static_cast<T>(beta), piece.array(2).buffer, c, n, &queue,
-                                   nullptr, spare));
+  check_clblast(clblast.multiply(layout, plain, plain, rows, n, k, static_cast<T>(alpha),
+                                 piece.array(0).buffer, a, k, piece.array(1).buffer, b, n,
+                                 static_cast<T>(beta), piece.array(2).buffer, c, n, &queue, nullptr,
+                                 spare));
+}
+
+template <class T>
+std::function<void(DevicePiece&)> multiplier(const Gemm& product) {
+  return [&clblast = algorithms::ClblastGemm<T>::load(), product](DevicePiece& piece) {
+    multiply_rows(clblast, piece, product);
+  };
 }
 
 /// A run waits while CLBlast compiles, which on a CPU takes longer than its help could repay.
@@ -96,8 +104,7 @@ Report gemm(Engine& engine, const RunOptions& options, const Memory& a, const Me
   const bool single = c.type.scalar == Scalar::f32;
   const Routine routine{
       .name = fmt::format("{}gemm with k near {}", single ? 's' : 'd', std::bit_floor(product.k)),
-      .enqueue = [product, multiply = single ? multiply_rows<float> : multiply_rows<double>](
-                     DevicePiece& piece) { multiply(piece, product); },
+      .enqueue = single ? multiplier<float>(product) : multiplier<double>(product),
       .fills_outputs = true,
       .objection = objection_for(engine, options, single)};
   const auto rows_of_a = [product](const Piece& piece) {

@@ -30,7 +30,8 @@ target_compile_definitions(interop_test PRIVATE
   CL_TARGET_OPENCL_VERSION=120 CL_HPP_TARGET_OPENCL_VERSION=120 CL_HPP_MINIMUM_OPENCL_VERSION=120
   CL_HPP_ENABLE_EXCEPTIONS BOOST_COMPUTE_THREAD_SAFE BOOST_COMPUTE_HAVE_THREAD_LOCAL)
 
-if(TARGET Tandem::gemm)
+find_package(CLBlast QUIET)
+if(CLBlast_FOUND)
   # Optimised, and for two kinds of device, CLBlast's kernels take half a minute to compile.
   # It appends its own options with no space.
   set(unoptimised "CLBLAST_BUILD_OPTIONS=-cl-opt-disable ")

@@ -1,5 +1,5 @@
 #pragma once
-// Matrix products on CLBlast. Link Tandem::gemm, which exists where CLBlast was found.
+// Matrix products on CLBlast. The first one opens that library, or else throws DeviceError.
 #include <cstdint>
 
 #include "tandem/argument.hpp"
@@ -21,8 +21,8 @@ struct Gemm {
 
 namespace untyped {
 
-Report gemm(Engine& engine, const RunOptions& options, const Memory& a, const Memory& b,
-            const Memory& c, const Gemm& product);
+TANDEM_API Report gemm(Engine& engine, const RunOptions& options, const Memory& a, const Memory& b,
+                       const Memory& c, const Gemm& product);
 
 }
 
