@@ -103,10 +103,9 @@ ImageShape image_shape(const npy::Array& array, unsigned dimensions) {
            array.dtype.name);
   }
   const std::uint64_t channels = shape.size() == dimensions + 1 ? shape.back() : 1;
-  if (shape.size() < dimensions || shape.size() > dimensions + 1 ||
-      (channels != 1 && channels != 2 && channels != 4)) {
+  if (shape.size() < dimensions || shape.size() > dimensions + 1 || channels < 1 || channels > 4) {
     refuse(
-        "it has shape {}. Give this image as ({}height, width), with a last axis of 1, 2 or 4 "
+        "it has shape {}. Give this image as ({}height, width), with a last axis of 1 to 4 "
         "channels if you like.",
         npy::shape_text(shape), dimensions == 3 ? "depth, " : "");
   }

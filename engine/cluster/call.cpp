@@ -92,8 +92,9 @@ std::string describe(const Memory& memory) {
     text += fmt::format(".{}halo({})", reach.wraps ? "wrapping_" : "", reach.halo);
   if (reach.planes != 1) text += fmt::format(".planes({}, {})", reach.planes, reach.plane_stride);
   if (const auto& shape = memory.shape) {
-    text += fmt::format(".image({}, {}, {}, {}, {})", shape->width, shape->height, shape->depth,
-                        shape->channels, static_cast<int>(shape->values));
+    text += fmt::format(".image({}, {}, {}, {}, {}, {}, {}, {})", shape->width, shape->height,
+                        shape->depth, shape->channels, static_cast<int>(shape->values),
+                        static_cast<int>(shape->order), shape->packed, shape->row_pitch);
   }
   return text;
 }

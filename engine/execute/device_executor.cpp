@@ -41,6 +41,7 @@ memory::Transfer staged_transfer(const Submission& submission, std::size_t index
                             .bytes = operand.bytes,
                             .packing = operand.extent.packing,
                             .image = submission.staged[index]->image.get()};
+  if (operand.image && operand.image->host) return transfer;
   auto pinned = context.host->pinned_at(memory::addresses_of(transfer.host, operand.bytes.hull()));
   if (pinned && pinned->belongs_to(context.opencl.handle)) transfer.direct = std::move(pinned);
   return transfer;

@@ -115,6 +115,9 @@ void Placement::prepare(std::vector<memory::Transfer>& uploads, memory::Traffic&
     memory::fill_identity({source, binding.bytes}, binding.scalar,
                           binding.memory().reach.reduction);
   }
+  // The padding of an image does not come back from the device, and must not look changed.
+  if (private_copy_ && host_pixels(binding.memory()))
+    context_->host->team().copy({private_copy_.get(), binding.host, binding.bytes});
   // Only now, since a driver may copy the host's memory when the buffer is made.
   if (is_in_place()) wrap();
   if (filled_ || marked_ || lacking_.empty()) return;

@@ -8,6 +8,7 @@
 
 #include "launch/check.hpp"
 #include "launch/footprint.hpp"
+#include "launch/image.hpp"
 #include "launch/infer.hpp"
 
 namespace tandem::runtime {
@@ -52,7 +53,8 @@ Binding bind_one(const Signature& signature, std::size_t index, const Memory& me
           .scalar = reduced_scalar(parameter, memory),
           .sliced = is_spatial(memory.reach) && !constant && signature.rewritten,
           .constant = constant,
-          .always_copied = role == Binding::Role::scratch || (memory.shape && !memory.array),
+          .always_copied = role == Binding::Role::scratch || (memory.shape && !memory.array) ||
+                           host_pixels(memory),
           .markable = role == Binding::Role::output && usage.only_stored && !memory.shape &&
                       made_of_words(parameter.type)};
 }
@@ -112,21 +114,44 @@ void absorb(Binding& first, const Binding& other, const Signature& signature, bo
   first.alignment = std::max(first.alignment, other.alignment);
 }
 
+/// Where bytes that are counted as `indexed_bytes` does lie in the array. A row takes the padding
+/// after it along, so that ranges stay in one piece.
+memory::ByteSet with_padding(memory::ByteSet indexed, const Memory& memory) {
+  const std::optional<memory::HostPixels> host = host_pixels(memory);
+  if (!host) return indexed;
+  const auto place = [&](std::uint64_t byte) -> std::uint64_t {
+    const std::uint64_t pixel = byte / host->pixel_bytes;
+    return pixel < host->count ? host->offset_of(pixel) : memory.bytes;
+  };
+  std::vector<memory::Bytes> ranges;
+  indexed.for_each_range([&](memory::Bytes range) {
+    ranges.push_back({place(range.begin), place(range.end)});
+  });
+  return memory::ByteSet(std::move(ranges));
+}
+
 }  // namespace
 
 memory::ByteSet Binding::reached(const Use& use, const Shape& shape, const Piece& piece) const {
   if (const InferredTouches* const inferred = inferred_touches(use.memory->reach))
     return inferred->bytes(shape.cut, piece);
   return touched_bytes(use.memory->reach, shape, piece,
-                       {use.memory->whole_bytes(), use.element_bytes, plane_end});
+                       {indexed_bytes(*use.memory), use.element_bytes, plane_end});
 }
 
 memory::ByteSet Binding::footprint(const Shape& shape, const Piece& piece) const {
   if (!sliced) return memory::ByteSet(whole());
   memory::ByteSet all;
-  for (const Use& use : uses)
-    all += (reached(use, shape, piece) & memory::ByteSet(use.held())).shifted(use.zero());
+  for (const Use& use : uses) {
+    all += (with_padding(reached(use, shape, piece), *use.memory) & memory::ByteSet(use.held()))
+               .shifted(use.zero());
+  }
   return all;
+}
+
+std::shared_ptr<const memory::Pinned> Binding::pinned_for(
+    const memory::DeviceContext& context) const {
+  return array && !host_pixels(memory()) ? array.whole().pinned_for(context) : nullptr;
 }
 
 std::vector<Binding> bind_arrays(const Signature& signature, std::span<const Argument> arguments,

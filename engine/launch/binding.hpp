@@ -88,9 +88,7 @@ struct Binding {
   }
   /// Null unless it is an Array that the device can copy without staging.
   [[nodiscard]] std::shared_ptr<const memory::Pinned> pinned_for(
-      const memory::DeviceContext& context) const {
-    return array ? array.whole().pinned_for(context) : nullptr;
-  }
+      const memory::DeviceContext& context) const;
   /// Of an appended list.
   [[nodiscard]] std::uint64_t slot_bytes() const {
     return memory::times(memory().reach.step, uses.front().element_bytes);
@@ -100,7 +98,7 @@ struct Binding {
     return std::min(bytes, memory::times(slots, slot_bytes()));
   }
   /// What a piece touches of the array that the kernel sees through one argument, counted from that
-  /// array's start. May call the user's `touches` function.
+  /// array's start and without an image's padding. May call the user's `touches` function.
   [[nodiscard]] memory::ByteSet reached(const Use& use, const Shape& shape,
                                         const Piece& piece) const;
   /// What a piece touches. May call the user's `touches` function.

@@ -49,7 +49,7 @@ void check_reach(const Parameter& parameter, const Shape& shape, const Memory& m
   }
   if (!is_spatial(reach) || shape.items() == 0) return;
 
-  const std::uint64_t held = memory.whole_bytes() / element_bytes(parameter, memory);
+  const std::uint64_t held = indexed_bytes(memory) / element_bytes(parameter, memory);
   const std::uint64_t needed = reach.kind == Reach::Kind::custom
                                    ? memory::times(reach.planes - 1, reach.plane_stride)
                                    : elements_needed(reach, shape);
@@ -161,7 +161,7 @@ std::string name_argument(std::span<const Parameter> parameters, std::size_t ind
 }
 
 std::size_t element_bytes(const Parameter& parameter, const Memory& memory) {
-  if (memory.shape) return memory.shape->channels * size_of(memory.type.scalar);
+  if (memory.shape) return host_pixel_bytes(memory);
   return parameter.type.size != 0 ? parameter.type.size : memory.type.size;
 }
 

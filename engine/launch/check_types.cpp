@@ -33,9 +33,16 @@ bool alike(Scalar host, Scalar kernel) {
           (is_floating(host) == is_floating(kernel) || kernel == Scalar::f16));
 }
 
+/// A 32-bit integer holds a pixel of four 8-bit channels.
+bool is_packed_pixel(HostType host, const Type& kernel) {
+  return (host.scalar == Scalar::i32 || host.scalar == Scalar::u32) &&
+         size_of(kernel.scalar) == 1 && kernel.lanes == 4;
+}
+
 /// Numbers pass for a struct only if it is made of their like. Bytes pass for any, and a union's
 /// field is listed as bytes.
 bool alike(HostType host, const Type& kernel) {
+  if (is_packed_pixel(host, kernel)) return true;
   return alike(host.scalar, kernel.scalar) &&
          (size_of(host.scalar) <= 1 || std::ranges::all_of(kernel.fields, [&](const Field& field) {
             return field.scalar == Scalar::u8 || alike(host.scalar, field.scalar);
@@ -51,7 +58,8 @@ void check_value(const Parameter& parameter, const Value& value) {
   }
   const bool signedness_differs =
       host != kernel && host != Scalar::none && kernel != Scalar::none && !is_floating(kernel);
-  if (signedness_differs && size_of(host) > 1 && value.bytes.size() == size_of(host)) {
+  if (signedness_differs && size_of(host) > 1 && size_of(host) == size_of(kernel) &&
+      value.bytes.size() == size_of(host)) {
     const char top =
         std::endian::native == std::endian::little ? value.bytes.back() : value.bytes[0];
     if ((top & 0x80) != 0) {

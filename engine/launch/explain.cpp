@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "launch/image.hpp"
 #include "launch/infer.hpp"
 #include "launch/launch.hpp"
 
@@ -138,7 +139,7 @@ std::string describe_reach(const Launch& launch, const Binding& binding, const B
                  has_slices ? "slices"
                  : image    ? "rows"
                             : "elements"),
-      100 * static_cast<double>(bytes.total()) / static_cast<double>(use.memory->whole_bytes()));
+      100 * static_cast<double>(bytes.total()) / static_cast<double>(indexed_bytes(*use.memory)));
 }
 
 }  // namespace
@@ -188,7 +189,7 @@ std::string explain_launch(const std::shared_ptr<KernelState>& kernel, const Gri
                                              : "updated",
                          is_guessed[use.index]
                              ? "?"
-                             : fmt::format("{}", use.memory->whole_bytes() / use.element_bytes),
+                             : fmt::format("{}", indexed_bytes(*use.memory) / use.element_bytes),
                          describe_reach(*launch, binding, use,
                                         launch->whole_because.empty() ? piece : shape.whole())};
     }

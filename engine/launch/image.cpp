@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <vector>
 
 #include "tandem/error.hpp"
@@ -35,20 +36,118 @@ cl_channel_type channel_type(Scalar scalar, ImageShape::Values values) {
   }
 }
 
+Scalar channel_scalar(const Memory& image) {
+  return image.shape->packed ? Scalar::u8 : image.type.scalar;
+}
+
+/// The one format with blue first that OpenCL requires of every device.
+bool is_native_bgra(const Memory& image) {
+  return image.shape->order == ImageShape::Order::bgra && image.shape->channels == 4 &&
+         channel_type(channel_scalar(image), image.shape->values) == CL_UNORM_INT8;
+}
+
+/// The bits of a channel that a kernel reads as 1.
+std::uint32_t one_in(Scalar scalar, ImageShape::Values values) {
+  if (is_floating(scalar))
+    return scalar == Scalar::f16 ? 0x3C00 : std::bit_cast<std::uint32_t>(1.0F);
+  if (values == ImageShape::Values::natural) return 1;
+  const bool is_signed = scalar == Scalar::i8 || scalar == Scalar::i16;
+  return (size_of(scalar) == 1 ? 0xFFU : 0xFFFFU) >> (is_signed ? 1 : 0);
+}
+
+void check_format(const Memory& image) {
+  const ImageShape& shape = *image.shape;
+  const Scalar given = image.type.scalar;
+  if (shape.packed && (shape.channels != 4 || (given != Scalar::i32 && given != Scalar::u32))) {
+    throw ArgumentError(
+        "packed pixels are 32-bit integers with 4 channels. Pass those, or do not set 'packed'.");
+  }
+  if (channel_type(channel_scalar(image), shape.values) == 0 || shape.channels < 1 ||
+      shape.channels > 4) {
+    throw ArgumentError(
+        "an image has 1 to 4 channels of floats or of integers up to 32 bits, and up to 16 bits "
+        "if normalized. Convert the array, or set 'packed' if each integer is a whole pixel.");
+  }
+  const bool reordered = shape.order != ImageShape::Order::rgba;
+  if (reordered && shape.channels < 3) {
+    throw ArgumentError("the order bgra needs 3 or 4 channels. Set the image's channels.");
+  }
+  if ((reordered || shape.channels == 3) && (shape.channel_order != 0 || shape.channel_type != 0)) {
+    throw ArgumentError(
+        "OpenCL's own channel constants do not go with 3 channels or with an order. Drop them.");
+  }
+}
+
+void check_size(const Memory& image) {
+  using memory::times;
+  const ImageShape& shape = *image.shape;
+  const std::uint64_t rows = times(shape.height, shape.depth);
+  const std::uint64_t row_bytes = times(shape.width, host_pixel_bytes(image));
+  const std::size_t channel_bytes = size_of(channel_scalar(image));
+  const std::uint64_t pitch = shape.row_pitch != 0 ? shape.row_pitch : row_bytes;
+  if (pitch < row_bytes || (shape.row_pitch != 0 && pitch % channel_bytes != 0)) {
+    throw ArgumentError(
+        fmt::format("its row pitch is {}, but a row takes {} bytes, in channels of {}. Give the "
+                    "pitch in bytes.",
+                    pitch, row_bytes, channel_bytes));
+  }
+  // The last row needs no padding, so that an image can be a rectangle within a larger one.
+  const std::uint64_t bytes = memory::plus(times(memory::minus(rows, 1), pitch), row_bytes);
+  if (rows != 0 && row_bytes != 0 &&
+      (shape.row_pitch != 0 ? bytes <= image.bytes : bytes == image.bytes))
+    return;
+  const bool seems_packed = !shape.packed && !is_floating(image.type.scalar) &&
+                            channel_bytes == 4 && shape.channels == 4 && bytes / 4 == image.bytes;
+  throw ArgumentError(fmt::format(
+      "an image of {} x {} x {} pixels with {} channels takes {} bytes, but the array holds {}. {}",
+      shape.width, shape.height, shape.depth, shape.channels, rows == 0 ? 0 : bytes, image.bytes,
+      seems_packed ? "If each integer is a whole pixel, set 'packed'."
+                   : "Correct the shape, or give a row pitch if the rows are padded."));
+}
+
 }  // namespace
 
+std::size_t host_pixel_bytes(const Memory& image) {
+  return image.shape->channels * size_of(channel_scalar(image));
+}
+
+std::optional<memory::HostPixels> host_pixels(const Memory& memory) {
+  if (!memory.shape) return std::nullopt;
+  const ImageShape& shape = *memory.shape;
+  const std::uint64_t row_bytes = shape.width * host_pixel_bytes(memory);
+  const std::uint64_t rows = shape.height * shape.depth;
+  const bool blue_first = shape.order == ImageShape::Order::bgra;
+  const bool converts =
+      shape.channels == 3 || (shape.channels == 4 && blue_first && !is_native_bgra(memory));
+  const bool is_padded =
+      shape.row_pitch > row_bytes || (shape.row_pitch != 0 && memory.bytes > rows * row_bytes);
+  // A lenient engine lets a wrong shape through, for the driver to refuse.
+  if ((!converts && !is_padded) || row_bytes == 0) return std::nullopt;
+  memory::HostPixels host{.width = shape.width,
+                          .count = shape.width * rows,
+                          .pixel_bytes = host_pixel_bytes(memory),
+                          .row_pitch = std::max<std::uint64_t>(shape.row_pitch, row_bytes)};
+  if (converts) {
+    const Scalar scalar = channel_scalar(memory);
+    host.conversion = {.channel_bytes = static_cast<std::uint8_t>(size_of(scalar)),
+                       .has_alpha = shape.channels == 4,
+                       .blue_first = blue_first,
+                       .alpha = one_in(scalar, shape.values)};
+  }
+  return host;
+}
+
+std::uint64_t indexed_bytes(const Memory& memory) {
+  const auto host = host_pixels(memory);
+  return host ? host->count * host->pixel_bytes : memory.whole_bytes();
+}
+
 void check_image(const Parameter& parameter, const Memory& memory) {
-  using memory::times;
   const ImageShape& shape = *memory.shape;
   if (memory.reach.kind == Reach::Kind::reduced || memory.reach.kind == Reach::Kind::appended) {
     throw ArgumentError("an image has no atomics, so it cannot be reduced or appended. Drop that.");
   }
-  if (channel_type(memory.type.scalar, shape.values) == 0 ||
-      (shape.channels != 1 && shape.channels != 2 && shape.channels != 4)) {
-    throw ArgumentError(
-        "an image has 1, 2 or 4 channels of floats or of integers up to 32 bits, and up to 16 bits "
-        "if normalized. Convert the array.");
-  }
+  check_format(memory);
   if (parameter.kind == Parameter::Kind::other_image && shape.object_type == 0) {
     throw ArgumentError("this is neither a 2-D nor a 3-D image. Set ImageShape::object_type.");
   }
@@ -56,14 +155,7 @@ void check_image(const Parameter& parameter, const Memory& memory) {
       (parameter.kind == Parameter::Kind::image2d) != (shape.depth == 1)) {
     throw ArgumentError("a 2-D image has a depth of 1, and a 3-D image more. Correct the shape.");
   }
-  const std::uint64_t pixels = times(times(shape.width, shape.height), shape.depth);
-  const std::uint64_t bytes = times(pixels, shape.channels * size_of(memory.type.scalar));
-  if (pixels == 0 || bytes != memory.bytes) {
-    throw ArgumentError(fmt::format(
-        "an image of {} x {} x {} pixels with {} channels takes {} bytes, but the array holds {}. "
-        "Correct the shape.",
-        shape.width, shape.height, shape.depth, shape.channels, bytes, memory.bytes));
-  }
+  check_size(memory);
 }
 
 std::string image_obstacle(const memory::DeviceContext& context, const Parameter& parameter,
@@ -86,19 +178,23 @@ std::string image_obstacle(const memory::DeviceContext& context, const Parameter
 
 memory::ImageLayout image_layout(const Memory& memory, bool read_only) {
   const ImageShape& shape = *memory.shape;
-  const cl_channel_order order = shape.channels == 1 ? CL_R : shape.channels == 2 ? CL_RG : CL_RGBA;
+  const cl_channel_order order = shape.channels == 1      ? CL_R
+                                 : shape.channels == 2    ? CL_RG
+                                 : is_native_bgra(memory) ? CL_BGRA
+                                                          : CL_RGBA;
+  const Scalar scalar = channel_scalar(memory);
   const cl_mem_object_type object_type = shape.object_type != 0 ? shape.object_type
                                          : shape.depth == 1     ? CL_MEM_OBJECT_IMAGE2D
                                                                 : CL_MEM_OBJECT_IMAGE3D;
   // One image serves a kernel that reads it and one that writes it, but writing in 3-D is optional.
-  return {
-      {shape.width, shape.height, shape.depth},
-      shape.channel_order != 0 ? shape.channel_order : order,
-      shape.channel_type != 0 ? shape.channel_type : channel_type(memory.type.scalar, shape.values),
-      read_only && object_type == CL_MEM_OBJECT_IMAGE3D ? cl_mem_flags{CL_MEM_READ_ONLY}
-                                                        : CL_MEM_READ_WRITE,
-      object_type,
-      shape.channels * size_of(memory.type.scalar)};
+  return {{shape.width, shape.height, shape.depth},
+          shape.channel_order != 0 ? shape.channel_order : order,
+          shape.channel_type != 0 ? shape.channel_type : channel_type(scalar, shape.values),
+          read_only && object_type == CL_MEM_OBJECT_IMAGE3D ? cl_mem_flags{CL_MEM_READ_ONLY}
+                                                            : CL_MEM_READ_WRITE,
+          object_type,
+          (shape.channels == 3 ? 4 : shape.channels) * size_of(scalar),
+          host_pixels(memory)};
 }
 
 const cl::Sampler& sampler_on(memory::DeviceContext& context, const Sampler& sampler) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "launch/check.hpp"
+#include "launch/image.hpp"
 
 namespace tandem::runtime {
 namespace {
@@ -52,7 +53,7 @@ analysis::Buffer buffer_for(const Parameter& parameter, const Argument& argument
   const bool is_array = memory || local || std::holds_alternative<std::nullptr_t>(argument);
   const std::size_t element = memory ? element_bytes(parameter, *memory) : parameter.type.size;
   if (!is_array || element == 0) return {index, 0};
-  const std::uint64_t bytes = memory  ? memory->whole_bytes()
+  const std::uint64_t bytes = memory  ? indexed_bytes(*memory)
                               : local ? memory::times(local->count, local->type.size)
                                       : 0;
   analysis::Buffer buffer{index, element, bytes / element, 0, memory ? &memory->reach : nullptr};
@@ -91,7 +92,8 @@ std::string inference_key(const analysis::KernelFacts& facts, const Shape& shape
       const Reach& reach = array->reach;
       append(array->whole_bytes(), array->type.size, reach.kind, reach.step, reach.halo,
              reach.planes);
-      if (const auto& image = array->shape) append(image->width, image->height, image->depth);
+      if (const auto& image = array->shape)
+        append(image->width, image->height, image->depth, host_pixel_bytes(*array));
     } else if (const auto* const value = std::get_if<Value>(&arguments[i])) {
       if (facts.usage[i].shapes_access) key += value->bytes;
     } else if (const auto* const local = std::get_if<Local>(&arguments[i])) {
@@ -197,7 +199,14 @@ bool Inferences::fills(const Binding& binding) const {
   const analysis::Inference& found = found_[binding.uses.front().index];
   const Memory& memory = binding.memory();
   if (binding.sliced && !memory.reach.inferred && !found.proves_declared) return false;
+  const std::optional<memory::HostPixels> pixels = host_pixels(memory);
+  // The padding in an Array has to be kept, wherever it is now.
+  if (pixels && binding.array && indexed_bytes(memory) != memory.bytes) return false;
   const auto is_stored = [&](memory::Bytes range) {
+    if (pixels) {
+      range = {pixels->pixels_before(range.begin) * pixels->pixel_bytes,
+               pixels->pixels_before(range.end) * pixels->pixel_bytes};
+    }
     const analysis::Interval bytes{static_cast<std::int64_t>(memory.bytes_before + range.begin),
                                    static_cast<std::int64_t>(memory.bytes_before + range.end) - 1};
     const auto run =

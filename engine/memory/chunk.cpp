@@ -54,7 +54,32 @@ class Cutter {
     return {begin, begin + range.size()};
   }
 
+  /// Adds the pixels in a range, and leaves out the padding between their rows.
+  void add_pixels(Bytes range, const HostPixels& host, std::uint64_t device_pixel_bytes) {
+    const std::uint64_t last = host.pixels_before(range.end);
+    for (std::uint64_t first = host.pixels_before(range.begin), end = 0; first < last;
+         first = end) {
+      end = std::min(last, first + max_bytes_ / device_pixel_bytes);
+      Chunk& chunk =
+          chunks_.emplace_back(Chunk{&transfer_,
+                                     {{first * device_pixel_bytes, end * device_pixel_bytes}},
+                                     {},
+                                     host.conversion});
+      for (std::uint64_t at = first; at < end;) {
+        const std::uint64_t columns = std::min(host.width - at % host.width, end - at);
+        const std::uint64_t rows = columns == host.width ? (end - at) / host.width : 1;
+        const Bytes row{host.offset_of(at), host.offset_of(at) + columns * host.pixel_bytes};
+        chunk.parts.push_back({{row, host.row_pitch, rows},
+                               (at - first) * device_pixel_bytes,
+                               columns * device_pixel_bytes});
+        at += rows * columns;
+      }
+    }
+  }
+
   void add_range(Bytes range) {
+    if (const DeviceImage* image = transfer_.image; image && image->layout().host)
+      return add_pixels(range, *image->layout().host, image->layout().pixel_bytes);
     const Bytes target = on_device(range);
     if (carries_gaps_ && may_extend_) {
       Bytes& last = chunks_.back().on_device.first;

@@ -44,6 +44,7 @@ struct Chunk {
   const Transfer* transfer = nullptr;
   Runs on_device;
   std::vector<Part> parts;  ///< A direct transfer's chunk has one.
+  PixelConversion conversion;
 
   /// The copy that takes a part out of the slot through which the chunk travels.
   [[nodiscard]] Copy unloading(const Part& part, const std::byte* slot) const {
@@ -52,7 +53,8 @@ struct Chunk {
             part.bytes.first.size(),
             part.bytes.count,
             part.bytes.stride,
-            part.pitch};
+            part.pitch,
+            conversion};
   }
 };
 

@@ -146,6 +146,12 @@ void CopyTeam::copy(std::span<const Copy> copies) {
       for (std::size_t at = start + row * one->bytes; row < one->rows && at < end;
            ++row, at += one->bytes) {
         const std::size_t skip = minus(begin, at);
+        if (one->conversion) {  // The block in which such a row begins takes all of it.
+          if (skip != 0) continue;
+          one->conversion.run(one->to + row * one->to_pitch, one->from + row * one->from_pitch,
+                              one->bytes);
+          continue;
+        }
         const Copy part{one->to + row * one->to_pitch + skip,
                         one->from + row * one->from_pitch + skip,
                         std::min(one->bytes, end - at) - skip};

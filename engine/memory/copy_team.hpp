@@ -9,6 +9,8 @@
 #include <thread>
 #include <vector>
 
+#include "memory/host_pixels.hpp"
+
 namespace tandem::memory {
 
 /// A copy of one row of bytes, or of several.
@@ -19,16 +21,24 @@ struct Copy {
   std::size_t rows = 1;
   std::size_t to_pitch = 0;
   std::size_t from_pitch = 0;
+  PixelConversion conversion;  ///< If there is one, `bytes` counts those of the host's pixels.
 
   [[nodiscard]] std::size_t total() const { return bytes * rows; }
   /// Only if `from` may be written.
   [[nodiscard]] Copy reversed() const {
-    return {const_cast<std::byte*>(from), to, bytes, rows, from_pitch, to_pitch};
+    Copy back{const_cast<std::byte*>(from), to, bytes, rows, from_pitch, to_pitch, conversion};
+    back.conversion.to_device = !conversion.to_device;
+    return back;
   }
   /// Copies on this thread.
   void run() const {
-    for (std::size_t row = 0; row < rows; ++row)
-      std::memcpy(to + row * to_pitch, from + row * from_pitch, bytes);
+    for (std::size_t row = 0; row < rows; ++row) {
+      if (conversion) {
+        conversion.run(to + row * to_pitch, from + row * from_pitch, bytes);
+      } else {
+        std::memcpy(to + row * to_pitch, from + row * from_pitch, bytes);
+      }
+    }
   }
 };
 

@@ -2,8 +2,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
+#include "memory/host_pixels.hpp"
 #include "memory/queue.hpp"
 
 namespace tandem::memory {
@@ -16,6 +18,8 @@ struct ImageLayout {
   cl_mem_flags access = 0;
   cl_mem_object_type object_type = CL_MEM_OBJECT_IMAGE2D;
   std::size_t pixel_bytes = 1;
+  /// Set if the array's bytes are not the image's. They are then repacked in the staging slots.
+  std::optional<HostPixels> host;
 
   [[nodiscard]] std::size_t row_bytes() const { return region[0] * pixel_bytes; }
   [[nodiscard]] std::size_t bytes() const { return row_bytes() * region[1] * region[2]; }
@@ -39,7 +43,7 @@ class DeviceImage {
     return bytes < layout_.row_bytes() ? bytes : bytes - bytes % layout_.row_bytes();
   }
 
-  // These enqueue copies of whole pixels, counted as in the array, and add them to `commands`.
+  // These enqueue copies of whole pixels, counted in the image's bytes, and add them to `commands`.
 
   void write(const Queue& queue, Bytes pixels, const std::byte* from,
              std::vector<cl::Event>& commands) const;

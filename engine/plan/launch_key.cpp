@@ -71,7 +71,8 @@ void append_array(LaunchKey::Words& words, std::span<const Argument> arguments, 
   if (is_slice) append(words, array.bytes_before, array.bytes_after);
   if (const auto& shape = array.shape)
     append(words, shape->width, shape->height, shape->depth, shape->channels, shape->values,
-           shape->object_type, shape->channel_order, shape->channel_type);
+           shape->object_type, shape->channel_order, shape->channel_type,
+           packed(shape->order, shape->packed), shape->row_pitch);
   append_overlaps(words, arguments, index, addresses);
 }
 

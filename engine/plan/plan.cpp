@@ -72,7 +72,7 @@ class StepPlanner {
         // Each band would move all of an array with no reach, or old values that a marker spares.
         const bool streams =
             is_band && choice.binding->sliced && (!operand->written() || operand->filled);
-        (streams ? streamed_bytes : staged_bytes) += memory::most_staged_bytes(operand->bytes);
+        (streams ? streamed_bytes : staged_bytes) += operand->staged_bytes();
         needs_order |= operand->updated();
       }
       for (const Binding::Use& use : choice.binding->uses)

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "launch/launch.hpp"
+#include "memory/chunk.hpp"
 #include "memory/copy_pattern.hpp"
 #include "memory/device_image.hpp"
 #include "plan/assignment.hpp"
@@ -38,6 +39,11 @@ struct Operand {
   /// If it is resident and its window may be packed, what that has to cover in place of `extent`.
   memory::ByteSet packed_window;
 
+  /// No more than this travels in a staged transfer. Pixels of three channels gain a fourth.
+  [[nodiscard]] std::uint64_t staged_bytes() const {
+    return image && image->host ? bytes.total() / image->host->pixel_bytes * image->pixel_bytes
+                                : memory::most_staged_bytes(bytes);
+  }
   [[nodiscard]] bool written() const { return role >= Binding::Role::output; }
   [[nodiscard]] bool updated() const { return role > Binding::Role::output; }
   [[nodiscard]] bool is_copied_input() const {
