@@ -60,7 +60,7 @@ add_executable(analysis_benchmark analysis_benchmark.cpp)
 target_link_libraries(analysis_benchmark PRIVATE tandem_analysis benchmark::benchmark)
 
 find_package(CLI11 REQUIRED)
-add_executable(virtual_device_benchmark virtual_device.cpp)
+add_executable(virtual_device_benchmark devices.cpp virtual_device.cpp)
 target_link_libraries(virtual_device_benchmark PRIVATE tandem_platform CLI11::CLI11)
 target_compile_definitions(virtual_device_benchmark PRIVATE
   TANDEM_ICD_PATH="$<TARGET_FILE:tandem_icd>" TANDEM_PROGRAM="$<TARGET_FILE:tandem_cli>")

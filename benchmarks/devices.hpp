@@ -1,4 +1,5 @@
 #pragma once
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -10,5 +11,8 @@ namespace bench {
 /// the one that a user of a single device would pick: a discrete GPU, any GPU, or the widest.
 /// An empty selector means `TANDEM_DEVICES`, or else all.
 std::vector<tandem::platform::Device> devices_by_rank(std::string_view selector = "");
+
+/// The one device of Tandem's OpenCL driver, which is loaded from `library`.
+[[nodiscard]] cl::Device virtual_device_of(const std::string& library);
 
 }  // namespace bench

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <chrono>
 #include <functional>
+#include <regex>
 #include <vector>
 
+#include "devices.hpp"
 #include "platform/doctor/process.hpp"
-#include "platform/drivers.hpp"
-#include "platform/selector.hpp"
 #include "tandem/error.hpp"
 
 namespace {
@@ -28,12 +28,22 @@ double seconds_of(const std::function<void()>& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+/// PyOpenCL asks for an event with every launch, and darktable and clpeak for a profiled one.
+enum class Events { none, plain, profiled };
+
+struct Options {
+  std::size_t mib = 512;
+  int rounds = 9;
+  std::string filter;
+};
+
 /// The program. Each public method returns the seconds that one of its operations takes.
 class Client {
  public:
   explicit Client(const cl::Device& device)
       : context_(device),
         queue_(context_, device),
+        profiling_queue_(context_, device, CL_QUEUE_PROFILING_ENABLE),
         kernel_(cl::Program(context_, source, /*build=*/true), "scale"),
         small_{buffer(small_items), buffer(small_items)} {
     queue_.enqueueFillBuffer(small_[0], 1.0F, 0, small_items * sizeof(float));
@@ -41,12 +51,17 @@ class Client {
   }
 
   /// Launches so many kernels for each wait.
-  double launches(int waits, int each) {
+  double launches(int waits, int each, Events events) {
+    const cl::CommandQueue& queue = events == Events::profiled ? profiling_queue_ : queue_;
     return seconds_of([&] {
              for (int wait = 0; wait < waits; ++wait) {
-               for (int i = 0; i < each; ++i)
-                 launch(small_[i % 2], small_[1 - i % 2], small_items, 1);
-               queue_.finish();
+               for (int i = 0; i < each; ++i) {
+                 cl::Event event;
+                 set_arguments(small_[i % 2], small_[1 - i % 2], 1);
+                 queue.enqueueNDRangeKernel(kernel_, cl::NullRange, small_items, cl::NullRange,
+                                            nullptr, events == Events::none ? nullptr : &event);
+               }
+               queue.finish();
              }
            }) /
            waits / each;
@@ -59,7 +74,8 @@ class Client {
       if (like_pyopencl || large_[0]() == nullptr)
         large_ = {buffer(from.size()), buffer(from.size())};
       queue_.enqueueWriteBuffer(large_[0], like_pyopencl, 0, bytes, from.data());
-      launch(large_[0], large_[1], from.size(), ++factor_);
+      set_arguments(large_[0], large_[1], ++factor_);
+      queue_.enqueueNDRangeKernel(kernel_, cl::NullRange, from.size());
       queue_.enqueueReadBuffer(large_[1], CL_TRUE, 0, bytes, to.data());
     });
     if (!std::ranges::equal(from, to, [&](float x, float y) { return y == factor_ * x; }))
@@ -72,33 +88,22 @@ class Client {
     return {context_, CL_MEM_READ_WRITE, items * sizeof(float)};
   }
 
-  void launch(const cl::Buffer& x, const cl::Buffer& y, std::size_t items, float factor) {
+  void set_arguments(const cl::Buffer& x, const cl::Buffer& y, float factor) {
     kernel_.setArg(0, x);
     kernel_.setArg(1, y);
     kernel_.setArg(2, factor);
-    queue_.enqueueNDRangeKernel(kernel_, cl::NullRange, items);
   }
 
   cl::Context context_;
   cl::CommandQueue queue_;
+  cl::CommandQueue profiling_queue_;
   cl::Kernel kernel_;
   std::array<cl::Buffer, 2> small_;
   std::array<cl::Buffer, 2> large_;
   float factor_ = 1;
 };
 
-cl::Device device_of(cl_platform_id tandem) {
-  std::vector<cl::Device> devices;
-  cl::Platform(tandem).getDevices(CL_DEVICE_TYPE_GPU, &devices);
-  return devices.at(0);
-}
-
-platform::Device best_device() {
-  return std::ranges::max(platform::select(platform::discover(), ""), {},
-                          [](const platform::Device& one) {
-                            return std::pair(one.claims_gpu, one.info.compute_units);
-                          });
-}
+cl::Device best_device() { return bench::devices_by_rank("").front().handle; }
 
 /// A whole process that builds, launches once and exits.
 double start_up(bool under_tandem) {
@@ -114,43 +119,50 @@ double start_up(bool under_tandem) {
 }
 
 /// Prints the medians. The first rounds, in which Tandem measures and drivers compile, are dropped.
-void compare(std::string_view name, std::string_view target, int rounds,
+void compare(const Options& options, const std::string& name, std::string_view target,
              const std::function<double(bool)>& time) {
-  constexpr int dropped_rounds = 3;
+  if (!std::regex_search(name, std::regex(options.filter))) return;
+  constexpr int dropped_rounds = 2;
   std::array<std::vector<double>, 2> samples;
-  for (int round = -dropped_rounds; round < rounds; ++round) {
+  for (int round = -dropped_rounds; round < options.rounds; ++round) {
     for (const bool on_tandem : {false, true}) {
       if (const double seconds = time(on_tandem); round >= 0) samples[on_tandem].push_back(seconds);
     }
   }
   for (std::vector<double>& one : samples) std::ranges::sort(one);
-  const double driver = samples[0][rounds / 2];
-  const double tandem = samples[1][rounds / 2];
-  fmt::print("{:<34}{:>12.1f}{:>12.1f}{:>+12.1f}{:>8.2f}x  {}\n", name, 1e6 * driver, 1e6 * tandem,
+  const double driver = samples[0][options.rounds / 2];
+  const double tandem = samples[1][options.rounds / 2];
+  fmt::print("{:<42}{:>12.1f}{:>12.1f}{:>+12.1f}{:>8.2f}x  {}\n", name, 1e6 * driver, 1e6 * tandem,
              1e6 * (tandem - driver), driver / tandem, target);
+  std::fflush(stdout);
 }
 
-void run_all(std::size_t mib, int rounds) {
-  const platform::Device best = best_device();
-  const cl::Device virtual_device =
-      device_of(platform::load_driver(TANDEM_ICD_PATH).platforms.at(0));
-  fmt::print("{} against {}\n{:<34}{:>12}{:>12}{:>12}{:>9}  Target on a GPU\n",
-             virtual_device.getInfo<CL_DEVICE_NAME>(), best.info.name, "Microseconds", "Driver",
-             "Tandem", "Added", "Speed");
-  compare("Start-up, with warm caches", "under 100000 added", rounds, start_up);
+void run_all(const Options& options) {
+  const std::array devices{best_device(), bench::virtual_device_of(TANDEM_ICD_PATH)};
+  fmt::print("{} against {}\n{:<42}{:>12}{:>12}{:>12}{:>9}  Target on a GPU\n",
+             devices[1].getInfo<CL_DEVICE_NAME>(), devices[0].getInfo<CL_DEVICE_NAME>(),
+             "Microseconds", "Driver", "Tandem", "Added", "Speed");
+  compare(options, "Start-up, with warm caches", "under 100000 added", start_up);
 
-  std::array clients{Client(best.handle), Client(virtual_device)};
-  compare("Queued launch", "0.95x", rounds, [&](bool on) { return clients[on].launches(1, 2000); });
-  compare("Launch and clFinish", "3 added", rounds,
-          [&](bool on) { return clients[on].launches(300, 1); });
+  std::array clients{Client(devices[0]), Client(devices[1])};
+  for (const auto& kind : {std::pair(Events::none, ""), std::pair(Events::plain, ", with an event"),
+                           std::pair(Events::profiled, ", profiled")}) {
+    compare(options, fmt::format("Queued launch{}", kind.second), "0.95x",
+            [&](bool on) { return clients[on].launches(1, 2000, kind.first); });
+    compare(options, fmt::format("Launch and clFinish{}", kind.second), "3 added",
+            [&](bool on) { return clients[on].launches(300, 1, kind.first); });
+  }
 
-  std::vector<float> from((mib << 20) / sizeof(float));
-  std::ranges::generate(from, [n = 0U]() mutable { return static_cast<float>(n++ % 4093); });
-  std::vector<float> to(from.size());
+  std::vector<float> from;
+  std::vector<float> to;
   for (const bool like_pyopencl : {true, false}) {
-    compare(
-        fmt::format("{} MiB up and down, {}", mib, like_pyopencl ? "new buffers" : "kept buffers"),
-        "2.5x", rounds, [&](bool on) { return clients[on].round_trip(from, to, like_pyopencl); });
+    const std::string name =
+        fmt::format("{} MiB up and down, {} buffers", options.mib, like_pyopencl ? "new" : "kept");
+    compare(options, name, "2.5x", [&](bool on) {
+      for (to.resize((options.mib << 20) / sizeof(float)); from.size() < to.size();)
+        from.push_back(static_cast<float>(from.size() % 4093));
+      return clients[on].round_trip(from, to, like_pyopencl);
+    });
   }
 }
 
@@ -160,19 +172,20 @@ int main(int argc, char** argv) try {
   CLI::App app(
       "Times the virtual device beside the best device's own driver. TANDEM_DEVICES selects the "
       "members.");
-  std::size_t mib = 512;
-  int rounds = 9;
+  Options options;
   std::string start_on;
-  app.add_option("--mib", mib, "The size of the round trip's arrays")
+  app.add_option("--mib", options.mib, "The size of the round trip's arrays")
       ->check(CLI::Range(1, 1 << 16));
-  app.add_option("--rounds", rounds, "How many times to time each")->check(CLI::Range(1, 1000));
+  app.add_option("--rounds", options.rounds, "How many times to time each")
+      ->check(CLI::Range(1, 1000));
+  app.add_option("--filter", options.filter, "Only the rows whose names this expression finds");
   app.add_option("--start-on", start_on)->group("");
   CLI11_PARSE(app, argc, argv);
   if (start_on.empty()) {
-    run_all(mib, rounds);
+    run_all(options);
   } else {
-    Client(start_on == "tandem" ? device_of(cl::Platform::getDefault()()) : best_device().handle)
-        .launches(1, 1);
+    Client(start_on == "tandem" ? cl::Device::getDefault() : best_device())
+        .launches(1, 1, Events::none);
   }
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -66,7 +66,7 @@ struct WithTandem : TandemVersion<Input> {
 };
 
 struct WithOpenCl : OpenClVersion<Input> {
-  WithOpenCl(Machine& machine, const Input& given) : OpenClVersion(machine, given) {
+  WithOpenCl(const OpenCl& on, const Input& given) : OpenClVersion(on, given) {
     device.write(b, input.b);
   }
 

@@ -63,7 +63,7 @@ struct WithTandem : TandemVersion<Input> {
 };
 
 struct WithOpenCl : OpenClVersion<Input> {
-  WithOpenCl(Machine& machine, const Input& given) : OpenClVersion(machine, given) {
+  WithOpenCl(const OpenCl& on, const Input& given) : OpenClVersion(on, given) {
     device.queue.enqueueWriteImage(original, CL_FALSE, {}, {input.side, input.side, 1}, 0, 0,
                                    input.pixels.data());
   }

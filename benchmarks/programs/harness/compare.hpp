@@ -65,7 +65,8 @@ struct TandemVersion : Version {
 
 template <class Input>
 struct OpenClVersion : Version {
-  OpenClVersion(Machine& machine, const Input& given) : device(machine.opencl), input(given) {}
+  OpenClVersion(const OpenCl& on, const Input& given) : device(on), input(given) {}
+  OpenClVersion(Machine& machine, const Input& given) : OpenClVersion(machine.opencl, given) {}
   const OpenCl& device;
   const Input& input;
 };
@@ -95,8 +96,15 @@ template <class Subject, class Baseline, class Input>
 /// Compares a program with what `Machine::against` says.
 template <class WithTandem, class WithOpenCl, class Input>
 [[nodiscard]] Row compare_program(Machine& machine, const Input& input, Rules rules) {
-  if (machine.against == Against::plain)
-    return compare<WithTandem, WithOpenCl>(machine, input, rules);
+  const MakeVersion with_tandem = [&] { return std::make_unique<WithTandem>(machine, input); };
+  const MakeVersion plain = [&] { return std::make_unique<WithOpenCl>(machine.opencl, input); };
+  if (machine.virtual_device) {
+    rules.target = {Measure::speed, 0.95};
+    return compare(
+        machine, [&] { return std::make_unique<WithOpenCl>(*machine.virtual_device, input); },
+        {plain}, rules);
+  }
+  if (machine.against == Against::plain) return compare(machine, with_tandem, {plain}, rules);
   const bool declared = machine.against == Against::declared;
   std::vector<MakeVersion> baselines;
   for (RecordingEngine& engine : machine.baselines)
@@ -104,8 +112,7 @@ template <class WithTandem, class WithOpenCl, class Input>
   rules.target = declared ? Target{Measure::cost, 1.05} : Target{Measure::efficiency};
   if (!declared && (machine.efficiency != 0 || rules.is_compute_bound))
     rules.target.bound = machine.efficiency != 0 ? machine.efficiency : 0.9;
-  return compare(
-      machine, [&] { return std::make_unique<WithTandem>(machine, input); }, baselines, rules);
+  return compare(machine, with_tandem, baselines, rules);
 }
 
 }  // namespace programs

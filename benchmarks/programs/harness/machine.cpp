@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "devices.hpp"
+
 namespace programs {
 namespace {
 
@@ -33,6 +35,7 @@ Machine::Machine(Settings settings, const std::vector<tandem::platform::Device>&
       engine(recording, members, !copies),
       opencl(members[0].device) {
   engine.run_options.split = split;
+  if (!driver.empty()) virtual_device.emplace(bench::virtual_device_of(driver));
   if (against == Against::declared)
     baselines.emplace_back(recording, members, !copies).run_options.split = split;
   if (against != Against::alone) return;

@@ -144,6 +144,7 @@ struct Settings {
   bool copies = false;     ///< Every device is fed as a discrete one is.
   bool uses_pair = false;  ///< Two unequal parts of the best device stand for all the devices.
   bool pair_is_equal = false;
+  std::string driver;  ///< If not empty, Tandem's driver, on which the plain versions run too.
 };
 
 struct Machine : Settings {
@@ -156,6 +157,7 @@ struct Machine : Settings {
   RecordingEngine engine;
   std::list<RecordingEngine> baselines;  ///< For the declared form, or for each device alone.
   OpenCl opencl;
+  std::optional<OpenCl> virtual_device;
 };
 
 }  // namespace programs

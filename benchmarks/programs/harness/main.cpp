@@ -89,7 +89,9 @@ Row measure_case(Machine& machine, const Case& next) {
 bool measure_all(const Options& options) {
   std::vector<Case> cases = all_cases(options.small, options.against);
   const std::regex filter(options.filter);
-  std::erase_if(cases, [&](const Case& next) { return !std::regex_search(next.name, filter); });
+  std::erase_if(cases, [&](const Case& next) {
+    return !std::regex_search(next.name, filter) || !(next.is_program || options.driver.empty());
+  });
   if (cases.empty()) {
     throw std::runtime_error("--filter matches no case. Names are such as heat/large.");
   }
@@ -141,6 +143,9 @@ int main(int argc, char** argv) try {
   app.add_flag("--equal", options.pair_is_equal, "Give the two of --pair half of the cores each")
       ->needs("--pair");
   app.add_flag("--copy", options.copies, "Feed every device as a discrete one is fed");
+  app.add_option("--virtual-device", options.driver,
+                 "Time the plain versions on this libtandem_icd.so, in place of Tandem's")
+      ->excludes("--against", "--devices", "--pair", "--copy", "--split");
   app.add_option("--json", options.json, "Also write the figures to this file");
   app.add_flag("--small", options.small, "Tiny sizes, only to check the results");
   app.add_flag("--verbose", options.verbose, "Show who ran and moved what in one late step");
