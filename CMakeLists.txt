@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Tandem VERSION 0.1.0 LANGUAGES CXX
+project(Tandem VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Runs an OpenCL kernel on every device in a machine at once")
 
 option(TANDEM_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
@@ -14,7 +14,9 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-find_package(OpenCL REQUIRED)
+# The library opens the ICD loader when it runs. Only tests and samples link it.
+find_path(OpenCL_INCLUDE_DIR CL/opencl.hpp REQUIRED DOC "The folder that holds OpenCL's C and C++ headers")
+find_package(OpenCL QUIET)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -30,11 +32,11 @@ else()
   set(usual OFF)
 endif()
 tandem_part(CLI "The tandem program" ${usual} CLI11)
-tandem_part(SAMPLES "Samples" ${usual})
+tandem_part(SAMPLES "Samples" ${usual} OpenCL)
 if(NOT WIN32)
   tandem_part(MPI "Several machines" ${usual} MPI)
 endif()
-tandem_part(TESTS "Tests" OFF GTest Boost)
+tandem_part(TESTS "Tests" OFF OpenCL GTest Boost)
 tandem_part(BENCHMARKS "Benchmarks" OFF CLI11 benchmark Boost OpenMP)
 
 if(TANDEM_BUILD_TESTS)

@@ -15,7 +15,8 @@ add_executable(tandem_benchmarks
   workers/worker.cpp)
 target_include_directories(tandem_benchmarks PRIVATE .)
 target_link_libraries(tandem_benchmarks PRIVATE
-  tandem_timing tandem_platform Boost::boost OpenMP::OpenMP_CXX nlohmann_json::nlohmann_json)
+  tandem_timing tandem_platform Boost::boost OpenCL::OpenCL OpenMP::OpenMP_CXX
+  nlohmann_json::nlohmann_json)
 foreach(kernel great_circle haversine heat vector_add)
   tandem_embed(tandem_benchmarks ${PROJECT_SOURCE_DIR}/cl_kernels/${kernel}.cl)
 endforeach()

@@ -3,6 +3,8 @@
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/table.hpp"
+#include "platform/discovery.hpp"
+#include "platform/doctor/diagnosis.hpp"
 #include "tandem/error.hpp"
 
 namespace tandem::cli {
@@ -10,9 +12,8 @@ namespace tandem::cli {
 void devices_command(bool as_json) {
   const std::vector<Device> devices = list_devices();
   if (as_json) fmt::print("{}", to_json(devices));
-  if (devices.empty()) {
-    throw DeviceError("No OpenCL device was found. Run `tandem doctor` to learn why.");
-  }
+  if (devices.empty())
+    throw DeviceError(platform::doctor::explain_no_device(platform::discover().problems));
   if (as_json) return;
 
   std::vector<Row> rows{{"#", "name", "vendor", "kind", "memory", "double", "platform", "id", ""}};

@@ -17,7 +17,6 @@ install(FILES ${PROJECT_BINARY_DIR}/TandemConfig.cmake ${PROJECT_BINARY_DIR}/Tan
 if(BUILD_SHARED_LIBS)
   set(pc_cflags -DTANDEM_SHARED)
 else()
-  set(pc_requires "OpenCL fmt")
   if(WIN32)
     set(pc_libs "-pthread -ldxgi -lsetupapi")
   else()

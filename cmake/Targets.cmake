@@ -39,7 +39,7 @@ function(tandem_module name)
   target_include_directories(${name} PUBLIC
     ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/engine
     ${PROJECT_SOURCE_DIR}/platform/include ${PROJECT_SOURCE_DIR}/engine/include)
-  target_link_libraries(${name} PUBLIC fmt::fmt Threads::Threads)
+  target_link_libraries(${name} PUBLIC fmt::fmt-header-only Threads::Threads)
   if(BUILD_SHARED_LIBS)
     target_compile_definitions(${name} PUBLIC TANDEM_EXPORTING)
   endif()

@@ -23,7 +23,7 @@ target_include_directories(tandem PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/platform/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(tandem PRIVATE
-  OpenCL::OpenCL fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}
+  Threads::Threads ${CMAKE_DL_LIBS}
   "$<$<PLATFORM_ID:Windows>:dxgi;setupapi>")
 if(TANDEM_BUILD_OPENMP)
   target_link_libraries(tandem_execute PUBLIC OpenMP::OpenMP_CXX)

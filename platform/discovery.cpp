@@ -7,6 +7,7 @@
 
 #include "platform/drivers.hpp"
 #include "platform/fork.hpp"
+#include "platform/loader.hpp"
 #include "platform/query.hpp"
 #include "platform/signals.hpp"
 #include "platform/system.hpp"
@@ -152,6 +153,7 @@ Inventory discover(const LoadedDriver& driver) {
 }
 
 Inventory discover(std::span<const KnownDriver> unregistered) {
+  if (!loader_error().empty()) return {};
   watch_for_fork();
   // Drivers set themselves up when first asked, and PoCL tells a thread that asks meanwhile that
   // it has no devices. The lock guards their state; Tandem keeps none.

@@ -38,7 +38,7 @@ struct Inventory {
 };
 
 /// Asks every driver, registered or merely installed. A broken one does not hide the others.
-/// Safe to call from many threads at once.
+/// Without an ICD loader there are no devices. Safe to call from many threads at once.
 [[nodiscard]] Inventory discover();
 
 /// Describes the caller's own devices, sub-devices included, in the order given and with distinct

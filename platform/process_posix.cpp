@@ -1,4 +1,5 @@
 #include <spawn.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -70,7 +71,7 @@ void call_before_exit(std::function<void(bool)> function) {
   struct Early {
     ~Early() { (*first)(true); }
   };
-  if (::gettid() == ::getpid()) [[maybe_unused]]
+  if (::syscall(SYS_gettid) == ::getpid()) [[maybe_unused]]
     thread_local const Early early;
 #endif
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "platform/doctor/diagnosis.hpp"
 #include "platform/system.hpp"
 #include "platform/text.hpp"
 #include "tandem/error.hpp"
@@ -54,12 +55,6 @@ std::vector<std::size_t> included_by(const std::vector<Device>& devices, const s
   return originals.empty() && !is_kind_term(term) ? matches : originals;
 }
 
-std::string list_problems(const Inventory& inventory) {
-  std::string text;
-  for (const std::string& problem : inventory.problems) text += "\n  " + problem;
-  return text;
-}
-
 [[noreturn]] void refuse_selector(const Inventory& inventory, std::string_view cause) {
   std::string text = fmt::format(
       "{}. Name an index, an id, a kind (igpu, dgpu, gpu, cpu, all) or part of a name; 'tandem "
@@ -71,19 +66,15 @@ std::string list_problems(const Inventory& inventory) {
                         info.platform, info.id,
                         info.duplicate_of.empty() ? "" : ", duplicate of " + info.duplicate_of);
   }
-  throw ArgumentError(text + list_problems(inventory));
+  for (const std::string& problem : inventory.problems) text += "\n  " + problem;
+  throw ArgumentError(text);
 }
 
 }  // namespace
 
 std::vector<Device> select(const Inventory& inventory, std::string_view selector) {
   const std::vector<Device>& devices = inventory.devices;
-  if (devices.empty()) {
-    throw DeviceError(
-        "no OpenCL device was found. Install your GPU's OpenCL driver, or PoCL to use the CPU; "
-        "'tandem doctor' says what is missing." +
-        list_problems(inventory));
-  }
+  if (devices.empty()) throw DeviceError(doctor::explain_no_device(inventory.problems));
   const bool is_default = trimmed(selector).empty();
   const std::string text =
       is_default ? environment("TANDEM_DEVICES").value_or("") : std::string(selector);

@@ -35,4 +35,7 @@ struct LoadedFunction {
 /// Loads a shared library for good: drivers start threads, and do not survive being unloaded.
 [[nodiscard]] LoadedFunction load_function(const std::string& library, const char* name);
 
+/// A function of the system's ICD loader, found as it would be if the loader had been linked.
+[[nodiscard]] LoadedFunction load_opencl_function(const char* name);
+
 }  // namespace tandem::platform

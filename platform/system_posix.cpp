@@ -92,4 +92,13 @@ LoadedFunction load_function(const std::string& library, const char* name) {
       .absent = error.starts_with(library + ":") && error.ends_with("No such file or directory")};
 }
 
+LoadedFunction load_opencl_function(const char* name) {
+  // The program's own loader comes first, and so do tools that are preloaded, such as Oclgrind.
+  // That is decided once, since a driver that is loaded later may export the same names.
+  static const bool is_in_process = ::dlsym(RTLD_DEFAULT, "clGetPlatformIDs") != nullptr;
+  if (void* address = is_in_process ? ::dlsym(RTLD_DEFAULT, name) : nullptr)
+    return {.address = reinterpret_cast<void (*)()>(address)};
+  return load_function("libOpenCL.so.1", name);
+}
+
 }  // namespace tandem::platform

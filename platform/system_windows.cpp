@@ -71,4 +71,6 @@ LoadedFunction load_function(const std::string& library, const char* name) {
           .absent = SearchPathW(nullptr, path.c_str(), L".dll", 0, nullptr, nullptr) == 0};
 }
 
+LoadedFunction load_opencl_function(const char* name) { return load_function("OpenCL.dll", name); }
+
 }  // namespace tandem::platform

@@ -3,12 +3,14 @@
   <modelVersion>4.0.0</modelVersion>
   <groupId>tandem</groupId>
   <artifactId>tandem</artifactId>
-  <version>0.1.0</version>
+  <version>${revision}</version>
   <description>Runs an OpenCL kernel on every device in a machine at once</description>
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
+    <!-- scripts/package passes the version in CMakeLists.txt. -->
+    <revision>0-SNAPSHOT</revision>
     <output>${project.basedir}/../../build/java</output>
     <!-- Debian's offline repository has its own numbers for these two. -->
     <junit.version>4.13.2</junit.version>

@@ -16,7 +16,8 @@ target_include_directories(tandem_mpi
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE ${PROJECT_SOURCE_DIR}/engine)
 # Without MPI's old C++ bindings.
 target_compile_definitions(tandem_mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-target_link_libraries(tandem_mpi PUBLIC tandem MPI::MPI_CXX PRIVATE fmt::fmt Threads::Threads)
+target_link_libraries(tandem_mpi PUBLIC tandem MPI::MPI_CXX
+                      PRIVATE $<BUILD_INTERFACE:fmt::fmt-header-only> Threads::Threads)
 set_target_properties(tandem_mpi PROPERTIES EXPORT_NAME mpi POSITION_INDEPENDENT_CODE ON)
 install(TARGETS tandem_mpi EXPORT TandemTargets)
 install(DIRECTORY include/ TYPE INCLUDE)

@@ -306,10 +306,26 @@ Finding cause_of_missing(const Examination& examination, const Gpu& gpu) {
                           compute_node_cause}) {
     if (Cause cause = look(examination, gpu)) return *std::move(cause);
   }
+  if (!examination.machine.loader_error.empty()) return cause_without_loader(examination.machine);
   return because(
       "unsupported",
       fmt::format("{}'s OpenCL driver loads, but does not offer it.", to_string(gpu.vendor)),
       how_to_get_support(examination.machine, gpu.vendor));
+}
+
+Finding cause_without_loader(const Machine& machine) {
+  // In the order of Machine::Family.
+  constexpr std::array remedies{
+      "Install it: 'sudo apt install ocl-icd-libopencl1'.",
+      "Install it: 'sudo dnf install ocl-icd'.", "Install it: 'sudo pacman -S ocl-icd'.",
+      "Install your system's package of it, which is usually named ocl-icd.",
+      "It comes with the graphics driver from the GPU's maker, and with Intel's CPU Runtime for "
+      "OpenCL. Install one of those."};
+  return because("no_loader",
+                 fmt::format("The ICD loader, through which programs reach the drivers, does not "
+                             "load ({}).",
+                             trimmed(machine.loader_error)),
+                 remedies.at(static_cast<std::size_t>(machine.family)));
 }
 
 Finding cause_under_wsl(const Machine& machine) {

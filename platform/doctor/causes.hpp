@@ -16,6 +16,9 @@ namespace tandem::platform::doctor {
 /// The first obstacle between a GPU and OpenCL, from the hardware upwards.
 [[nodiscard]] Finding cause_of_missing(const Examination& examination, const Gpu& gpu);
 
+/// For a machine with a `loader_error`.
+[[nodiscard]] Finding cause_without_loader(const Machine& machine);
+
 /// For WSL, which hides the GPUs' makers, when OpenCL shows no GPU.
 [[nodiscard]] Finding cause_under_wsl(const Machine& machine);
 

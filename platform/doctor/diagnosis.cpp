@@ -82,7 +82,15 @@ void add_listing_findings(const Examination& examination, Findings& findings) {
     findings.push_back({problem, "query_fails", "OpenCL", fmt::format("Left out {}.", refusal),
                         "Update that platform's driver, or remove it if you do not need it."});
   }
-  if (examination.devices.empty() && listing.outcome == Answer::Outcome::passed) {
+  const bool has_loader = examination.machine.loader_error.empty();
+  if (!has_loader && std::ranges::count(findings, "no_loader", &Finding::cause) == 0) {
+    findings.push_back(cause_without_loader(examination.machine));
+    findings.back().subject = "OpenCL";
+  }
+  // Without a loader, nothing says whether the drivers that are installed have devices.
+  if (examination.devices.empty() && listing.outcome == Answer::Outcome::passed &&
+      (has_loader ||
+       (examination.drivers.empty() && examination.machine.family != Machine::Family::windows))) {
     std::string remedy = how_to_install(examination.machine, Vendor::other);
     for (const auto& [name, value] : examination.machine.variables) {
       const bool chooses =
@@ -168,6 +176,13 @@ std::vector<Finding> diagnose(const Examination& examination) {
   add_device_findings(examination, findings);
   std::ranges::stable_sort(findings, {}, &Finding::severity);
   return findings;
+}
+
+std::string explain_no_device(const std::vector<std::string>& problems) {
+  std::string text = "no OpenCL device was found.";
+  for (const Finding& finding : diagnose(examine_after_discovery(problems)))
+    text += fmt::format("\n  {}: {} {}", finding.subject, finding.explanation, finding.remedy);
+  return text + "\n  'tandem doctor' also tests each driver.";
 }
 
 }  // namespace tandem::platform::doctor

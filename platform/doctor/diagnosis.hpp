@@ -26,4 +26,7 @@ struct Finding {
 /// What is wrong and what to do about it, problems first. A pure function of the evidence.
 [[nodiscard]] TANDEM_API std::vector<Finding> diagnose(const Examination& examination);
 
+/// The diagnosis of this machine as an error's text, once discovery has found only `problems`.
+[[nodiscard]] std::string explain_no_device(const std::vector<std::string>& problems);
+
 }  // namespace tandem::platform::doctor

@@ -1,5 +1,7 @@
 #include "platform/doctor/examination.hpp"
 
+#include <algorithm>
+
 #include "platform/drivers.hpp"
 #include "platform/system.hpp"
 #include "platform/text.hpp"
@@ -56,6 +58,20 @@ Examination examine(Machine machine, const std::function<Answer(const Check&)>& 
     }
   }
   return examination;
+}
+
+Examination examine_after_discovery(const std::vector<std::string>& problems) {
+  using enum Answer::Outcome;
+  const Machine machine = survey_machine(opencl_variables());
+  return examine(machine, [&](const Check& check) -> Answer {
+    if (check.library.empty()) return {.problems = problems};
+    const Driver& driver = *std::ranges::find(machine.drivers, check.library, &Driver::library);
+    if (!driver.is_wanted() || !driver.flaw.empty())
+      return {.outcome = driver.registration.empty() ? absent : passed};
+    const LoadedFunction entry = load_function(check.library, "clGetExtensionFunctionAddress");
+    if (entry.address != nullptr) return {};
+    return {.outcome = entry.absent ? absent : unloadable, .detail = entry.error};
+  });
 }
 
 Examination examine_this_machine(const std::vector<std::string>& arguments,

@@ -38,6 +38,10 @@ struct Examination {
 [[nodiscard]] TANDEM_API Examination examine_this_machine(
     const std::vector<std::string>& arguments, std::chrono::milliseconds limit_per_check);
 
+/// For a process in which discovery found no device, and only `problems`. It starts no child, and
+/// opens only the libraries that discovery would.
+[[nodiscard]] Examination examine_after_discovery(const std::vector<std::string>& problems);
+
 /// Those that bear on OpenCL. Only these are read, since the result goes into public bug reports.
 [[nodiscard]] Variables opencl_variables();
 

@@ -75,7 +75,8 @@ struct Machine {
   bool has_wsl_gpu = false;  ///< /dev/dxg exists.
   /// The program uses conda's loader, which looks for drivers in its own environment.
   bool has_conda_loader = false;
-  Variables variables;  ///< Those that bear on OpenCL and are set.
+  std::string loader_error;  ///< Why the ICD loader cannot be used; empty if it can.
+  Variables variables;       ///< Those that bear on OpenCL and are set.
   std::vector<Gpu> gpus;
   std::vector<Driver> drivers;
   std::string nvidia_module_version;

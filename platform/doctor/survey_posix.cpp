@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "platform/doctor/linux_survey.hpp"
+#include "platform/loader.hpp"
 
 namespace tandem::platform::doctor {
 namespace {
@@ -24,7 +25,10 @@ DeviceNode inspect_node(const std::string& path) {
 }  // namespace
 
 Machine survey_machine(Variables variables) {
-  return survey_linux("/", std::move(variables), inspect_node);
+  std::string error = loader_error();  // First, since the survey looks at where it was loaded from.
+  Machine machine = survey_linux("/", std::move(variables), inspect_node);
+  machine.loader_error = std::move(error);
+  return machine;
 }
 
 }  // namespace tandem::platform::doctor

@@ -8,6 +8,7 @@
 #include <array>
 
 #include "platform/doctor/machine.hpp"
+#include "platform/loader.hpp"
 
 namespace tandem::platform::doctor {
 namespace {
@@ -114,6 +115,7 @@ Machine survey_machine(Variables variables) {
                             registry_text(LR"(SOFTWARE\Microsoft\Windows NT\CurrentVersion)",
                                           L"CurrentBuildNumber"),
                   .family = Machine::Family::windows,
+                  .loader_error = loader_error(),
                   .variables = std::move(variables),
                   .gpus = survey_adapters()};
 

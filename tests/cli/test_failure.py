@@ -1,5 +1,6 @@
 """Bad input, Ctrl-C and kill -9: a clear end, and no file lost or left in part."""
 
+import json
 import os
 import pty
 import random
@@ -91,7 +92,19 @@ def test_no_device_points_to_the_doctor(tandem: Tandem, monkeypatch: pytest.Monk
     Path("vendors").mkdir()
     monkeypatch.setenv("OCL_ICD_VENDORS", str(Path("vendors").resolve()))
 
-    tandem.fails("devices", "tandem doctor", status=1)
+    tandem.fails("devices", "Unset OCL_ICD_VENDORS", "tandem doctor", status=1)
+
+
+def test_without_a_loader_the_program_starts_and_says_what_to_install(
+    tandem: Tandem, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    Path("libOpenCL.so.1").touch()  # It hides the system's, and cannot be loaded.
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(Path.cwd()))
+
+    for command in ("devices", "bench --quick"):
+        tandem.fails(command, "The ICD loader", "ocl-icd", status=1)
+    findings = json.loads(tandem.call("doctor --json", status=1).stdout)["findings"]
+    assert "no_loader" in [finding["cause"] for finding in findings]
 
 
 def test_a_terminal_shows_progress_and_ctrl_c_ends_the_run(tandem: Tandem) -> None:

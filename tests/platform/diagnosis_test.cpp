@@ -64,10 +64,11 @@ class Diagnose : public testing::Test {
   void plug_nvidia() { plug("0000:01:00.0", "0x10de\n", "nvidia"); }
 
   Examination examination() {
-    const Machine machine = survey_linux(root.path, variables, [&](const std::string& path) {
+    Machine machine = survey_linux(root.path, variables, [&](const std::string& path) {
       return DeviceNode{path, nodes.contains(path) ? nodes[path] : DeviceNode::Access::granted,
                         "render"};
     });
+    machine.loader_error = loader_error;
     return examine(machine, [&](const Check& check) {
       if (!check.device_id.empty()) return self_tests[check.device_id];
       if (check.library.empty()) return list_all(machine);
@@ -79,6 +80,7 @@ class Diagnose : public testing::Test {
 
   ScratchFolder root;
   Variables variables;
+  std::string loader_error;
   std::map<std::string, DeviceNode::Access> nodes;
   std::map<std::string, Answer> libraries;
   std::map<std::string, Answer> self_tests;
@@ -96,6 +98,20 @@ class Diagnose : public testing::Test {
     return all;
   }
 };
+
+TEST_F(Diagnose, AsksForTheLoaderOnceAndForADriverOnlyIfThereIsNone) {
+  loader_error = "libOpenCL.so.1: cannot open shared object file";
+  const auto lacks_loader = is_problem("no_loader", "apt install ocl-icd-libopencl1");
+  libraries["libpocl.so.2"] = {};
+  EXPECT_THAT(findings(), ElementsAre(lacks_loader));
+
+  std::filesystem::remove(root.path / "etc/OpenCL/vendors/pocl.icd");
+  EXPECT_THAT(findings(), ElementsAre(lacks_loader, is_problem("no_device", "pocl-opencl-icd")));
+
+  plug_nvidia();
+  install("nvidia", nvidia_library);
+  EXPECT_THAT(findings(), ElementsAre(lacks_loader));
+}
 
 TEST_F(Diagnose, FollowsCondasLoaderToItsOwnDrivers) {
   root.write("proc/self/maps", "7f00-7f01 r--p 0 fe:00 1    /my env/lib/libOpenCL.so.1.0.0\n");
