@@ -32,9 +32,7 @@ Report Event::report() const {
   return command_ ? command_->report() : Report{.reason = "There was no command."};
 }
 
-bool detail::has_failed(const Event& event) {
-  return event.command_ && event.command_->ended && event.command_->error;
-}
+const runtime::Command* detail::command_of(const Event& event) { return event.command_.get(); }
 
 void Event::then(std::function<void(const Event&)> callback) const {
   if (!callback) throw ArgumentError("Event::then was given an empty function. Pass one to call.");

@@ -6,7 +6,8 @@
 namespace tandem::icd {
 
 /// A command's event is CL_QUEUED while it is held, and CL_SUBMITTED once it has been issued to the
-/// engine. It is complete when its command and all that were issued before it have ended.
+/// engine. It is complete when its command and all that were issued before it have ended. One that
+/// stands for no command of the engine's goes by its queue's latest.
 struct Event : Object<Event, _cl_event, CL_INVALID_EVENT> {
   /// A user event.
   explicit Event(Context& in) : context(in), type(CL_COMMAND_USER), status(CL_SUBMITTED) {}

@@ -54,7 +54,7 @@ void Issuer::release(std::unique_lock<std::mutex>& lock) {
       event.status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
     } else {
       try {
-        issue(event, held.queued, held.work);
+        issue(event, /*has_waits=*/true, held.queued, held.work);
       } catch (const std::exception& error) {
         errors.emplace_back(event.context.get(), error.what());
         event.status = CL_OUT_OF_RESOURCES;

@@ -41,13 +41,13 @@ class Issuer {
     Ref<Event> event;
     std::unique_lock lock(mutex_);
     if (held_.empty() && call.waits.empty() && !call.out && !call.blocking && queued == 0) {
-      (void)work();
+      note_issued(call.queue, work());
       return;
     }
     event = Ref<Event>::make(call.queue, call.type);
     std::vector<Wait> waits = waits_of(call);
     if (waits.empty()) {
-      issue(*event, queued, work);
+      issue(*event, !call.waits.empty(), queued, work);
     } else {
       held_.push_back({event, std::move(waits), std::move(work), queued});
       release(lock);
@@ -78,12 +78,20 @@ class Issuer {
   };
 
   template <class Work>
-  void issue(Event& event, cl_ulong queued, Work& work) {
+  void issue(Event& event, bool has_waits, cl_ulong queued, Work& work) {
     const cl_ulong submitted = queued != 0 ? nanoseconds_now() : 0;
     event.command = work();
-    event.commands_before_end = commands_.count();
+    note_issued(*event.queue, event.command);
+    // A marker is no command of the engine's, and may wait for another queue's.
+    if (has_waits) event.queue->commands_before_end = commands_.count();
+    event.commands_before_end = event.queue->commands_before_end;
     if (queued != 0) event.times = event.queue->profiler.add(queued, submitted, event.command);
     event.status = CL_SUBMITTED;
+  }
+
+  static void note_issued(Queue& queue, const tandem::Event& latest) {
+    if (const runtime::Command* const command = detail::command_of(latest))
+      queue.commands_before_end.store(command->number + 1, std::memory_order_release);
   }
 
   /// The events that keep the call from being issued now.

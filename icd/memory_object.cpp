@@ -134,6 +134,7 @@ void MemoryObject::initialise(const Region& source, const BoxSize& box) const {
   memory::copy_pattern(context->device.machine().host->team(),
                        {box, source.pitches, target.pitches}, source.memory.data,
                        target.memory.data);
+  memory->array->written_on_host(memory::ByteSet(memory::Bytes{0, size()}));
 }
 
 void check_flags(cl_mem_flags flags) {

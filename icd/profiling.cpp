@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "memory/clock.hpp"
+#include "queue/command.hpp"
 
 namespace tandem::icd {
 namespace {
@@ -24,6 +25,15 @@ std::pair<cl_ulong, cl_ulong> span_of(const Report& report) {
   return {nanoseconds(report.start_seconds + begin), nanoseconds(report.start_seconds + end)};
 }
 
+/// A failure is left for the program to find, and its command has no times anyway.
+std::pair<cl_ulong, cl_ulong> span_of(const runtime::Command* command) {
+  if (command == nullptr || command->error) return {};
+  // Putting a report together would take as long as a short launch does.
+  if (const auto& step = command->first_step; step && !command->rare)
+    return {nanoseconds(step->begin), nanoseconds(step->end)};
+  return span_of(command->report());
+}
+
 }  // namespace
 
 cl_ulong nanoseconds_now() { return nanoseconds(memory::now()); }
@@ -40,9 +50,7 @@ void Profiler::catch_up() {
   const std::lock_guard lock(mutex_);
   for (; !pending_.empty() && pending_.front()->command.ready(); pending_.pop_front()) {
     Times& times = *pending_.front();
-    // A failure is left for the program to find, and its command has no times anyway.
-    const auto [begin, end] =
-        detail::has_failed(times.command) ? span_of({}) : span_of(times.command.report());
+    const auto [begin, end] = span_of(detail::command_of(times.command));
     times.started = std::max({begin, times.submitted, last_end_});
     last_end_ = times.ended = std::max(end, times.started + 1);
     times.command = {};

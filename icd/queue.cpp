@@ -2,6 +2,7 @@
 
 #include "icd/issuer.hpp"
 #include "icd/platform.hpp"
+#include "platform/fork.hpp"
 
 namespace tandem::icd {
 namespace {
@@ -57,9 +58,10 @@ void flush(cl_command_queue handle) { (void)Queue::from(handle); }
 void finish(cl_command_queue handle) {
   const Queue& queue = Queue::from(handle);
   VirtualDevice& device = queue.context->device;
+  platform::refuse_forked_child();
   device.issuer->wait_until_issued(queue);
   try {
-    device.engine.finish();
+    device.commands.finish(queue.commands_before_end);
   } catch (const Error& error) {
     queue.context->report(error);
     throw Failure{CL_OUT_OF_RESOURCES};

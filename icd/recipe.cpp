@@ -174,12 +174,16 @@ std::shared_ptr<runtime::ProgramState> build_in_engine(const VirtualDevice& devi
   for (const runtime::DeviceState& member : device.machine().devices)
     options.push_back(unit ? options_for(device, member.device(), *unit) : "");
 
-  auto program = device.state.program(unit ? unit->source + "\n" : serialised(recipe),
-                                      std::move(options), std::move(own));
-  device.records->add(program);
+  auto program = device.state.find_program(unit ? unit->source + "\n" : serialised(recipe),
+                                           std::move(options), std::move(own));
+  // Some programs build dozens of sources and run a few, and an exit has to wait for every build.
+  // So the other members build ahead only while they keep up, and else at a kernel's first launch.
+  if (!device.records->is_building()) program->build_somewhere();
   // A kernel's limits are that member's.
   if (!device.machine().holds_back(device.best)) program->start(device.best);
   program->wait(device.best);
+  program->build_somewhere();
+  device.records->add(program);
   return program;
 }
 

@@ -57,6 +57,15 @@ std::vector<std::shared_ptr<runtime::ProgramState>> Records::live_programs() {
   return live;
 }
 
+bool Records::is_building() {
+  for (const auto& program : live_programs()) {
+    for (std::size_t d = 0; d < engine_.machine().devices.size(); ++d) {
+      if (program->status(d).stage == runtime::BuildStatus::Stage::building) return true;
+    }
+  }
+  return false;
+}
+
 void Records::save() {
   if (platform::is_forked_child()) return;
   // Whoever has the lock is saving already, or was ended by the exit of a Windows process.

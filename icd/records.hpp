@@ -17,6 +17,8 @@ class Records {
   explicit Records(runtime::EngineState& engine);
 
   void add(const std::shared_ptr<runtime::ProgramState>& program);
+  /// Whether a member is building a program that has been added.
+  [[nodiscard]] bool is_building();
   void save();
 
  private:

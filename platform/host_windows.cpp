@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <new>
 
 #include "platform/host.hpp"
 #include "platform/windows.hpp"
@@ -35,5 +36,13 @@ std::uint64_t host_memory_bytes() {
     bytes = std::min<std::uint64_t>(bytes, job.ProcessMemoryLimit);
   return bytes;
 }
+
+void* map_pages(std::size_t bytes) {
+  void* const pages = VirtualAlloc(nullptr, bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
+  if (pages == nullptr) throw std::bad_alloc();
+  return pages;
+}
+
+void unmap_pages(void* pages, std::size_t) { VirtualFree(pages, 0, MEM_RELEASE); }
 
 }  // namespace tandem::platform

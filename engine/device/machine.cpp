@@ -7,6 +7,7 @@
 
 #include "platform/host.hpp"
 #include "platform/sub_devices.hpp"
+#include "platform/text.hpp"
 #include "schedule/team.hpp"
 #include "tandem/error.hpp"
 
@@ -82,6 +83,9 @@ Machine::Machine(std::vector<platform::Device> chosen, EngineOptions engine_opti
     return device.info.kind == DeviceKind::igpu;
   });
   for (platform::Device& device : chosen) {
+    // NVIDIA's driver states a quarter of the memory, and programs know that it grants more.
+    if (options.lenient && platform::mentions(device.info.platform, {"nvidia cuda"}))
+      device.max_allocation_bytes = device.info.memory_bytes;
     descriptions.push_back(device.info);
     hardware.push_back(hardware_of(device.info));
     devices.emplace_back(std::move(device), options, hybrid && hardware.back().has_own_memory, host,

@@ -240,11 +240,12 @@ void DeviceExecutor::upload_to(Submission& submission, const Operand& operand,
                                const Location& location, memory::ByteSet bytes) {
   memory::DeviceContext& context = *submission.step->context;
   const auto& array = operand.memory(submission.arguments).array;
-  submission.bytes_in += bytes.total();
   memory::Transfer transfer =
       location.transfer(operand.host(submission.arguments), std::move(bytes));
   transfer.direct = array ? array->pinned_for(context) : nullptr;
   transfer.resident = true;
+  transfer.is_blank = array && array->host_is_blank();
+  submission.bytes_in += transfer.is_fill() ? 0 : transfer.bytes.total();
   memory::Gate gate;
   set_deadline(gate, /*expected_seconds=*/1);
   TransferBatch batch(context, gate, TransferBatch::Route::kernel_queue, nullptr);

@@ -122,7 +122,9 @@ void Placement::prepare(std::vector<memory::Transfer>& uploads, memory::Traffic&
   if (is_in_place()) wrap();
   if (filled_ || marked_ || lacking_.empty()) return;
   uploads.push_back(transfer(source, lacking_));
-  if (source == binding.host) uploads.back().direct = binding.pinned_for(*context_);
+  if (source != binding.host) return;
+  uploads.back().direct = binding.pinned_for(*context_);
+  uploads.back().is_blank = binding.array && binding.array.whole().host_is_blank();
 }
 
 bool Placement::starts_from_identity() const {

@@ -49,10 +49,11 @@ ArrayState::ArrayState(std::shared_ptr<Host> host, std::byte* memory, std::uint6
     : host_(std::move(host)),
       bytes_(bytes),
       element_bytes_(1),
-      pages_(memory ? nullptr : allocate_zeroed_pages(bytes)),
+      pages_(memory ? nullptr : allocate_zeroed_pages(bytes, !first_device.expired())),
       borrowed_(memory),
       on_host_(Bytes{0, bytes}),
-      first_device_(std::move(first_device)) {}
+      first_device_(std::move(first_device)),
+      host_is_blank_(memory == nullptr) {}
 
 void ArrayState::settle() {
   if (!adopted()) return;
@@ -92,6 +93,7 @@ void ArrayState::reclaim(const ByteSet& bytes, bool replaced, Traffic* traffic) 
   const std::lock_guard lock(mutex_);
   for (Replica& replica : replicas_) write_back(replica, bytes, traffic, /*direct=*/!traffic);
   if (!replaced) require_on_host(bytes);
+  host_is_blank_ = false;
   for (Replica& replica : replicas_) replica.current -= bytes;
 }
 
@@ -102,6 +104,7 @@ void ArrayState::discard(const ByteSet& bytes) {
 
 void ArrayState::written_on_host(const ByteSet& bytes) {
   const std::lock_guard lock(mutex_);
+  host_is_blank_ = false;
   on_host_ += bytes;
   for (Replica& replica : replicas_) replica.current -= bytes;
 }
@@ -246,6 +249,7 @@ void ArrayState::deliver(const DeviceContext& context, std::uint64_t ticket, con
   const std::lock_guard lock(mutex_);
   const Replica* const replica = replica_on(context);
   if (!replica || replica->last_write != ticket) return;
+  host_is_blank_ = false;
   host_->team().copy(copies);
   on_host_ += bytes;
 }
@@ -335,6 +339,7 @@ void ArrayState::write_back(Replica& replica, const ByteSet& bytes, Traffic* tra
                           .direct = direct ? pinned_for(context) : nullptr,
                           .packing = replica.window.packing};
   if (transfer.bytes.empty()) return;
+  host_is_blank_ = false;
 
   // A buffer that kernels only read can be read beside them, which hides a halo's transfer.
   const bool being_written =

@@ -1,4 +1,5 @@
 #pragma once
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <list>
@@ -72,6 +73,8 @@ class ArrayState : public Evictable, public std::enable_shared_from_this<ArraySt
   [[nodiscard]] std::uint64_t size() const { return bytes_; }
   /// The host's copy, if this device can reach it without staging.
   [[nodiscard]] std::shared_ptr<const Pinned> pinned_for(const DeviceContext& context) const;
+  /// Whether nothing has ever been written to the host's copy, which then holds only zeros.
+  [[nodiscard]] bool host_is_blank() const { return host_is_blank_; }
   [[nodiscard]] ArrayUsers& users() { return users_; }
 
   // The host's copy, on which devices that share its memory work too.
@@ -181,6 +184,7 @@ class ArrayState : public Evictable, public std::enable_shared_from_this<ArraySt
   const std::shared_ptr<const void> writers_ = std::make_shared<char>();  ///< Shared with each.
   const DeviceContext* latest_context_ = nullptr;
   std::weak_ptr<DeviceContext> first_device_;
+  std::atomic<bool> host_is_blank_ = false;
   bool on_several_ = false;  ///< The latest launch used windows on more than one device.
   AccessHistory history_;
   Layout layout_;

@@ -27,6 +27,12 @@ struct Transfer {
   bool resident = false;
   Packing packing;
   const DeviceImage* image = nullptr;  ///< If set, it takes the buffer's place.
+  bool is_blank = false;               ///< The host has only zeros.
+
+  /// Whether the device can clear the bytes, in place of an upload.
+  [[nodiscard]] bool is_fill() const {
+    return is_blank && bytes.is_one_range() && !packing && !image;
+  }
 };
 
 [[nodiscard]] std::uint64_t total_bytes(std::span<const Transfer> transfers,

@@ -1,7 +1,7 @@
 #include "memory/host.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+#include <cstring>
 #include <new>
 
 #include "memory/arithmetic.hpp"
@@ -11,11 +11,13 @@ namespace tandem::memory {
 namespace {
 
 constexpr std::size_t max_idle_blocks = 16;
+/// Clearing a smaller block that the heap recycles is faster than faulting new pages in.
+constexpr std::size_t min_mapped_bytes = 16 * MiB;
 
 }  // namespace
 
 void FreePages::operator()(std::byte* pages) const {
-  if (block) return std::free(block);
+  if (mapped_bytes != 0) return platform::unmap_pages(pages, mapped_bytes);
   ::operator delete (pages, std::align_val_t{page_bytes});
 }
 
@@ -24,12 +26,12 @@ Pages allocate_pages(std::size_t bytes) {
       ::operator new (round_up(bytes, page_bytes), std::align_val_t{page_bytes})));
 }
 
-Pages allocate_zeroed_pages(std::size_t bytes) {
-  std::size_t room = round_up(bytes, page_bytes) + page_bytes;
-  void* const block = std::calloc(room, 1);
-  if (!block) throw std::bad_alloc();
-  void* first = block;
-  return {static_cast<std::byte*>(std::align(page_bytes, bytes, first, room)), FreePages{block}};
+Pages allocate_zeroed_pages(std::size_t bytes, bool may_stay_unused) {
+  if (may_stay_unused || bytes >= min_mapped_bytes)
+    return {static_cast<std::byte*>(platform::map_pages(bytes)), FreePages{bytes}};
+  Pages pages = allocate_pages(bytes);
+  std::memset(pages.get(), 0, bytes);
+  return pages;
 }
 
 Host::Host(unsigned threads) : team_(threads), memory_bytes_(platform::host_memory_bytes()) {}

@@ -16,7 +16,7 @@ class Pinned;
 inline constexpr std::size_t page_bytes = 4096;
 
 struct FreePages {
-  void* block = nullptr;  ///< What `calloc` gave, if the pages lie within that.
+  std::size_t mapped_bytes = 0;  ///< Zero unless they came straight from the system.
 
   void operator()(std::byte* pages) const;
 };
@@ -25,8 +25,8 @@ struct FreePages {
 using Pages = std::unique_ptr<std::byte, FreePages>;
 
 [[nodiscard]] Pages allocate_pages(std::size_t bytes);
-/// The system provides a page of a large block only when it is first written.
-[[nodiscard]] Pages allocate_zeroed_pages(std::size_t bytes);
+/// If they `may_stay_unused`, or are many, each takes memory only when it is first written.
+[[nodiscard]] Pages allocate_zeroed_pages(std::size_t bytes, bool may_stay_unused);
 
 /// The host's side of an engine's memory. Arrays share it, so it may outlive the engine.
 class Host {

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <utility>
+
+#include "memory/copy_pattern.hpp"
 
 namespace tandem::memory {
 namespace {
@@ -64,6 +67,11 @@ const Queue& TransferBatch::download_queue() const {
 }
 
 void TransferBatch::upload(std::span<const Transfer> transfers) {
+  std::vector<Transfer> rest;
+  if (std::ranges::any_of(transfers, &Transfer::is_fill)) {
+    for (const Transfer& one : transfers) one.is_fill() ? fill(one) : rest.push_back(one);
+    transfers = rest;
+  }
   if (count_) count_->in += total_bytes(transfers);
   for (const Transfer& transfer : transfers) {
     if (!transfer.direct) continue;
@@ -103,6 +111,18 @@ void TransferBatch::upload(std::span<const Transfer> transfers) {
     track_commands();
     upload_queue(*chunks[i].transfer).flush();
   });
+}
+
+void TransferBatch::fill(const Transfer& transfer) {
+  const Bytes bytes = transfer.bytes.hull().shifted(-transfer.origin);
+  // The longest pattern that suits is the fastest.
+  const std::string zeros(std::gcd(std::gcd(bytes.begin, bytes.end), sizeof(cl_uint4)), '\0');
+  const Queue& queue = upload_queue(transfer);
+  pending_.push_back(queue.enqueue([&](const cl::CommandQueue& own, cl::Event* event) {
+    *event = enqueue_pattern(own, {.box = {bytes.size(), 1, 1}, .fill = zeros}, *transfer.buffer, 0,
+                             *transfer.buffer, bytes.begin);
+  }));
+  queue.flush();
 }
 
 void TransferBatch::write(const Chunk& chunk, const std::byte* from, std::size_t pitch,

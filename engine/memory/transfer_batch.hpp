@@ -73,6 +73,7 @@ class TransferBatch {
  private:
   [[nodiscard]] const Queue& upload_queue(const Transfer& transfer) const;
   [[nodiscard]] const Queue& download_queue() const;
+  void fill(const Transfer& transfer);
   /// These enqueue a chunk's commands. Its rows are `pitch` apart on the host.
   void write(const Chunk& chunk, const std::byte* from, std::size_t pitch,
              std::vector<cl::Event>& commands) const;

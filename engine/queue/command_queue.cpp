@@ -379,17 +379,17 @@ bool CommandQueue::poll_first(std::uint64_t count) {
   return task == nullptr;
 }
 
-void CommandQueue::drain(Lock& lock) {
-  wait_for_first(next_number_, lock);
+void CommandQueue::drain(Lock& lock, std::uint64_t count) {
+  wait_for_first(std::min(count, next_number_), lock);
   runner_->wait_for_releases(lock);
   lock.unlock();
   runner_->callbacks().drain();
   lock.lock();
 }
 
-void CommandQueue::finish() {
+void CommandQueue::finish(std::uint64_t count) {
   Lock lock = runner_->lock();
-  drain(lock);
+  drain(lock, count);
   make_room(lock);
   if (const std::shared_ptr<graph::Failure> failure = runner_->errors().first_unseen()) {
     ErrorLog::note_seen(*failure, next_number_);

@@ -47,8 +47,9 @@ class CommandQueue final : public memory::CommandSource,
     runner_->observer = std::move(observer);
   }
 
-  /// Waits for the commands called so far and their callbacks. Throws the first unseen error.
-  void finish();
+  /// Waits for the commands called so far, or the first `count` of them, and their callbacks.
+  /// Throws the first unseen error.
+  void finish(std::uint64_t count = UINT64_MAX);
   /// The same, with no error thrown, for an engine that is being destroyed.
   void close();
   void wait_for(memory::HostAccess access) override;
@@ -83,7 +84,7 @@ class CommandQueue final : public memory::CommandSource,
   void throw_if_failed(const Command& command) const;
   [[nodiscard]] std::shared_ptr<Command> admit_copy(Memory from, Memory to, Lock& lock);
   void wait_for_first(std::uint64_t count, Lock& lock);
-  void drain(Lock& lock);
+  void drain(Lock& lock, std::uint64_t count = UINT64_MAX);
 
   const std::shared_ptr<TaskRunner> runner_;
   const std::shared_ptr<const Report> copy_outline_;

@@ -41,8 +41,15 @@ EngineState::~EngineState() {
 }
 
 std::shared_ptr<ProgramState> EngineState::program(std::string_view source,
-                                                   std::vector<std::string> options_per_device,
-                                                   OwnBuild own_build) {
+                                                   std::vector<std::string> options_per_device) {
+  auto program = find_program(source, std::move(options_per_device), {});
+  program->build_somewhere();
+  return program;
+}
+
+std::shared_ptr<ProgramState> EngineState::find_program(std::string_view source,
+                                                        std::vector<std::string> options_per_device,
+                                                        OwnBuild own_build) {
   std::shared_ptr<ProgramState> program;
   std::shared_ptr<ProgramState> oldest;  // Freed after the lock is released.
   {
@@ -66,7 +73,6 @@ std::shared_ptr<ProgramState> EngineState::program(std::string_view source,
       }
     }
   }
-  program->build_somewhere();
   return program;
 }
 

@@ -23,8 +23,10 @@ class EngineState {
 
   /// Built on at least one device.
   [[nodiscard]] std::shared_ptr<ProgramState> program(std::string_view source,
-                                                      std::vector<std::string> options_per_device,
-                                                      OwnBuild own_build = {});
+                                                      std::vector<std::string> options_per_device);
+  /// A recent one of that source, or else a new one. It starts no build.
+  [[nodiscard]] std::shared_ptr<ProgramState> find_program(
+      std::string_view source, std::vector<std::string> options_per_device, OwnBuild own_build);
 
  private:
   const std::shared_ptr<Machine> machine_;

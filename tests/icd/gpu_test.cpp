@@ -31,10 +31,10 @@ TEST_F(Gpu, AMemberWithoutDoubleSitsOutEvenIfTheSourceWouldFallBackToFloat) {
   EXPECT_THAT(values, testing::Each(1.0 / 3));
 }
 
-#ifndef __SANITIZE_THREAD__  // Its calloc writes to every page.
 TEST_F(Gpu, ABufferThatIsNeverMappedTakesNoHostMemory) {
-  // Above this size, the C library always asks the system for fresh pages.
-  constexpr std::size_t bytes = 40 << 20;
+  // The heap would recycle a block of this size, once it has had one.
+  constexpr std::size_t bytes = 12 << 20;
+  for (int i = 0; i < 2; ++i) (void)counting(bytes / 2);
   cl_mem first = buffer_of(counting(bytes / 4));
   cl_mem second = buffer(bytes);
   const cl_uint zero = 0;
@@ -47,12 +47,89 @@ TEST_F(Gpu, ABufferThatIsNeverMappedTakesNoHostMemory) {
                                                  nullptr, nullptr, nullptr);
     std::vector<unsigned char> pages(bytes / 4096);
     ASSERT_EQ(mincore(start, bytes, pages.data()), 0);
-    // The first and the last may each have brought in a huge page.
-    EXPECT_LE(std::ranges::count_if(pages, [](unsigned char page) { return page & 1; }), 1024);
+    // The map may have brought in a huge page.
+    EXPECT_LE(std::ranges::count_if(pages, [](unsigned char page) { return page & 1; }), 512);
     EXPECT_CL(api().clEnqueueUnmapMemObject(queue, memory, start, 0, nullptr, nullptr));
   }
 }
-#endif
+
+TEST_F(Gpu, ANewBufferIsClearedOnTheDeviceAndNotUploaded) {
+  constexpr std::size_t count = 1 << 18;
+  cl_kernel scatter =
+      kernel("kernel void scatter(global uint* a) { a[rotate((uint)get_global_id(0), 1u)] += 5; }",
+             "scatter");
+  Numbers expected(count);
+  for (std::size_t i = 0; i < 64; ++i) expected[2 * i] = 5;
+  emulated::reset_counters();
+
+  // The first launches are measured, and the later ones repeat them.
+  for (int round = 0; round < 8; ++round) {
+    cl_mem memory = buffer(4 * count);
+    run(scatter, {64}, memory);
+    EXPECT_TRUE(read(memory) == expected);
+  }
+
+  EXPECT_EQ(emulated::counters("large").calls_by_name["clEnqueueWriteBuffer"], 0);
+}
+
+TEST_F(Gpu, NvidiasLimitOnOneBufferIsNoStricterThanOnItsDriver) {
+  const auto stated = ask<cl_ulong>(api().clGetDeviceInfo, device(), CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+  const auto all = ask<cl_ulong>(api().clGetDeviceInfo, device(), CL_DEVICE_GLOBAL_MEM_SIZE);
+  cl_int status = CL_SUCCESS;
+
+  EXPECT_NE(buffer(2 * stated), nullptr);
+  EXPECT_EQ(api().clCreateBuffer(context, 0, all + 1, nullptr, &status), nullptr);
+
+  EXPECT_EQ(status, CL_INVALID_BUFFER_SIZE);
+}
+
+TEST_F(Gpu, FinishingAQueueDoesNotWaitForLaterCommandsOfAnother) {
+  cl_kernel add_one = bump();
+  cl_command_queue other = new_queue();
+  run(add_one, {1024}, buffer_of(counting(1024)));
+  EXPECT_CL(api().clFinish(queue));
+  set_arguments(add_one, buffer_of(counting(1024)));
+  emulated::arm({.call = "clEnqueueNDRangeKernel",
+                 .times = emulated::forever,
+                 .effect = emulated::Effect::hang});
+  const std::size_t size = 1024;
+  cl_event later = nullptr;
+  cl_event marker = nullptr;
+  EXPECT_CL(
+      api().clEnqueueNDRangeKernel(other, add_one, 1, nullptr, &size, nullptr, 0, nullptr, &later));
+
+  EXPECT_CL(api().clEnqueueMarkerWithWaitList(queue, 0, nullptr, &marker));
+  EXPECT_CL(api().clWaitForEvents(1, &marker));
+  EXPECT_CL(api().clFinish(queue));
+
+  const auto status = [&] {
+    return ask<cl_int>(api().clGetEventInfo, later, CL_EVENT_COMMAND_EXECUTION_STATUS);
+  };
+  EXPECT_GT(status(), CL_COMPLETE);
+  EXPECT_CL(api().clEnqueueBarrierWithWaitList(queue, 1, &later, nullptr));
+  emulated::disarm();
+  emulated::release_hangs();
+  EXPECT_CL(api().clFinish(queue));
+  EXPECT_EQ(status(), CL_COMPLETE);
+  for (cl_event event : {later, marker}) EXPECT_CL(api().clReleaseEvent(event));
+}
+
+TEST_F(Gpu, AMemberThatIsStillBuildingIsNotGivenEveryOtherSource) {
+  const auto build = [&](int number) {
+    kernel("kernel void k(global int* a) { *a = " + std::to_string(number) + "; }", "k");
+  };
+  emulated::reset_counters();
+  emulated::arm({.device = "small",
+                 .call = "clBuildProgram",
+                 .times = emulated::forever,
+                 .effect = emulated::Effect::hang});
+
+  for (int number = 0; number < 3; ++number) build(number);
+
+  EXPECT_LE(emulated::counters("small").faults_fired, 1);
+  emulated::disarm();
+  emulated::release_hangs();
+}
 
 TEST_F(Gpu, MappedPinnedMemoryTravelsWithoutStaging) {
   constexpr std::size_t bytes = 64 << 20;

@@ -15,8 +15,8 @@ struct Command;
 class Event;
 
 namespace detail {
-/// For the library's own use: unlike `wait`, it leaves the error for the program to see.
-[[nodiscard]] bool has_failed(const Event& event);
+/// For the library's own use. Null for an event of no command.
+[[nodiscard]] const runtime::Command* command_of(const Event& event);
 }  // namespace detail
 
 /// Stands for one enqueued command. Copies are cheap, and safe to use from any thread. Dropping an
@@ -39,7 +39,7 @@ class TANDEM_API Event {
   void then(std::function<void(const Event&)> callback) const;
 
  private:
-  friend bool detail::has_failed(const Event& event);
+  friend const runtime::Command* detail::command_of(const Event& event);
 
   std::shared_ptr<runtime::Command> command_;
 };
