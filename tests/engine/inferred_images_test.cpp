@@ -54,7 +54,10 @@ TEST_F(InferredImages, EachDeviceGetsItsRowsAndAFilledImageIsNotUploaded) {
 TEST_F(InferredImages, EverySamplerReadsOnlyRowsOfItsReach) {
   using Edge = Sampler::Edge;
   const Kernel resample = engine.compile(sampling_source, "resample");
-  Engine plain({.devices = widest_cpu().id, .infer_reaches = false});
+  // Devices round coordinates and weights differently, so each does the same rows in both engines.
+  EngineOptions options = options_for(Path::staged);
+  options.infer_reaches = false;
+  Engine plain(options);
   const Kernel plain_resample = plain.compile(sampling_source, "resample");
   std::vector<float> expected = result;
   for (const Edge edge : {Edge::clamp_to_edge, Edge::clamp, Edge::repeat, Edge::mirrored_repeat}) {
@@ -65,8 +68,8 @@ TEST_F(InferredImages, EverySamplerReadsOnlyRowsOfItsReach) {
         const float unit = sampler.normalized_coordinates ? 1.0F / rows : 1.0F;
         const std::array scales{0.0F, scale * unit};
         const std::array shifts{0.5F, shift * unit};
-        plain.run(plain_resample, Grid{columns, rows}, in(picture).image(shape), sampler, scales,
-                  shifts, out(expected).image(shape));
+        plain.run(plain_resample, halves, Grid{columns, rows}, in(picture).image(shape), sampler,
+                  scales, shifts, out(expected).image(shape));
 
         const Report report =
             engine.run(resample, halves, Grid{columns, rows}, in(picture).image(shape), sampler,
