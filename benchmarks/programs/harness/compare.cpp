@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <numeric>
 #include <ranges>
 #include <span>
 #include <stdexcept>
@@ -14,6 +15,7 @@ namespace programs {
 namespace {
 
 constexpr int turns = 5;
+constexpr std::size_t early_steps = 100;
 
 double now_seconds() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -64,6 +66,11 @@ struct Contender {
     } while (now_seconds() < end);
   }
 
+  [[nodiscard]] double seconds_of_first(std::size_t steps) const {
+    return std::reduce(step_seconds.begin(),
+                       step_seconds.begin() + static_cast<std::ptrdiff_t>(steps));
+  }
+
   /// Takes one more step, untimed, to see what the engine does in it.
   Figures figures(Recording& recording, int launches) {
     std::ranges::sort(step_seconds);
@@ -106,6 +113,9 @@ Row compare(Machine& machine, const MakeVersion& make_subject,
     for (Contender& next : all | std::views::reverse)
       next.take_turn(machine.seconds / static_cast<double>(all.size() * turns));
   }
+  const std::size_t early =
+      std::min({early_steps, subject.step_seconds.size(), all[0].step_seconds.size()});
+  const double early_cost = subject.seconds_of_first(early) / all[0].seconds_of_first(early);
   Row row{.subject = subject.figures(machine.recording, rules.launches), .target = rules.target};
   double steps_per_second = 0;  // Of the baselines together.
   for (Contender& baseline : std::span(all).first(make_baselines.size())) {
@@ -123,7 +133,9 @@ Row compare(Machine& machine, const MakeVersion& make_subject,
                                                : (ours - theirs) * 1e6;
   if (measure == Measure::efficiency)
     row.note = fmt::format("gains {:.2f}x of {:.2f}x; ", theirs / ours, theirs * steps_per_second);
-  if (machine.against != Against::plain) {
+  if (machine.against == Against::best) {
+    row.note = fmt::format("steps 2 to {}: {:.2f}x time", early + 1, early_cost);
+  } else if (machine.against != Against::plain) {
     row.note += fmt::format("{} bytes a step, against {}", row.subject->bytes_moved(),
                             row.baseline->bytes_moved());
   }

@@ -109,9 +109,12 @@ template <class WithTandem, class WithOpenCl, class Input>
   std::vector<MakeVersion> baselines;
   for (RecordingEngine& engine : machine.baselines)
     baselines.emplace_back([&] { return std::make_unique<WithTandem>(engine, input, declared); });
-  rules.target = declared ? Target{Measure::cost, 1.05} : Target{Measure::efficiency};
-  if (!declared && (machine.efficiency != 0 || rules.is_compute_bound))
-    rules.target.bound = machine.efficiency != 0 ? machine.efficiency : 0.9;
+  rules.target = {Measure::cost, declared ? 1.05 : 1.03};
+  if (machine.against == Against::alone) {
+    rules.target = {Measure::efficiency};
+    if (machine.efficiency != 0 || rules.is_compute_bound)
+      rules.target.bound = machine.efficiency != 0 ? machine.efficiency : 0.9;
+  }
   return compare(machine, with_tandem, baselines, rules);
 }
 

@@ -1,5 +1,6 @@
 #include "harness/machine.hpp"
 
+#include <span>
 #include <stdexcept>
 
 #include "devices.hpp"
@@ -33,13 +34,14 @@ Machine::Machine(Settings settings, const std::vector<tandem::platform::Device>&
       best_id(devices[0].info.id),
       members(uses_pair ? pair_of(devices[0].handle, pair_is_equal) : members_of(devices)),
       engine(recording, members, !copies),
-      opencl(members[0].device) {
+      opencl(devices[0].handle) {
   engine.run_options.split = split;
   if (!driver.empty()) virtual_device.emplace(bench::virtual_device_of(driver));
   if (against == Against::declared)
     baselines.emplace_back(recording, members, !copies).run_options.split = split;
-  if (against != Against::alone) return;
-  for (const Member& member : members)
+  if (against < Against::alone) return;
+  for (const Member& member :
+       std::span(members).first(against == Against::best ? 1 : members.size()))
     baselines.emplace_back(recording, std::vector{member}, !copies);
 }
 

@@ -133,6 +133,7 @@ enum class Against {
   plain,     ///< The same in plain OpenCL, on the best device.
   declared,  ///< The same with its reaches declared by hand.
   alone,     ///< The same on each of the devices alone.
+  best,      ///< The same on the best device alone.
 };
 
 struct Settings {

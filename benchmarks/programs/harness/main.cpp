@@ -35,7 +35,7 @@ std::vector<Case> all_cases(bool tiny, Against against) {
 
   const auto add_program = [&](const std::string& name, Row (*measure)(Machine&, Size)) {
     if (!tiny) cases.push_back({name + "/small", measure, Size::small, true});
-    if (!tiny && against != Against::plain)
+    if (!tiny && against != Against::plain && against != Against::best)
       cases.push_back({name + "/medium", measure, Size::medium, true});
     cases.push_back({name + (tiny ? "/tiny" : "/large"), measure, full, true});
   };
@@ -49,7 +49,7 @@ std::vector<Case> all_cases(bool tiny, Against against) {
   add_program("kmeans", measure_kmeans);
   add_program("raytracer", measure_raytracer);
   if (against != Against::plain) cases.erase(cases.begin());
-  if (against == Against::alone) return cases;
+  if (against >= Against::alone) return cases;
 
   const auto add_launch = [&](const std::string& name, Call call) {
     for (const bool scalar : {false, true}) {
@@ -101,7 +101,8 @@ bool measure_all(const Options& options) {
   names.reserve(devices.size());
   for (const auto& device : devices) names.push_back(device.info.name);
   const std::string baselines[] = {"plain OpenCL on " + names[0], "Tandem, declared by hand",
-                                   "Tandem on the fastest device alone"};
+                                   "Tandem on the fastest device alone",
+                                   "Tandem on " + names[0] + " alone"};
   fmt::print("Tandem: {}{}\nBaseline: {}\n\n", options.uses_pair ? "two parts of " : "",
              fmt::join(names, "; "), baselines[static_cast<int>(options.against)]);
   Machine machine(options, devices);
@@ -129,11 +130,13 @@ int main(int argc, char** argv) try {
       ->check(CLI::NonNegativeNumber)
       ->capture_default_str();
   using programs::Against;
-  const std::map<std::string, Against> baselines{
-      {"plain", Against::plain}, {"declared", Against::declared}, {"alone", Against::alone}};
+  const std::map<std::string, Against> baselines{{"plain", Against::plain},
+                                                 {"declared", Against::declared},
+                                                 {"alone", Against::alone},
+                                                 {"best", Against::best}};
   app.add_option_function<std::string>(
          "--against", [&](const std::string& name) { options.against = baselines.at(name); },
-         "The baseline: plain OpenCL, the form declared by hand, or each device alone")
+         "The baseline: plain OpenCL, the form declared by hand, each device alone, or the best")
       ->check(CLI::IsMember(baselines));
   app.add_option("--efficiency", options.efficiency, "With --against alone, every program's target")
       ->check(CLI::Range(0.0, 1.0));
