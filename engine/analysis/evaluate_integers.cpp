@@ -98,7 +98,12 @@ Linear Evaluator::fitted(const Linear& sum, Scalar type, bool wraps) {
 }
 
 /// A scalar, a sampler's flags, or an image's size.
-Linear Evaluator::argument(const Term& term) const {
+const ScalarRange* Evaluator::range_for(std::size_t parameter) const {
+  const auto found = std::ranges::find(ranges_, parameter, &ScalarRange::parameter);
+  return found == ranges_.end() ? nullptr : &*found;
+}
+
+Linear Evaluator::argument(const Term& term) {
   const std::size_t parts = term.kind == Term::Kind::extent ? 4 : 1024;
   const auto value = static_cast<std::size_t>(term.value);
   const std::size_t index = term.kind == Term::Kind::extent ? value / parts : value % parts;
@@ -118,6 +123,10 @@ Linear Evaluator::argument(const Term& term) const {
   const auto* const scalar = std::get_if<Value>(&given);
   if (!scalar || value / parts + size_of(term.type) > scalar->bytes.size())
     return Linear::invalid();
+  if (const ScalarRange* const range = range_for(index)) {
+    const bool is_whole = range->values.is_finite() && size_of(term.type) == scalar->bytes.size();
+    return is_whole ? within(range->values, {}) : Linear::invalid();
+  }
   std::int64_t bits = 0;
   std::memcpy(&bits, scalar->bytes.data() + value / parts, size_of(term.type));
   return wrapped(bits, term.type);

@@ -115,7 +115,8 @@ Evaluator::Real Evaluator::compute_real(const Term& term) {
       const auto offset = static_cast<std::size_t>(term.value / 1024);
       const auto* const given =
           index < arguments_.size() ? std::get_if<Value>(&arguments_[index]) : nullptr;
-      if (!given || offset + size_of(term.type) > given->bytes.size()) return any;
+      if (!given || range_for(index) || offset + size_of(term.type) > given->bytes.size())
+        return any;
       std::uint64_t bits = 0;
       std::memcpy(&bits, given->bytes.data() + offset, size_of(term.type));
       return number(term.type == Scalar::f64

@@ -24,8 +24,14 @@ Box Geometry::items() const {
 }
 
 Evaluator::Evaluator(std::span<const Term> terms, const Geometry& grid,
-                     std::span<const Argument> arguments, const Tables* tables)
-    : terms_(terms), grid_(grid), arguments_(arguments), tables_(tables), slots_(terms.size()) {}
+                     std::span<const Argument> arguments, const Tables* tables,
+                     std::span<const ScalarRange> ranges)
+    : terms_(terms),
+      grid_(grid),
+      arguments_(arguments),
+      tables_(tables),
+      ranges_(ranges),
+      slots_(terms.size()) {}
 
 std::optional<std::vector<Case>> Evaluator::cases(const Access& access, const Box& items,
                                                   Purpose purpose, TermId condition) {

@@ -46,6 +46,13 @@ class Tables {
   ~Tables() = default;
 };
 
+/// A scalar parameter whose argument stands for all of these values. Unless it is an integer, they
+/// are `everything`.
+struct ScalarRange {
+  std::size_t parameter = 0;
+  Interval values;
+};
+
 /// Computes a kernel's terms for one launch, as linear functions of the ids and loop counters.
 ///
 /// Where a term depends on a comparison that holds for some items only, the evaluator forks: it
@@ -61,7 +68,7 @@ class Evaluator {
 
   /// The grid is not empty, and the arguments suit the kernel.
   Evaluator(std::span<const Term> terms, const Geometry& grid, std::span<const Argument> arguments,
-            const Tables* tables = nullptr);
+            const Tables* tables = nullptr, std::span<const ScalarRange> ranges = {});
 
   /// Of the items in the box for which `condition` holds too. Nothing if there are too many.
   [[nodiscard]] std::optional<std::vector<Case>> cases(const Access& access, const Box& items,
@@ -136,7 +143,8 @@ class Evaluator {
   Linear exact(TermId id);
   Linear fitted(const Linear& sum, Scalar type, bool wraps);
   [[nodiscard]] bool fits(const Linear& sum, Scalar type) const;
-  [[nodiscard]] Linear argument(const Term& term) const;
+  [[nodiscard]] const ScalarRange* range_for(std::size_t parameter) const;
+  Linear argument(const Term& term);
   Linear load(const Term& term);
   Linear compute(TermId id);
   Linear conversion(const Term& term);
@@ -176,6 +184,7 @@ class Evaluator {
   Geometry grid_;
   std::span<const Argument> arguments_;
   const Tables* tables_;
+  std::span<const ScalarRange> ranges_;
   int steps_left_ = 200'000;  ///< A launch should start promptly.
 
   // For one access.

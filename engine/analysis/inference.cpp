@@ -133,13 +133,17 @@ Inference infer(const Invocation& launch, const Buffer& buffer) {
   const std::span<const Access> accesses = accesses_to(buffer.parameter, launch.facts);
   const bool only_stores = std::ranges::all_of(accesses, &Access::stores) &&
                            launch.facts.usage[buffer.parameter].never_read;
-  Evaluator evaluator(indexing.terms, launch.grid, launch.arguments);
+  Evaluator evaluator(indexing.terms, launch.grid, launch.arguments, nullptr, launch.ranges);
   FootprintBuilder builder(launch, buffer);
   Inference found{.proves_declared = buffer.declared != nullptr};
   std::vector<std::pair<Digits, std::int64_t>> stores;
 
   for (const Access& access : accesses) {
+    // An image has no bytes outside it.
+    Interval& bounds = found.bounds.emplace_back(
+        buffer.row_elements != 0 ? everything : Interval{0, builder.footprint().array_bytes - 1});
     const auto give_up = [&](const std::string& obstacle) {
+      bounds = everything;
       const Indexing::Note& note = builder.note_on(access);
       if (found.note.obstacle.empty())
         found.note = {note.line, note.obstacle.empty() ? obstacle : note.obstacle};
@@ -160,6 +164,7 @@ Inference infer(const Invocation& launch, const Buffer& buffer) {
       const std::int64_t bytes = access.bytes != 0
                                      ? access.bytes
                                      : static_cast<std::int64_t>(buffer.row_elements) * element;
+      bounds = hull(bounds, one.region.bounds(start) + Interval{0, bytes - 1});
       found.proves_declared = found.proves_declared &&
                               keeps_to(*buffer.declared, one, start, bytes, element, launch.grid);
       if (doubt == Doubt::none) found.is_placed = one.is_reached || found.is_placed == true;
@@ -221,7 +226,8 @@ std::shared_ptr<const Footprint> look_up_footprint(const Invocation& launch, con
     for (const Interval all = items[d]; items[d].low <= all.high;
          items[d].low += static_cast<std::int64_t>(block)) {
       items[d].high = std::min(all.high, items[d].low + static_cast<std::int64_t>(block) - 1);
-      Evaluator evaluator(launch.facts.indexing.terms, launch.grid, launch.arguments, &tables);
+      Evaluator evaluator(launch.facts.indexing.terms, launch.grid, launch.arguments, &tables,
+                          launch.ranges);
       for (const Access& access : accesses_to(buffer.parameter, launch.facts)) {
         const auto cases = evaluator.cases(access, items);
         const auto add = [&](const Case& one) { return builder.add(access, one, d); };

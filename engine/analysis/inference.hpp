@@ -16,6 +16,8 @@ struct Inference {
   std::optional<bool> is_placed;
   /// For an array that is only stored to: bytes that are sure to be, as sorted runs.
   std::vector<Interval> stored;
+  /// By access: the bytes that it may touch, together with all of the array's.
+  std::vector<Interval> bounds;
 
   /// Why the array cannot be sliced along this dimension. It has no obstacle if it can be.
   [[nodiscard]] const Indexing::Note& why_whole(unsigned cut) const {
@@ -45,6 +47,7 @@ struct Invocation {
   const KernelFacts& facts;
   Geometry grid;
   std::span<const Argument> arguments;
+  std::span<const ScalarRange> ranges = {};  ///< What is inferred holds for all of their values.
 };
 
 [[nodiscard]] std::span<const Access> accesses_to(std::size_t parameter, const KernelFacts& facts);

@@ -141,19 +141,20 @@ std::vector<Elements> InferredTouches::operator()(const Piece& piece) const {
 }
 
 Inferences::Inferences(const Signature& signature, const Shape& shape,
-                       std::span<const Argument> arguments, const TableVersions& tables)
+                       std::span<const Argument> arguments, const TableVersions& tables,
+                       std::span<const analysis::ScalarRange> ranges)
     : found_(arguments.size()) {
   const analysis::KernelFacts& facts = signature.facts;
   if (shape.items() == 0) return;
-  const analysis::Invocation launch{facts, geometry_of(shape), arguments};
+  const analysis::Invocation launch{facts, geometry_of(shape), arguments, ranges};
   // The whole grid's fault may lie in another part.
   analysis::Box items = launch.grid.items();
   if (const auto& part = shape.part)
     items[part->dimension] = {static_cast<std::int64_t>(part->begin),
                               static_cast<std::int64_t>(part->end) - 1};
   // Or on a device that will not be used.
-  const bool refuses =
-      !signature.indexing_differs && std::ranges::none_of(items, &analysis::Interval::is_empty);
+  const bool refuses = ranges.empty() && !signature.indexing_differs &&
+                       std::ranges::none_of(items, &analysis::Interval::is_empty);
   if (refuses) refusal_ = id_overflow(facts, items);
 
   for (std::size_t index = 0; index < arguments.size(); ++index) {
@@ -179,6 +180,20 @@ Inferences::Inferences(const Signature& signature, const Shape& shape,
 
 void Inferences::check() const {
   if (!refusal_.empty()) throw ArgumentError(refusal_);
+}
+
+bool Inferences::is_as_safe_as(const Inferences& exact, std::span<const Argument> arguments) const {
+  for (std::size_t index = 0; index < found_.size(); ++index) {
+    const analysis::Inference& found = found_[index];
+    const Memory* const memory = std::get_if<Memory>(&arguments[index]);
+    const bool needs_proof = memory && !found.bounds.empty() &&
+                             memory->reach.kind != Reach::Kind::anything &&
+                             memory->reach.kind != Reach::Kind::reduced;
+    if ((needs_proof && !found.proves_declared) ||
+        !std::ranges::equal(exact[index].bounds, found.bounds, &analysis::Interval::covers))
+      return false;
+  }
+  return true;
 }
 
 void Inferences::give_reaches(std::span<Argument> arguments) const {

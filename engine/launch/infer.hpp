@@ -33,10 +33,14 @@ class Inferences {
  public:
   /// The arguments have been checked.
   Inferences(const Signature& signature, const Shape& shape, std::span<const Argument> arguments,
-             const TableVersions& tables = {});
+             const TableVersions& tables = {}, std::span<const analysis::ScalarRange> ranges = {});
 
   /// Throws ArgumentError if the kernel is sure to run outside an array, or to overflow an id.
   void check() const;
+  /// Whether the checks that `exact` has passed hold for all the scalars that these were inferred
+  /// for: no access can stray further from its array, and no declaration is left unproved.
+  [[nodiscard]] bool is_as_safe_as(const Inferences& exact,
+                                   std::span<const Argument> arguments) const;
   /// Gives arrays that have no reach the one that is proved, if any is.
   void give_reaches(std::span<Argument> arguments) const;
   [[nodiscard]] const analysis::Inference& operator[](std::size_t index) const {

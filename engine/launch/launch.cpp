@@ -35,14 +35,17 @@ void check_host_function(const Launch& launch) {
   }
 }
 
+Shape shape_of(const Grid& grid, const Signature& signature, const Machine& machine) {
+  return {grid, signature.facts, signature.rewritten,
+          std::min(signature.max_group_items, smallest_group_limit(machine))};
+}
+
 /// Checks the arguments, which suit the signature, against what the source shows.
 std::shared_ptr<Launch> prepare_checked(const std::shared_ptr<KernelState>& kernel,
                                         const std::shared_ptr<const Signature>& signature,
                                         const RunOptions& options, const Shape& shape,
                                         std::vector<Argument> arguments, std::size_t engines,
-                                        const TableVersions& tables) {
-  const std::shared_ptr<const Inferences> inferences =
-      inference_cache(*kernel).find_or_infer(signature, shape, arguments, tables);
+                                        const std::shared_ptr<const Inferences>& inferences) {
   const Inferences& found = *inferences;
   found.check();
   // The host's function may touch more than this kernel, and so may another engine's.
@@ -88,16 +91,17 @@ std::shared_ptr<Launch> prepare_strictly(const std::shared_ptr<KernelState>& ker
       for (const Signature& signature : *signatures) {
         std::optional<Shape> shape;
         try {
-          shape.emplace(
-              grid, signature.facts, signature.rewritten,
-              std::min(signature.max_group_items, smallest_group_limit(program.machine())));
+          shape.emplace(shape_of(grid, signature, program.machine()));
           check_arguments(signature.facts, *shape, arguments);
         } catch (const ArgumentError&) {
           if (!refusal) refusal = std::current_exception();
           continue;
         }
-        return prepare_checked(kernel, {signatures, &signature}, options, *shape,
-                               std::move(arguments), engines, tables);
+        const std::shared_ptr<const Signature> chosen(signatures, &signature);
+        const auto inferences =
+            inference_cache(*kernel).find_or_infer(chosen, *shape, arguments, tables);
+        return prepare_checked(kernel, chosen, options, *shape, std::move(arguments), engines,
+                               inferences);
       }
     } while (program.wait_for_news(version));
     std::rethrow_exception(refusal);
@@ -120,8 +124,7 @@ std::shared_ptr<Launch> Launch::prepare(const std::shared_ptr<KernelState>& kern
   } catch (const ArgumentError& error) {
     const auto signatures = kernel->signatures();
     const Signature& signature = signatures->front();
-    const Shape shape(grid, signature.facts, signature.rewritten,
-                      std::min(signature.max_group_items, smallest_group_limit(machine)));
+    const Shape shape = shape_of(grid, signature, machine);
     auto launch =
         std::make_shared<Launch>(kernel, std::shared_ptr<const Signature>(signatures, &signature),
                                  nullptr, options, shape, std::move(arguments), engines);
@@ -146,6 +149,22 @@ std::shared_ptr<Launch> Launch::prepare(const std::shared_ptr<KernelState>& stat
   } catch (const ArgumentError& error) {
     throw ArgumentError(fmt::format("Routine '{}': {}", routine.name, error.what()));
   }
+}
+
+std::shared_ptr<Launch> Launch::widened(const Grid& grid, const TableVersions& tables,
+                                        std::span<const analysis::ScalarRange> ranges) const try {
+  if (!inferences || !correction.empty()) return nullptr;
+  std::vector<Argument> given = arguments;
+  for (Argument& argument : given) {
+    if (auto* const memory = std::get_if<Memory>(&argument); memory && memory->reach.inferred)
+      memory->reach = {};
+  }
+  const Shape uncut = shape_of(grid, *signature, machine());
+  const auto wide = std::make_shared<const Inferences>(*signature, uncut, given, tables, ranges);
+  if (!wide->is_as_safe_as(*inferences, given)) return nullptr;
+  return prepare_checked(kernel, signature, options, uncut, std::move(given), 0, wide);
+} catch (const ArgumentError&) {
+  return nullptr;  // Some of those scalars would need more than a slice holds.
 }
 
 Launch::Launch(std::shared_ptr<KernelState> of_kernel,

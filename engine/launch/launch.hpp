@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/evaluator.hpp"
 #include "launch/binding.hpp"
 #include "launch/shape.hpp"
 #include "launch/tables.hpp"
@@ -30,6 +31,12 @@ struct Launch {
                                                        const Routine& routine,
                                                        const RunOptions& options, const Grid& grid,
                                                        std::vector<Argument> arguments);
+
+  /// This launch over `grid`, as it can be planned for all of these scalars. Null unless its checks
+  /// hold for them all.
+  [[nodiscard]] std::shared_ptr<Launch> widened(
+      const Grid& grid, const TableVersions& tables,
+      std::span<const analysis::ScalarRange> ranges) const;
 
   /// For arguments that `check_arguments` has passed.
   Launch(std::shared_ptr<KernelState> of_kernel, std::shared_ptr<const Signature> as_signature,

@@ -91,6 +91,7 @@ bool LaunchKey::describe(const analysis::KernelFacts& facts, const RunOptions& o
     return false;
   form.clear();
   scalars.clear();
+  owners.clear();
   append(form, options.device ? *options.device + 1 : 0, options.split.size());
   for (const double weight : options.split) append(form, std::bit_cast<std::uint64_t>(weight));
   append_grid(form, grid);
@@ -107,6 +108,7 @@ bool LaunchKey::describe(const analysis::KernelFacts& facts, const RunOptions& o
       if (facts.usage[i].shapes_access || (value->type.scalar != facts.parameters[i].type.scalar &&
                                            value->type.scalar != Scalar::none))
         append_bytes(scalars, value->bytes);
+      owners.resize(scalars.size(), i);
     } else if (const auto* local = std::get_if<Local>(&argument)) {
       append(form, local->count, local->type.scalar, local->type.size);
     } else if (const auto* sampler = std::get_if<Sampler>(&argument)) {

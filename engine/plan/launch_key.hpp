@@ -20,6 +20,7 @@ struct LaunchKey {
 
   Words form;     ///< The grid, the options, and each argument's size, type and declarations.
   Words scalars;  ///< The values that decide which elements are touched.
+  std::vector<std::size_t> owners;  ///< The argument that each of those words comes from.
 
   /// Describes a launch of a kernel with these facts, and keeps the capacity of its vectors. False
   /// if the launch holds code of the caller's, or needs supervising, and so cannot be repeated.

@@ -41,14 +41,16 @@ const std::shared_ptr<const Assignment>& LaunchHistory::assignment_to_repeat() c
   return repeats_left_ > 0 && std::ranges::all_of(assignment_->shares, works) ? assignment_ : none;
 }
 
-const std::shared_ptr<const Plan>* LaunchHistory::find(const LaunchKey::Words& scalars) const {
+const std::shared_ptr<const Plan>* LaunchHistory::find(const LaunchKey::Words& scalars) {
   const auto found = plans_.find(scalars);
-  return found == plans_.end() ? nullptr : &found->second;
+  return found == plans_.end() ? widening_.find(scalars) : &found->second;
 }
 
-void LaunchHistory::keep(const LaunchKey::Words& scalars, std::shared_ptr<const Plan> plan) {
+const std::shared_ptr<const Plan>& LaunchHistory::plan_for(const LaunchKey::Words& scalars,
+                                                           const Launch& launch, bool queued) {
+  if (const auto found = plans_.find(scalars); found != plans_.end()) return found->second;
   if (plans_.size() == max_plans_of_a_form) plans_.clear();
-  plans_.insert_or_assign(scalars, std::move(plan));
+  return plans_.emplace(scalars, make_plan(launch, assignment_, queued)).first->second;
 }
 
 void LaunchHistory::note_repeat() {
@@ -89,6 +91,7 @@ void LaunchHistory::note_measured(std::shared_ptr<const Assignment> assignment) 
   repeats_left_ = interval_;
   assignment_ = std::move(assignment);
   plans_.clear();
+  widening_.drop_plans();
 }
 
 void LaunchHistory::forget() {

@@ -6,6 +6,7 @@
 
 #include "plan/launch_key.hpp"
 #include "plan/plan.hpp"
+#include "plan/widening.hpp"
 
 namespace tandem::runtime {
 
@@ -27,8 +28,11 @@ class LaunchHistory {
   /// The assignment that the next launch may repeat, or null if that launch is to be measured.
   [[nodiscard]] const std::shared_ptr<const Assignment>& assignment_to_repeat() const;
   /// The plan of the standing assignment for these scalars, if it has been made.
-  [[nodiscard]] const std::shared_ptr<const Plan>* find(const LaunchKey::Words& scalars) const;
-  void keep(const LaunchKey::Words& scalars, std::shared_ptr<const Plan> plan);
+  [[nodiscard]] const std::shared_ptr<const Plan>* find(const LaunchKey::Words& scalars);
+  /// Makes the plan for these very scalars, unless it has been made. See `make_plan`.
+  [[nodiscard]] const std::shared_ptr<const Plan>& plan_for(const LaunchKey::Words& scalars,
+                                                            const Launch& launch, bool queued);
+  [[nodiscard]] Widening& widening() { return widening_; }
 
   void note_repeat();
   /// A launch has been queued for measuring. A split can be planned only when its launch is called,
@@ -50,6 +54,7 @@ class LaunchHistory {
 
   std::shared_ptr<const Assignment> assignment_;
   ByWords<std::shared_ptr<const Plan>> plans_;
+  Widening widening_;
   std::uint64_t interval_ = 0;  ///< Repeats between two measured launches.
   std::uint64_t repeats_left_ = 0;
   unsigned unstable_in_a_row_ = 0;  ///< Measured launches that gave no assignment.

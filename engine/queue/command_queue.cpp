@@ -159,10 +159,12 @@ void CommandQueue::plan_launch(Command& command, const Routine* routine, Bands b
     return request.plan != nullptr;
   };
   LaunchHistory* const history = request.history.get();
+  Widening::Proposal proposal;
   // A plan exists only for arguments like some that have passed every check.
   if (history && history->assignment_to_repeat() && bands.count == 1) {
     const std::shared_ptr<const Plan>* const known = history->find(key_.scalars);
     if (known && adopt(*known)) return;
+    if (!known) proposal = history->widening().propose(key_, facts->parameters, request.given);
   }
 
   const LaunchKey::Words scalars = history ? key_.scalars : LaunchKey::Words();
@@ -171,6 +173,9 @@ void CommandQueue::plan_launch(Command& command, const Routine* routine, Bands b
                                              request.grid, std::move(request.given))
                            : Launch::prepare(request.kernel, request.options, request.grid,
                                              std::move(request.given), 0, tables);
+  const std::shared_ptr<const Launch> wide =
+      proposal.ranges.empty() ? nullptr
+                              : request.launch->widened(request.grid, tables, proposal.ranges);
   lock.lock();
   if (!tables.empty() && next_number_ != number) {
     request.given = std::exchange(request.launch, nullptr)->arguments;
@@ -182,9 +187,12 @@ void CommandQueue::plan_launch(Command& command, const Routine* routine, Bands b
   if (bands.count > 1 && assignment->shares.size() == 1 && !assignment->shares.front().in_place &&
       adopt(make_banded_plan(*request.launch, assignment, bands.cut(assignment->units))))
     return;
-  if (!history->find(scalars))
-    history->keep(scalars, make_plan(*request.launch, assignment, !command.blocking));
-  adopt(*history->find(scalars));
+  const std::shared_ptr<const Plan>& plan =
+      history->plan_for(scalars, *request.launch, !command.blocking);
+  if (!proposal.ranges.empty())
+    history->widening().judge(std::move(proposal), plan.get(),
+                              wide ? make_plan(*wide, assignment, !command.blocking) : nullptr);
+  adopt(plan);
 }
 
 std::shared_ptr<Command> CommandQueue::admit_copy(Memory from, Memory to, Lock& lock) {

@@ -1,5 +1,5 @@
 tandem_test(engine_tests
-  SOURCES api_test.cpp array_test.cpp bad_input_test.cpp byte_set_test.cpp concurrency_test.cpp
+  SOURCES api_test.cpp array_test.cpp bad_input_test.cpp byte_set_test.cpp changing_scalars_test.cpp concurrency_test.cpp
           features_test.cpp footprint_test.cpp inferred_test.cpp part_test.cpp report_test.cpp routine_test.cpp
           split_test.cpp undeclared_test.cpp verify_test.cpp false_declaration_test.cpp
           queue_test.cpp queue_model_test.cpp participation_test.cpp
