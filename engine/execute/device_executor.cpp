@@ -292,18 +292,19 @@ void DeviceExecutor::enqueue_copy(Submission& submission) {
     submission.changes.push_back({&target.whole(), target.in(source.bytes)});
     upload_to(submission, source, to, source.bytes);
   } else if (to.buffer) {
-    submission.commands.push_back(
-        step.context->kernels.enqueue([&](const cl::CommandQueue& queue, cl::Event* event) {
-          const std::size_t from_offset = bytes.begin - from.origin;
-          const std::size_t to_offset = bytes.begin - to.origin;
-          if (step.pattern) {
-            *event = memory::enqueue_pattern(queue, *step.pattern, *from.buffer, from_offset,
-                                             *to.buffer, to_offset);
-          } else {
-            queue.enqueueCopyBuffer(*from.buffer, *to.buffer, from_offset, to_offset, bytes.size(),
-                                    nullptr, event);
-          }
-        }));
+    const memory::Queue& queue = step.context->kernels;
+    const std::size_t from_offset = bytes.begin - from.origin;
+    const std::size_t to_offset = bytes.begin - to.origin;
+    if (step.pattern) {
+      memory::enqueue_pattern(queue, *step.pattern, *from.buffer, from_offset, *to.buffer,
+                              to_offset, submission.commands);
+    } else {
+      submission.commands.push_back(
+          queue.enqueue([&](const cl::CommandQueue& raw, cl::Event* event) {
+            raw.enqueueCopyBuffer(*from.buffer, *to.buffer, from_offset, to_offset, bytes.size(),
+                                  nullptr, event);
+          }));
+    }
     submission.started = true;
     submission.marked = !host_buffers_.any_unsynchronised();
   }

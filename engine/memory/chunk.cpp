@@ -114,8 +114,11 @@ class Cutter {
 
   void add_rectangles(const Runs& runs, std::uint64_t pitch) {
     const std::uint64_t size = runs.first.size();
+    const bool has_room =
+        holds_rectangle(*transfer_.buffer, on_device(runs.first).begin, runs.count, pitch);
+    const std::uint64_t last = runs.count - 1;
     for (std::uint64_t row = 0, rows = 0; row < runs.count; row += rows) {
-      rows = std::min(max_bytes_ / size, runs.count - row);
+      rows = std::min(max_bytes_ / size, (has_room || row == last ? runs.count : last) - row);
       chunks_.push_back({&transfer_,
                          {on_device(runs[row]), pitch, rows},
                          {{{runs[row], runs.stride, rows}, 0, size}}});

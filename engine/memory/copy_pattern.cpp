@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "memory/copy_team.hpp"
+#include "memory/queue.hpp"
 
 namespace tandem::memory {
 
@@ -28,21 +30,40 @@ void copy_pattern(CopyTeam& team, const CopyPattern& pattern, const std::byte* f
   }
 }
 
-cl::Event enqueue_pattern(const cl::CommandQueue& queue, const CopyPattern& pattern,
-                          const cl::Buffer& from, std::size_t from_offset, const cl::Buffer& to,
-                          std::size_t to_offset) {
-  cl::Event event;
-  if (pattern.fill.empty()) {
-    queue.enqueueCopyBufferRect(from, to, {from_offset, 0, 0}, {to_offset, 0, 0}, pattern.box,
-                                pattern.from.row, pattern.from.slice, pattern.to.row,
-                                pattern.to.slice, nullptr, &event);
-  } else {
-    platform::check_status(
-        clEnqueueFillBuffer(queue(), to(), pattern.fill.data(), pattern.fill.size(), to_offset,
-                            pattern.box[0], 0, nullptr, &event()),
-        "clEnqueueFillBuffer");
+void enqueue_pattern(const Queue& queue, const CopyPattern& pattern, const cl::Buffer& from,
+                     std::size_t from_offset, const cl::Buffer& to, std::size_t to_offset,
+                     std::vector<cl::Event>& commands) {
+  const auto add = [&](auto command) { commands.push_back(queue.enqueue(command)); };
+  if (!pattern.fill.empty()) {
+    return add([&](const cl::CommandQueue& raw, cl::Event* event) {
+      platform::check_status(
+          clEnqueueFillBuffer(raw(), to(), pattern.fill.data(), pattern.fill.size(), to_offset,
+                              pattern.box[0], 0, nullptr, &(*event)()),
+          "clEnqueueFillBuffer");
+    });
   }
-  return event;
+  // If there is no room for the whole box, its last slice goes apart, and then that slice's last
+  // row.
+  BoxSize box = pattern.box;
+  for (const std::size_t d : {2U, 1U}) {
+    const std::size_t from_pitch = d == 2 ? pattern.from.slice : pattern.from.row;
+    const std::size_t to_pitch = d == 2 ? pattern.to.slice : pattern.to.row;
+    if (box[d] == 1) continue;
+    const bool has_room = holds_rectangle(from, from_offset, box[d], from_pitch) &&
+                          holds_rectangle(to, to_offset, box[d], to_pitch);
+    box[d] -= !has_room;
+    add([&](const cl::CommandQueue& raw, cl::Event* event) {
+      raw.enqueueCopyBufferRect(from, to, {from_offset, 0, 0}, {to_offset, 0, 0}, box,
+                                pattern.from.row, d == 2 ? from_pitch : 0, pattern.to.row,
+                                d == 2 ? to_pitch : 0, nullptr, event);
+    });
+    if (has_room) return;
+    from_offset += box[d] * from_pitch;
+    to_offset += std::exchange(box[d], 1) * to_pitch;
+  }
+  add([&](const cl::CommandQueue& raw, cl::Event* event) {
+    raw.enqueueCopyBuffer(from, to, from_offset, to_offset, box[0], nullptr, event);
+  });
 }
 
 }  // namespace tandem::memory

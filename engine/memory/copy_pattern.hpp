@@ -2,6 +2,7 @@
 #include <array>
 #include <cstddef>
 #include <string>
+#include <vector>
 
 #include "platform/opencl.hpp"
 
@@ -41,13 +42,14 @@ struct CopyPattern {
 };
 
 class CopyTeam;
+class Queue;
 
 /// Carries the pattern out in the host's memory.
 void copy_pattern(CopyTeam& team, const CopyPattern& pattern, const std::byte* from, std::byte* to);
 
-/// The same on a device. Throws cl::Error.
-[[nodiscard]] cl::Event enqueue_pattern(const cl::CommandQueue& queue, const CopyPattern& pattern,
-                                        const cl::Buffer& from, std::size_t from_offset,
-                                        const cl::Buffer& to, std::size_t to_offset);
+/// The same on a device. Adds to `commands`, even if it then throws cl::Error.
+void enqueue_pattern(const Queue& queue, const CopyPattern& pattern, const cl::Buffer& from,
+                     std::size_t from_offset, const cl::Buffer& to, std::size_t to_offset,
+                     std::vector<cl::Event>& commands);
 
 }  // namespace tandem::memory

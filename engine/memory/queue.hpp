@@ -12,6 +12,13 @@
 
 namespace tandem::memory {
 
+/// Whether a driver takes so many rows or slices from this offset on as a rectangle. NVIDIA's wants
+/// a whole pitch for the last one too, where OpenCL asks only for the bytes that are copied.
+[[nodiscard]] inline bool holds_rectangle(const cl::Buffer& buffer, std::uint64_t offset,
+                                          std::uint64_t count, std::uint64_t pitch) {
+  return offset + count * pitch <= buffer.getInfo<CL_MEM_SIZE>();
+}
+
 /// An in-order command queue that any thread may use. Copies are the same queue.
 class Queue {
  public:

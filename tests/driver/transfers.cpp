@@ -133,7 +133,8 @@ std::pair<Rows, Access> rectangle_rows(cl_mem buffer, const std::size_t* origin,
           CL_INVALID_VALUE);
   const std::size_t offset = origin[1] * pitch + origin[0];
   const std::size_t size = (region[1] - 1) * pitch + region[0];
-  const std::byte* const from = bytes_of(buffer, offset, size);
+  // NVIDIA wants room for the last row's whole pitch.
+  const std::byte* const from = bytes_of(buffer, offset, region[1] * pitch);
   std::byte* const to =
       static_cast<std::byte*>(host) + host_origin[1] * host_pitch + host_origin[0];
   Rows rows{.length = region[0]};
@@ -190,6 +191,8 @@ void copy_rectangle(cl_command_queue queue, cl_mem source, cl_mem target, const 
   require(std::min(from_row, to_row) >= region[0] && from_slice % from_row == 0 &&
               to_slice % to_row == 0,
           CL_INVALID_VALUE);
+  bytes_of(source, from[0], region[2] * std::max(from_slice, region[1] * from_row));
+  bytes_of(target, to[0], region[2] * std::max(to_slice, region[1] * to_row));
   Rows rows{.length = region[0]};
   for (std::size_t z = 0; z < region[2]; ++z) {
     for (std::size_t y = 0; y < region[1]; ++y) {
