@@ -118,10 +118,8 @@ void TransferBatch::fill(const Transfer& transfer) {
   // The longest pattern that suits is the fastest.
   const std::string zeros(std::gcd(std::gcd(bytes.begin, bytes.end), sizeof(cl_uint4)), '\0');
   const Queue& queue = upload_queue(transfer);
-  pending_.push_back(queue.enqueue([&](const cl::CommandQueue& own, cl::Event* event) {
-    *event = enqueue_pattern(own, {.box = {bytes.size(), 1, 1}, .fill = zeros}, *transfer.buffer, 0,
-                             *transfer.buffer, bytes.begin);
-  }));
+  enqueue_pattern(queue, {.box = {bytes.size(), 1, 1}, .fill = zeros}, *transfer.buffer, 0,
+                  *transfer.buffer, bytes.begin, pending_);
   queue.flush();
 }
 
