@@ -1,6 +1,7 @@
 # The C API is part of the library. The other bindings have their languages' own builds.
 tandem_module(tandem_c
-  c/algorithms.cpp c/boundary.cpp c/data.cpp c/engine.cpp c/queue.cpp c/run.cpp)
+  c/algorithms.cpp c/boundary.cpp c/data.cpp c/engine.cpp c/interop.cpp c/kernels.cpp
+  c/queue.cpp c/report.cpp c/run.cpp)
 target_include_directories(tandem_c PRIVATE c/include)
 
 target_sources(tandem PRIVATE $<TARGET_OBJECTS:tandem_c>)

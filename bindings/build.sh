@@ -10,11 +10,11 @@ libraries=$(dirname "$(find "$prefix" -name libtandem.so)")
 export LD_LIBRARY_PATH=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 warnings=(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -Werror)
 
-# compile_c SOURCE PROGRAM
+# compile_c SOURCE PROGRAM [FLAG]...
 compile_c() {
   local flags
   read -ra flags <<<"$(PKG_CONFIG_PATH=$libraries/pkgconfig pkg-config --cflags --libs tandem)"
-  cc -std=c99 -O1 "${warnings[@]}" "$1" -o "$2" "${flags[@]}"
+  cc -std=c99 -O1 "${warnings[@]}" "$1" -o "$2" "${flags[@]}" "${@:3}"
 }
 
 # build_python PYTHON LEVEL: builds the module with that -O, and puts it on the PYTHONPATH.

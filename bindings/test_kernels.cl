@@ -64,3 +64,16 @@ __kernel void slow_increment(__global int* values, int rounds) {
   }
   values[get_global_id(0)] += state != 0;
 }
+
+// Moves the picture down a row, and adds 1 to red, 2 to green and 3 to blue.
+__kernel void tint(__read_only image2d_t from, sampler_t sampler, __write_only image2d_t to) {
+  const int2 at = (int2)(get_global_id(0), get_global_id(1));
+  write_imageui(to, at, read_imageui(from, sampler, at - (int2)(0, 1)) + (uint4)(1, 2, 3, 0));
+}
+
+__kernel void brighten(__global uchar4* pixels) { pixels[get_global_id(0)] += (uchar4)(1, 2, 3, 4); }
+
+// The last element takes the first.
+__kernel void rotate_left(__global const int* from, __global int* to) {
+  to[get_global_id(0)] = from[(get_global_id(0) + 1) % get_global_size(0)];
+}

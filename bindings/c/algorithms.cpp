@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "bindings/c/boundary.hpp"
+#include "tandem/gemm.hpp"
 #include "tandem/untyped.hpp"
 
 using namespace tandem;
@@ -189,5 +190,14 @@ tandem_status tandem_random_normal(tandem_engine* engine, const tandem_run_optio
                                    tandem_data output, uint64_t seed) {
   return reported(engine, options, [&](Engine& runner, const RunOptions& how) {
     return untyped::random(runner, how, to_output(output), untyped::Distribution::normal, seed);
+  });
+}
+
+tandem_status tandem_gemm(tandem_engine* engine, const tandem_run_options* options, uint64_t m,
+                          uint64_t n, uint64_t k, double alpha, tandem_data a, tandem_data b,
+                          double beta, tandem_data c) {
+  return reported(engine, options, [&](Engine& runner, const RunOptions& how) {
+    return untyped::gemm(runner, how, to_memory(a, Direction::in), to_memory(b, Direction::in),
+                         to_memory(c, Direction::inout), {m, n, k, alpha, beta});
   });
 }

@@ -49,6 +49,15 @@ void refuse_enumerator(std::string_view type, int value) {
       fmt::format("{} is not a {}. Check that the struct was initialised.", value, type));
 }
 
+char* export_text(const std::string& text) {
+  char* const copy = new char[text.size() + 1];
+  std::memcpy(copy, text.c_str(), text.size() + 1);
+  return copy;
+}
+
 }  // namespace tandem::c
+
+// NOLINTNEXTLINE(readability-non-const-parameter): it is freed.
+void tandem_text_free(char* text) { delete[] text; }
 
 const char* tandem_last_error() { return tandem::c::last_error; }

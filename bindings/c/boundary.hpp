@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <stop_token>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -16,7 +17,14 @@ struct tandem_engine : tandem::Engine {
   using Engine::Engine;
 };
 
-struct tandem_kernel : tandem::Kernel {};
+struct tandem_program {
+  tandem::Program program;
+  std::vector<std::string> kernel_names;
+};
+
+struct tandem_kernel : tandem::Kernel {
+  std::vector<tandem_parameter> described;  ///< They point into `parameters()`.
+};
 
 struct tandem_array {
   tandem::UntypedArray elements;
@@ -81,11 +89,14 @@ To enumerator(const Enum& given, Enum last, std::string_view type) {
 [[nodiscard]] HostType to_host_type(const tandem_type& type, std::size_t element_size);
 [[nodiscard]] Memory to_memory(const tandem_data& data, Direction direction);
 
+[[nodiscard]] EngineOptions to_engine_options(const tandem_engine_options* options);
 [[nodiscard]] Grid to_grid(const tandem_grid& grid);
 [[nodiscard]] std::vector<Argument> to_arguments(const tandem_argument* arguments,
                                                  std::size_t count);
 [[nodiscard]] RunOptions to_options(const tandem_run_options* options);
 [[nodiscard]] tandem_report* export_report(Report report);
+/// A copy for `tandem_text_free`.
+[[nodiscard]] char* export_text(const std::string& text);
 
 /// Calls `work` with the engine and options, and hands on the report that it returns.
 template <class Work>

@@ -1,6 +1,4 @@
-// Devices, engines and kernels.
-#include <fmt/format.h>
-
+// Devices and engines.
 #include <utility>
 #include <vector>
 
@@ -40,6 +38,18 @@ class DeviceList : public tandem_devices {
 
 }  // namespace
 
+EngineOptions tandem::c::to_engine_options(const tandem_engine_options* options) {
+  if (!options) return {};
+  return {.devices = std::string(optional_text(options->devices)),
+          .max_cpu_threads = options->max_cpu_threads,
+          .spare_battery = options->spare_battery,
+          .device_memory_budget = options->device_memory_budget,
+          .in_place = !options->no_in_place,
+          .disk_cache = !options->no_disk_cache,
+          .infer_reaches = !options->no_inferred_reaches,
+          .lenient = options->lenient};
+}
+
 tandem_status tandem_list_devices(tandem_devices** devices) {
   return guarded([&] {
     tandem_devices*& result = required(devices, "devices");
@@ -52,13 +62,7 @@ void tandem_devices_free(tandem_devices* devices) { delete static_cast<DeviceLis
 tandem_status tandem_engine_create(const tandem_engine_options* options, tandem_engine** engine) {
   return guarded([&] {
     tandem_engine*& result = required(engine, "engine");
-    const tandem_engine_options given = options ? *options : tandem_engine_options{};
-    const EngineOptions chosen{.devices = std::string(optional_text(given.devices)),
-                               .max_cpu_threads = given.max_cpu_threads,
-                               .spare_battery = given.spare_battery,
-                               .device_memory_budget = given.device_memory_budget,
-                               .disk_cache = !given.no_disk_cache};
-    result = new tandem_engine(chosen);
+    result = new tandem_engine(to_engine_options(options));
   });
 }
 
@@ -70,36 +74,3 @@ tandem_status tandem_engine_devices(const tandem_engine* engine, tandem_devices*
 }
 
 void tandem_engine_free(tandem_engine* engine) { delete engine; }
-
-tandem_status tandem_compile(tandem_engine* engine, const char* source, const char* name,
-                             const char* build_options, tandem_kernel** kernel) {
-  return guarded([&] {
-    tandem_kernel*& result = required(kernel, "kernel");
-    Engine& compiler = required(engine, "engine");
-    result = new tandem_kernel{compiler.compile(required_text(source, "source"),
-                                                required_text(name, "name"),
-                                                optional_text(build_options))};
-  });
-}
-
-void tandem_kernel_free(tandem_kernel* kernel) { delete kernel; }
-
-tandem_status tandem_check_fields(const tandem_kernel* kernel, size_t position,
-                                  const tandem_field* fields, size_t field_count) {
-  return guarded([&] {
-    const std::vector<Parameter>& parameters = required(kernel, "kernel").parameters();
-    std::vector<Field> given;
-    for (const tandem_field& field : list_of(fields, field_count, "fields")) {
-      given.push_back({std::string(optional_text(field.name)), field.offset,
-                       to_host_type(field.type, 0).scalar, field.count});
-    }
-    try {
-      if (position >= parameters.size())
-        throw ArgumentError("there is no such parameter. Pass fewer arguments.");
-      check_fields(given, parameters[position].type);
-    } catch (const ArgumentError& error) {
-      throw ArgumentError(
-          fmt::format("Kernel '{}': argument {}: {}", kernel->name(), position + 1, error.what()));
-    }
-  });
-}

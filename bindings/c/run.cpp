@@ -1,8 +1,7 @@
-// A launch: its options, grid, arguments and report.
+// A launch: its options, grid and arguments.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,35 +13,6 @@ namespace {
 
 static_assert(TANDEM_APPENDED == static_cast<int>(Reach::Kind::appended));
 
-/// Owns what its C part points to.
-class OwnedReport : public tandem_report {
- public:
-  explicit OwnedReport(Report original) : original_(std::move(original)) {
-    entries_.reserve(original_.devices.size());
-    for (const DeviceReport& device : original_.devices) {
-      entries_.push_back({device.id.c_str(), device.name.c_str(), device.error.c_str(),
-                          device.items, device.bytes_in, device.bytes_out, device.busy_seconds});
-    }
-    seconds = original_.seconds;
-    reason = original_.reason.c_str();
-    limit = to_string(original_.limit).data();  // A literal, so it ends in a NUL.
-    advice = original_.advice.c_str();
-    devices = entries_.data();
-    device_count = entries_.size();
-  }
-
-  const char* text() {
-    std::call_once(text_made_, [&] { text_ = to_string(original_); });
-    return text_.c_str();
-  }
-
- private:
-  Report original_;
-  std::vector<tandem_device_report> entries_;
-  std::once_flag text_made_;
-  std::string text_;
-};
-
 Touches to_touches(tandem_touches_function function, void* context) {
   if (!function) refuse_null("touches");
   return [=](const Piece& piece) {
@@ -51,6 +21,8 @@ Touches to_touches(tandem_touches_function function, void* context) {
     while (count > ranges.size()) {
       ranges.resize(count);
       count = function(context, piece.begin.data(), piece.end.data(), ranges.data(), count);
+      if (count == TANDEM_TOUCHES_FAILED)
+        throw ArgumentError("The function of a touches reach failed. See why in that function.");
     }
     std::vector<Elements> result(count);
     for (std::size_t r = 0; r < count; ++r) result[r] = {ranges[r].begin, ranges[r].end};
@@ -77,15 +49,46 @@ Memory with_reach(Memory memory, const tandem_reach& given) {
   return memory;
 }
 
+Memory with_shape(Memory memory, const tandem_image& image) {
+  const HostType channel = to_host_type(image.type, 0);
+  if (channel.scalar != Scalar::none) memory.type = channel;
+  memory.shape = {
+      .width = image.width,
+      .height = image.height,
+      .depth = std::max<std::size_t>(image.depth, 1),
+      .channels = std::max(image.channels, 1U),
+      .values = image.normalized ? ImageShape::Values::normalized : ImageShape::Values::natural,
+      .object_type = image.object_type,
+      .channel_order = image.channel_order,
+      .channel_type = image.channel_type,
+      .order = image.bgra ? ImageShape::Order::bgra : ImageShape::Order::rgba,
+      .packed = image.packed,
+      .row_pitch = image.row_pitch};
+  return memory;
+}
+
+Memory to_array(const tandem_argument& given, Direction direction) {
+  Memory memory = with_reach(to_memory(given.data, direction), given.reach);
+  return given.is_image ? with_shape(std::move(memory), given.image) : std::move(memory);
+}
+
+Sampler to_sampler(const tandem_sampler& given) {
+  using enum Sampler::Edge;
+  constexpr Sampler::Edge edges[] = {clamp_to_edge, clamp, repeat, mirrored_repeat, none};
+  return {given.normalized_coordinates,
+          edges[enumerator<int>(given.edge, TANDEM_NO_EDGE, "tandem_edge")],
+          given.linear ? Sampler::Filter::linear : Sampler::Filter::nearest};
+}
+
 Argument to_launch_argument(const tandem_argument& given) {
   const tandem_data& data = given.data;
-  switch (enumerator<tandem_role>(given.role, TANDEM_LOCAL, "tandem_role")) {
+  switch (enumerator<tandem_role>(given.role, TANDEM_SAMPLER, "tandem_role")) {
     case TANDEM_IN:
-      return with_reach(to_memory(data, Direction::in), given.reach);
+      return to_array(given, Direction::in);
     case TANDEM_OUT:
-      return with_reach(to_memory(data, Direction::out), given.reach);
+      return to_array(given, Direction::out);
     case TANDEM_INOUT:
-      return with_reach(to_memory(data, Direction::inout), given.reach);
+      return to_array(given, Direction::inout);
     case TANDEM_VALUE: {
       if (data.array) throw ArgumentError("an array cannot be a value. Pass it with tandem_in.");
       const Memory value = to_memory(data, Direction::in);
@@ -94,6 +97,8 @@ Argument to_launch_argument(const tandem_argument& given) {
     }
     case TANDEM_LOCAL:
       return Local{data.count, to_host_type(data.type, data.element_size)};
+    case TANDEM_SAMPLER:
+      return to_sampler(given.sampler);
     default:
       return nullptr;
   }
@@ -142,10 +147,15 @@ RunOptions to_options(const tandem_run_options* options) {
     };
   }
   if (options->stop) result.stop = options->stop->get_token();
+  if (options->device) result.device = *options->device;
+  if (options->host) {
+    result.host = [work = options->host, context = options->context](const HostPiece& piece) {
+      if (!work(context, piece.begin.data(), piece.end.data(), piece.arrays))
+        throw Error("The host's function failed. See why in that function.");
+    };
+  }
   return result;
 }
-
-tandem_report* export_report(Report report) { return new OwnedReport(std::move(report)); }
 
 }  // namespace tandem::c
 
@@ -161,13 +171,16 @@ tandem_status tandem_run(tandem_engine* engine, const tandem_run_options* option
   });
 }
 
-tandem_status tandem_report_text(tandem_report* report, const char** text) {
+tandem_status tandem_explain(tandem_engine* engine, const tandem_kernel* kernel,
+                             const tandem_grid* grid, const tandem_argument* arguments,
+                             size_t argument_count, char** text) {
   return guarded([&] {
-    required(text, "text") = static_cast<OwnedReport&>(required(report, "report")).text();
+    char*& result = required(text, "text");
+    result = export_text(required(engine, "engine")
+                             .explain(required(kernel, "kernel"), to_grid(required(grid, "grid")),
+                                      to_arguments(arguments, argument_count)));
   });
 }
-
-void tandem_report_free(tandem_report* report) { delete static_cast<OwnedReport*>(report); }
 
 tandem_status tandem_stop_create(tandem_stop** stop) {
   return guarded([&] {
@@ -237,4 +250,14 @@ tandem_argument tandem_value(tandem_type type, const void* value, size_t count) 
 
 tandem_argument tandem_local(tandem_type type, size_t count) {
   return {.role = TANDEM_LOCAL, .data = tandem_host(type, nullptr, count)};
+}
+
+tandem_argument tandem_as_image(tandem_argument argument, tandem_image image) {
+  argument.is_image = true;
+  argument.image = image;
+  return argument;
+}
+
+tandem_argument tandem_as_sampler(tandem_sampler sampler) {
+  return {.role = TANDEM_SAMPLER, .sampler = sampler};
 }

@@ -1,40 +1,5 @@
-/* The C API from C99, on two real devices. The argument is the path of test_kernels.cl. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <tandem/tandem.h>
-
-#define CHECK(condition) check(condition, #condition, __LINE__)
-#define OK(call) CHECK((call) == TANDEM_OK)
-#define FAILS(call, status, words) CHECK((call) == (status) && strstr(tandem_last_error(), words))
-
-enum { N = 4096 };
-
-static char source[8192];
-static tandem_engine* engine;
-static const double halves[] = {1, 1};
-static const tandem_run_options split = {.split = halves, .split_count = 2};
-static const tandem_grid line = {1, {N}};
-static int32_t counting[N], result[2 * N];
-
-static void check(int passed, const char* condition, int at) {
-  if (passed) return;
-  fprintf(stderr, "Line %d: %s\nLast error: %s\n", at, condition, tandem_last_error());
-  exit(1);
-}
-
-static tandem_data ints(const int32_t* values, size_t count) {
-  return tandem_host(TANDEM_I32, values, count);
-}
-
-static tandem_status run(const char* name, const tandem_run_options* options, tandem_grid grid,
-                         const tandem_argument* arguments, size_t count) {
-  tandem_kernel* kernel;
-  OK(tandem_compile(engine, source, name, NULL, &kernel));
-  const tandem_status status = tandem_run(engine, options, kernel, &grid, arguments, count);
-  tandem_kernel_free(kernel);
-  return status;
-}
+/* Launches, arrays, queries and the queue, from C99. */
+#include "fixture.h"
 
 static void devices_are_listed_and_selected(void) {
   tandem_devices *all, *used;
@@ -107,6 +72,7 @@ static size_t mirrored(void* context, const uint64_t* begin, const uint64_t* end
   return *end - *begin;
 }
 
+/* features: touches */
 static void a_callback_declares_any_reach_and_verify_finds_a_false_one(void) {
   uint64_t last = N - 1;
   tandem_argument arguments[] = {tandem_in(ints(counting, N), tandem_touches(mirrored, &last)),
@@ -164,6 +130,7 @@ static void* give_nothing(void* context, uint64_t count) {
   return context;
 }
 
+/* features: pipeline collect */
 static void a_query_is_filtered_mapped_and_consumed(void) {
   const tandem_data inputs[] = {ints(counting, N), ints(counting, N)};
   const tandem_capture limit = {"limit", {TANDEM_I32, {.i32 = 100}}};
@@ -186,6 +153,7 @@ static void request_stop(void* stop, double fraction) {
   if (fraction < 1) tandem_stop_request(stop);
 }
 
+/* features: progress cancellation */
 static void progress_can_stop_a_run(void) {
   tandem_stop* stop;
   OK(tandem_stop_create(&stop));
@@ -211,6 +179,7 @@ static tandem_status enqueue_increment(const tandem_run_options* options, tandem
   return status;
 }
 
+/* features: enqueue enqueue_copy array_part */
 static void queued_commands_on_an_array_and_its_parts_keep_their_order(void) {
   tandem_array *array, *half, *quarter;
   OK(tandem_array_create(engine, TANDEM_I32, 0, N, &array));
@@ -239,6 +208,7 @@ static void count_success(void* count, const tandem_event* event) {
 
 static void keep_fraction(void* kept, double fraction) { *(double*)kept = fraction; }
 
+/* features: async_event */
 static void an_event_waits_reports_and_calls_back(void) {
   tandem_event *first, *second;
   tandem_report* report;
@@ -344,21 +314,5 @@ int main(int argc, char** argv) {
                                  a_queued_error_is_given_by_its_event_or_else_once_by_finish,
                                  mistakes_with_the_queue_are_refused_at_once,
                                  mistakes_give_a_status_and_name_their_cause};
-  FILE* file = argc == 2 ? fopen(argv[1], "r") : NULL;
-  CHECK(file && fread(source, 1, sizeof source - 1, file) > 0 && feof(file));
-  fclose(file);
-  for (int i = 0; i < N; ++i) counting[i] = i;
-
-  tandem_kernel* held;
-  /* Other languages' tests time these kernels with other values, which would size the pieces. */
-  OK(tandem_engine_create(&(tandem_engine_options){.no_disk_cache = true}, &engine));
-  OK(tandem_compile(engine, source, "add", NULL, &held));
-  for (size_t t = 0; t < sizeof tests / sizeof *tests; ++t) {
-    memset(result, 0xFF, sizeof result);
-    tests[t]();
-  }
-  tandem_engine_free(engine);
-  tandem_kernel_free(held); /* Handles are freed in any order. */
-  printf("%zu tests passed.\n", sizeof tests / sizeof *tests);
-  return 0;
+  return run_tests(tests, sizeof tests / sizeof *tests, argc, argv);
 }

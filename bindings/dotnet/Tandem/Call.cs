@@ -1,6 +1,4 @@
 using System.Buffers;
-using System.Runtime.ExceptionServices;
-using System.Runtime.InteropServices;
 using System.Text;
 
 namespace Tandem;
@@ -8,150 +6,135 @@ namespace Tandem;
 /// <summary>One call into the C API. It holds all that the call points to, until disposed.</summary>
 internal sealed unsafe class Call : IDisposable
 {
-    private readonly Stack<Action> cleanups = new();
+    private const int ScratchBytes = 8192;
+
+    /// <summary>A thread reuses one, so that a small call allocates nothing.</summary>
+    [ThreadStatic] private static Call? spare;
+
+    private readonly byte[] scratch = GC.AllocateUninitializedArray<byte>(ScratchBytes, pinned: true);
+    private readonly List<Handle> handles = [];
+    private readonly List<MemoryHandle> pins = [];
+    private int scratchUsed;
     private RunOptions? options;
     private Native.Report** report;
-    private nint stop;
-    private Func<long, MemoryHandle>? allocate;
-    private ExceptionDispatchInfo? callbackFailure;
+    private Loans? loans;
+
+    private Call() { }
 
     /// <summary>What <see cref="Start"/> makes.</summary>
     public nint Engine { get; private set; }
     public Native.RunOptions* Options { get; private set; }
 
-    /// <summary>Prepares a call that runs something, and ends with <see cref="Finish"/>.</summary>
-    public void Start(Handle engine, RunOptions given)
+    /// <summary>They end with the call, unless they are taken.</summary>
+    public Loans Loans => loans ??= new();
+
+    public static Call Begin()
+    {
+        var call = spare ?? new();
+        spare = null;
+        return call;
+    }
+
+    /// <summary>Prepares a call that runs something.</summary>
+    public void Start(Handle engine, RunOptions given, bool wantsReport = true)
     {
         options = given;
         Engine = Hold(engine);
         report = (Native.Report**)Copy<nint>([0]);
-        var native = new Native.RunOptions { Report = report, Verify = given.Verify, Isolate = given.Isolate };
+        Options = Copy([new Native.RunOptions
+        {
+            Report = wantsReport ? report : null, Verify = given.Verify, Isolate = given.Isolate,
+        }]);
         if (given.Split is { } split)
         {
-            native.Split = Copy<double>([.. split]);
-            native.SplitCount = split.Count;
+            Options->Split = Allocate<double>(split.Count);
+            for (; Options->SplitCount < split.Count; Options->SplitCount++)
+            {
+                Options->Split[Options->SplitCount] = split[(int)Options->SplitCount];
+            }
         }
-        if (given.Progress is not null || given.Cancellation.CanBeCanceled)
+        if (given.Device is { } device) Options->Device = Copy([(nint)Scalars.NotNegative(device)]);
+        if (given.Progress is not null || given.Host is not null || given.CanBeCancelled)
         {
-            nint made;
-            Check(Native.tandem_stop_create(&made));
-            native.Stop = stop = made;
-            cleanups.Push(() => Native.tandem_stop_free(stop));
-            cleanups.Push(given.Cancellation.Register(() => Native.tandem_stop_request(stop)).Dispose);
-        }
-        if (given.Progress is not null)
-        {
-            native.Progress = &TellProgress;
-            native.Context = Self();
-        }
-        Options = Copy([native]);
-    }
-
-    public Report Finish(Native.Status status)
-    {
-        try
-        {
-            Check(status);
-            var result = Report.From(*report);
-            options!.OnReport?.Invoke(result);
-            return result;
-        }
-        finally
-        {
-            Native.tandem_report_free(*report);
+            Loans.Connect(given, Options);
         }
     }
 
-    public void Check(Native.Status status)
+    /// <summary>Ends a call that was started with a wish for its report.</summary>
+    public Report Finish(Native.Status status) => FinishQuietly(status)!;
+
+    /// <summary>The same for any call that was started. Null if it wanted no report.</summary>
+    public Report? FinishQuietly(Native.Status status)
     {
-        callbackFailure?.Throw();
-        if (status == Native.Status.Ok) return;
-        var message = Native.Text(Native.tandem_last_error());
-        throw status switch
-        {
-            Native.Status.Argument => new ArgumentException(message),
-            Native.Status.Build => new BuildException(message),
-            Native.Status.Device => new DeviceException(message),
-            Native.Status.Verify => new VerifyException(message),
-            Native.Status.Cancelled => new OperationCanceledException(message, options!.Cancellation),
-            Native.Status.OutOfMemory => new InsufficientMemoryException(message),
-            _ => new TandemException(message),
-        };
+        Check(status);
+        var made = *report;
+        *report = null;
+        return made is null ? null : options!.Deliver(made);
+    }
+
+    /// <param name="isQueued">If the call succeeded, its event tells what the caller's functions throw.</param>
+    public void Check(Native.Status status, bool isQueued = false)
+    {
+        if (status != Native.Status.Ok || !isQueued) loans?.ThrowIfFailed();
+        Native.Check(status, options);
+    }
+
+    /// <summary>Leaves it to the caller to end the loans. Null if there are none.</summary>
+    public Loans? TakeLoans()
+    {
+        var taken = loans;
+        loans = null;
+        return taken;
     }
 
     public nint Hold(Handle handle)
     {
         var added = false;
         handle.DangerousAddRef(ref added);
-        cleanups.Push(handle.DangerousRelease);
+        handles.Add(handle);
         return handle.DangerousGetHandle();
     }
 
     public void* Hold(MemoryHandle pinned)
     {
-        cleanups.Push(() => pinned.Dispose());
+        pins.Add(pinned);
         return pinned.Pointer;
+    }
+
+    /// <summary>Room that is not initialised.</summary>
+    public T* Allocate<T>(int count) where T : unmanaged
+    {
+        var words = checked(count * sizeof(T) + 7) / 8;
+        if (words * 8 > ScratchBytes - scratchUsed) return (T*)Hold(new long[words].AsMemory().Pin());
+        var first = scratchUsed;
+        scratchUsed += words * 8;
+        fixed (byte* start = scratch) return (T*)(start + first);
     }
 
     public T* Copy<T>(ReadOnlySpan<T> items) where T : unmanaged
     {
-        var copy = (nint)NativeMemory.Alloc((nuint)items.Length, (nuint)sizeof(T));
-        cleanups.Push(() => NativeMemory.Free((void*)copy));
-        items.CopyTo(new Span<T>((void*)copy, items.Length));
-        return (T*)copy;
+        var copy = Allocate<T>(items.Length);
+        items.CopyTo(new Span<T>(copy, items.Length));
+        return copy;
     }
 
-    public byte* Copy(string text) => text.Contains('\0')
+    public byte* Copy(string text) => Copy<byte>(Encode(text));
+
+    /// <summary>As UTF-8, with a zero at the end.</summary>
+    public static byte[] Encode(string text) => text.Contains('\0')
         ? throw new ArgumentException("A text holds a NUL character. Check how it was decoded.")
-        : Copy<byte>(Encoding.UTF8.GetBytes(text + '\0'));
-
-    public Report Collect(Native.Query* query, Func<long, MemoryHandle> room)
-    {
-        allocate = room;
-        return Finish(Native.tandem_collect(Engine, Options, query, &Allocate, Self()));
-    }
+        : Encoding.UTF8.GetBytes(text + '\0');
 
     public void Dispose()
     {
-        while (cleanups.TryPop(out var cleanup)) cleanup();
-    }
-
-    private nint Self()
-    {
-        var self = GCHandle.Alloc(this);
-        cleanups.Push(() => self.Free());
-        return GCHandle.ToIntPtr(self);
-    }
-
-    // No exception may leave a callback, so each keeps its own for Check to throw.
-
-    [UnmanagedCallersOnly]
-    private static void TellProgress(nint self, double fraction)
-    {
-        var call = (Call)GCHandle.FromIntPtr(self).Target!;
-        try
-        {
-            if (call.callbackFailure is null) call.options!.Progress!(fraction);
-        }
-        catch (Exception error)
-        {
-            call.callbackFailure = ExceptionDispatchInfo.Capture(error);
-            Native.tandem_stop_request(call.stop);
-        }
-    }
-
-    [UnmanagedCallersOnly]
-    private static void* Allocate(nint self, long count)
-    {
-        var call = (Call)GCHandle.FromIntPtr(self).Target!;
-        try
-        {
-            return call.Hold(call.allocate!(count));
-        }
-        catch (Exception error)
-        {
-            call.callbackFailure = ExceptionDispatchInfo.Capture(error);
-            return null;
-        }
+        if (report is not null && *report is not null) Native.tandem_report_free(*report);
+        TakeLoans()?.End();
+        foreach (var pin in pins) pin.Dispose();
+        for (var k = handles.Count - 1; k >= 0; k--) handles[k].DangerousRelease();
+        pins.Clear();
+        handles.Clear();
+        (scratchUsed, options) = (0, null);
+        report = null;
+        spare = this;
     }
 }

@@ -14,8 +14,8 @@ internal static unsafe class Native
     public enum Type { Bytes, I8, U8, I16, U16, I32, U32, I64, U64, F16, F32, F64, Bool }
     public enum Access { Read, Write, Overwrite }
     public enum ReachKind { Anywhere, PerItem, PerRow, PerGroup, Touches, Reduced, Appended }
-    public enum Role { NullBuffer, In, Out, InOut, Value, Local }
-    public enum StepKind { Map, Filter, Skip, Take }
+    public enum Role { NullBuffer, In, Out, InOut, Value, Local, Sampler }
+    public enum StepKind { Map, Filter, Skip, Take, Adjacent }
 
 #pragma warning disable CS0649 // The library writes some of these fields, and others stay zero.
     public struct Device
@@ -46,7 +46,7 @@ internal static unsafe class Native
         public byte* Devices;
         public ulong DeviceMemoryBudget;
         public uint MaxCpuThreads;
-        public bool SpareBattery, NoDiskCache;
+        public bool SpareBattery, NoDiskCache, NoInPlace, NoInferredReaches, Lenient;
     }
 
     public struct Data
@@ -81,6 +81,17 @@ internal static unsafe class Native
         public nint Context, Stop;
         public Report** Report;
         public bool Verify, Isolate;
+        public nint* Device;
+        public delegate* unmanaged<nint, long*, long*, void**, bool> Host;
+    }
+
+    public struct Parameter
+    {
+        public nint Name, Kind, TypeName;
+        public Type Type;
+        public int Lanes;
+        public nint Size;
+        public bool ReadOnly;
     }
 
     public struct Grid
@@ -90,13 +101,32 @@ internal static unsafe class Native
     }
 
     public const long HaloWraps = long.MinValue;
+    public const nint TouchesFailed = -1;
 
     public struct Reach
     {
         public ReachKind Kind;
         public Reduction Reduction;
         public long Step, Halo, Planes, Stride;
-        public nint Counter, Touches, Context;
+        public nint Counter;
+        public delegate* unmanaged<nint, long*, long*, long*, nint, nint> Touches;
+        public nint Context;
+    }
+
+    public struct Image
+    {
+        public nint Width, Height, Depth;
+        public int Channels;
+        public bool Normalized, Bgra, Packed;
+        public nint RowPitch;
+        public Type Type;
+        public uint ObjectType, ChannelOrder, ChannelType;
+    }
+
+    public struct Sampler
+    {
+        public SamplerEdge Edge;
+        public bool NormalizedCoordinates, Linear;
     }
 
     public struct Argument
@@ -104,6 +134,9 @@ internal static unsafe class Native
         public Role Role;
         public Data Data;
         public Reach Reach;
+        public bool IsImage;
+        public Image Image;
+        public Sampler Sampler;
     }
 
     public struct Number
@@ -159,7 +192,35 @@ internal static unsafe class Native
 
     public static string Text(nint utf8) => Marshal.PtrToStringUTF8(utf8)!;
 
+    public static string TakeText(nint utf8)
+    {
+        var text = Text(utf8);
+        tandem_text_free(utf8);
+        return text;
+    }
+
+    /// <summary>Throws what a failure stands for. A cancellation names the options' token.</summary>
+    public static void Check(Status status, Tandem.RunOptions? options = null)
+    {
+        if (status == Status.Ok) return;
+        var message = Text(tandem_last_error());
+        var token = options is { SecondCancellation.IsCancellationRequested: true }
+            ? options.SecondCancellation
+            : options?.Cancellation ?? default;
+        throw status switch
+        {
+            Status.Argument => new ArgumentException(message),
+            Status.Build => new BuildException(message),
+            Status.Device => new DeviceException(message),
+            Status.Verify => new VerifyException(message),
+            Status.Cancelled => new OperationCanceledException(message, token),
+            Status.OutOfMemory => new InsufficientMemoryException(message),
+            _ => new TandemException(message),
+        };
+    }
+
     [DllImport(Library)] public static extern nint tandem_last_error();
+    [DllImport(Library)] public static extern void tandem_text_free(nint text);
     [DllImport(Library)] public static extern Status tandem_list_devices(Devices** devices);
     [DllImport(Library)] public static extern void tandem_devices_free(Devices* devices);
     [DllImport(Library)] public static extern Status tandem_engine_create(
@@ -169,22 +230,46 @@ internal static unsafe class Native
     [DllImport(Library)] public static extern void tandem_engine_free(nint engine);
     [DllImport(Library)] public static extern Status tandem_array_create(
         nint engine, Type type, nint elementSize, nint count, nint* array);
+    [DllImport(Library)] public static extern Status tandem_array_subspan(
+        nint array, nint first, nint count, nint* part);
     [DllImport(Library)] public static extern void tandem_array_free(nint array);
     [DllImport(Library)] public static extern Status tandem_view_create(
         nint array, Access access, nint first, nint count, nint* view);
     [DllImport(Library)] public static extern void* tandem_view_data(nint view);
     [DllImport(Library)] public static extern void tandem_view_free(nint view);
+    [DllImport(Library)] public static extern Status tandem_report_text(nint report, nint* text);
+    [DllImport(Library)] public static extern Status tandem_report_svg(nint report, nint* svg);
+    [DllImport(Library)] public static extern Status tandem_trace(nint* reports, nint count, nint* json);
     [DllImport(Library)] public static extern void tandem_report_free(Report* report);
     [DllImport(Library)] public static extern Status tandem_stop_create(nint* stop);
     [DllImport(Library)] public static extern void tandem_stop_request(nint stop);
     [DllImport(Library)] public static extern void tandem_stop_free(nint stop);
-    [DllImport(Library)] public static extern Status tandem_compile(
-        nint engine, byte* source, byte* name, byte* buildOptions, nint* kernel);
+    [DllImport(Library)] public static extern Status tandem_build_per_device(
+        nint engine, byte* source, nint* buildOptions, nint count, nint* program);
+    [DllImport(Library)] public static extern nint tandem_program_kernel_name(nint program, nint position);
+    [DllImport(Library)] public static extern Status tandem_program_kernel(nint program, byte* name, nint* kernel);
+    [DllImport(Library)] public static extern void tandem_program_free(nint program);
+    [DllImport(Library)] public static extern Parameter* tandem_kernel_parameter(nint kernel, nint position);
+    [DllImport(Library)] public static extern Status tandem_kernel_wait_until_built(nint kernel);
     [DllImport(Library)] public static extern void tandem_kernel_free(nint kernel);
     [DllImport(Library)] public static extern Status tandem_check_fields(
         nint kernel, nint position, Field* fields, nint count);
     [DllImport(Library)] public static extern Status tandem_run(
         nint engine, RunOptions* options, nint kernel, Grid* grid, Argument* arguments, nint count);
+    [DllImport(Library)] public static extern Status tandem_explain(
+        nint engine, nint kernel, Grid* grid, Argument* arguments, nint count, nint* text);
+    [DllImport(Library)] public static extern Status tandem_enqueue(
+        nint engine, RunOptions* options, nint kernel, Grid* grid, Argument* arguments, nint count, nint* made);
+    [DllImport(Library)] public static extern Status tandem_enqueue_copy(nint engine, Data from, Data to, nint* made);
+    [DllImport(Library)] public static extern Status tandem_finish(nint engine);
+    [DllImport(Library)] public static extern Status tandem_event_wait(nint command);
+    [DllImport(Library)] public static extern Status tandem_event_ready(nint command, bool* ready);
+    [DllImport(Library)] public static extern Status tandem_event_report(nint command, Report** report);
+    [DllImport(Library)] public static extern Status tandem_event_then(
+        nint command, delegate* unmanaged<nint, nint, void> callback, nint context);
+    [DllImport(Library)] public static extern void tandem_event_free(nint command);
+    [DllImport(Library)] public static extern Status tandem_gemm(
+        nint engine, RunOptions* options, long m, long n, long k, double alpha, Data a, Data b, double beta, Data c);
     [DllImport(Library)] public static extern Status tandem_reduce(
         nint engine, RunOptions* options, Query* query, Operator* op, Number* total);
     [DllImport(Library)] public static extern Status tandem_count(

@@ -36,15 +36,15 @@ internal sealed unsafe record Plan(
     public T[] Collect<T>()
     {
         ThrowIfArithmeticFails();
-        using var call = new Call();
-        Runner.Start(call);
+        using var call = Call.Begin();
+        Runner.StartQuietly(call);
         T[] result = [];
-        call.Collect(Lend(call), count =>
+        call.FinishQuietly(call.Loans.Collect(call, Lend(call), count =>
         {
             if (count > Array.MaxLength) throw new OverflowException($"No array holds {count} elements.");
             result = GC.AllocateUninitializedArray<T>((int)count);
             return result.AsMemory().Pin();
-        });
+        }));
         return result;
     }
 
@@ -56,10 +56,10 @@ internal sealed unsafe record Plan(
 
     private TResult ComputeUnchecked<TResult>(Algorithm<TResult> algorithm) where TResult : unmanaged
     {
-        using var call = new Call();
-        Runner.Start(call);
+        using var call = Call.Begin();
+        Runner.StartQuietly(call);
         TResult result;
-        call.Finish(algorithm(call, Lend(call), &result));
+        call.FinishQuietly(algorithm(call, Lend(call), &result));
         return result;
     }
 
@@ -69,7 +69,8 @@ internal sealed unsafe record Plan(
         for (var s = 0; s < Stages.Length; s++)
         {
             if (Stages[s].Function?.FaultFinder() is not { } finder) continue;
-            var cuts = Stages.Skip(s + 1).Where(stage => stage.Function is null);
+            var cuts = Stages.Skip(s + 1).TakeWhile(stage => stage.Kind != StepKind.Adjacent)
+                .Where(stage => stage.Function is null);
             var search = this with { Stages = [.. Stages.Take(s), new(StepKind.Map, finder), .. cuts] };
             var fault = search.ComputeUnchecked(Reducer(Reduction.Max)).As<Fault>();
             if (fault == Fault.DivisionByZero) throw new DivideByZeroException();
@@ -77,18 +78,23 @@ internal sealed unsafe record Plan(
         }
     }
 
-    private Query* Lend(Call call) => call.Copy([new Query
+    private Query* Lend(Call call)
     {
-        Inputs = call.Copy<Data>([.. Inputs.Select(input => input(call))]),
-        InputCount = Inputs.Length,
-        Steps = call.Copy<Step>([.. Stages.Select(stage => new Step
+        var inputs = call.Allocate<Data>(Inputs.Length);
+        for (var k = 0; k < Inputs.Length; k++) inputs[k] = Inputs[k](call);
+        var steps = call.Allocate<Step>(Stages.Length);
+        for (var k = 0; k < Stages.Length; k++)
         {
-            Kind = stage.Kind,
-            Type = stage.Function?.Result ?? default,
-            Function = stage.Function?.Lend(call) ?? default,
-            Count = stage.Count,
-        })]),
-        StepCount = Stages.Length,
-        Indices = Indices,
-    }]);
+            var (kind, function, count) = Stages[k];
+            steps[k] = new()
+            {
+                Kind = kind, Type = function?.Result ?? default, Function = function?.Lend(call) ?? default,
+                Count = count,
+            };
+        }
+        return call.Copy([new Query
+        {
+            Inputs = inputs, InputCount = Inputs.Length, Steps = steps, StepCount = Stages.Length, Indices = Indices,
+        }]);
+    }
 }

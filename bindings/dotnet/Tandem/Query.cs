@@ -42,6 +42,10 @@ public sealed unsafe class Query<T>
         return new Query<T>(both).Map<TResult>(selector);
     }
 
+    /// <summary>A result for each element and its successor, so one fewer. It comes before any Where.</summary>
+    public Query<TResult> Adjacent<TResult>(Expression<Func<T, T, TResult>> selector) =>
+        new Query<T>(Plan.Then(new(StepKind.Adjacent))).Map<TResult>(selector);
+
     public T[] ToArray() => Plan.Collect<T>();
 
     public List<T> ToList() => [.. ToArray()];
@@ -87,18 +91,9 @@ public sealed unsafe class Query<T>
     /// <summary>The function must be associative, and the identity leave any value as it is.</summary>
     public T Reduce(T identity, Expression<Func<T, T, T>> combine)
     {
-        var function = Translate(combine);
-        if (function.FaultFinder() is not null)
-        {
-            throw new NotSupportedException(
-                $"Tandem cannot translate {combine} as a combiner, since it could throw. Move its " +
-                "integer division or Math.Abs into a Select.");
-        }
+        var op = Combiner(identity, combine);
         return Plan.Compute<Number>((call, query, total) =>
-        {
-            var op = new Operator { Function = function.Lend(call), Identity = Scalars.ToNumber(identity!) };
-            return tandem_reduce(call.Engine, call.Options, query, &op, total);
-        }).As<T>();
+            tandem_reduce(call.Engine, call.Options, query, call.Copy([op(call)]), total)).As<T>();
     }
 
     /// <summary>The update has the form <c>total op term</c>, or is refused.</summary>
@@ -130,10 +125,37 @@ public sealed unsafe class Query<T>
             call.Engine, call.Options, query, to, call.Copy([Scalars.ToNumber(initial!)]),
             call.Copy([new Operator { Reduction = reduction }])));
 
+    /// <summary>The scans with a function and its identity, as Reduce takes them.</summary>
+    public Report InclusiveScan(Argument output, T identity, Expression<Func<T, T, T>> combine)
+    {
+        var op = Combiner(identity, combine);
+        return Plan.Write(output, (call, query, to) =>
+            tandem_inclusive_scan(call.Engine, call.Options, query, to, call.Copy([op(call)])));
+    }
+
+    public Report ExclusiveScan(Argument output, T identity, Expression<Func<T, T, T>> combine)
+    {
+        var op = Combiner(identity, combine);
+        return Plan.Write(output, (call, query, to) =>
+            tandem_exclusive_scan(call.Engine, call.Options, query, to, null, call.Copy([op(call)])));
+    }
+
     /// <summary>Cuts [low, high) into one equal bin for each integer of Out(counts).</summary>
     public Report Histogram(Argument counts, double low, double high) =>
         Plan.Write(counts, (call, query, to) =>
             tandem_histogram(call.Engine, call.Options, query, to, low, high));
+
+    private static Func<Call, Operator> Combiner(T identity, Expression<Func<T, T, T>> combine)
+    {
+        var function = Translate(combine);
+        if (function.FaultFinder() is not null)
+        {
+            throw new NotSupportedException(
+                $"Tandem cannot translate {combine} as a combiner, since it could throw. Move its " +
+                "integer division or Math.Abs into a Select.");
+        }
+        return call => new() { Function = function.Lend(call), Identity = Scalars.ToNumber(identity!) };
+    }
 
     private Query<TResult> Map<TResult>(LambdaExpression selector) =>
         new(Plan.Then(new(StepKind.Map, Translate(selector))));

@@ -40,9 +40,10 @@ public static unsafe class QueryExtensions
     /// <summary>NaN is less than every number.</summary>
     public static T Min<T>(this Query<T> query) where T : INumber<T>
     {
-        var x = Expression.Parameter(typeof(T));
-        var isNaN = Expression.Lambda<Func<T, bool>>(Expression.NotEqual(x, x), x);
-        if (Scalars.IsFloating(typeof(T)) && query.Any(isNaN)) return T.CreateChecked(double.NaN);
+        if (Scalars.IsFloating(typeof(T)) && new Query<T>(query.Plan.Then(Stages<T>.NaNs)).LongCount() > 0)
+        {
+            return T.CreateChecked(double.NaN);
+        }
         return query.MinMax() is { } found ? found.Min : throw NoElements();
     }
 
@@ -52,15 +53,29 @@ public static unsafe class QueryExtensions
     /// <summary>Sums 32 bits at a time, which cannot overflow below 2^32 elements.</summary>
     private static Int128 ExactSum<T>(Query<T> query)
     {
-        var x = Expression.Parameter(typeof(T));
-        Int128 Total(Expression term) => query
-            .Select(Expression.Lambda<Func<T, long>>(Expression.Convert(term, typeof(long)), x))
-            .Reduce(Reduction.Sum);
+        Int128 Total(Plan.Stage term) => new Query<long>(query.Plan.Then(term)).Reduce(Reduction.Sum);
 
-        if (Scalars.CodeOf(typeof(T)) < Native.Type.I64) return Total(x);
-        var high = Total(Expression.RightShift(x, Expression.Constant(32)));
-        return (high << 32) + (ulong)Total(Expression.Convert(x, typeof(uint)));
+        return Scalars.CodeOf(typeof(T)) < Native.Type.I64
+            ? Total(Stages<T>.Whole)
+            : (Total(Stages<T>.High) << 32) + (ulong)Total(Stages<T>.Low);
     }
 
     private static InvalidOperationException NoElements() => new("Sequence contains no elements");
+
+    /// <summary>What these operators add to a query, translated once for each type.</summary>
+    private static class Stages<T>
+    {
+        private static readonly ParameterExpression X = Expression.Parameter(typeof(T));
+
+        public static Plan.Stage NaNs => field ??= Of(Native.StepKind.Filter, Expression.NotEqual(X, X));
+        public static Plan.Stage Whole => field ??= AsLong(X);
+        public static Plan.Stage High => field ??= AsLong(Expression.RightShift(X, Expression.Constant(32)));
+        public static Plan.Stage Low => field ??= AsLong(Expression.Convert(X, typeof(uint)));
+
+        private static Plan.Stage AsLong(Expression term) =>
+            Of(Native.StepKind.Map, Expression.Convert(term, typeof(long)));
+
+        private static Plan.Stage Of(Native.StepKind kind, Expression body) =>
+            new(kind, Translator.Translate(Expression.Lambda(body, X)));
+    }
 }

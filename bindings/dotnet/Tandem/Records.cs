@@ -10,24 +10,49 @@ public enum Reduction { Sum, Min, Max, Or, And, Xor }
 /// <param name="MaxCpuThreads">0 means all.</param>
 /// <param name="SpareBattery">Leaves discrete GPUs asleep while on battery.</param>
 /// <param name="DiskCache">Keeps binaries and profiles between processes.</param>
+/// <param name="InPlace">Lets devices that share the host's memory work on arrays where they lie.</param>
+/// <param name="InferReaches">Works out from the source the reaches that a launch does not declare.</param>
+/// <param name="Lenient">Runs a launch that fails a check whole on one device, as a driver would.</param>
 public sealed record EngineOptions(
     ulong DeviceMemoryBudget = 0, uint MaxCpuThreads = 0, bool SpareBattery = false,
-    bool DiskCache = true);
+    bool DiskCache = true, bool InPlace = true, bool InferReaches = true, bool Lenient = false);
 
 /// <summary>For <see cref="Runner.With"/>.</summary>
 public sealed record RunOptions
 {
     /// <summary>One fixed weight for each device, in place of measured shares.</summary>
     public IReadOnlyList<double>? Split { get; init; }
+    /// <summary>Runs on this one of the engine's devices and no other. Not with a Split.</summary>
+    public int? Device { get; init; }
+    /// <summary>Does the kernel's work in .NET, in place of the CPU's OpenCL device.</summary>
+    public HostFunction? Host { get; init; }
     /// <summary>Checks the declared reaches against an undeclared run first. Slow.</summary>
     public bool Verify { get; init; }
     /// <summary>Lets no device touch the caller's memory, so one that hangs can be left.</summary>
     public bool Isolate { get; init; }
-    /// <summary>Told the finished fraction, on the calling thread. May throw, to end it.</summary>
+    /// <summary>Told the finished fraction, on the calling thread if that waits. May throw, to end it.</summary>
     public Action<double>? Progress { get; init; }
     /// <summary>Given each report, including those of queries.</summary>
     public Action<Report>? OnReport { get; init; }
+    /// <summary>Given each report's timeline.</summary>
+    public RunTrace? Trace { get; init; }
     public CancellationToken Cancellation { get; init; }
+
+    /// <summary>The one that was passed to RunAsync.</summary>
+    internal CancellationToken SecondCancellation { get; init; }
+    internal bool CanBeCancelled => Cancellation.CanBeCanceled || SecondCancellation.CanBeCanceled;
+    /// <summary>Whether something wants the reports that the caller does not get.</summary>
+    internal bool IsObserved => OnReport is not null || Trace is not null;
+
+    /// <summary>Takes a native report, and hands it to those that want it.</summary>
+    internal unsafe Report Deliver(Native.Report* made)
+    {
+        var report = Report.From(made);
+        if (Trace is null) tandem_report_free(made);
+        Trace?.Add(made);
+        OnReport?.Invoke(report);
+        return report;
+    }
 }
 
 /// <summary>An OpenCL device. Its Id is the same in every process.</summary>
@@ -39,7 +64,7 @@ public sealed record Device(
     /// <summary>Every device in the machine. Opens none of them.</summary>
     public static unsafe IReadOnlyList<Device> All()
     {
-        using var call = new Call();
+        using var call = Call.Begin();
         Devices* list;
         call.Check(tandem_list_devices(&list));
         return Take(list);

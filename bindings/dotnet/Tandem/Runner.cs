@@ -2,8 +2,8 @@ using static Tandem.Native;
 
 namespace Tandem;
 
-/// <summary>Runs kernels and algorithms: an Engine, or one seen with options. All block.</summary>
-public unsafe class Runner
+/// <summary>Runs kernels and algorithms: an Engine, or one seen with options.</summary>
+public unsafe partial class Runner
 {
     private readonly RunOptions options;
 
@@ -30,14 +30,14 @@ public unsafe class Runner
         Argument a18 = default, Argument a19 = default, Argument a20 = default,
         Argument a21 = default, Argument a22 = default, Argument a23 = default)
     {
-        using var call = new Call();
+        using var call = Call.Begin();
         Start(call);
-        var arguments = stackalloc Native.Argument[24];
+        var arguments = call.Allocate<Native.Argument>(24);
         var count = 0;
         void Add(in Argument argument)
         {
             if (!argument.IsGiven) return;
-            argument.CheckFields(call, kernel, count);
+            argument.Description.CheckFields(call, kernel, count);
             arguments[count++] = argument.Lend(call);
         }
         fixed (byte*
@@ -48,6 +48,7 @@ public unsafe class Runner
             Add(a0); Add(a1); Add(a2); Add(a3); Add(a4); Add(a5); Add(a6); Add(a7);
             Add(a8); Add(a9); Add(a10); Add(a11); Add(a12); Add(a13); Add(a14); Add(a15);
             Add(a16); Add(a17); Add(a18); Add(a19); Add(a20); Add(a21); Add(a22); Add(a23);
+            ShowToHost(call, new(arguments, count));
             return call.Finish(tandem_run(
                 call.Engine, call.Options, call.Hold(kernel.Handle), &grid.Value, arguments, count));
         }
@@ -68,7 +69,7 @@ public unsafe class Runner
     /// <summary>Takes InOut(keys), and InOut(values) of any type to follow them.</summary>
     public Report Sort(Argument keys, Argument values = default, bool descending = false)
     {
-        using var call = new Call();
+        using var call = Call.Begin();
         Start(call);
         fixed (byte* pinnedKeys = keys, pinnedValues = values)
         {
@@ -94,12 +95,38 @@ public unsafe class Runner
     public Report RandomNormal(Argument output, long seed) =>
         Write(output, (call, to) => tandem_random_normal(call.Engine, call.Options, to, seed));
 
+    /// <summary>
+    /// c = alpha * a * b + beta * c, for In(a) of m x k, In(b) of k x n and InOut(c) of m x n. All are of
+    /// floats or of doubles, row by row. Needs CLBlast.
+    /// </summary>
+    public Report Gemm(Argument a, Argument b, Argument c, long m, long n, long k, double alpha = 1, double beta = 0)
+    {
+        using var call = Call.Begin();
+        Start(call);
+        fixed (byte* pinnedA = a, pinnedB = b, pinnedC = c)
+        {
+            return call.Finish(tandem_gemm(
+                call.Engine, call.Options, Scalars.NotNegative(m), Scalars.NotNegative(n), Scalars.NotNegative(k),
+                alpha, a.Lend(call).Data, b.Lend(call).Data, beta, c.LendOutput(call)));
+        }
+    }
+
     internal void Start(Call call) => call.Start(Handle, options);
+
+    /// <summary>For a call that returns a value in place of its report.</summary>
+    internal void StartQuietly(Call call) => call.Start(Handle, options, options.IsObserved);
 
     internal Report Write(Argument output, Writer algorithm)
     {
-        using var call = new Call();
+        using var call = Call.Begin();
         Start(call);
         fixed (byte* pinned = output) return call.Finish(algorithm(call, output.LendOutput(call)));
+    }
+
+    private void ShowToHost(Call call, ReadOnlySpan<Native.Argument> arguments)
+    {
+        if (options.Host is null) return;
+        call.Loans.ArgumentBytes = Array.ConvertAll(arguments.ToArray(), one =>
+            one.Role is Role.In or Role.Out or Role.InOut ? (long)one.Data.Count * one.Data.ElementSize : 0);
     }
 }

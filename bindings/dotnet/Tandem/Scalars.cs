@@ -23,7 +23,7 @@ internal static class Scalars
 
     public static Native.Data Describe<T>(long count) => new()
     {
-        Type = CodeOrBytes(typeof(T)),
+        Type = Code<T>.Value,
         ElementSize = Unsafe.SizeOf<T>(),
         Count = (nint)NotNegative(count),
     };
@@ -61,4 +61,9 @@ internal static class Scalars
             ? found
             : throw new NotSupportedException(
                 $"Tandem cannot translate the type {type.Name}. Use an integer, float, double or bool.");
+
+    private static class Code<T>
+    {
+        public static readonly Native.Type Value = CodeOrBytes(typeof(T));
+    }
 }

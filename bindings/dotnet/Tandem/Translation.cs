@@ -3,24 +3,36 @@ namespace Tandem;
 /// <summary>Why .NET would throw. Translated code leaves one in its variable `fault`.</summary>
 internal enum Fault { None, Overflow, DivisionByZero }
 
-/// <summary>A lambda in OpenCL C.</summary>
-/// <param name="Captures">The values of c0, c1 and so on, which are read at each run.</param>
-/// <param name="Risks">Each says if an operation could fault, with the captures as they are.</param>
-internal sealed record Translation(
-    string Parameters, string Expression, Native.Type Result, string Definitions,
-    IReadOnlyList<Func<object>> Captures, IReadOnlyList<Func<bool>> Risks)
+/// <summary>A lambda in OpenCL C. Its text is encoded once, and its captures are read at each run.</summary>
+/// <param name="captures">The values of c0, c1 and so on.</param>
+/// <param name="risks">Each says if an operation could fault, with the captures as they are.</param>
+internal sealed class Translation(
+    string parameters, string expression, Native.Type result, string definitions,
+    List<Func<object>> captures, List<Func<bool>> risks)
 {
+    private readonly byte[] text = Call.Encode($"{parameters} => {{ int fault = 0; return {expression}; }}");
+    private readonly byte[] encodedDefinitions = Call.Encode(definitions);
+    private readonly byte[][] names = [.. captures.Select((_, k) => Call.Encode($"c{k}"))];
+    private Translation? finder;
+
+    public Native.Type Result => result;
+
     /// <summary>A function that gives this one's Fault, or null if it can have none.</summary>
-    public Translation? FaultFinder() => Risks.Any(risk => risk())
-        ? this with { Expression = $"((void){Expression}, fault)", Result = Native.Type.I32 }
+    public Translation? FaultFinder() => risks.Exists(risk => risk())
+        ? finder ??= new(parameters, $"((void){expression}, fault)", Native.Type.I32, definitions, captures, [])
         : null;
 
-    public unsafe Native.Function Lend(Call call) => new()
+    public unsafe Native.Function Lend(Call call)
     {
-        Text = call.Copy($"{Parameters} => {{ int fault = 0; return {Expression}; }}"),
-        Definitions = call.Copy(Definitions),
-        Captures = call.Copy<Native.Capture>([.. Captures.Select((read, k) =>
-            new Native.Capture { Name = call.Copy($"c{k}"), Value = Scalars.ToNumber(read()) })]),
-        CaptureCount = Captures.Count,
-    };
+        var values = call.Allocate<Native.Capture>(names.Length);
+        for (var k = 0; k < names.Length; k++)
+        {
+            values[k] = new() { Name = call.Copy<byte>(names[k]), Value = Scalars.ToNumber(captures[k]()) };
+        }
+        return new()
+        {
+            Text = call.Copy<byte>(text), Definitions = call.Copy<byte>(encodedDefinitions),
+            Captures = values, CaptureCount = names.Length,
+        };
+    }
 }

@@ -10,7 +10,7 @@ foreach (var test in tests)
 {
     try
     {
-        test.CreateDelegate<Action>()();
+        await (test.Invoke(null, BindingFlags.DoNotWrapExceptions, null, null, null) as Task ?? Task.CompletedTask);
     }
     catch (Exception error)
     {

@@ -37,6 +37,7 @@ internal static class QueryTests
         Agrees([0], Expression.Lambda<Func<int, int>>(difference, Expression.Parameter(typeof(int))));
     }
 
+    // features: pipeline collect
     public static void OperatorsGiveWhatLinqGives()
     {
         var limit = 0;
@@ -53,6 +54,18 @@ internal static class QueryTests
         Equal((Reals.Min(), Reals.Max()), (Reals.AsTandem(Both).Min(), Reals.AsTandem(Both).Max()));
         Same([-2, -1, 0], Both.Range(-2, 9).Take(3).ToList());
         Same([5f, 12], new[] { 1, 2 }.AsTandem(Both).Zip(new[] { 5f, 6 }.AsTandem(Both), (a, b) => a * b).ToArray());
+    }
+
+    public static void NeighboursAreCombinedAndScansTakeAFunction()
+    {
+        var (query, products) = (new[] { 1, 2, 4, 7 }.AsTandem(Halves), new int[4]);
+
+        Same([1, 2, 3], query.Adjacent((a, b) => b - a).ToArray());
+        Same([14, 7, 4], query.Select(x => 28 / x).Adjacent((a, b) => b).ToArray());
+        query.InclusiveScan(Argument.Out(products), 1, (a, b) => a * b);
+        Same([1, 2, 8, 56], products);
+        query.ExclusiveScan(Argument.Out(products), 1, (a, b) => a * b);
+        Same([1, 1, 2, 8], products);
     }
 
     public static void AggregateGivesTheSequentialAnswer()

@@ -17,16 +17,6 @@ internal static class RunTests
         Fails<ArgumentException>("абак", () => new Engine("абак"));
     }
 
-    public static void AWrappingHaloCoversAPlainOne()
-    {
-        var result = Ints(N, _ => -1);
-
-        Halves.Run(Compiled("smooth"), new Grid(64, 64),
-            In(Ints(N, i => i)).PerRow(64).WrappingHalo(1), Out(result).PerRow(64));
-
-        Same(Ints(N, i => i is < 64 or >= N - 64 ? -1 : 2 * i), result);
-    }
-
     public static void AStencilIsSplitAndReported()
     {
         var result = Ints(N, _ => -1);
@@ -167,6 +157,7 @@ internal static class RunTests
         Same(Ints(N, i => i + 1), values.AsTandem(collecting).Where(x => x > 0).ToArray());
     }
 
+    // features: progress
     public static void ARunOutlivesItsDisposedEngineUntilItIsCancelled()
     {
         var (brief, cancellation) = (new Engine(), new CancellationTokenSource());

@@ -12,6 +12,8 @@
 #include <string_view>
 #include <vector>
 
+#include "callbacks.hpp"
+
 namespace tandem::jni {
 
 /// What stands behind a `tandem.Control`.
@@ -48,7 +50,9 @@ class Request {
   /// The items live as long as the request.
   template <class T>
   std::span<const T> list(T (Request::*read)()) {
-    const auto items = std::make_shared<std::vector<T>>(next<std::size_t>());
+    const auto size = next<std::size_t>();
+    if (size == 0) return {};
+    const auto items = std::make_shared<std::vector<T>>(size);
     for (T& item : *items) item = (this->*read)();
     lists_.push_back(items);
     return *items;
@@ -65,6 +69,9 @@ class Request {
         data.host = base + next<std::size_t>();
         break;
       }
+      case Place::address:
+        data.host = handle<void>();
+        break;
       case Place::message:
         data.host = text();
     }
@@ -72,10 +79,24 @@ class Request {
   }
 
   tandem_argument read_argument() {
-    return {next<tandem_role>(),
-            read_data(),
-            {next<tandem_reach_kind>(), next<tandem_reduction>(), count(), count(), count(),
-             count(), next<std::size_t>()}};
+    const auto role = next<tandem_role>();
+    if (role == TANDEM_SAMPLER) {
+      const tandem_sampler sampler{next<tandem_edge>(), next<bool>(), next<bool>()};
+      return tandem_as_sampler(sampler);
+    }
+    const tandem_argument argument{
+        role,
+        read_data(),
+        {next<tandem_reach_kind>(), next<tandem_reduction>(), count(), count(), count(), count(),
+         next<std::size_t>(), call_touched, handle<void>()}};
+    return next<bool>() ? tandem_as_image(argument, read_image()) : argument;
+  }
+
+  tandem_image read_image() {
+    return {next<std::size_t>(),   next<std::size_t>(),   next<std::size_t>(),
+            next<unsigned>(),      next<bool>(),          next<bool>(),
+            next<bool>(),          next<std::size_t>(),   next<tandem_type>(),
+            next<std::uint32_t>(), next<std::uint32_t>(), next<std::uint32_t>()};
   }
 
   tandem_grid read_grid() {
@@ -113,9 +134,12 @@ class Request {
                                .split_count = split.size(),
                                .verify = next<bool>(),
                                .isolate = next<bool>()};
-    if (auto* const control = handle<Control>()) {
+    const std::span device = list(&Request::next<std::size_t>);
+    options.device = device.data();
+    auto* const control = handle<Control>();
+    if (control) options.stop = control->stop;
+    if (next<bool>() && control) {
       control->progress = 0;
-      options.stop = control->stop;
       options.context = control;
       options.progress = [](void* self, double done) {
         static_cast<Control*>(self)->progress = done;
@@ -125,7 +149,7 @@ class Request {
   }
 
  private:
-  enum class Place { array, memory, message };
+  enum class Place { array, memory, address, message };
 
   std::uint64_t count() { return next<std::uint64_t>(); }
 

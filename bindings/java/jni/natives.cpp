@@ -1,4 +1,4 @@
-// The native methods of tandem.Call, which are all that knows about the JVM.
+// The native methods of tandem.Call and tandem.Callbacks.
 #include <jni.h>
 
 #include <new>
@@ -74,6 +74,14 @@ extern "C" JNIEXPORT jbyteArray JNICALL Java_tandem_Call_send(JNIEnv* env, jclas
   return result;
 } catch (const std::bad_alloc&) {
   return nullptr;
+}
+
+extern "C" JNIEXPORT void JNICALL Java_tandem_Callbacks_connect(JNIEnv* env, jclass callbacks) {
+  tandem::jni::CallbackTarget& target = tandem::jni::callback_target;
+  env->GetJavaVM(&target.machine);
+  target.callbacks = static_cast<jclass>(env->NewGlobalRef(callbacks));
+  target.ended = env->GetStaticMethodID(callbacks, "ended", "(J)V");
+  target.touched = env->GetStaticMethodID(callbacks, "touched", "(JJJJJJJ)[J");
 }
 
 extern "C" JNIEXPORT jobject JNICALL Java_tandem_Call_wrap(JNIEnv* env, jclass, jlong address,

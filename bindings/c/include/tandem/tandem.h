@@ -34,6 +34,9 @@ typedef enum tandem_status {
 /* The cause and remedy of this thread's latest failure, until its next. At most 32 KiB. */
 TANDEM_API const char* tandem_last_error(void);
 
+/* Frees a text that a function gave through a `char**`. */
+TANDEM_API void tandem_text_free(char* text);
+
 /* ---- Devices and engines ---- */
 
 typedef struct tandem_device {
@@ -62,6 +65,9 @@ typedef struct tandem_engine_options {
   unsigned max_cpu_threads;      /* 0 means all. */
   bool spare_battery;            /* Leaves discrete GPUs asleep while on battery. */
   bool no_disk_cache;
+  bool no_in_place;         /* Feeds devices that share the host's memory as discrete ones are. */
+  bool no_inferred_reaches; /* Only declared reaches count. */
+  bool lenient;             /* A launch that fails a check runs whole on one device. */
 } tandem_engine_options;
 
 typedef struct tandem_engine tandem_engine;
@@ -152,10 +158,16 @@ typedef struct tandem_report {
   size_t device_count;
   const char* limit;  /* What took most of the time: "launch", "build", "transfer" or "compute". */
   const char* advice; /* What would make it faster, or "" if nothing is known to. */
+  const char* kernel; /* Its name. */
+  double expected_seconds; /* The balancer's forecast, or 0 if it had none. */
 } tandem_report;
 
 /* A short table of who did what, which lives as long as the report. */
 TANDEM_API tandem_status tandem_report_text(tandem_report* report, const char** text);
+/* The run's timeline, as an SVG document. */
+TANDEM_API tandem_status tandem_report_svg(const tandem_report* report, char** svg);
+/* The runs' timelines, as JSON that Perfetto and Chrome's trace viewer open. */
+TANDEM_API tandem_status tandem_trace(tandem_report* const* reports, size_t count, char** json);
 TANDEM_API void tandem_report_free(tandem_report* report);
 
 /* Lets any thread end the runs that were given it. A request is never withdrawn. */
@@ -174,15 +186,52 @@ typedef struct tandem_run_options {
   tandem_report** report; /* Receives a report, for the caller to free. */
   bool verify;            /* Checks the declared reaches first. Slow. */
   bool isolate;           /* Lets no device touch the caller's memory. */
+  const size_t* device;   /* The position of the only device to run on. Not with a split. */
+  /* Does the kernel's work for the items from begin[d] up to end[d], and is called from many
+   * threads. `arrays` has the address of the array at each argument's position. The host then
+   * takes the place of the CPU's OpenCL device. Returning false ends the run with an error. */
+  bool (*host)(void* context, const uint64_t* begin, const uint64_t* end, void* const* arrays);
 } tandem_run_options;
 
 /* ---- Kernels ---- */
 
+/* A source, built once for all its kernels. */
+typedef struct tandem_program tandem_program;
 typedef struct tandem_kernel tandem_kernel;
 
 /* `build_options` may be null. */
+TANDEM_API tandem_status tandem_build(tandem_engine* engine, const char* source,
+                                      const char* build_options, tandem_program** program);
+/* The same with options for each of the engine's devices, in their order. */
+TANDEM_API tandem_status tandem_build_per_device(tandem_engine* engine, const char* source,
+                                                 const char* const* build_options, size_t count,
+                                                 tandem_program** program);
+/* The name of each kernel in turn, from 0, and then null. They live as long as the program. */
+TANDEM_API const char* tandem_program_kernel_name(const tandem_program* program, size_t position);
+TANDEM_API tandem_status tandem_program_kernel(const tandem_program* program, const char* name,
+                                               tandem_kernel** kernel);
+TANDEM_API void tandem_program_free(tandem_program* program);
+
+typedef struct tandem_parameter {
+  const char* name;
+  /* "value", "global", "constant", "local", "image2d", "image3d", "other_image", "sampler" or
+   * "unsupported". */
+  const char* kind;
+  const char* type_name; /* Of the value, or of what the pointer points to. */
+  tandem_type type;      /* TANDEM_BYTES unless that is a number or a vector. */
+  unsigned lanes;
+  size_t size; /* In bytes, or 0 if that is not known. */
+  bool read_only;
+} tandem_parameter;
+
+/* Builds the source, and gives one of its kernels. */
 TANDEM_API tandem_status tandem_compile(tandem_engine* engine, const char* source, const char* name,
                                         const char* build_options, tandem_kernel** kernel);
+/* Each parameter in turn, from 0, and then null. They live as long as the kernel. */
+TANDEM_API const tandem_parameter* tandem_kernel_parameter(const tandem_kernel* kernel,
+                                                           size_t position);
+/* Wakes every device and waits for its build. Runs need not: devices join them when ready. */
+TANDEM_API tandem_status tandem_kernel_wait_until_built(const tandem_kernel* kernel);
 TANDEM_API void tandem_kernel_free(tandem_kernel* kernel);
 
 typedef struct tandem_grid {
@@ -218,7 +267,9 @@ typedef struct tandem_elements {
 } tandem_elements;
 
 /* Returns how many ranges the work-items from begin[d] up to end[d] touch, and writes as many as
- * there is room for. It is called again if that was not all, and from any thread, one at a time. */
+ * there is room for. It is called again if that was not all, and from any thread, one at a time.
+ * If it returns TANDEM_TOUCHES_FAILED, the launch ends with TANDEM_ARGUMENT_ERROR. */
+#define TANDEM_TOUCHES_FAILED SIZE_MAX
 typedef size_t (*tandem_touches_function)(void* context, const uint64_t* begin, const uint64_t* end,
                                           tandem_elements* ranges, size_t room);
 
@@ -249,19 +300,55 @@ TANDEM_API tandem_reach tandem_halo(tandem_reach reach, uint64_t radius);
 TANDEM_API tandem_reach tandem_wrapping_halo(tandem_reach reach, uint64_t radius);
 TANDEM_API tandem_reach tandem_planes(tandem_reach reach, uint64_t count, uint64_t stride);
 
+/* How data is read as an image. A kernel always sees red as x, and blue as z. */
+typedef struct tandem_image {
+  size_t width;
+  size_t height;
+  size_t depth;      /* 0 or 1 for a 2-D image. */
+  unsigned channels; /* 1 to 4; 0 means 1. With 3, a kernel reads an alpha of 1. */
+  bool normalized;   /* `read_imagef` sees 8- and 16-bit integers as 0 to 1, or -1 to 1. */
+  bool bgra;         /* The data has blue first: BGR or BGRA. */
+  bool packed;       /* Each 32-bit integer is four 8-bit channels, the first in its lowest byte. */
+  size_t row_pitch;  /* Bytes from one row's start to the next one's; 0 means no padding. */
+  tandem_type type;  /* Reads the data's bytes as this type; TANDEM_BYTES keeps the data's own. */
+  /* OpenCL's own constants, for other types and formats; 0 leaves each to the fields above. */
+  uint32_t object_type;
+  uint32_t channel_order;
+  uint32_t channel_type;
+} tandem_image;
+
+/* What a sampler reads outside an image. The two that repeat need normalized coordinates. */
+typedef enum tandem_edge {
+  TANDEM_CLAMP_TO_EDGE,
+  TANDEM_CLAMP,
+  TANDEM_REPEAT,
+  TANDEM_MIRRORED_REPEAT,
+  TANDEM_NO_EDGE
+} tandem_edge;
+
+typedef struct tandem_sampler {
+  tandem_edge edge;
+  bool normalized_coordinates;
+  bool linear; /* Blends the pixels around a point, in place of taking the nearest. */
+} tandem_sampler;
+
 typedef enum tandem_role {
   TANDEM_NULL_BUFFER,
   TANDEM_IN,
   TANDEM_OUT, /* What the kernel does not write is kept. */
   TANDEM_INOUT,
   TANDEM_VALUE, /* All of the data, as one scalar, vector or struct. */
-  TANDEM_LOCAL  /* Only the data's type and count matter. */
+  TANDEM_LOCAL, /* Only the data's type and count matter. */
+  TANDEM_SAMPLER
 } tandem_role;
 
 typedef struct tandem_argument {
   tandem_role role;
   tandem_data data;
   tandem_reach reach;
+  bool is_image;
+  tandem_image image;
+  tandem_sampler sampler;
 } tandem_argument;
 
 TANDEM_API tandem_argument tandem_in(tandem_data data, tandem_reach reach);
@@ -271,11 +358,19 @@ TANDEM_API tandem_argument tandem_inout(tandem_data data, tandem_reach reach);
  * read during the call that runs or enqueues the kernel. */
 TANDEM_API tandem_argument tandem_value(tandem_type type, const void* value, size_t count);
 TANDEM_API tandem_argument tandem_local(tandem_type type, size_t count);
+/* Passes an `in`, `out` or `inout` as an image, whose reach counts pixels. */
+TANDEM_API tandem_argument tandem_as_image(tandem_argument argument, tandem_image image);
+TANDEM_API tandem_argument tandem_as_sampler(tandem_sampler sampler);
 
 /* Runs the kernel over the grid, on the devices that finish it soonest, and waits. */
 TANDEM_API tandem_status tandem_run(tandem_engine* engine, const tandem_run_options* options,
                                     const tandem_kernel* kernel, const tandem_grid* grid,
                                     const tandem_argument* arguments, size_t argument_count);
+
+/* Checks a launch, runs nothing, and says how it would be cut and what a piece touches. */
+TANDEM_API tandem_status tandem_explain(tandem_engine* engine, const tandem_kernel* kernel,
+                                        const tandem_grid* grid, const tandem_argument* arguments,
+                                        size_t argument_count, char** text);
 
 /* `count` numbers of one type within a struct. A nested field is named by its path: "position.x".
  */
@@ -448,6 +543,70 @@ TANDEM_API tandem_status tandem_random_uniform(tandem_engine* engine,
 TANDEM_API tandem_status tandem_random_normal(tandem_engine* engine,
                                               const tandem_run_options* options, tandem_data output,
                                               uint64_t seed);
+
+/* c = alpha * a * b + beta * c, where a is m x k, b is k x n and c is m x n. All are TANDEM_F32 or
+ * all TANDEM_F64, row by row with no padding. It is a TANDEM_DEVICE_ERROR if CLBlast is missing. */
+TANDEM_API tandem_status tandem_gemm(tandem_engine* engine, const tandem_run_options* options,
+                                     uint64_t m, uint64_t n, uint64_t k, double alpha,
+                                     tandem_data a, tandem_data b, double beta, tandem_data c);
+
+/* ---- The caller's own OpenCL code ---- */
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): what OpenCL's handles point to */
+struct _cl_command_queue;
+struct _cl_context;
+struct _cl_device_id;
+struct _cl_mem;
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+/* An engine on these devices, sub-devices included. The options' selector does not apply. */
+TANDEM_API tandem_status tandem_engine_on_devices(struct _cl_device_id* const* devices,
+                                                  size_t count,
+                                                  const tandem_engine_options* options,
+                                                  tandem_engine** engine);
+/* An engine on the devices of this context, whose buffers can then become arrays. */
+TANDEM_API tandem_status tandem_engine_on_context(struct _cl_context* context,
+                                                  const tandem_engine_options* options,
+                                                  tandem_engine** engine);
+/* An array over the first `count` elements of such a buffer. Finish your own commands on it first,
+ * and call `tandem_array_settle`, which brings it up to date, before you use it again. */
+TANDEM_API tandem_status tandem_array_adopt(tandem_engine* engine, struct _cl_mem* buffer,
+                                            tandem_type type, size_t element_size, size_t count,
+                                            tandem_array** array);
+TANDEM_API tandem_status tandem_array_settle(const tandem_array* array);
+
+/* Byte `i` of an array is at `offset + i` of the buffer, which holds only the piece's reach. */
+typedef struct tandem_device_pointer {
+  struct _cl_mem* buffer;
+  int64_t offset;
+} tandem_device_pointer;
+
+/* The items from begin[d] up to end[d], with their data in place on one device. */
+typedef struct tandem_piece {
+  const uint64_t* begin;
+  const uint64_t* end;
+  size_t device;                       /* Its position among the engine's. */
+  struct _cl_command_queue* queue;     /* In order. */
+  const tandem_device_pointer* arrays; /* One for each argument. */
+} tandem_piece;
+
+/* Work that is balanced as a kernel is, but enqueued by the caller's own code. */
+typedef struct tandem_routine {
+  const char* name; /* Keys its stored timings, so different work needs different names. */
+  /* Enqueues one piece's work on its queue, and is called from several threads. It returns 0, or an
+   * OpenCL error code, after which another device takes the piece. */
+  int (*enqueue)(void* context, const tandem_piece* piece);
+  void* context;
+  bool indivisible;   /* The whole grid is one piece, on the best device. */
+  bool fills_outputs; /* It writes all the reach of each output, so old values never travel. */
+} tandem_routine;
+
+/* As `tandem_run`. Every argument is an array; other values travel in the context. */
+TANDEM_API tandem_status tandem_run_routine(tandem_engine* engine,
+                                            const tandem_run_options* options,
+                                            const tandem_routine* routine, const tandem_grid* grid,
+                                            const tandem_argument* arguments,
+                                            size_t argument_count);
 
 #ifdef __cplusplus
 }

@@ -2,9 +2,10 @@ package tandem;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Objects;
 
 /**
- * An argument of a kernel, other than a plain number or null. Immutable: each reach gives a copy
+ * An argument of a kernel, other than a plain number, a Sampler or null. Immutable: each reach gives a copy
  * with one more promise about which elements a piece of the grid touches.
  *
  * <p>An array is a primitive array, a buffer from its position to its limit, or a DeviceArray.
@@ -17,7 +18,8 @@ public final class Argument {
     OUT,
     INOUT,
     VALUE,
-    LOCAL
+    LOCAL,
+    SAMPLER
   }
 
   /** In the order of {@code tandem_reach_kind}. */
@@ -31,11 +33,11 @@ public final class Argument {
     APPENDED
   }
 
-  private record Reach(Kind kind, Reduction reduction, long step, long counter) {}
+  private record Reach(Kind kind, Reduction reduction, long step, long counter, Touches touches) {}
 
   private record Spread(long halo, long planes, long stride) {}
 
-  private static final Reach ANYWHERE = new Reach(Kind.ANYWHERE, Reduction.SUM, 1, 0);
+  private static final Reach ANYWHERE = new Reach(Kind.ANYWHERE, Reduction.SUM, 1, 0, null);
   private static final Spread NO_FURTHER = new Spread(0, 1, 0);
   private static final long HALO_WRAPS = 1L << 63;
   private static final byte[] NO_BYTES = {};
@@ -44,16 +46,19 @@ public final class Argument {
   private final Data data;
   private final Reach reach;
   private final Spread spread;
+  /** Null unless it is an image. */
+  private final ImageShape shape;
 
-  private Argument(Role role, Data data, Reach reach, Spread spread) {
+  private Argument(Role role, Data data, Reach reach, Spread spread, ImageShape shape) {
     this.role = role;
     this.data = data;
     this.reach = reach;
     this.spread = spread;
+    this.shape = shape;
   }
 
   private Argument(Role role, Data data) {
-    this(role, data, ANYWHERE, NO_FURTHER);
+    this(role, data, ANYWHERE, NO_FURTHER, null);
   }
 
   /** The kernel reads it. The caller's data never changes. */
@@ -78,6 +83,17 @@ public final class Argument {
   /** A __local array, of which each work-group has its own. */
   public static Argument local(Type type, long count) {
     return new Argument(Role.LOCAL, Data.inMessage(type, Data.notNegative(count), NO_BYTES));
+  }
+
+  /** Passes the array as an image, whose reach counts pixels. */
+  public Argument image(ImageShape imageShape) {
+    return new Argument(role, data, reach, spread, Objects.requireNonNull(imageShape));
+  }
+
+  /** Any reach at all. What two pieces write must not overlap. */
+  public Argument touches(Touches function) {
+    Reach declared = new Reach(Kind.TOUCHES, Reduction.SUM, 1, 0, Objects.requireNonNull(function));
+    return new Argument(role, data, declared, spread, shape);
   }
 
   public Argument perItem() {
@@ -112,28 +128,50 @@ public final class Argument {
   /** Reads go up to this many items, rows or groups further each way. Only on an input. */
   public Argument halo(long radius) {
     Spread wider = new Spread(Data.notNegative(radius), spread.planes, spread.stride);
-    return new Argument(role, data, reach, wider);
+    return new Argument(role, data, reach, wider, shape);
   }
 
   /** A halo for periodic edges: past one end of the array or plane, it goes on at the other. */
   public Argument wrappingHalo(long radius) {
     Spread wider = new Spread(Data.notNegative(radius) | HALO_WRAPS, spread.planes, spread.stride);
-    return new Argument(role, data, reach, wider);
+    return new Argument(role, data, reach, wider, shape);
   }
 
   /** The same reach again in several planes, stride elements apart. */
   public Argument planes(long count, long stride) {
     Spread wider = new Spread(spread.halo, Data.notNegative(count), Data.notNegative(stride));
-    return new Argument(role, data, reach, wider);
+    return new Argument(role, data, reach, wider, shape);
   }
 
-  static void write(Object given, Call call) {
+  /** Writes a launch's kernel, grid and arguments. */
+  static void writeLaunch(Kernel kernel, Grid grid, Object[] arguments, Call call) {
+    for (Object given : arguments) {
+      if (given instanceof Argument declared && declared.reach.touches != null) {
+        call.loans().forbidPinning();
+      }
+    }
+    grid.writeTo(call.put(kernel, kernel.handle)).put(arguments.length);
+    for (Object given : arguments) {
+      write(given, call);
+    }
+  }
+
+  private static void write(Object given, Call call) {
+    if (given instanceof Sampler sampler) {
+      call.put(Role.SAMPLER).put(sampler.edge()).put(sampler.normalizedCoordinates()).put(sampler.linear());
+      return;
+    }
     Argument argument = given instanceof Argument declared ? declared : plain(given);
     Reach reach = argument.reach;
     Spread spread = argument.spread;
-    argument.data.writeTo(call.put(argument.role));
+    // A value is read now, even by a command that runs later.
+    (argument.role == Role.VALUE ? argument.data.snapshot() : argument.data).writeTo(call.put(argument.role));
     call.put(reach.kind).put(reach.reduction).put(reach.step);
     call.put(spread.halo).put(spread.planes).put(spread.stride).put(reach.counter);
+    call.put(reach.touches == null ? 0 : call.loans().register(reach.touches)).put(argument.shape != null);
+    if (argument.shape != null) {
+      argument.shape.writeTo(argument.data.type(), call);
+    }
   }
 
   private static Argument plain(Object given) {
@@ -147,7 +185,7 @@ public final class Argument {
   }
 
   private Argument per(Kind kind, Reduction reduction, long step, long counter) {
-    Reach declared = new Reach(kind, reduction, Data.notNegative(step), Data.notNegative(counter));
-    return new Argument(role, data, declared, spread);
+    Reach declared = new Reach(kind, reduction, Data.notNegative(step), Data.notNegative(counter), null);
+    return new Argument(role, data, declared, spread, shape);
   }
 }

@@ -3,6 +3,7 @@ package tandem;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.lang.ref.Reference;
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -12,14 +13,17 @@ import java.util.function.BiConsumer;
 /**
  * One call into the C API. Its arguments travel as one message, and its results as another, since
  * each crossing of JNI costs about as much as writing a whole message. Until it is closed, it keeps
- * the handles that it was given from being freed.
+ * the handles that it was given from being freed, and its {@link Loans} from ending.
  */
 final class Call implements AutoCloseable {
   /** In the order of the table in operations.hpp. */
   enum Operation {
-    DEVICES, CREATE_ENGINE, COMPILE, CREATE_ARRAY, CREATE_VIEW, TRANSFER, CREATE_CONTROL, CANCEL,
-    PROGRESS, FREE_ENGINE, FREE_KERNEL, FREE_ARRAY, FREE_VIEW, FREE_CONTROL, RUN, REDUCE, COUNT,
-    MIN_MAX, COPY, SCAN, HISTOGRAM, SORT, FILL, IOTA, RANDOM_UNIFORM, RANDOM_NORMAL
+    DEVICES, CREATE_ENGINE, BUILD, FIND_KERNEL, WAIT_UNTIL_BUILT, EXPLAIN, CREATE_ARRAY, SLICE,
+    CREATE_VIEW, TRANSFER, ALLOCATE, MOVE_BYTES, CREATE_CONTROL, CANCEL, PROGRESS, REPORT_TABLE,
+    REPORT_SVG, TRACE, ENQUEUE, ENQUEUE_COPY, FINISH, EVENT_WAIT, EVENT_READY, EVENT_REPORT,
+    EVENT_THEN, FREE_ENGINE, FREE_PROGRAM, FREE_KERNEL, FREE_ARRAY, FREE_VIEW, FREE_EVENT,
+    FREE_REPORT, FREE_CONTROL, FREE_MEMORY, RUN, REDUCE, COUNT, MIN_MAX, COPY, COLLECT, GEMM, SCAN,
+    HISTOGRAM, SORT, FILL, IOTA, RANDOM_UNIFORM, RANDOM_NORMAL
   }
 
   static {
@@ -29,6 +33,10 @@ final class Call implements AutoCloseable {
   private final List<Object> memory = new ArrayList<>();
   private final List<Handle> held = new ArrayList<>();
   private ByteBuffer request = ByteBuffer.allocate(640).order(ByteOrder.nativeOrder());
+  private boolean queued;
+  private boolean pins;
+  /** Null until something is borrowed. */
+  private Loans loans;
 
   private static native byte[] send(int operation, byte[] request, int length, Object[] memory);
 
@@ -57,10 +65,14 @@ final class Call implements AutoCloseable {
   }
 
   Call put(String text) {
+    return put(encode(text));
+  }
+
+  static byte[] encode(String text) {
     if (text.indexOf('\0') >= 0) {
       throw new ArgumentException("A text holds a NUL character. Check how it was decoded.");
     }
-    return put(text.getBytes(UTF_8));
+    return text.getBytes(UTF_8);
   }
 
   /** The owner is named so that it cannot be collected before its handle is acquired. */
@@ -77,8 +89,38 @@ final class Call implements AutoCloseable {
     return this;
   }
 
-  /** Lends a primitive array or a direct buffer. One that is lent twice has one address. */
-  Call lend(Object array) {
+  /** Says that the call's command will use its memory after the call has returned. */
+  Call queued() {
+    queued = true;
+    return this;
+  }
+
+  Loans loans() {
+    return loans != null ? loans : (loans = new Loans());
+  }
+
+  /** Leaves it to the caller to end the loans. Null if there are none. */
+  Loans takeLoans() {
+    Loans taken = loans;
+    loans = null;
+    return taken;
+  }
+
+  /** Lends elements of a primitive array or a direct buffer, for as long as the command needs them. */
+  Call lend(Data data) {
+    if (data.holder() instanceof Buffer) {
+      if (queued) {
+        loans().keep(data.holder());
+      }
+    } else if (queued || NativeCopy.exists(data.holder()) || !(pins || (pins = Pinning.tryBegin()))) {
+      return put(Data.Place.ADDRESS).put(loans().copy(data));
+    }
+    return pin(data);
+  }
+
+  /** Lends them where they lie, for this call alone. An array that is lent twice has one address. */
+  Call pin(Data data) {
+    Object array = data.holder();
     int slot = 0;
     while (slot < memory.size() && memory.get(slot) != array) {
       slot++;
@@ -86,7 +128,7 @@ final class Call implements AutoCloseable {
     if (slot == memory.size()) {
       memory.add(array);
     }
-    return put(slot);
+    return put(Data.Place.MEMORY).put(slot).put(data.firstByte());
   }
 
   Reply send(Operation operation) {
@@ -97,8 +139,25 @@ final class Call implements AutoCloseable {
     return new Reply(bytes);
   }
 
+  /** For an operation from which the program may learn that queued commands have ended. */
+  Reply sendAndWait(Operation operation) {
+    try {
+      return send(operation);
+    } catch (TandemException error) {
+      throw loans == null ? error : loans.causeOf(error);
+    } finally {
+      Event.storeEndedResults();
+    }
+  }
+
   @Override
   public void close() {
+    if (pins) {
+      Pinning.end();
+    }
+    if (loans != null) {
+      loans.end();
+    }
     held.forEach(Handle::release);
   }
 

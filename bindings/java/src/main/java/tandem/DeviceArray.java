@@ -61,6 +61,12 @@ public final class DeviceArray implements AutoCloseable {
     }
   }
 
+  private DeviceArray(long address, Type type, long size) {
+    this.type = type;
+    this.size = size;
+    handle = new Handle(this, address, Call.Operation.FREE_ARRAY);
+  }
+
   /** A copy of a primitive array or a buffer. */
   public static DeviceArray of(Engine engine, Object values) {
     Data data = Data.of(values);
@@ -75,6 +81,17 @@ public final class DeviceArray implements AutoCloseable {
 
   public long size() {
     return size;
+  }
+
+  /**
+   * Some consecutive elements, as an array that shares them and keeps them alive. A kernel sees the
+   * first of them as element 0.
+   */
+  public DeviceArray slice(long first, long count) {
+    try (Call call = new Call()) {
+      call.put(this, handle).put(Data.notNegative(first)).put(Data.notNegative(count));
+      return new DeviceArray(call.send(Call.Operation.SLICE).integer(), type, count);
+    }
   }
 
   /** To a primitive array or a buffer of the same type and size. */
@@ -108,7 +125,7 @@ public final class DeviceArray implements AutoCloseable {
     }
     try (Call call = new Call()) {
       call.put(this, handle).put(access).put(Data.notNegative(first)).put(count);
-      Reply reply = call.send(Call.Operation.CREATE_VIEW);
+      Reply reply = call.sendAndWait(Call.Operation.CREATE_VIEW);
       long address = reply.integer();
       ByteBuffer bytes = Call.wrap(reply.integer(), (int) count * type.size);
       handle.keepFor(bytes);
@@ -126,7 +143,7 @@ public final class DeviceArray implements AutoCloseable {
     }
     try (Call call = new Call()) {
       host.writeTo(call.put(this, handle).put(access).put(0).put(size));
-      call.put(access == Access.READ).put(size * type.size).send(Call.Operation.TRANSFER);
+      call.put(access == Access.READ).put(size * type.size).sendAndWait(Call.Operation.TRANSFER);
     }
   }
 }

@@ -11,9 +11,22 @@ public final class Engine extends Runner implements AutoCloseable {
    * @param maxCpuThreads 0 means all
    * @param spareBattery leaves discrete GPUs asleep while the machine runs on battery
    * @param diskCache keeps binaries and profiles between processes
+   * @param inPlace lets devices that share the host's memory work on arrays where they lie
+   * @param inferReaches works out from the source the reaches that a launch does not declare
+   * @param lenient runs a launch that fails a check whole on one device, as a driver would
    */
   public record Options(
-      long deviceMemoryBudget, int maxCpuThreads, boolean spareBattery, boolean diskCache) {}
+      long deviceMemoryBudget,
+      int maxCpuThreads,
+      boolean spareBattery,
+      boolean diskCache,
+      boolean inPlace,
+      boolean inferReaches,
+      boolean lenient) {
+    public Options(long deviceMemoryBudget, int maxCpuThreads, boolean spareBattery, boolean diskCache) {
+      this(deviceMemoryBudget, maxCpuThreads, spareBattery, diskCache, true, true, false);
+    }
+  }
 
   private final Handle handle;
 
@@ -30,7 +43,8 @@ public final class Engine extends Runner implements AutoCloseable {
   public Engine(String selector, Options options) {
     Call call = new Call().put(selector).put(Data.notNegative(options.deviceMemoryBudget));
     call.put(Data.notNegative(options.maxCpuThreads));
-    Reply reply = call.put(options.spareBattery).put(!options.diskCache).send(Call.Operation.CREATE_ENGINE);
+    call.put(options.spareBattery).put(!options.diskCache).put(!options.inPlace).put(!options.inferReaches);
+    Reply reply = call.put(options.lenient).send(Call.Operation.CREATE_ENGINE);
     handle = new Handle(this, reply.integer(), Call.Operation.FREE_ENGINE);
   }
 
@@ -46,13 +60,45 @@ public final class Engine extends Runner implements AutoCloseable {
   }
 
   public Kernel compile(String source, String name, String buildOptions) {
-    try (Call call = new Call()) {
-      call.put(this, handle).put(source).put(name).put(buildOptions);
-      return new Kernel(call.send(Call.Operation.COMPILE).integer());
+    try (Program program = build(source, buildOptions)) {
+      return program.kernel(name);
     }
   }
 
-  /** Runs in progress on other threads still finish. */
+  /** Builds a source once for all its kernels, and returns when the first device has succeeded. */
+  public Program build(String source) {
+    return build(source, "");
+  }
+
+  public Program build(String source, String buildOptions) {
+    return build(source, device -> buildOptions);
+  }
+
+  /** Gives each device its own build options. */
+  public Program build(String source, java.util.function.Function<Device, String> buildOptions) {
+    List<String> each = devices().stream().map(buildOptions).toList();
+    try (Call call = new Call()) {
+      call.put(this, handle).put(source).put(each, (options, to) -> to.put(options));
+      return new Program(call.send(Call.Operation.BUILD));
+    }
+  }
+
+  /** Checks a launch, runs nothing, and says how it would be cut and what a piece touches. */
+  public String explain(Kernel kernel, Grid grid, Object... arguments) {
+    try (Call call = new Call()) {
+      Argument.writeLaunch(kernel, grid, arguments, call.put(this, handle));
+      return call.sendAndWait(Call.Operation.EXPLAIN).text();
+    }
+  }
+
+  /** Waits for the commands so far, and throws the first error that nothing else has reported. */
+  public void finish() {
+    try (Call call = new Call()) {
+      call.put(this, handle).sendAndWait(Call.Operation.FINISH);
+    }
+  }
+
+  /** Waits for the queued commands, unless another thread is in a run, which then does that. */
   @Override
   public void close() {
     handle.close();

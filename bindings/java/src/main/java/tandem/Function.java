@@ -8,15 +8,17 @@ import java.util.Map;
  * {@code "v => { return v * v; }"}. Immutable.
  */
 public final class Function {
-  static final Function NONE = new Function("", "", List.of());
+  static final Function NONE = new Function(new byte[0], "", List.of());
 
-  private final String text;
+  private final byte[] text;
   private final String definitions;
+  private final byte[] encodedDefinitions;
   private final List<Map.Entry<String, Number>> captures;
 
-  private Function(String text, String definitions, List<Map.Entry<String, Number>> captures) {
+  private Function(byte[] text, String definitions, List<Map.Entry<String, Number>> captures) {
     this.text = text;
     this.definitions = definitions;
+    encodedDefinitions = Call.encode(definitions);
     this.captures = captures;
   }
 
@@ -24,7 +26,7 @@ public final class Function {
     if (text.isBlank()) {
       throw new ArgumentException("A function is empty. Give OpenCL C, such as \"2 * x\".");
     }
-    return new Function(text, "", List.of());
+    return new Function(Call.encode(text), "", List.of());
   }
 
   /** Lets the text use a value by name. Another value of the same type needs no new build. */
@@ -39,6 +41,6 @@ public final class Function {
 
   void writeTo(Call call) {
     call.put(captures, (capture, to) -> Type.write(capture.getValue(), to.put(capture.getKey())));
-    call.put(text).put(definitions);
+    call.put(text).put(encodedDefinitions);
   }
 }

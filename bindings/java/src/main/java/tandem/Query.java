@@ -1,8 +1,7 @@
 package tandem;
 
-import java.util.Arrays;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 
 /**
  * A lazy sequence, which an algorithm computes inside its own kernel. It reads its arrays each time
@@ -37,7 +36,11 @@ public final class Query {
 
   /** Primitive arrays, buffers or DeviceArrays of one length. An element has a value from each. */
   public static Query from(Object... arrays) {
-    return new Query(Arrays.stream(arrays).map(Data::numbers).toList(), List.of(), 0);
+    List<Data> inputs = new ArrayList<>(arrays.length);
+    for (Object array : arrays) {
+      inputs.add(Data.numbers(array));
+    }
+    return new Query(inputs, List.of(), 0);
   }
 
   /** 0, 1, 2 and so on, as ulong, from no memory. */
@@ -75,13 +78,29 @@ public final class Query {
     return then(new Step(Kind.ADJACENT, Type.BYTES, Function.NONE, 0));
   }
 
+  static Query of(Object source) {
+    return source instanceof Query given ? given : from(source);
+  }
+
+  /** Of an element's first value. */
+  Type type() {
+    Type type = inputs.isEmpty() ? Type.ULONG : inputs.get(0).type();
+    for (Step step : steps) {
+      type = step.kind == Kind.MAP ? step.type : type;
+    }
+    return type;
+  }
+
   static Call write(Object source, Call call) {
-    Query query = source instanceof Query given ? given : from(source);
+    Query query = of(source);
     return call.put(query.inputs, Data::writeTo).put(query.steps, Step::writeTo).put(query.indices);
   }
 
   static <T> List<T> appended(List<T> items, T last) {
-    return Stream.concat(items.stream(), Stream.of(last)).toList();
+    List<T> longer = new ArrayList<>(items.size() + 1);
+    longer.addAll(items);
+    longer.add(last);
+    return longer;
   }
 
   private Query then(Step step) {

@@ -11,6 +11,8 @@ import java.util.function.Supplier;
 
 /** The results of a {@link Call}, to be read in order. */
 final class Reply {
+  private static final Type[] TYPES = Type.values();
+
   private final ByteBuffer bytes;
 
   /** Throws what a failure's {@code tandem_status} stands for. */
@@ -40,8 +42,12 @@ final class Reply {
     return integer() != 0;
   }
 
+  Type type() {
+    return TYPES[(int) integer()];
+  }
+
   Number number() {
-    return Type.values()[(int) integer()].box(integer());
+    return type().box(integer());
   }
 
   String text() {

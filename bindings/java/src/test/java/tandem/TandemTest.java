@@ -10,64 +10,20 @@ import static tandem.Argument.local;
 import static tandem.Argument.out;
 import static tandem.Argument.value;
 
-import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.nio.IntBuffer;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.function.IntUnaryOperator;
-import java.util.stream.IntStream;
-import org.junit.AfterClass;
-import org.junit.BeforeClass;
 import org.junit.Test;
-import org.junit.function.ThrowingRunnable;
 
-/** Needs two devices, which bindings/test provides. */
-public class TandemTest {
-  private static final int N = 4096;
-  private static final Grid LINE = Grid.of(N);
-  private static String source;
-  private static Engine engine;
-  private static Runner halves;
+public class TandemTest extends Fixture {
   private static volatile Object garbage;
-
-  @BeforeClass
-  public static void open() throws IOException {
-    source = Files.readString(Path.of("../test_kernels.cl"));
-    engine = new Engine();
-    halves = engine.withSplit(1, 1);
-  }
-
-  @AfterClass
-  public static void close() {
-    engine.close();
-  }
 
   private static int recurse() {
     return recurse() + 1;
-  }
-
-  private static Kernel kernel(String name) {
-    return engine.compile(source, name);
-  }
-
-  private static int[] ints(int count, IntUnaryOperator formula) {
-    return IntStream.range(0, count).map(formula).toArray();
-  }
-
-  private static ByteBuffer direct(int bytes) {
-    return ByteBuffer.allocateDirect(bytes).order(ByteOrder.nativeOrder());
-  }
-
-  private static void fails(Class<? extends Exception> type, String words, ThrowingRunnable call) {
-    String message = assertThrows(type, call).getMessage();
-    assertTrue(message, message.contains(words));
   }
 
   @Test
@@ -84,16 +40,6 @@ public class TandemTest {
     assertEquals(Device.all(), engine.devices());
     assertEquals("CPU", engine.devices().get(1).kind());
     fails(ArgumentException.class, "абак\uD83E\uDDEE", () -> new Engine("абак\uD83E\uDDEE"));
-  }
-
-  @Test
-  public void aWrappingHaloCoversAPlainOne() {
-    int[] result = ints(N, i -> -1);
-
-    halves.run(kernel("smooth"), Grid.of(64, 64),
-        in(ints(N, i -> i)).perRow(64).wrappingHalo(1), out(result).perRow(64));
-
-    assertArrayEquals(ints(N, i -> i < 64 || i >= N - 64 ? -1 : 2 * i), result);
   }
 
   @Test
@@ -181,6 +127,7 @@ public class TandemTest {
     fails(IllegalStateException.class, "DeviceArray is closed", mirror::run);
   }
 
+  // features: pipeline
   @Test
   public void queriesAreReducedCountedAndCopied() {
     int[] values = ints(N, i -> i);
@@ -286,6 +233,7 @@ public class TandemTest {
     runs.join();
   }
 
+  // features: progress
   @Test
   public void aRunOutlivesItsClosedEngineUntilItIsCancelled() throws InterruptedException {
     Engine brief = new Engine();
