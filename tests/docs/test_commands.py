@@ -1,5 +1,6 @@
 """The manual's command lines work as they are written."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -26,6 +27,22 @@ def test_the_shell_blocks_of_a_page_run_in_order(page: str, tmp_path: Path) -> N
     output = run(["bash", "-euc", "".join(blocks(ROOT / page, "sh"))], tmp_path)
 
     assert "in all." in output
+
+
+@pytest.mark.parametrize(("number", "kernel"), [(0, "sin_kernel"), (1, "fft_fwd")])
+def test_a_library_is_shared_under_exec(number: int, kernel: str, tmp_path: Path) -> None:
+    example = blocks(ROOT / "docs/virtual-device.md", "python")[number]
+    options = ["--split", "1,1", "--copy", "--report", "report.json"]
+
+    run(
+        [PROGRAM, "exec", *options, "--", "python3", "-c", example],
+        tmp_path,
+        XDG_CACHE_HOME=str(tmp_path),
+    )
+
+    kernels = json.loads((tmp_path / "report.json").read_text())["kernels"]
+    first, second = next(one["devices"] for one in kernels if one["name"] == kernel)
+    assert first["items"] == second["items"]
 
 
 @pytest.mark.parametrize(("machine", "has_gpu"), [("hybrid_laptop", True), ("", False)])
