@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace tandem::runtime {
@@ -17,11 +18,15 @@ std::shared_ptr<const std::vector<Signature>> KernelState::signatures() {
 
   std::vector<Signature> found;
   bool all_seen = true;
+  std::shared_ptr<Build> fastest;
+  double fastest_guess = 0;
   for (std::size_t d = 0; d < program_.machine().devices.size(); ++d) {
     const auto [stage, build] = program_.status(d);
     all_seen = all_seen && (build || stage == BuildStatus::Stage::refused);
     const BuiltKernel* const kernel = build ? build->find(name_) : nullptr;
     if (!kernel) continue;
+    if (const double guess = program_.machine().hardware[d].speed_guess; guess > fastest_guess)
+      std::tie(fastest, fastest_guess) = std::pair(build, guess);
     const auto like = std::find_if(found.begin(), found.end(),
                                    [&](const Signature& known) { return known.matches(*kernel); });
     if (like != found.end()) {
@@ -35,7 +40,10 @@ std::shared_ptr<const std::vector<Signature>> KernelState::signatures() {
     if (!all_seen && (signature.facts.varies_by_device || program_.options_vary()))
       signature.indexing_may_differ = true;
   }
-  std::stable_partition(found.begin(), found.end(), [](const Signature& s) { return s.rewritten; });
+  // A lenient engine stands in for the best device's driver, so that device's form is the kernel.
+  std::stable_partition(found.begin(), found.end(), [&](const Signature& s) {
+    return program_.machine().options.lenient ? s.matches(*fastest->find(name_)) : s.rewritten;
+  });
   signatures_version_ = version;
   return signatures_ = std::make_shared<const std::vector<Signature>>(std::move(found));
 }

@@ -169,6 +169,23 @@ TEST_F(Gpu, CodeThatMayRelyOnLockstepRunsUnchangedOnTheBestMember) {
   EXPECT_EQ(report["devices"][1]["items"], 1024);
 }
 
+TEST_F(Gpu, TheBestMembersFormOfAKernelRunsThoughOnlyAnothersCanBeAnalysed) {
+  cl_program built = program(
+      "#ifndef __opencl_c_fp64\n#sccs \"a vendor's own\"\n#endif\n"
+      "kernel void vendors(global uint* a) { a[get_global_id(0)] += 1; }");
+  EXPECT_CL(api().clBuildProgram(built, 0, nullptr, nullptr, nullptr, nullptr));
+  // To answer this, every member has to build.
+  EXPECT_EQ(api().clCreateKernel(built, "absent", nullptr), nullptr);
+  cl_mem values = buffer_of(counting(1024));
+
+  run(kernel_of(built, "vendors"), {1024}, values);
+
+  EXPECT_EQ(read(values), counting(1024, 1));
+  const nlohmann::json report = reported("vendors");
+  EXPECT_THAT(report["reason"].get<std::string>(), testing::HasSubstr("could not be analysed"));
+  EXPECT_EQ(report["devices"][1]["items"], 1024);
+}
+
 // These two come last, since a member rests for a while after a failure.
 
 TEST_F(Gpu, AFailingMemberCostsOnlyTime) {
