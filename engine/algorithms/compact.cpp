@@ -92,7 +92,8 @@ Report collect_survivors(Engine& engine, const RunOptions& options, const Pass& 
   const auto survivors = std::make_shared<Survivors>(detail::state_of(engine).machine().host,
                                                      pass.blocks(), size_of(type));
   Report report = pass.run(options, "collect", {},
-                           [survivors](const Pass::Blocks& blocks) { survivors->gather(blocks); });
+                           [survivors](const Pass::Blocks& blocks) { survivors->gather(blocks); },
+                           {.waits = true});
   const std::vector<Survivors::Block> blocks = survivors->take();
   std::uint64_t bytes = 0;
   for (const Survivors::Block& block : blocks) bytes += block.bytes;

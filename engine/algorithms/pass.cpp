@@ -124,14 +124,15 @@ Report Pass::run(const RunOptions& options, const std::string& kernel,
 }
 
 Report Pass::run(const RunOptions& options, std::string name, std::vector<Argument> arrays,
-                 std::function<void(const Blocks&)> work, bool divisible) const {
+                 std::function<void(const Blocks&)> work, Manner manner) const {
   const Routine routine{
       .name = std::move(name),
       .enqueue = [shared = shared_, work = std::move(work), first_input = arrays.size()](
                      DevicePiece& piece) { work(Blocks(*shared, piece, first_input)); },
       .program = program_,
-      .divisible = divisible,
-      .fills_outputs = true};
+      .divisible = manner.divisible,
+      .fills_outputs = true,
+      .only_enqueues = !manner.waits};
   arrays.insert(arrays.end(), inputs_.begin(), inputs_.end());
   return run_rounded(engine_, routine, options, shared_->size, block_items(), std::move(arrays));
 }

@@ -14,6 +14,12 @@
 
 namespace tandem::algorithms {
 
+/// How a pass's own function may be run.
+struct Manner {
+  bool divisible = true;
+  bool waits = false;  ///< It reads results back from the device.
+};
+
 /// Launches that read one query, a block of elements at a time. The size of a block depends on the
 /// query's length alone, and devices take whole blocks, so no result depends on the split.
 class Pass {
@@ -53,7 +59,7 @@ class Pass {
   Report run(const RunOptions& options, const std::string& kernel, std::vector<Argument> own) const;
   /// `work` finds `arrays` at their positions. It may outlive this call, on a device left behind.
   Report run(const RunOptions& options, std::string name, std::vector<Argument> arrays,
-             std::function<void(const Blocks&)> work, bool divisible = true) const;
+             std::function<void(const Blocks&)> work, Manner manner = {}) const;
 
  private:
   Engine& engine_;

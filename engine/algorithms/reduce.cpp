@@ -64,7 +64,7 @@ Report scan_in_one_launch(const Pass& pass, const RunOptions& options, const Mem
   };
   // A lone block cannot be cut anyway, and so goes where a fixed split sends it.
   return pass.run(options, "scan", {as_argument(output, Direction::out).per_item()}, work,
-                  /*divisible=*/pass.blocks() <= 1);
+                  {.divisible = pass.blocks() <= 1});
 }
 
 }  // namespace

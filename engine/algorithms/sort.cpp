@@ -152,7 +152,8 @@ Report sort(Engine& engine, const RunOptions& options, const Memory& keys,
   const Routine routine{.name = merges ? "sort_runs" : "sort",
                         .enqueue = radix,
                         .program = build_each(engine, text, build_options),
-                        .divisible = merges};
+                        .divisible = merges,
+                        .only_enqueues = true};
   std::vector<Argument> arrays{as_argument(keys, Direction::inout).per_item()};
   if (values) arrays.emplace_back(as_argument(*values, Direction::inout).per_item());
   Report report = run_rounded(engine, routine, options, radix.size, radix.run, std::move(arrays));

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "execute/routine_piece.hpp"
+
 namespace tandem::runtime {
 namespace {
 
@@ -80,7 +82,9 @@ DeviceExecutor::Outcome DeviceExecutor::submit(Submission& submission, Condition
   {
     const std::lock_guard lock(context.launching);
     const KernelCall::Route route = route_for(submission, conditions);
-    step.kernel ? enqueue_kernel(submission, route) : enqueue_copy(submission);
+    step.kernel          ? enqueue_kernel(submission, route)
+    : submission.routine ? enqueue_routine(submission, route)
+                         : enqueue_copy(submission);
     // The thread flushes by itself, and a mark would have to wait for it.
     if (route == KernelCall::Route::launch_thread) unflushed_seconds_ = unmarked_seconds_ = 0;
     if (step.in_place && !context.opencl.coherent) host_buffers_.note_queued();
@@ -88,7 +92,7 @@ DeviceExecutor::Outcome DeviceExecutor::submit(Submission& submission, Condition
   // Every Array learns of the step before anything else can fail.
   for (std::size_t i = 0; i < step.operands.size(); ++i) record_use(submission, i);
   for (std::size_t i = 0; i < step.operands.size(); ++i) {
-    if (locations_[i].returns) request_download(submission, i, locations_[step.kernel ? i : 0]);
+    if (locations_[i].returns) request_download(submission, i, locations_[step.is_copy() ? 0 : i]);
   }
   pace(submission, conditions.watched);
   return Outcome::queued;
@@ -170,7 +174,7 @@ void DeviceExecutor::place_staged(Submission& submission, std::size_t index) {
   const Step& step = *submission.step;
   const Operand& operand = step.operands[index];
   // A small copy goes straight between the host and the Array's window.
-  if (!step.kernel && !step.overlaps_transfers) return;
+  if (step.is_copy() && !step.overlaps_transfers) return;
   submission.staged.resize(step.operands.size());
   std::shared_ptr<const memory::Allocation>& allocation = submission.staged[index];
   const bool has_arrived = allocation != nullptr;
@@ -253,19 +257,21 @@ void DeviceExecutor::upload_to(Submission& submission, const Operand& operand,
   for (cl::Event& command : batch.hand_over()) submission.commands.push_back(std::move(command));
 }
 
+ArrayLocation DeviceExecutor::location_of(const Step& step, std::size_t argument) const {
+  const auto& [operand, zero] = step.pointers[argument];
+  if (!operand) return {};
+  const Location& location = locations_[*operand];
+  return {{location.handle, step.operands[*operand].image ? 0 : zero - location.origin},
+          location.packing.seen_from(zero)};
+}
+
 void DeviceExecutor::enqueue_kernel(Submission& submission, KernelCall::Route route) {
   const Step& step = *submission.step;
-  const bool with_event = route == KernelCall::Route::with_event;
   const bool is_packed = step.packed_kernel &&
                          std::ranges::any_of(locations_, [](auto& one) { return !!one.packing; });
   KernelCall call(is_packed ? *step.packed_kernel : *step.kernel);
-  call.add_all(*step.context, submission.arguments, [&](std::size_t argument) -> ArrayLocation {
-    const auto& [operand, zero] = step.pointers[argument];
-    if (!operand) return {};
-    const Location& location = locations_[*operand];
-    return {{location.handle, step.operands[*operand].image ? 0 : zero - location.origin},
-            location.packing.seen_from(zero)};
-  });
+  call.add_all(*step.context, submission.arguments,
+               [&](std::size_t argument) { return location_of(step, argument); });
   std::vector<memory::SideQueues::Use> uses;
   for (std::size_t i = 0; route == KernelCall::Route::beside && i < step.operands.size(); ++i)
     uses.push_back({locations_[i].handle, step.operands[i].written()});
@@ -276,8 +282,25 @@ void DeviceExecutor::enqueue_kernel(Submission& submission, KernelCall::Route ro
   if (route == KernelCall::Route::beside)
     submission.commands.push_back(step.context->kernels.fork());
   if (enqueued.event()) submission.commands.push_back(std::move(enqueued.event));
-  submission.marked = with_event && (!step.in_place || step.context->opencl.coherent) &&
-                      !host_buffers_.any_unsynchronised();
+  submission.marked = route == KernelCall::Route::with_event && needs_no_mark(step);
+}
+
+void DeviceExecutor::enqueue_routine(Submission& submission, KernelCall::Route route) {
+  const Step& step = *submission.step;
+  std::vector<DevicePointer> arrays(step.pointers.size());
+  for (std::size_t i = 0; i < arrays.size(); ++i) arrays[i] = location_of(step, i).pointer;
+  const bool with_event = route == KernelCall::Route::with_event;
+  submission.without_event = !with_event;
+  memory::Gate gate;
+  RoutinePiece piece({*submission.routine, *step.build, step.device, step.box, arrays, gate,
+                      nullptr, [&] { submission.started = true; }, route});
+  for (cl::Event& command : piece.call()) submission.commands.push_back(std::move(command));
+  for (const auto& scratch : piece.scratch_in_use()) submission.buffers.push_back(scratch);
+  submission.marked = with_event && submission.started && needs_no_mark(step);
+}
+
+bool DeviceExecutor::needs_no_mark(const Step& step) const {
+  return (!step.in_place || step.context->opencl.coherent) && !host_buffers_.any_unsynchronised();
 }
 
 void DeviceExecutor::enqueue_copy(Submission& submission) {
@@ -329,7 +352,7 @@ void DeviceExecutor::record_use(Submission& submission, std::size_t index) {
   if (!operand.written()) return;
   submission.changes.push_back({&array.whole(), std::move(bytes), std::move(queued.was_on_host)});
   // The view that follows then waits for the device once, and not twice.
-  returns = queued.host_reads_next && step.kernel && !operand.image &&
+  returns = queued.host_reads_next && !step.is_copy() && !operand.image &&
             operand.bytes.hull().size() < memory::min_pinned_bytes &&
             downloads_in_flight_ < max_early_downloads;
 }

@@ -31,7 +31,8 @@ struct Submission {
   };
 
   const Step* step = nullptr;
-  const Shape* shape = nullptr;  ///< Null for a copy.
+  const Shape* shape = nullptr;  ///< For a kernel.
+  const Routine* routine = nullptr;
   std::span<const Argument> arguments;
 
   std::uint64_t ticket = 0;
@@ -124,6 +125,10 @@ class DeviceExecutor {
   void place_staged(Submission& submission, std::size_t index);
   [[nodiscard]] KernelCall::Route route_for(const Submission& submission, Conditions conditions);
   void enqueue_kernel(Submission& submission, KernelCall::Route route);
+  void enqueue_routine(Submission& submission, KernelCall::Route route);
+  /// Whether the event of the step's last kernel shows that its results can be used.
+  [[nodiscard]] bool needs_no_mark(const Step& step) const;
+  [[nodiscard]] ArrayLocation location_of(const Step& step, std::size_t argument) const;
   void enqueue_copy(Submission& submission);
   void record_use(Submission& submission, std::size_t index);
   void request_download(Submission& submission, std::size_t index, const Location& from);

@@ -257,10 +257,15 @@ void PieceRunner::enqueue_section(Attempt& attempt, const Piece& box,
     commands.push_back(std::move(kernel.event));
     return;
   }
-  RoutinePiece& routine = attempt.routines.emplace_back(RoutinePiece::Setting{
-      launch_, *build_, device_, box, placements, gate_, traffic_, [&] { note_start(attempt); }});
+  std::vector<DevicePointer> arrays(launch_.arguments.size());
+  for (std::size_t i = 0; i < arrays.size(); ++i) arrays[i] = locate(i, placements).pointer;
+  RoutinePiece& routine = attempt.routines.emplace_back(
+      RoutinePiece::Setting{*launch_.routine, *build_, device_, box, arrays, gate_, &traffic_,
+                            [&] { note_start(attempt); }});
   const double start = memory::now();
-  for (cl::Event& command : routine.call()) commands.push_back(std::move(command));
+  for (cl::Event& command :
+       launch_.chain.empty() ? routine.call() : routine.call(launch_, placements))
+    commands.push_back(std::move(command));
   extend_deadline(memory::now() - start);
   timing.may_have_compiled |= routine.cold();
   timing.cold |= routine.cold();

@@ -8,10 +8,14 @@
 namespace tandem::runtime {
 
 std::vector<cl::Event> RoutinePiece::call() {
+  return call([this] { setting_.routine.enqueue(*this); });
+}
+
+std::vector<cl::Event> RoutinePiece::call(const std::function<void()>& enqueue_all) {
   // A library may compile its kernels in its first call.
-  cold_ = setting_.build.routines_run.insert(setting_.launch.routine->name).second;
+  cold_ = setting_.build.routines_run.insert(setting_.routine.name).second;
   try {
-    setting_.launch.chain.empty() ? setting_.launch.routine->enqueue(*this) : enqueue_chain();
+    enqueue_all();
     if (lent_queue_) commands_.push_back(context().kernels.mark());
   } catch (const DeviceError& error) {
     drain();
@@ -23,19 +27,22 @@ std::vector<cl::Event> RoutinePiece::call() {
   return std::move(commands_);
 }
 
-void RoutinePiece::enqueue_chain() {
-  start();
-  std::size_t first_argument = 0;
-  for (const std::shared_ptr<const Launch>& launch : setting_.launch.chain) {
-    track(enqueue_piece(setting_.launch, setting_.build, find(launch->kernel->name()),
-                        setting_.piece, setting_.placements, first_argument));
-    first_argument += launch->arguments.size();
-  }
+std::vector<cl::Event> RoutinePiece::call(const Launch& chain,
+                                          std::span<Placement* const> placements) {
+  return call([&] {
+    start();
+    std::size_t first_argument = 0;
+    for (const std::shared_ptr<const Launch>& launch : chain.chain) {
+      track(enqueue_piece(chain, setting_.build, find(launch->kernel->name()), setting_.piece,
+                          placements, first_argument));
+      first_argument += launch->arguments.size();
+    }
+  });
 }
 
 void RoutinePiece::track(Enqueued kernel) {
   cold_ = cold_ || kernel.first_of_its_form;
-  commands_.push_back(std::move(kernel.event));
+  if (kernel.event()) commands_.push_back(std::move(kernel.event));
 }
 
 void RoutinePiece::start() const {
@@ -54,12 +61,12 @@ cl_command_queue RoutinePiece::queue() const {
 }
 
 DevicePointer RoutinePiece::array(std::size_t position) const {
-  if (position >= setting_.launch.arguments.size()) {
+  if (position >= setting_.arrays.size()) {
     throw ArgumentError(
         fmt::format("Routine '{}' asks for array {}, but was given {}. Count from 0.",
-                    setting_.launch.routine->name, position, setting_.launch.arguments.size()));
+                    setting_.routine.name, position, setting_.arrays.size()));
   }
-  return locate(position, setting_.placements).pointer;
+  return setting_.arrays[position];
 }
 
 DevicePointer RoutinePiece::scratch(std::size_t bytes) {
@@ -71,7 +78,7 @@ BuiltKernel& RoutinePiece::find(std::string_view kernel) const {
   if (BuiltKernel* const built = setting_.build.find(kernel)) return *built;
   throw ArgumentError(
       fmt::format("Routine '{}' has no kernel '{}'. Set Routine::program to one that does.",
-                  setting_.launch.routine->name, kernel));
+                  setting_.routine.name, kernel));
 }
 
 std::size_t RoutinePiece::max_group_items(std::string_view kernel) const {
@@ -93,7 +100,7 @@ void RoutinePiece::enqueue(std::string_view kernel, const Grid& grid,
     std::visit([&](const auto& one) { call.add(one); }, argument);
   }
   start();
-  track(call.enqueue(context(), shape, shape.whole()));
+  track(call.enqueue(context(), shape, shape.whole(), setting_.route));
 }
 
 void RoutinePiece::read(DevicePointer from, std::span<std::byte> to) {
@@ -101,7 +108,7 @@ void RoutinePiece::read(DevicePointer from, std::span<std::byte> to) {
   const memory::Transfer transfer{&buffer, -from.offset, to.data(),
                                   memory::ByteSet(memory::Bytes{0, to.size()})};
   memory::TransferBatch batch(context(), setting_.gate, memory::TransferBatch::Route::kernel_queue,
-                              &setting_.traffic);
+                              setting_.traffic);
   for (const cl::Event& command : commands_) batch.track(command);
   batch.download({&transfer, 1}, /*all_or_nothing=*/false).reset();
   commands_.clear();
@@ -113,7 +120,7 @@ void RoutinePiece::write(std::span<const std::byte> from, DevicePointer to) {
   const memory::Transfer transfer{&buffer, -to.offset, const_cast<std::byte*>(from.data()),
                                   memory::ByteSet(memory::Bytes{0, from.size()})};
   memory::TransferBatch batch(context(), setting_.gate, memory::TransferBatch::Route::kernel_queue,
-                              &setting_.traffic);
+                              setting_.traffic);
   batch.upload({&transfer, 1});
   for (cl::Event& command : batch.hand_over()) commands_.push_back(std::move(command));
 }

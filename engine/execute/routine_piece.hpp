@@ -19,15 +19,16 @@ struct RoutineFault : std::runtime_error {
 class RoutinePiece final : public DevicePiece {
  public:
   struct Setting {
-    const Launch& launch;
+    const Routine& routine;
     Build& build;
     std::size_t device;
     const Piece& piece;
-    std::span<Placement* const> placements;
+    std::span<const DevicePointer> arrays;  ///< By argument. They must last until `call` returns.
     memory::Gate& gate;
-    memory::Traffic& traffic;
+    memory::Traffic* traffic;
     /// Called before the first command is enqueued.
     std::function<void()> on_start;
+    KernelCall::Route route = KernelCall::Route::with_event;
   };
 
   explicit RoutinePiece(Setting setting) : setting_(std::move(setting)) {}
@@ -35,7 +36,14 @@ class RoutinePiece final : public DevicePiece {
   /// Calls the function, with `DeviceContext::launching` held, and returns the commands to wait
   /// for. If it throws, they have ended.
   [[nodiscard]] std::vector<cl::Event> call();
+  /// The same for a chain, whose kernels stand in for the function.
+  [[nodiscard]] std::vector<cl::Event> call(const Launch& chain,
+                                            std::span<Placement* const> placements);
   [[nodiscard]] bool cold() const { return cold_; }
+  /// For a caller that outlives this object, and must keep the memory until the commands end.
+  [[nodiscard]] std::span<const std::shared_ptr<const memory::Allocation>> scratch_in_use() const {
+    return scratch_;
+  }
 
   [[nodiscard]] const Piece& piece() const override { return setting_.piece; }
   [[nodiscard]] std::size_t device() const override { return setting_.device; }
@@ -51,7 +59,7 @@ class RoutinePiece final : public DevicePiece {
  private:
   [[nodiscard]] memory::DeviceContext& context() const { return *setting_.build.context; }
   [[nodiscard]] BuiltKernel& find(std::string_view kernel) const;
-  void enqueue_chain();
+  [[nodiscard]] std::vector<cl::Event> call(const std::function<void()>& enqueue_all);
   void track(Enqueued kernel);
   void start() const;
   void drain() const;

@@ -53,7 +53,8 @@ class StepPlanner {
                          static_cast<double>(units.size()) /
                          static_cast<double>(share_.units.size()),
               .is_split = !alone_,
-              .kernel = share_.build->find(launch_.kernel->name()),
+              .build = share_.build.get(),
+              .kernel = launch_.routine ? nullptr : share_.build->find(launch_.kernel->name()),
               .box = launch_.box(units),
               .pointers = std::vector<Step::Pointer>(launch_.arguments.size())};
     if (policy_.terms().packs) {
@@ -61,7 +62,7 @@ class StepPlanner {
       step.packed_kernel =
           share_.build->packed_form(launch_.kernel->name(), arguments).kernel.get();
     }
-    step.is_narrow = !is_band && is_narrow(*step.kernel);
+    step.is_narrow = !is_band && step.kernel && is_narrow(*step.kernel);
     std::uint64_t staged_bytes = 0;
     std::uint64_t streamed_bytes = 0;
     bool needs_order = false;  // Some transfer has to keep to the kernels' queue.
@@ -191,7 +192,7 @@ std::shared_ptr<const Plan> plan_pieces(const Launch& launch,
   const auto plan = std::make_shared<Plan>(Plan{std::move(assignment), launch.shape});
   for (const Assignment::Share& share : plan->assignment->shares) {
     const BuiltKernel* const kernel = share.build->find(launch.kernel->name());
-    if (!launch.can_run_on(*kernel)) return nullptr;
+    if (!launch.routine && !launch.can_run_on(*kernel)) return nullptr;
     const StepPlanner planner(launch, *plan->assignment, share);
     const std::span own(queued ? share.queued_pieces : share.pieces);
     for (const schedule::Range units : pieces.empty() ? own : pieces) {

@@ -67,7 +67,7 @@ struct Operand {
   }
 };
 
-/// One kernel or one copy on one device, with every decision made.
+/// One kernel, routine or copy on one device, with every decision made.
 struct Step {
   /// Where the element 0 of an array argument is.
   struct Pointer {
@@ -89,8 +89,11 @@ struct Step {
   /// For a copy that has one. A fill's only operand is its target.
   const memory::CopyPattern* pattern = nullptr;
 
-  // The rest is for a kernel.
-  BuiltKernel* kernel = nullptr;
+  [[nodiscard]] bool is_copy() const { return !build; }
+
+  // The rest is for a launch.
+  Build* build = nullptr;
+  BuiltKernel* kernel = nullptr;         ///< Null for a routine.
   BuiltKernel* packed_kernel = nullptr;  ///< Its form for packed buffers, if it may be given any.
   Piece box;
   /// It leaves most of a GPU idle, and shares nothing with other kernels but its operands.

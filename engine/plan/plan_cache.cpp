@@ -114,6 +114,16 @@ const analysis::KernelFacts* PlanCache::facts(KernelState& kernel) {
   return signatures_ && signatures_->size() == 1 ? &signatures_->front().facts : nullptr;
 }
 
+const analysis::KernelFacts* PlanCache::facts(KernelState& state, const Routine& routine,
+                                              std::span<const Argument> arguments) {
+  if (!routine.only_enqueues || !routine.enqueue || routine.objection) return nullptr;
+  (void)facts(state);
+  // A key asks nothing about an array's parameter, so only their number matters.
+  if (!of_routine_ || of_routine_->facts.parameters.size() != arguments.size())
+    of_routine_.emplace(arguments);
+  return &of_routine_->facts;
+}
+
 const std::shared_ptr<LaunchHistory>& PlanCache::history(const LaunchKey::Words& form) {
   if (const auto found = histories_.find(form); found != histories_.end()) return found->second;
   if (histories_.size() == max_forms) histories_.clear();

@@ -68,12 +68,16 @@ class PlanCache {
   /// Forgets everything if a device has finished or lost its build since the last call, and returns
   /// the facts by which to describe a launch; or null, if the devices do not agree on them.
   [[nodiscard]] const analysis::KernelFacts* facts(KernelState& kernel);
+  /// The same for a routine; null unless it can run as a step.
+  [[nodiscard]] const analysis::KernelFacts* facts(KernelState& state, const Routine& routine,
+                                                   std::span<const Argument> arguments);
   [[nodiscard]] const std::shared_ptr<LaunchHistory>& history(const LaunchKey::Words& form);
 
  private:
   std::uint64_t version_ = 0;
   std::uint64_t data_moves_ = 0;
   std::shared_ptr<const std::vector<Signature>> signatures_;
+  std::optional<Signature> of_routine_;
   ByWords<std::shared_ptr<LaunchHistory>> histories_;
 };
 

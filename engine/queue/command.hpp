@@ -31,6 +31,7 @@ struct Command {
   /// keep Arrays or an engine's devices alive.
   struct Request {
     std::shared_ptr<KernelState> kernel;
+    std::shared_ptr<const Routine> routine;  ///< Null for a kernel.
     RunOptions options;
     Grid grid{0};
     std::vector<Argument> given;  ///< The arguments, until a launch takes them.

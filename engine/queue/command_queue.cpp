@@ -84,6 +84,7 @@ Report CommandQueue::run(Work work) {
 void CommandQueue::add_launch(const std::shared_ptr<Command>& command, Work work, Lock& lock) {
   Command::Request& request = *command->request;
   request.kernel = std::move(work.kernel);
+  if (work.routine) request.routine = std::make_shared<const Routine>(*work.routine);
   request.options = work.options;
   request.grid = work.grid;
   request.given = std::move(work.arguments);
@@ -138,7 +139,9 @@ void CommandQueue::plan_launch(Command& command, const Routine* routine, Bands b
   Command::Request& request = *command.request;
   std::shared_ptr<PlanCache>& cache = request.kernel->plans();
   if (!cache) cache = std::make_shared<PlanCache>();
-  const analysis::KernelFacts* facts = routine ? nullptr : cache->facts(*request.kernel);
+  const analysis::KernelFacts* facts = routine
+                                           ? cache->facts(*request.kernel, *routine, request.given)
+                                           : cache->facts(*request.kernel);
   const std::uint64_t number = next_number_;
   TableVersions tables;
   if (facts && !facts->tables.empty() && may_look) {
@@ -150,6 +153,7 @@ void CommandQueue::plan_launch(Command& command, const Routine* routine, Bands b
     if (next_number_ != number) tables.clear();
   }
   if (facts && key_.describe(*facts, request.options, request.grid, request.given)) {
+    if (routine) key_.form.push_back(2 * routine->divisible + routine->fills_outputs);
     request.history = cache->history(key_.form);
     key_.scalars.push_back(command.blocking);  // That too decides how a share is cut.
     key_.scalars.insert(key_.scalars.end(), tables.begin(), tables.end());

@@ -46,8 +46,11 @@ Measurement run_under_balancer(const Task& task, const std::shared_ptr<Launch>& 
       grid = grid.only({cut, task.step->box.begin[cut], task.step->box.end[cut]});
     }
     const std::span arguments = request.arguments();
-    launch = Launch::prepare(request.kernel, request.options, grid,
-                             {arguments.begin(), arguments.end()});
+    std::vector<Argument> copies(arguments.begin(), arguments.end());
+    launch = request.routine
+                 ? Launch::prepare(request.kernel, *request.routine, request.options, grid,
+                                   std::move(copies))
+                 : Launch::prepare(request.kernel, request.options, grid, std::move(copies));
   }
   if (launch->options.verify) verify_declarations(*launch);
   Measurement measurement = execute_launch(

@@ -51,6 +51,7 @@ bool has_final_values(const Task& task, const Operand& operand) {
 void prepare_submission(Task& task) {
   task.submission.step = task.step;
   task.submission.shape = task.step->kernel ? &task.request().plan->shape : nullptr;
+  task.submission.routine = task.request().routine.get();
   task.submission.arguments = task.request().arguments();
 }
 

@@ -7,7 +7,7 @@ tandem_test(machines_test
           explanation_test.cpp fault_sweep_test.cpp footprints_test.cpp hang_test.cpp machine_test.cpp
           in_place_test.cpp recovery_test.cpp refused_kernel_test.cpp rig.cpp
           overlap_test.cpp queued_failure_test.cpp random_programs_test.cpp script.cpp
-          shadow_test.cpp
+          repeated_algorithm_test.cpp shadow_test.cpp
   LIBRARIES tandem emulated_driver fmt::fmt)
 tandem_embed(machines_test jobs.cl steps.cl)
 tandem_emulate(machines_test)

@@ -81,6 +81,9 @@ struct Routine {
   bool fills_outputs = false;
   /// If set, says why a device cannot take part, or returns nothing if it can.
   std::function<std::string(const Device&)> objection;
+  /// Its function neither waits for the device nor throws. Runs that repeat are then queued as a
+  /// kernel's are, and only a few of them are balanced.
+  bool only_enqueues = false;
 };
 
 }  // namespace tandem
