@@ -1,7 +1,7 @@
 // group.cl: what every algorithm's kernels share.
 // Kernels come in two shapes, which give the same bits. GROUP_ITEMS is 256 on a GPU, whose items
 // read side by side and meet at barriers; it is 1 on a CPU, where each item walks its own memory.
-// Neither shape depends on the sub-group width, and no group ever waits for another.
+// No result depends on the sub-group width, or on one group making progress while another waits.
 // Needs: OpenCL C 1.1.
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -17,6 +17,13 @@
 // Where item `k` of a local array lies, so that lanes which each read `run` neighbours, or one
 // each, all hit different banks.
 #define PADDED_FOR(run, k) ((k) + (k) / (2 * (run)))
+
+#ifdef LOOKS_BACK
+// A group asks this often for what an earlier one should publish, and then works it out itself.
+#define MAX_POLLS 1024
+
+GROUP_KERNEL clear_table(__global uint* table) { table[get_global_id(0)] = 0; }
+#endif
 
 #if GROUP_ITEMS > 1
 #define LANE_SUMS_SIZE (PADDED_FOR(16, GROUP_ITEMS) + 16)

@@ -1,25 +1,12 @@
-// radix_sort.cl: a stable sort of up to 2^30 keys, a byte at a time from the lowest.
+// radix_sort.cl: sorts a byte at a time from the lowest, and reads the keys twice for each.
 // Launch: for each byte, count_digits and move_by_digit with one group for each span of keys, and
-//         between them, on a GPU, sum_digits with 256 groups. Or else sort_few, as one group.
-// Needs:  rank.cl; LANE_KEYS, which is odd and at most 15; with values, the type Payload and
-//         WITH_VALUES.
-#ifdef COMPILER_CRASHES
-#error This algorithm would crash Clover on llvmpipe. Use rusticl or PoCL.
-#endif
-#ifndef WITH_VALUES
-typedef uchar Payload;
-#endif
+//         between them, on a GPU, sum_digits with 256 groups. Or on a CPU, sort_few as one group.
+// Needs:  sort_keys.cl; LANE_KEYS, which is odd and at most 15.
+#ifndef LOOKS_BACK
 
-#define SORT_PARAMETERS                                                                \
-  __global ItemBits *keys, __global Payload *values, __global ItemBits *spare_keys,    \
-      __global Payload *spare_values, uint size, uint descending
 #define OPEN_SPAN                             \
   const uint begin = get_group_id(0) * span; \
   const uint end = min(begin + span, size)
-
-INLINED uint digit_of_key(ItemBits key, uint shift, uint descending) {
-  return ((uint)(rank_of_bits(key) >> shift) ^ (0 - descending)) & 255;
-}
 
 #if GROUP_ITEMS > 1
 
@@ -106,25 +93,6 @@ INLINED void sort_by_nibble(__local SortTile* tile, uint count, uint shift, uint
 #endif
   }
   LOCAL_BARRIER;
-}
-
-// At most one tile.
-GROUP_KERNEL sort_few(SORT_PARAMETERS) {
-  __local SortTile tile;
-  load_keys(&tile, keys, size);
-  for (uint shift = 0; shift < 8 * ITEM_BYTES; shift += 4) {
-    sort_by_nibble(&tile, size, shift, descending);
-  }
-#ifdef WITH_VALUES
-  for (uint k = GROUP_LANE; k < size; k += GROUP_ITEMS) spare_values[k] = values[tile.origins[k]];
-#endif
-  barrier(CLK_GLOBAL_MEM_FENCE);
-  for (uint k = GROUP_LANE; k < size; k += GROUP_ITEMS) {
-    keys[k] = tile.keys[k];
-#ifdef WITH_VALUES
-    values[k] = spare_values[k];
-#endif
-  }
 }
 
 // `table` gets 256 counts for each span.
@@ -274,4 +242,5 @@ GROUP_KERNEL move_by_digit(SORT_PARAMETERS, uint shift, uint span, __global cons
   move_span(keys, values, spare_keys, spare_values, end, descending, begin, shift, next);
 }
 
+#endif
 #endif

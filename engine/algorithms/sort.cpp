@@ -10,12 +10,16 @@
 #include "algorithms/host_access.hpp"
 #include "algorithms/merge.hpp"
 #include "algorithms/pass.hpp"
+#include "algorithms/radix_sort.hpp"
 #include "algorithms/rounded_run.hpp"
 #include "algorithms/scalars.hpp"
 #include "group.cl.hpp"
 #include "memory/arithmetic.hpp"
+#include "merge_sort.cl.hpp"
+#include "onesweep.cl.hpp"
 #include "radix_sort.cl.hpp"
 #include "rank.cl.hpp"
+#include "sort_keys.cl.hpp"
 
 namespace tandem::untyped {
 
@@ -24,67 +28,6 @@ using namespace algorithms;
 namespace {
 
 constexpr std::uint64_t max_run_keys = std::uint64_t{1} << 30;
-/// An item makes a few hundred turns of loops for each tile, and some devices allow it 65,535.
-constexpr std::uint64_t short_span_tiles = 64;
-
-/// What every piece of one sort needs to know.
-struct RadixSort {
-  std::uint64_t size = 0;
-  std::uint64_t run = 0;
-  std::size_t key_bytes = 0;
-  std::size_t value_bytes = 0;
-  bool descending = false;
-  std::vector<Tuning> tunings;
-
-  /// As many as fit in registers, and in local memory beside the rest of what radix_sort.cl keeps
-  /// there.
-  [[nodiscard]] std::uint64_t lane_keys(const Tuning& tuning) const {
-    const std::uint64_t room = memory::minus(tuning.local_bytes, 12 * memory::KiB);
-    const std::uint64_t fitting = room / (256 * (key_bytes + (value_bytes != 0 ? 2 : 0)));
-    const unsigned most = value_bytes != 0 ? tuning.lane_pairs : tuning.lane_keys;
-    return (std::clamp<std::uint64_t>(fitting, 1, most) - 1) | 1;
-  }
-
-  void operator()(DevicePiece& piece) const {
-    const Tuning& tuning = tunings[piece.device()];
-    const std::uint64_t tile = tuning.serial() ? tuning.min_span_keys : 256 * lane_keys(tuning);
-    const std::uint64_t tiles = memory::divide_up(run, tile);
-    const std::uint64_t max_spans = std::clamp<std::uint64_t>(
-        std::uint64_t{tuning.compute_units} * tuning.spans_per_unit,
-        tuning.cuts_loops_short ? memory::divide_up(tiles, short_span_tiles) : 1, tiles);
-    const DevicePointer spare_keys = piece.scratch(run * key_bytes);
-    const DevicePointer spare_values =
-        value_bytes != 0 ? piece.scratch(run * value_bytes) : spare_keys;
-    const DevicePointer table = piece.scratch((max_spans + 1) * 256 * 4);
-    const auto word = [](std::uint64_t n) { return value_of(static_cast<std::uint32_t>(n)); };
-
-    for (std::uint64_t first = piece.piece().begin[0]; first < piece.piece().end[0]; first += run) {
-      const std::uint64_t count = std::min(run, size - first);
-      const DevicePointer keys = piece.array(0) + static_cast<std::int64_t>(first * key_bytes);
-      const DevicePointer values =
-          value_bytes != 0 ? piece.array(1) + static_cast<std::int64_t>(first * value_bytes) : keys;
-      std::vector<DevicePiece::Argument> arguments{keys,         values,      spare_keys,
-                                                   spare_values, word(count), word(descending)};
-      if (count <= tile) {
-        piece.enqueue("sort_few", tuning.groups(1), arguments);
-        continue;
-      }
-      const std::uint64_t span = memory::round_up(memory::divide_up(count, max_spans), tile);
-      const std::uint64_t spans = memory::divide_up(count, span);
-      const DevicePiece::Argument sums[] = {word(spans), table};
-      arguments.insert(arguments.end(), {word(0), word(span), table});
-      // An even number of passes ends in the caller's array. A byte's second digit is constant.
-      for (std::size_t digit = 0; digit < std::max<std::size_t>(key_bytes, 2); ++digit) {
-        arguments[6] = word(8 * digit);
-        piece.enqueue("count_digits", tuning.groups(spans), arguments);
-        if (!tuning.serial()) piece.enqueue("sum_digits", tuning.groups(256), sums);
-        piece.enqueue("move_by_digit", tuning.groups(spans), arguments);
-        std::swap(arguments[0], arguments[2]);
-        std::swap(arguments[1], arguments[3]);
-      }
-    }
-  }
-};
 
 std::uint64_t choose_run(Engine& engine, const RunOptions& options, const RadixSort& sort) {
   const runtime::Machine& machine = detail::state_of(engine).machine();
@@ -135,6 +78,7 @@ Report sort(Engine& engine, const RunOptions& options, const Memory& keys,
   RadixSort radix{.size = count_of(keys),
                   .key_bytes = size_of(type),
                   .value_bytes = values ? values->type.size : 0,
+                  .floating = is_floating(type),
                   .descending = order == Order::descending,
                   .tunings = tunings_for(engine)};
   radix.run = choose_run(engine, options, radix);
@@ -147,7 +91,8 @@ Report sort(Engine& engine, const RunOptions& options, const Memory& keys,
   }
   std::string text(cl_source::group);
   Ranking(type).define_in(text);
-  append(text, cl_source::rank, values ? payload_definition(*values) : "", cl_source::radix_sort);
+  append(text, cl_source::rank, values ? payload_definition(*values) : "", cl_source::sort_keys,
+         cl_source::merge_sort, cl_source::radix_sort, cl_source::onesweep);
   const bool merges = radix.run < radix.size;
   const Routine routine{.name = merges ? "sort_runs" : "sort",
                         .enqueue = radix,

@@ -11,7 +11,8 @@ namespace {
 constexpr Tuning cpu_tuning{
     .group_items = 1, .store_items = 32768, .spans_per_unit = 4, .min_span_keys = 16384};
 /// Twelve spans make whole waves, whether a compute unit holds two, three or four groups.
-constexpr Tuning gpu_tuning{.group_items = 256, .store_items = 1024, .spans_per_unit = 12};
+constexpr Tuning gpu_tuning{
+    .group_items = 256, .store_items = 1024, .spans_per_unit = 12, .merged_keys = 8192};
 
 Tuning tuning_for(const platform::Device& device) {
   // The serial shape's loops are long, and the other's are short.
@@ -24,6 +25,12 @@ Tuning tuning_for(const platform::Device& device) {
     tuning.lane_pairs = 7;
   }
   tuning.compute_units = std::max(device.info.compute_units, 1U);
+  if (device.info.vendor == Vendor::nvidia && !serial &&
+      std::ranges::count(device.extensions, "cl_khr_int64_base_atomics") != 0) {
+    tuning.looks_back = true;
+    tuning.lane_keys = tuning.lane_pairs = 24;
+    tuning.merged_keys = std::max(tuning.merged_keys, 384 * tuning.compute_units);
+  }
   tuning.local_bytes = device.local_memory_bytes;
   tuning.flushes_denormals = !device.has_denormals;
   tuning.cuts_loops_short = cuts_loops_short;
@@ -34,7 +41,7 @@ Tuning tuning_for(const platform::Device& device) {
 }  // namespace
 
 std::string Tuning::build_options() const {
-  return concatenate("-D GROUP_ITEMS=", group_items,
+  return concatenate("-D GROUP_ITEMS=", group_items, looks_back ? " -D LOOKS_BACK" : "",
                      flushes_denormals ? " -D FLUSHES_DENORMALS" : "",
                      cuts_loops_short ? " -D CUTS_LOOPS_SHORT" : "",
                      compiler_crashes ? " -D COMPILER_CRASHES" : "");

@@ -21,6 +21,12 @@ struct Tuning {
   /// The most keys of a tile that one item holds in its registers: alone, and beside values.
   unsigned lane_keys = 15;
   unsigned lane_pairs = 15;
+  /// A GPU sorts up to this many keys by merging.
+  unsigned merged_keys = 0;
+  /// Sorts and scans read their input once, and each group waits for the totals of earlier ones.
+  /// That is fast only if groups that have started keep running, see each other's `volatile`
+  /// stores, and serve a warp's atomics in order.
+  bool looks_back = false;
 
   // Facts about the device.
   unsigned compute_units = 0;

@@ -6,6 +6,12 @@ tandem_test(algorithms_test SOURCES pipeline_test.cpp reduce_test.cpp sort_test.
   LIBRARIES Tandem::tandem ENVIRONMENT GTEST_FILTER=-EveryType*:Halves*)
 if(COMMAND tandem_emulate)
   tandem_emulate(algorithms_test MACHINE ${CMAKE_CURRENT_SOURCE_DIR}/cpu_and_gpu.json)
+  # Its sorts and scans have kernels of their own.
+  add_test(NAME algorithms_on_nvidia COMMAND algorithms_test
+    --gtest_filter=Sort.*:*Scan*:EveryType/0.IsSorted:EveryType/6.IsSorted:EveryType/9.IsSorted-EveryType*Scanned)
+  set_property(TEST algorithms_on_nvidia PROPERTY ENVIRONMENT
+    TANDEM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache/nvidia)
+  tandem_emulate(algorithms_on_nvidia MACHINE ${CMAKE_CURRENT_SOURCE_DIR}/nvidia.json)
 else()
   set_property(TEST algorithms_test APPEND PROPERTY ENVIRONMENT ${two_devices})
 endif()

@@ -1,4 +1,4 @@
-// Every algorithm on every type, at one size. These build many programs.
+// Every algorithm on every type, at few sizes. These build many programs.
 #include <algorithm>
 #include <numeric>
 
@@ -51,10 +51,14 @@ TYPED_TEST(EveryType, IsSearchedAndBinned) {
 }
 
 TYPED_TEST(EveryType, IsSorted) {
-  auto expected = this->data;
-  std::sort(expected.begin(), expected.end());
-  sort(this->engine, this->data);
-  EXPECT_TRUE(identical(this->data, expected));
+  // A GPU merges the one, and sorts the other by radix.
+  for (const std::size_t size : {600, 8300}) {
+    auto keys = noise<TypeParam>(size);
+    auto expected = keys;
+    std::sort(expected.begin(), expected.end());
+    sort(this->engine, {.device = 0}, keys);
+    EXPECT_TRUE(identical(keys, expected));
+  }
 }
 
 using Halves = OnEveryDevice;
