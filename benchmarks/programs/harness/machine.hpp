@@ -85,7 +85,9 @@ struct OpenCl {
   explicit OpenCl(const cl::Device& device) : context(device), queue(context, device) {}
 
   [[nodiscard]] cl::Program build(std::string_view source) const {
-    return {context, std::string(source), /*build=*/true};
+    cl::Program program(context, std::string(source));
+    program.build();
+    return program;
   }
   template <class T>
   [[nodiscard]] cl::Buffer buffer(std::size_t count) const {
