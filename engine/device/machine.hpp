@@ -47,8 +47,9 @@ struct Machine {
   std::vector<Device> descriptions;
   Device host_device;
   std::vector<schedule::Hardware> hardware;  ///< One for each device, and then the host.
-  /// Counts the launches that have given resident data to other devices.
-  std::atomic<std::uint64_t> data_moves = 0;
+  /// Counts the events after which every launch is measured again: resident data has gone to other
+  /// devices, or a shadow run has ended.
+  std::atomic<std::uint64_t> replans = 0;
   /// The engine or the process is about to end, so nothing more is worth measuring.
   std::atomic<bool> is_closing = false;
   ThreadPool threads;

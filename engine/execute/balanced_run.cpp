@@ -39,7 +39,8 @@ void record_success(RunState& run) {
     layout.residence = run.balancer.update_profile(run.profile_entry.profile, run.elapsed());
     run.profile_updated = run.profile_entry.unsaved = true;
   }
-  if (run.balancer.moves_data()) ++run.machine.data_moves;
+  // A plan that was made before would fetch the data back.
+  if (run.balancer.moves_data()) ++run.machine.replans;
   if (run.resident) {
     for (std::size_t d = 0; d < run.participants.size(); ++d)
       layout.shares.push_back(run.balancer.share(d));
@@ -107,7 +108,8 @@ std::optional<Measurement> run_balanced(std::shared_ptr<const Launch> launch,
   start_shadow_run(*run);
   std::optional<Report> report = run_to_end(*run);
   if (!report) return std::nullopt;
-  auto assignment = sampling.wants_assignment ? assignment_of(*run, *report) : nullptr;
+  auto assignment =
+      sampling.wants_assignment ? assignment_of(*run, *report, sampling.repeats) : nullptr;
   return Measurement{std::move(*report), std::move(assignment)};
 }
 

@@ -83,7 +83,8 @@ void trace_failure(RunState& run, const std::string& cause) {
   run.machine.trace->add(report);
 }
 
-std::shared_ptr<const Assignment> assignment_of(const RunState& run, const Report& report) {
+std::shared_ptr<const Assignment> assignment_of(const RunState& run, const Report& report,
+                                                schedule::Repeats repeats) {
   const Launch& launch = *run.launch;
   const schedule::Balancer& balancer = run.balancer;
   std::uint64_t moved = 0;
@@ -93,8 +94,15 @@ std::shared_ptr<const Assignment> assignment_of(const RunState& run, const Repor
       (launch.deferred() && !balancer.alone()))
     return nullptr;
 
+  // The launch that is measured takes a path that has gone cold, which its repeats do not.
+  const auto when_warm = [&](double seconds) {
+    return repeats.count == 0 ? seconds
+                              : std::clamp(repeats.seconds / repeats.count,
+                                           seconds - schedule::tuning.wake_up_seconds, seconds);
+  };
   Assignment result{.cut = launch.shape.cut,
                     .units = launch.units.size(),
+                    .seconds = when_warm(report.seconds),
                     .scalars = hash_scalars(launch.arguments),
                     .stays = std::vector<bool>(launch.arguments.size()),
                     .streams = std::vector<bool>(launch.arguments.size()),
@@ -113,7 +121,7 @@ std::shared_ptr<const Assignment> assignment_of(const RunState& run, const Repor
         {d, balancer.alone() ? all : balancer.share(d),
          balancer.alone() ? std::vector{all} : balancer.pieces_of_share(d, /*queued=*/false),
          balancer.alone() ? std::vector{all} : balancer.pieces_of_share(d, /*queued=*/true),
-         offer.build, offer.in_place});
+         offer.build, when_warm(report.devices[d].busy_seconds), offer.in_place});
   }
   // A device that finishes early may have taken over some of another's share.
   const auto ran_its_share = [&](const Assignment::Share& share) {

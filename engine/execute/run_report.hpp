@@ -17,7 +17,8 @@ void trace_failure(RunState& run, const std::string& cause);
 
 /// Who ran what in the run that gave `report`, or null if later launches should not repeat it.
 [[nodiscard]] std::shared_ptr<const Assignment> assignment_of(const RunState& run,
-                                                              const Report& report);
+                                                              const Report& report,
+                                                              schedule::Repeats repeats);
 
 /// The DeviceError for a run that its devices could not finish, with each one's cause.
 [[nodiscard]] std::exception_ptr unfinished_error(const RunState& run);

@@ -13,13 +13,24 @@ void copy_bytes(const std::byte* from, std::byte* to, const memory::ByteSet& byt
     std::memcpy(to + range.begin, from + range.begin, range.size());
 }
 
+/// Ends a device's time in a shadow run, and has every launch consider what that has found.
+struct EndShadowRun {
+  std::shared_ptr<KernelState> kernel;  ///< Keeps the machine alive.
+
+  void operator()(DeviceState* device) const {
+    Machine& machine = kernel->program().machine();
+    device->in_shadow_run = false;
+    ++machine.replans;
+    machine.changes.raise();
+  }
+};
+using ShadowClaim = std::unique_ptr<DeviceState, EndShadowRun>;
+
 /// Some units of a launch, on memory of their own. Only the pages that they use are touched.
 class ShadowRun {
  public:
-  ShadowRun(const RunState& run, const schedule::Shadow& shadow)
-      : device_(run.machine.devices[shadow.device]),
-        profile_entry_(run.profile_entry),
-        key_(run.balancer.key()) {
+  ShadowRun(const RunState& run, const schedule::Shadow& shadow, ShadowClaim claim)
+      : claim_(std::move(claim)), profile_entry_(run.profile_entry), key_(run.balancer.key()) {
     const Launch& real = *run.launch;
     std::vector<Argument> arguments = real.arguments;
     for (const Binding& binding : real.bindings) {
@@ -50,13 +61,6 @@ class ShadowRun {
       if (binding.array) binding.array.fetch(copy.touched, nullptr);
       copy_bytes(binding.host, copy.host, copy.touched);
     }
-    if (device_.in_shadow_run.exchange(true)) throw DeviceError("Another shadow run came first.");
-  }
-  ShadowRun(const ShadowRun&) = delete;
-  ShadowRun& operator=(const ShadowRun&) = delete;
-  ~ShadowRun() {
-    device_.in_shadow_run = false;
-    launch_->machine().changes.raise();
   }
 
   /// Each run starts from the caller's values, since a kernel may not be safe on its own results.
@@ -78,9 +82,8 @@ class ShadowRun {
   }
 
  private:
-  // The launch keeps its kernel alive, and so these too.
-  DeviceState& device_;
-  ProfileEntry& profile_entry_;
+  ShadowClaim claim_;
+  ProfileEntry& profile_entry_;  ///< The kernel's.
   schedule::Key key_;
   std::vector<memory::Pages> copies_;
   std::shared_ptr<Launch> launch_;
@@ -101,10 +104,14 @@ void ignoring_errors(Work work) {
 void start_shadow_run(RunState& run) {
   const std::optional<schedule::Shadow>& shadow = run.balancer.shadow();
   if (!shadow || run.machine.is_closing) return;
+  DeviceState& device = run.machine.devices[shadow->device];
+  if (device.in_shadow_run.exchange(true)) return;
+  ShadowClaim claim(&device, {run.launch->kernel});
   ignoring_errors([&] {
-    (void)run.machine.threads.start([copy = std::make_shared<ShadowRun>(run, *shadow)] {
-      ignoring_errors([&] { copy->run(); });
-    });
+    (void)run.machine.threads.start(
+        [copy = std::make_shared<ShadowRun>(run, *shadow, std::move(claim))] {
+          ignoring_errors([&] { copy->run(); });
+        });
   });
 }
 

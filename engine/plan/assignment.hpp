@@ -19,12 +19,14 @@ struct Assignment {
     std::vector<schedule::Range> pieces;
     std::vector<schedule::Range> queued_pieces;  ///< The same for a launch that nobody waits for.
     std::shared_ptr<Build> build;
+    double seconds = 0;     ///< What the device is expected to take for a repeat.
     bool in_place = false;  ///< The device may work on the host's memory.
   };
 
   std::vector<Share> shares;  ///< In device order.
   unsigned cut = 0;           ///< The dimension that the units count.
   std::uint64_t units = 0;
+  double seconds = 0;         ///< What a repeat is expected to take.
   std::uint64_t scalars = 0;  ///< A hash of those that it was measured with.
   std::vector<bool> stays;    ///< By argument: the launch kept that Array on the devices.
   std::vector<bool> streams;  ///< By argument: see `Binding::streams`.

@@ -93,6 +93,12 @@ bool can_be_joined(const Launch& launch) {
          std::ranges::none_of(launch.bindings, &Binding::stays);
 }
 
+/// The device is still at work that no launch waits for, and this one can start without it.
+bool is_better_awaited(const Launch& launch, std::size_t device, const Build& build) {
+  if (build.context->stragglers > 0) return !holds_data(launch, device);
+  return launch.machine().devices[device].in_shadow_run && can_be_joined(launch);
+}
+
 /// Why the device cannot run the launch, or nothing if it can.
 std::string obstacle(const Launch& launch, Build& build) {
   for (const std::shared_ptr<const Launch>& one : launch.chain) {
@@ -215,9 +221,7 @@ const Offer& Candidates::update(std::size_t device, Need need) {
     if (state.recovering())
       offer.note = "it is being reopened after a failure: " + state.last_failure();
     offer.state = Readiness::building;
-  } else if (need != Need::essential && (status.build->context->stragglers > 0
-                                             ? !holds_data(launch_, device)
-                                             : state.in_shadow_run && can_be_joined(launch_))) {
+  } else if (need != Need::essential && is_better_awaited(launch_, device, *status.build)) {
     offer.state = Readiness::building;
   } else {
     offer.in_place = may_be_in_place && status.build->context->opencl.in_place_alignment != 0;

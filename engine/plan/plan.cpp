@@ -49,8 +49,7 @@ class StepPlanner {
     if (!placed.ends.empty()) return std::nullopt;
     Step step{.device = share_.device,
               .context = context_,
-              .seconds = assignment_.report->devices[share_.device].busy_seconds *
-                         static_cast<double>(units.size()) /
+              .seconds = share_.seconds * static_cast<double>(units.size()) /
                          static_cast<double>(share_.units.size()),
               .is_split = !alone_,
               .build = share_.build.get(),

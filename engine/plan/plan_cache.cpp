@@ -12,8 +12,8 @@ constexpr std::size_t max_plans_of_a_form = 512;
 
 /// Each time that the balancer keeps its choice, it is asked this many times less often.
 constexpr std::uint64_t interval_growth = 4;
-/// A measured launch empties the device's queue, which costs about as much as 15 short launches.
-constexpr std::uint64_t max_interval = 4096;
+/// A measured launch empties the device's queue, which costs about as much as 30 short launches.
+constexpr std::uint64_t max_interval = 16384;
 /// The balancer notices a device that has slowed down within this much work.
 constexpr double max_interval_seconds = 0.5;
 /// After so many measured launches with no stable choice, the old split is no longer repeated.
@@ -80,8 +80,7 @@ void LaunchHistory::note_measured(std::shared_ptr<const Assignment> assignment) 
   }
   const bool kept = assignment && assignment_ && same_devices(*assignment, *assignment_);
   if (kept) {
-    const auto affordable =
-        static_cast<std::uint64_t>(max_interval_seconds / assignment->report->seconds);
+    const auto affordable = static_cast<std::uint64_t>(max_interval_seconds / assignment->seconds);
     const std::uint64_t growth = has_shifted(*assignment, *assignment_) ? 2 : interval_growth;
     interval_ = std::min({std::max(growth * interval_, interval_growth), max_interval,
                           std::max(affordable, interval_growth)});
@@ -106,9 +105,8 @@ const analysis::KernelFacts* PlanCache::facts(KernelState& kernel) {
     for (const auto& [form, history] : histories_) history->forget();
     histories_.clear();
   }
-  // A plan that was made before would fetch the data back.
-  if (const std::uint64_t moves = kernel.program().machine().data_moves; moves != data_moves_) {
-    data_moves_ = moves;
+  if (const std::uint64_t replans = kernel.program().machine().replans; replans != replans_) {
+    replans_ = replans;
     for (const auto& [form, history] : histories_) history->expire();
   }
   return signatures_ && signatures_->size() == 1 ? &signatures_->front().facts : nullptr;

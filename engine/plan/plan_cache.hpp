@@ -75,7 +75,7 @@ class PlanCache {
 
  private:
   std::uint64_t version_ = 0;
-  std::uint64_t data_moves_ = 0;
+  std::uint64_t replans_ = 0;
   std::shared_ptr<const std::vector<Signature>> signatures_;
   std::optional<Signature> of_routine_;
   ByWords<std::shared_ptr<LaunchHistory>> histories_;

@@ -110,7 +110,9 @@ Range Balancer::share(std::size_t device) const {
 
 bool Balancer::is_stable() const {
   const auto was_disturbed = [&](std::size_t d) {
-    return job_.devices[d].busy_seconds > 0 ||
+    // What a shadow run finds has to wait for its end, however often the choice is made meanwhile.
+    return (job_.devices[d].busy_seconds > 0 &&
+            (members_.has(d) || !job_.devices[d].in_shadow_run)) ||
            workers_[d].findings().warm_pieces < workers_[d].findings().pieces;
   };
   return as_planned_ && members_ == choice_.usual && choice_.team == choice_.usual &&

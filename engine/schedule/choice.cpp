@@ -146,8 +146,9 @@ class Chooser {
     const double median = score(team, 0);
     const double age =
         std::min(1.0, std::pow(std::log(score(team, 1) / median) / tuning.established_spread, 2));
-    double gain = age * tuning.change_chance *
-                  std::clamp(to_beat - median / tuning.largest_change, 0.0, to_beat / 2);
+    const double least = median * std::max(1 / tuning.largest_change,
+                                           forecast_.overhead(team) / forecast_.seconds(team));
+    double gain = age * tuning.change_chance * std::clamp(to_beat - least, 0.0, to_beat / 2);
     double loss = switch_seconds(job_);
     for (const auto& [z, probability] : cases) {
       const double excess = score(team, z) - to_beat;

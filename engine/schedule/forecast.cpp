@@ -107,6 +107,11 @@ double Forecast::waking_seconds(std::size_t device) const {
   return std::ldexp(tuning.wake_up_seconds, -record.costs[device].streak);
 }
 
+double Forecast::overhead(Team team) const {
+  const std::size_t slowest = team.lowest([&](std::size_t d) { return -pace(d).latency; });
+  return pace(slowest).latency + (team.single() ? 0 : 2 * tuning.piece_seconds);
+}
+
 double Forecast::solve(Team team, double z, bool waits) const {
   // Members were timed beside devices that this team lacks, so at best they gain all of the relief.
   const double relief =

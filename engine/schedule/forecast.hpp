@@ -35,6 +35,8 @@ class Forecast {
   /// What it may lose by waking up, which halves with each launch in a row that it takes part in.
   [[nodiscard]] double waking_seconds(std::size_t device) const;
 
+  /// What the team takes however little its kernels cost.
+  [[nodiscard]] double overhead(Team team) const;
   /// The team's time, from its members' costs.
   [[nodiscard]] double modelled(Team team, double z = 0) const { return solve(team, z, false); }
   /// Its time as its own launches showed it, or else as modelled, plus any wait for busy devices.
