@@ -36,6 +36,16 @@ class KernelLaunch {
     arguments_.resize(padded(arguments_.size()));
   }
 
+  /// Brings it into this core's cache.
+  void prefetch() const {
+    const auto touch = [](const auto& value) {
+      (void)*reinterpret_cast<const volatile char*>(&value);
+    };
+    for (const cl::NDRange* range : {&offset, &size, &group}) touch(*range);
+    for (std::size_t at = 0; at < arguments_.size(); at += 2 * sizeof(Header))
+      touch(arguments_[at]);
+  }
+
   /// Throws cl::Error or WrongSize. `event` may be null.
   void enqueue_on(cl_command_queue queue, cl::Event* event) const {
     for (std::size_t at = 0; at < arguments_.size();) {

@@ -1,5 +1,6 @@
 #include "memory/launch_thread.hpp"
 
+#include <algorithm>
 #include <system_error>
 #include <utility>
 
@@ -12,6 +13,8 @@ namespace {
 constexpr double awake_seconds = 300e-6;
 /// Some drivers start nothing until it is flushed, and NVIDIA's takes 1 µs for that.
 constexpr std::uint64_t launches_per_flush = 64;
+/// A cache line takes 0.1 µs to come from another core, but several can be on their way at once.
+constexpr std::uint64_t launches_per_batch = 16;
 
 }  // namespace
 
@@ -49,10 +52,14 @@ void LaunchThread::wait_for(std::uint64_t count) const {
 
 void LaunchThread::run() {
   awake_ = true;
-  for (std::uint64_t made = 0; await_launch(made); made_.store(++made, std::memory_order_release)) {
-    if (failure_ != CL_SUCCESS) continue;
-    make(ring_[made % capacity]);
-    if (made % launches_per_flush == 0) clFlush(queue_());  // A mark reports any failure.
+  for (std::uint64_t made = 0; await_launch(made); made_.store(made, std::memory_order_release)) {
+    const std::uint64_t end = std::min<std::uint64_t>(pushed_, made + launches_per_batch);
+    for (std::uint64_t next = made; next < end; ++next) ring_[next % capacity].prefetch();
+    for (; made < end; ++made) {
+      if (failure_ != CL_SUCCESS) continue;
+      make(ring_[made % capacity]);
+      if (made % launches_per_flush == 0) clFlush(queue_());  // A mark reports any failure.
+    }
   }
 }
 
