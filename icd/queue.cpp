@@ -53,7 +53,7 @@ Info queue_info(cl_command_queue handle, cl_command_queue_info query) {
 }
 
 /// The engine sends its commands to the devices by itself.
-void flush(cl_command_queue handle) { (void)Queue::from(handle); }
+void flush(cl_command_queue handle) { Queue::from(handle).context->device.commands.flush(); }
 
 void finish(cl_command_queue handle) {
   const Queue& queue = Queue::from(handle);

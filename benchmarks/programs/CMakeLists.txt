@@ -12,7 +12,7 @@ find_package(nlohmann_json REQUIRED)
 add_executable(programs_benchmark
   ../devices.cpp harness/compare.cpp harness/data.cpp harness/machine.cpp harness/main.cpp
   harness/table.cpp)
-foreach(name photo video images cg heat lattice nbody kmeans raytracer queue)
+foreach(name photo video images cg heat lattice nbody kmeans raytracer queue chain transpose)
   target_sources(programs_benchmark PRIVATE ${name}.cpp)
   tandem_embed(programs_benchmark ${name}.cl)
 endforeach()

@@ -1,5 +1,6 @@
 #include "analysis/analysis.hpp"
 
+#include <algorithm>
 #include <new>
 
 #include "analysis/facts.hpp"
@@ -23,6 +24,8 @@ void analyse_into(Analysis& result, std::string_view source, const BuildOptions&
   for (KernelFacts& kernel : kernels) kernel.varies_by_device = guesses.concern_the_device();
   std::string rewritten;
   rewrite(text, unit, kernels, target, rewritten);
+  if (std::ranges::any_of(kernels, [](const KernelFacts& one) { return !!one.fusability; }))
+    result.text = std::make_shared<const Text>(std::move(text));
   result.kernels = std::move(kernels);
   result.rewritten = std::move(rewritten);
 }

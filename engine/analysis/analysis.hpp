@@ -2,6 +2,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -53,6 +54,16 @@ struct TableUse {
       false;  ///< It gives only the ends of loops, as a sparse matrix's row table does.
 };
 
+/// What fusing needs to know of a kernel. See `fuse.hpp`.
+struct Fusability {
+  std::size_t tokens = 0;  ///< Of its body, with all that it calls.
+  std::string pragmas;     ///< Those that apply to its whole source.
+  /// By parameter: if each item touches only one element of that buffer, a private variable can
+  /// stand in for the element, and the kernel's arithmetic compiles as it did.
+  std::vector<bool> may_be_private;
+  bool reads_after_store = false;  ///< It may read one buffer after it has stored to another.
+};
+
 struct KernelFacts {
   std::string name;
   std::vector<Parameter> parameters;
@@ -73,6 +84,7 @@ struct KernelFacts {
   bool varies_by_device = false;  ///< Its source asks about the compiler's macros.
   /// How to launch it in `Analysis::rewritten`: the cheapest first, and the general entry last.
   std::vector<Entry> entries;
+  std::optional<Fusability> fusability;  ///< Empty if it cannot be fused.
 };
 
 /// What is known of a device's compiler.
@@ -88,6 +100,8 @@ struct Guess {
   std::string condition;
   bool holds = false;
 };
+
+struct Text;
 
 struct Analysis {
   std::vector<KernelFacts> kernels;
@@ -107,6 +121,7 @@ struct Analysis {
   std::string original;
   std::string original_options;
   bool warnings_are_errors = false;  ///< `-Werror` is in `original_options`, but not in `options`.
+  std::shared_ptr<const Text> text;  ///< The preprocessed source, if some kernel can be fused.
 };
 
 /// The standard macros that follow from what a device reports about itself.

@@ -8,23 +8,12 @@
 #include <unordered_set>
 
 #include "analysis/atomic_proof.hpp"
+#include "analysis/fusability.hpp"
 #include "analysis/inference.hpp"
 #include "analysis/lowering.hpp"
 
 namespace tandem::analysis {
 namespace {
-
-/// The kernel, then everything that it calls.
-std::vector<const Function*> reachable_from(const Function& kernel) {
-  std::vector<const Function*> found{&kernel};
-  std::unordered_set<const Function*> seen{&kernel};
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    for (const Function* callee : found[i]->callees) {
-      if (seen.insert(callee).second) found.push_back(callee);
-    }
-  }
-  return found;
-}
 
 std::string obstacle_in(const Function& function, const Words& words) {
   if (function.builtin && !function.builtin->obstacle.empty())
@@ -245,6 +234,7 @@ KernelFacts facts_of(const Function& kernel, const Tree& tree, const Text& text,
   if (facts.obstacle.empty() && std::ranges::any_of(facts.usage, &Usage::synchronises))
     facts.atomics = prove_atomics(kernel, facts, holders, tree, text, steps);
   if (facts.obstacle.empty()) lowering.lower(kernel, holders, facts);
+  facts.fusability = fusability_of(functions, facts, tree, text);
   if (std::ranges::count(facts.indexing.terms, Term::Kind::load, &Term::kind) == 0) return facts;
   for (std::size_t i = 0; i < facts.usage.size(); ++i) {
     if (facts.parameters[i].kind == Parameter::Kind::global && !facts.usage[i].synchronises)
@@ -254,6 +244,17 @@ KernelFacts facts_of(const Function& kernel, const Tree& tree, const Text& text,
 }
 
 }  // namespace
+
+std::vector<const Function*> reachable_from(const Function& kernel) {
+  std::vector<const Function*> found{&kernel};
+  std::unordered_set<const Function*> seen{&kernel};
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    for (const Function* callee : found[i]->callees) {
+      if (seen.insert(callee).second) found.push_back(callee);
+    }
+  }
+  return found;
+}
 
 bool is_buffer(const FunctionParameter& parameter) {
   const Parameter::Kind kind = kind_of(parameter.type);

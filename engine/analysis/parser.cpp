@@ -81,6 +81,7 @@ const Parser::Binding& Parser::binding(Word word) {
 
 /// The name's entry, for a declaration that lasts until the current scope ends.
 Parser::Name& Parser::redeclare(Word word) {
+  if (current_ == &file_scope_) unit_.names.push_back(word);
   hidden_.push_back({word, binding(word), names_[word].tag});
   return names_[word];
 }

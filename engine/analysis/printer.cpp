@@ -5,14 +5,11 @@
 #include <algorithm>
 
 namespace tandem::analysis {
-namespace {
 
 bool is_loop_hint(std::string_view directive) {
   return directive.find("unroll") != std::string_view::npos ||
          directive.find("loop") != std::string_view::npos;
 }
-
-}  // namespace
 
 void print(const Text& text, std::vector<Edit> edits, std::string& source) {
   std::stable_sort(edits.begin(), edits.end(),

@@ -92,6 +92,7 @@ struct Unit {
   std::deque<Shape> shapes;
   std::deque<Function> functions;
   std::vector<Call> calls;
+  std::vector<Word> names;  ///< All that are declared at file scope.
   Tree tree;
   Holder holders = any_memory + 1;  ///< How many there are.
 };

@@ -7,6 +7,7 @@
 
 #include "platform/host.hpp"
 #include "platform/sub_devices.hpp"
+#include "platform/system.hpp"
 #include "platform/text.hpp"
 #include "schedule/team.hpp"
 #include "tandem/error.hpp"
@@ -66,6 +67,7 @@ schedule::Hardware hardware_of(const Device& device) {
 
 Machine::Machine(std::vector<platform::Device> chosen, EngineOptions engine_options)
     : options(std::move(engine_options)),
+      optimises(options.optimise && platform::environment("TANDEM_OPTIMISE") != "0"),
       host(std::make_shared<memory::Host>(copy_threads(options))),
       cache(options.disk_cache
                 ? std::make_shared<const platform::Cache>(platform::Cache::default_folder())

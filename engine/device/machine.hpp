@@ -37,6 +37,7 @@ struct Machine {
   [[nodiscard]] std::shared_ptr<memory::DeviceContext> context_for_pinning();
 
   const EngineOptions options;
+  const bool optimises;  ///< `options.optimise`, unless the environment turns it off.
   const std::shared_ptr<memory::Host> host;
   const std::shared_ptr<const platform::Cache> cache;  ///< Null without `disk_cache`.
   const std::shared_ptr<reporting::TraceFile> trace;   ///< Null without TANDEM_TRACE.

@@ -214,6 +214,7 @@ std::shared_ptr<Build> build_on(const std::shared_ptr<memory::DeviceContext>& co
       own.obstacle.empty() ? analyse_for(*context, source, options, cache) : Analysed{};
   if (found.refused && !own.build) throw BuildError("error: " + found.failure);
   if (rewritten) {
+    build->text = std::move(found.text);
     build->packed_form = std::bind_front(
         &PackedForms::find, std::make_shared<PackedForms>(*context, source, options, cache));
     for (analysis::KernelFacts& facts : found.kernels) {

@@ -69,6 +69,7 @@ struct Build {
   /// Builds a form the first time that it is asked for, and keeps it. Thread-safe.
   std::function<PackedForm(const std::string& kernel, const std::vector<unsigned>& arguments)>
       packed_form;
+  std::shared_ptr<const analysis::Text> text;  ///< See `analysis::Analysis`.
 
   [[nodiscard]] BuiltKernel* find(std::string_view name);
   [[nodiscard]] bool rewritten() const { return !kernels.empty() && kernels.front().rewritten; }

@@ -36,9 +36,12 @@ class ProgramState : public std::enable_shared_from_this<ProgramState> {
   ~ProgramState();
 
   [[nodiscard]] Machine& machine() const { return *machine_; }
+  [[nodiscard]] const std::shared_ptr<Machine>& shared_machine() const { return machine_; }
   [[nodiscard]] bool is(std::string_view source, const std::vector<std::string>& options) const {
     return source == source_ && options == options_;
   }
+  /// By device.
+  [[nodiscard]] const std::vector<std::string>& options() const { return options_; }
   [[nodiscard]] bool options_vary() const;
   /// Names the source in the disk cache.
   [[nodiscard]] std::string key() const;

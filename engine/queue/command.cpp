@@ -93,6 +93,17 @@ Report Command::take_report() {
 }
 
 Report Command::report() const {
+  if (whole) {
+    Report result = whole->report();
+    result.kernel = outline->kernel;
+    result.reason += outline->reason;
+    for (DeviceReport& device : result.devices) {
+      if (is_first_member) continue;
+      device.bytes_in = device.bytes_out = 0;
+      device.busy_seconds = 0;
+    }
+    return result;
+  }
   const std::span first(first_step ? &*first_step : nullptr, first_step ? 1 : 0);
   if (!rare) return assemble(*outline, first, {});
 

@@ -42,6 +42,8 @@ struct Command {
     memory::HostAccess access;
     std::optional<std::promise<Report>> promise;
     std::weak_ptr<const void> future;  ///< See `tracked_promise`.
+    /// The launches that were fused into this one, as far as anybody can ask about them.
+    std::vector<std::shared_ptr<Command>> members;
 
     [[nodiscard]] std::span<const Argument> arguments() const {
       return launch ? std::span(launch->arguments) : std::span(given);
@@ -94,6 +96,10 @@ struct Command {
   std::shared_ptr<graph::Failure> failure;  ///< Its own, or the one that deprived it of an input.
   /// What its report says apart from the steps: the names, the reason and the advice.
   std::shared_ptr<const Report> outline;
+  /// If it was fused, the command that runs in its place. It then has no request and no tasks, and
+  /// its outline holds only its name and a sentence for the reason.
+  std::shared_ptr<Command> whole;
+  bool is_first_member = false;
   std::optional<StepRecord> first_step;
   std::unique_ptr<Details> rare;
 };

@@ -40,7 +40,10 @@ std::uint64_t bytes_beside_arrays(std::span<const Argument> arguments) {
 CommandQueue::CommandQueue(const std::shared_ptr<Machine>& machine)
     : runner_(std::make_shared<TaskRunner>(machine)),
       copy_outline_(outline_of_a_copy(*machine)),
-      traces_(machine->trace != nullptr) {}
+      traces_(machine->trace != nullptr),
+      fuser_(*machine) {
+  runner_->on_idle = [this](Lock& lock) { return release_overdue(lock); };
+}
 
 Event CommandQueue::enqueue(Work work) {
   auto command = std::make_shared<Command>(Command::Kind::launch, /*caller_waits=*/false);
@@ -92,11 +95,36 @@ void CommandQueue::add_launch(const std::shared_ptr<Command>& command, Work work
   lock = runner_->lock();
   make_room(lock);
 
-  Bands bands = bands_to_follow(request.given);
-  if (bands.count == 1 && !command->blocking)
-    bands = Bands::for_transfer(bytes_beside_arrays(request.given));
-  plan_launch(*command, work.routine, bands, lock);
+  const bool may_fuse = !command->blocking && !command->watched && !work.routine;
+  const std::shared_ptr<Fuser::Form> form = may_fuse ? form_of(request, lock) : nullptr;
+  const bool is_held = form && hold(command, form, lock);
+  form ? queue_batches(lock) : release_held(lock);
+  if (is_held) return;
+
+  ++planning_;
+  const auto count_down = [](std::atomic<unsigned>* count) { --*count; };
+  const std::unique_ptr<std::atomic<unsigned>, decltype(count_down)> planned(&planning_);
+  const Bands bands = plan(*command, work.routine, lock);
   admit(*command);
+  if (!request.history || request.options.stop.stop_possible()) fallible_ = next_number_;
+  if (form) {
+    form->cost.update(request.history.get());
+    if (request.plan) form->is_narrow = request.plan->steps.front().is_narrow;
+  }
+  add_tasks(command, bands);
+}
+
+Bands CommandQueue::plan(Command& command, const Routine* routine, Lock& lock) {
+  const std::span<const Argument> arguments = command.request->given;
+  Bands bands = bands_to_follow(arguments);
+  if (bands.count == 1 && !command.blocking)
+    bands = Bands::for_transfer(bytes_beside_arrays(arguments));
+  plan_launch(command, routine, bands, lock);
+  return bands;
+}
+
+void CommandQueue::add_tasks(const std::shared_ptr<Command>& command, Bands bands) {
+  const Command::Request& request = *command->request;
   if (!request.plan) {
     if (request.history) request.history->note_queued_to_measure();
     runner_->add(command, nullptr);
@@ -212,6 +240,7 @@ std::shared_ptr<Command> CommandQueue::admit_copy(Memory from, Memory to, Lock& 
 
   lock = runner_->lock();
   make_room(lock);
+  release_held(lock);
   admit(*command);
   return command;
 }
@@ -278,6 +307,10 @@ void CommandQueue::admit(Command& command) {
   check_borrowed_memory(command);
   command.queue = weak_from_this();
   command.number = next_number_++;
+  note_watchers(command);
+}
+
+void CommandQueue::note_watchers(Command& command) const {
   command.watched = command.watched || (traces_ && !command.blocking);
   command.urgent_release =
       command.watched || runner_->observer ||
@@ -334,14 +367,17 @@ void CommandQueue::throw_if_failed(const Command& command) const {
 
 void CommandQueue::wait(Command& command) {
   Lock lock = runner_->lock();
-  wait_until_ended(command, lock);
+  if (release_held(lock)) runner_->start(lock);
+  wait_until_ended(command.whole ? *command.whole : command, lock);
   throw_if_failed(command);
 }
 
 void CommandQueue::poll(Command& command) {
   Lock lock = runner_->lock();
-  if (command.watched) return;
-  runner_->watch(command);
+  const bool has_released = release_held(lock, command.number + 1);
+  Command& running = command.whole ? *command.whole : command;
+  if (running.watched && !has_released) return;
+  runner_->watch(running);
   runner_->start(lock);
 }
 
@@ -349,15 +385,17 @@ bool CommandQueue::add_callback(Command& command, std::function<void(const Event
   Lock lock = runner_->lock();
   if (command.ended) return false;
   command.details().callbacks.push_back(std::move(callback));
-  runner_->watch(command);
+  release_held(lock, command.number + 1);
+  runner_->watch(command.whole ? *command.whole : command);
   runner_->start(lock);
   return true;
 }
 
 void CommandQueue::wait_for(memory::HostAccess access) {
   Lock lock = runner_->lock();
-  if (runner_->pending() == 0 && runner_->errors().empty()) return;
   make_room(lock);
+  release_held(lock);
+  if (runner_->pending() == 0 && runner_->errors().empty()) return;
   const auto command = std::make_shared<Command>(Command::Kind::view, /*caller_waits=*/true);
   command->request->access = access;
   command->number = next_number_++;
@@ -372,6 +410,7 @@ std::uint64_t CommandQueue::count() {
 }
 
 void CommandQueue::wait_for_first(std::uint64_t count, Lock& lock) {
+  if (release_held(lock)) runner_->start(lock);
   while (Task* const task = count > 0 ? runner_->newest_up_to(count - 1) : nullptr)
     runner_->wait(graph::NodeRef(*task), lock);
 }
@@ -381,8 +420,14 @@ void CommandQueue::wait_for_first(std::uint64_t count) {
   wait_for_first(count, lock);
 }
 
+void CommandQueue::flush() {
+  Lock lock = runner_->lock();
+  if (release_held(lock)) runner_->start(lock);
+}
+
 bool CommandQueue::poll_first(std::uint64_t count) {
   Lock lock = runner_->lock();
+  if (release_held(lock, count)) runner_->start(lock);
   Task* const task = count > 0 ? runner_->newest_up_to(count - 1) : nullptr;
   if (task && !task->command->watched) {
     runner_->watch(*task->command);
@@ -413,8 +458,9 @@ void CommandQueue::close() {
   Lock lock = runner_->lock();
   do {
     drain(lock);  // A callback may have added more.
-  } while (runner_->pending() > 0);
+  } while (runner_->pending() > 0 || fuser_.holds() || is_releasing_);
   runner_->close();
+  fuser_.clear();
 }
 
 }  // namespace tandem::runtime

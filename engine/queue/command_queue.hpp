@@ -1,9 +1,12 @@
 #pragma once
+#include <atomic>
+#include <condition_variable>
 #include <future>
 #include <memory>
 #include <vector>
 
 #include "plan/bands.hpp"
+#include "queue/fuser.hpp"
 #include "queue/task_runner.hpp"
 
 namespace tandem::runtime {
@@ -47,6 +50,13 @@ class CommandQueue final : public memory::CommandSource,
     runner_->observer = std::move(observer);
   }
 
+  /// Queues the launches that are being held back for fusing.
+  void flush();
+  /// Returns when no fused kernel is being built. False if none was.
+  bool wait_for_fusion();
+  /// Change it only while no other thread uses the queue.
+  [[nodiscard]] Fuser::Tuning& fusing() { return fuser_.tuning; }
+
   /// Waits for the commands called so far, or the first `count` of them, and their callbacks.
   /// Throws the first unseen error.
   void finish(std::uint64_t count = UINT64_MAX);
@@ -70,12 +80,15 @@ class CommandQueue final : public memory::CommandSource,
   };
 
   void add_launch(const std::shared_ptr<Command>& command, Work work, Lock& lock);
+  [[nodiscard]] Bands plan(Command& command, const Routine* routine, Lock& lock);
+  void add_tasks(const std::shared_ptr<Command>& command, Bands bands);
   void plan_launch(Command& command, const Routine* routine, Bands bands, Lock& lock,
                    bool may_look = true);
   [[nodiscard]] TableVersions look_at_tables(const Command::Request& request,
                                              const analysis::KernelFacts& facts, Lock& lock);
   /// Numbers a command whose arguments have been checked, unless a view is in its way.
   void admit(Command& command);
+  void note_watchers(Command& command) const;
   void make_room(Lock& lock);
   void register_arrays(const Command& command);
   [[nodiscard]] Bands bands_to_follow(std::span<const Argument> arguments);
@@ -86,6 +99,24 @@ class CommandQueue final : public memory::CommandSource,
   void wait_for_first(std::uint64_t count, Lock& lock);
   void drain(Lock& lock, std::uint64_t count = UINT64_MAX);
 
+  // Fusing: held_launches.cpp.
+  [[nodiscard]] std::shared_ptr<Fuser::Form> form_of(const Command::Request& request, Lock& lock);
+  /// True if the command has been numbered and held back.
+  [[nodiscard]] bool hold(const std::shared_ptr<Command>& command,
+                          const std::shared_ptr<Fuser::Form>& form, Lock& lock);
+  /// Gives tasks to the commands that are no longer held. True if there were any.
+  bool queue_batches(Lock& lock);
+  /// The same, after ending the run if one of the first `count` commands is in it.
+  bool release_held(Lock& lock, std::uint64_t count = UINT64_MAX);
+  /// Returns the error that keeps it from being queued, or null.
+  [[nodiscard]] std::exception_ptr queue_held(const std::shared_ptr<Command>& command, Lock& lock);
+  /// Returns how many of the commands it has queued.
+  [[nodiscard]] std::size_t queue_fused(Fusion& fusion,
+                                        std::span<const std::shared_ptr<Command>> commands,
+                                        Lock& lock);
+  /// Returns whether launches are still held.
+  [[nodiscard]] bool release_overdue(Lock& lock);
+
   const std::shared_ptr<TaskRunner> runner_;
   const std::shared_ptr<const Report> copy_outline_;
   const bool traces_;
@@ -94,6 +125,13 @@ class CommandQueue final : public memory::CommandSource,
   std::uint64_t next_number_ = 0;
   LaunchKey key_;
   std::vector<Banded> banded_;
+  Fuser fuser_;
+  bool is_releasing_ = false;
+  std::condition_variable_any released_;
+  /// Threads that are between `release_held` and numbering a launch, so that none may be held.
+  std::atomic<unsigned> planning_ = 0;
+  /// One more than the number of the latest command that can fail on a working device.
+  std::uint64_t fallible_ = 0;
 };
 
 }  // namespace tandem::runtime

@@ -59,8 +59,8 @@ std::shared_ptr<graph::Failure> ErrorLog::first_unseen() const {
   return found == unseen_.end() ? nullptr : *found;
 }
 
-void ErrorLog::add(std::exception_ptr error) {
-  unseen_.push_back(std::make_shared<graph::Failure>(graph::Failure{std::move(error)}));
+std::shared_ptr<graph::Failure> ErrorLog::add(std::exception_ptr error) {
+  return unseen_.emplace_back(std::make_shared<graph::Failure>(graph::Failure{std::move(error)}));
 }
 
 std::exception_ptr lacks_input(const Command& command, const graph::Failure& cause) {

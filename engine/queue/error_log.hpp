@@ -30,7 +30,7 @@ class ErrorLog {
   /// The first error that nobody has seen, or null.
   [[nodiscard]] std::shared_ptr<graph::Failure> first_unseen() const;
   /// An error of no command, such as a callback's.
-  void add(std::exception_ptr error);
+  std::shared_ptr<graph::Failure> add(std::exception_ptr error);
 
  private:
   struct Reader {

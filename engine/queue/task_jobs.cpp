@@ -22,7 +22,12 @@ constexpr unsigned idle_checks = 100;
 
 void TaskRunner::start(Lock& lock) {
   run_jobs(lock, /*takes_any=*/false);
-  if (watching_idle_ || tasks_.empty()) return;
+  if (!tasks_.empty()) watch_idle();
+}
+
+void TaskRunner::watch_idle() {
+  quiet_checks_ = 0;
+  if (watching_idle_) return;
   watching_idle_ = machine_->threads.start([self = shared_from_this()] {
     Lock own = self->lock();
     self->watch_idle_devices(own);
@@ -248,10 +253,14 @@ void TaskRunner::release_ended(Lock& lock) {
   lock.unlock();
   for (std::shared_ptr<Command>& command : commands) {
     std::optional<std::promise<Report>> promise = std::move(command->request->promise);
+    const auto members = std::move(command->request->members);
     command->request.reset();
     if (machine_->trace && command->first_step && !command->error)
       machine_->trace->add(command->report());
-    if (observer && !command->blocking && !command->error) observer(command->report());
+    if (observer && !command->blocking && !command->error) {
+      for (const auto& each : members.empty() ? std::span(&std::as_const(command), 1) : members)
+        observer(each->report());
+    }
     if (promise) promise->set_value(command->report());
     command.reset();
   }
@@ -264,13 +273,14 @@ void TaskRunner::release_ended(Lock& lock) {
 /// Without this, the last commands before a pause would neither be sent to a device that waits for
 /// a flush, nor free their memory. No caller waits for it, so a coarse timer does no harm.
 void TaskRunner::watch_idle_devices(Lock& lock) {
-  for (unsigned quiet = 0; quiet < idle_checks && !closing_;) {
+  while (quiet_checks_ < idle_checks && !closing_) {
     closed_.wait_for(lock, memory::timeout(idle_check_seconds));
+    if (!closing_ && on_idle(lock)) quiet_checks_ = 0;
     for (DeviceQueue& device : devices_) {
       if (device.has_stood_still() && device.newest()) want(*device.newest());
     }
     run_jobs(lock, /*takes_any=*/false);
-    quiet = tasks_.empty() ? quiet + 1 : 0;
+    quiet_checks_ = tasks_.empty() ? quiet_checks_ + 1 : 0;
   }
   watching_idle_ = false;
 }

@@ -312,7 +312,13 @@ void TaskRunner::finish(Task& task, std::exception_ptr error,
   task.command.reset();
 }
 
-void TaskRunner::end(std::shared_ptr<Command> command) {
+void TaskRunner::refuse(const std::shared_ptr<Command>& command, const std::exception_ptr& error) {
+  command->error = error;
+  command->failure = errors_.add(error);
+  end(command);
+}
+
+void TaskRunner::announce_end(const std::shared_ptr<Command>& command) {
   command->ended.store(true, std::memory_order_release);
   if (command->rare) {
     for (auto& callback : std::exchange(command->rare->callbacks, {})) {
@@ -325,6 +331,15 @@ void TaskRunner::end(std::shared_ptr<Command> command) {
         }
       });
     }
+  }
+}
+
+void TaskRunner::end(std::shared_ptr<Command> command) {
+  announce_end(command);
+  for (const std::shared_ptr<Command>& member : command->request->members) {
+    member->error = command->error;
+    member->failure = command->failure;
+    announce_end(member);
   }
   // Under the lock, so that the program's next call finds the future gone if it has been read.
   if (auto& promise = command->request->promise; promise && command->error) {

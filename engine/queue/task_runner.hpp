@@ -35,6 +35,10 @@ class TaskRunner final : private TaskListener, public std::enable_shared_from_th
   void start(Lock& lock);
   /// Makes sure that some thread will notice when the command ends.
   void watch(Command& command);
+  /// Makes sure that some thread will call `on_idle` every few milliseconds, until that is false.
+  void watch_idle();
+  /// Ends a command that has no tasks with this error.
+  void refuse(const std::shared_ptr<Command>& command, const std::exception_ptr& error);
 
   /// Returns when the task has finished. `own` is the command of a blocking call that this thread
   /// is in. False if `stop` is requested while the task is blocked.
@@ -53,6 +57,7 @@ class TaskRunner final : private TaskListener, public std::enable_shared_from_th
   void close();
 
   std::function<void(const Report&)> observer;  ///< See `CommandQueue::observe`.
+  std::function<bool(Lock&)> on_idle;
 
  private:
   /// Work that a thread of the host does for a task.
@@ -84,6 +89,7 @@ class TaskRunner final : private TaskListener, public std::enable_shared_from_th
   void wake_blocked(Task& task);
   void finish(Task& task, std::exception_ptr error, std::shared_ptr<graph::Failure> cause = {});
   void end(std::shared_ptr<Command> command);
+  void announce_end(const std::shared_ptr<Command>& command);
   void submitted(Task& task) override;
   void completed(Task& task) override;
   void returned(Task& task, std::exception_ptr error) override;
@@ -130,6 +136,7 @@ class TaskRunner final : private TaskListener, public std::enable_shared_from_th
   std::condition_variable_any released_;
   std::condition_variable_any closed_;
   bool watching_idle_ = false;
+  unsigned quiet_checks_ = 0;
   bool closing_ = false;
 };
 

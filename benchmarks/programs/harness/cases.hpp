@@ -13,6 +13,8 @@ Row measure_lattice(Machine& machine, Size size);
 Row measure_nbody(Machine& machine, Size size);
 Row measure_kmeans(Machine& machine, Size size);
 Row measure_raytracer(Machine& machine, Size size);
+Row measure_chain(Machine& machine, Size size, int rounds);
+Row measure_transpose(Machine& machine, Size size);
 
 // The rest are in queue.cpp.
 enum class Call { enqueue, run, submit };

@@ -109,6 +109,10 @@ Row compare(Machine& machine, const MakeVersion& make_subject,
   Contender& subject = all.emplace_back(make_subject);
   check_results(*subject.version, *all[0].version, rules);
 
+  if (machine.seconds > 0 && rules.warm_up_seconds > 0) {
+    subject.take_turn(rules.warm_up_seconds);
+    subject.step_seconds.clear();
+  }
   for (int turn = 0; turn < turns; ++turn) {
     for (Contender& next : all | std::views::reverse)
       next.take_turn(machine.seconds / static_cast<double>(all.size() * turns));

@@ -77,6 +77,7 @@ struct Rules {
   double outliers = 0;   ///< The fraction of the elements that may differ by more.
   bool is_compute_bound = false;
   int launches = 1;  ///< Later steps' times are divided by this.
+  double warm_up_seconds = 0;  ///< Of untimed steps, in which the subject may build and measure.
 };
 
 using MakeVersion = std::function<std::unique_ptr<Version>()>;

@@ -65,6 +65,16 @@ std::vector<Case> all_cases(bool tiny, Against against) {
 
   if (against == Against::declared) return cases;
 
+  const auto add_chain = [&](const std::string& name, Size size, int rounds) {
+    const auto measure = [=](Machine& machine, Size at) {
+      return measure_chain(machine, at, tiny ? 1 : rounds);
+    };
+    cases.push_back({name, measure, tiny ? Size::tiny : size});
+  };
+  add_chain("chain/small", Size::small, 200);
+  add_chain("chain/large", Size::large, 4);
+  add_chain("chain/once", Size::large, 1);
+  cases.push_back({"transpose", measure_transpose, full});
   cases.push_back({"queue/overlap", measure_overlap, full});
   cases.push_back({"queue/streaming", measure_streaming, full});
   return cases;
@@ -90,7 +100,8 @@ bool measure_all(const Options& options) {
   std::vector<Case> cases = all_cases(options.small, options.against);
   const std::regex filter(options.filter);
   std::erase_if(cases, [&](const Case& next) {
-    return !std::regex_search(next.name, filter) || !(next.is_program || options.driver.empty());
+    const bool is_plain = next.is_program || next.name.starts_with("chain") || next.name == "transpose";
+    return !std::regex_search(next.name, filter) || !(is_plain || options.driver.empty());
   });
   if (cases.empty()) {
     throw std::runtime_error("--filter matches no case. Names are such as heat/large.");

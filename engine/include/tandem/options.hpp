@@ -31,6 +31,9 @@ struct EngineOptions {
   /// refused: it runs whole on one device, as a driver would run it. The caller must still pass
   /// one argument of the right kind for each parameter.
   bool lenient = false;
+  /// Fuses launches that repeat, and chooses work-group shapes by measurement. Neither changes a
+  /// result. `TANDEM_OPTIMISE=0` turns it off too.
+  bool optimise = true;
 };
 
 /// Gives each device its own build options.
