@@ -53,9 +53,8 @@ class BufferWalk {
       reads_after_store = true;
     }
     // A copy of a pointer may be read through at any time.
-    overlap_matters |= stores && has_copied_pointer_ && std::ranges::any_of(state_, [](unsigned s) {
-                         return (s & stored) != 0;
-                       });
+    overlap_matters |= stores && has_copied_pointer_ &&
+                       std::ranges::any_of(state_, [](unsigned s) { return (s & stored) != 0; });
     reads_after_store |= overlap_matters;
     state_[buffer] |= stores ? touched | stored : touched;
   }

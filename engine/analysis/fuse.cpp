@@ -79,16 +79,21 @@ class MemberFunction {
   }
   void replace(std::size_t at, std::string with) { replace({at, at + 1}, std::move(with)); }
 
-  /// A local name that is spelt like one at file scope changes too, which does no harm. If a
-  /// struct's member is, the source does not build, and the launches stay apart.
+  /// A variable or a struct's member that is spelt like a name at file scope changes too, which
+  /// does no harm. The names of lanes and of attributes must not.
   void rename() {
     const std::unordered_set<Word> names(unit_.names.begin(), unit_.names.end());
+    int depth = 0;  // Of brackets, from the latest `__attribute__` until it ends.
     for (std::size_t at = 1; at < text_.tokens.size(); ++at) {
+      const Word word = text_.tokens[at].word;
       const Word before = text_.tokens[at - 1].word;
-      const Word earlier = at >= 3 ? text_.tokens[at - 3].word : 0;
-      if (names.contains(text_.tokens[at].word) && before != "."_w && before != "->"_w &&
-          earlier != "__attribute__"_w && earlier != "__attribute"_w)
-        replace(at, prefix_ + spelt(at));
+      if (word == "("_w && (depth > 0 || before == "__attribute__"_w || before == "__attribute"_w))
+        ++depth;
+      if (word == ")"_w && depth > 0) --depth;
+      if (names.contains(word) && depth != 2) replace(at, prefix_ + spelt(at));
+    }
+    for (const Node& node : unit_.tree.nodes) {
+      if (node.kind == Node::Kind::lanes) edits_.erase(node.tokens.end - 1);
     }
   }
 
@@ -237,8 +242,8 @@ class FusedKernel {
         // Each copy of a source has struct types of its own.
         const bool is_global = parameter.kind == Parameter::Kind::global;
         const std::string_view cast = parameter.type.scalar != Scalar::none ? ""
-                                      : is_global ? "(__global void*)"
-                                                  : "(__constant void*)";
+                                      : is_global                           ? "(__global void*)"
+                                                                            : "(__constant void*)";
         arguments += fmt::format(", {}(tandem_array_{} + {})", cast, a, next_key());
         continue;
       }

@@ -9,7 +9,7 @@ namespace tandem::analysis {
 /// linear in its ids.
 struct Ownership {
   std::array<std::int64_t, 3> steps{};  ///< The bytes that each id adds.
-  Interval window = empty_interval;  ///< Empty if no item touches the array.
+  Interval window = empty_interval;     ///< Empty if no item touches the array.
   Box items{empty_interval, empty_interval, empty_interval};  ///< No others touch the array.
   bool fills = false;  ///< Each of those is sure to store its whole window.
 

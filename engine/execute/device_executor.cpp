@@ -279,8 +279,7 @@ void DeviceExecutor::enqueue_kernel(Submission& submission, KernelCall::Route ro
   submission.started = true;
   submission.without_event = !enqueued.event();
   // The failure of an earlier kernel may show in the fork's marker alone.
-  if (route == KernelCall::Route::beside)
-    submission.commands.push_back(step.context->kernels.fork());
+  if (enqueued.has_forked) submission.commands.push_back(step.context->kernels.fork());
   if (enqueued.event()) submission.commands.push_back(std::move(enqueued.event));
   submission.marked = route == KernelCall::Route::with_event && needs_no_mark(step);
 }

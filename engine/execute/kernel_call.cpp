@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "execute/group_trials.hpp"
 #include "launch/check.hpp"
 #include "launch/spans.hpp"
+#include "launch/work.hpp"
 
 namespace tandem::runtime {
 namespace {
@@ -105,6 +107,7 @@ void KernelCall::set_hidden_arguments(memory::KernelLaunch& launch, const analys
 cl::Event KernelCall::send(memory::DeviceContext& context, Route route, Uses uses) {
   try {
     if (route == Route::beside) return context.kernels.run_beside(context.launch, uses);
+    if (route == Route::timed) return context.kernels.run_timed(context.launch);
     if (route != Route::launch_thread)
       return context.kernels.run(context.launch, route == Route::with_event);
     context.kernels.run_on_thread(context.launch);
@@ -121,14 +124,27 @@ cl::Event KernelCall::send(memory::DeviceContext& context, Route route, Uses use
   }
 }
 
-Enqueued KernelCall::enqueue(memory::DeviceContext& context, const Shape& shape, const Piece& piece,
-                             Route route, Uses uses) {
+Triple KernelCall::choose_group(memory::DeviceContext& context, const Shape& shape,
+                                const Piece& piece, Route& route) {
   Triple group = shape.group_on(context.device, kernel_.max_group_items);
   if (shape.grouping == Shape::Grouping::free) {
     for (unsigned d = 1; d < shape.dimensions; ++d) {
       if (!kernel_.facts.entries.back().guards(d)) group[d] = 1;
     }
   }
+  if (!shape.is_tunable || arguments_.empty() || items_in(piece) < GroupTrials::min_items ||
+      route == Route::beside || !kernel_.facts.entries.back().guards(1))
+    return group;
+  if (!kernel_.group_trials) kernel_.group_trials = std::make_shared<GroupTrials>();
+  const auto [chosen, is_timed] =
+      kernel_.group_trials->choose(context, kernel_, shape, arguments_, items_in(piece), group);
+  if (is_timed) route = Route::timed;
+  return chosen;
+}
+
+Enqueued KernelCall::enqueue(memory::DeviceContext& context, const Shape& shape, const Piece& piece,
+                             Route route, Uses uses) {
+  const Triple group = choose_group(context, shape, piece, route);
   analysis::PieceIds ids = shape.ids(piece, group);
   ids.shifts = kernel_.shifts;
   const Triple offset = kernel_.rewritten ? choose_entry(ids, product(group)) : shape.offset;
@@ -143,7 +159,9 @@ Enqueued KernelCall::enqueue(memory::DeviceContext& context, const Shape& shape,
   launch.size = nd_range(size, dimensions);
   launch.group =
       shape.grouping == Shape::Grouping::by_driver ? cl::NullRange : nd_range(group, dimensions);
-  Enqueued enqueued{send(context, route, uses)};
+  Enqueued enqueued{.event = send(context, route, uses),
+                    .has_forked = route == Route::beside || route == Route::timed};
+  if (route == Route::timed) kernel_.group_trials->note_timed(enqueued.event);
 
   // A GPU's driver has nothing left to compile, but may load the code on the first launch.
   std::array<std::size_t, 4> form{};

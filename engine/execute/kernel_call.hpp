@@ -11,6 +11,7 @@ namespace tandem::runtime {
 struct Enqueued {
   cl::Event event;
   bool first_of_its_form = false;  ///< The driver may compile again before it runs.
+  bool has_forked = false;         ///< It waits for `Queue::fork`, on another queue.
 };
 
 /// Where an array argument is on a device.
@@ -32,6 +33,7 @@ class KernelCall {
   /// Adds all of a launch's arguments. `locate(position)` says where an array is, if anywhere.
   template <class Locate>
   void add_all(memory::DeviceContext& context, std::span<const Argument> arguments, Locate locate) {
+    arguments_ = arguments;
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const bool is_array = std::holds_alternative<Memory>(arguments[i]);
       add(context, arguments[i], is_array ? locate(i) : ArrayLocation{});
@@ -40,7 +42,7 @@ class KernelCall {
 
   using Uses = std::span<const memory::SideQueues::Use>;
   /// How the launch gets to the driver.
-  enum class Route { with_event, without_event, launch_thread, beside };
+  enum class Route { with_event, without_event, launch_thread, beside, timed };
 
   /// If it throws, nothing has been enqueued. `uses` are for `Route::beside`.
   [[nodiscard]] Enqueued enqueue(memory::DeviceContext& context, const Shape& shape,
@@ -50,6 +52,9 @@ class KernelCall {
  private:
   void add(memory::DeviceContext& context, const Argument& argument, const ArrayLocation& location);
   void add(std::size_t size, const void* bytes);
+  /// The work-group size for the piece. If that is on trial, it changes the route.
+  [[nodiscard]] Triple choose_group(memory::DeviceContext& context, const Shape& shape,
+                                    const Piece& piece, Route& route);
   /// Moves to the cheapest entry that can run the piece, and returns the global offset for it.
   [[nodiscard]] Triple choose_entry(const analysis::PieceIds& ids, std::uint64_t group_items);
   void set_own_arguments(memory::KernelLaunch& launch);
@@ -60,7 +65,8 @@ class KernelCall {
   [[nodiscard]] BuiltEntry& entry() { return kernel_.entries[kernel_.latest_entry]; }
 
   BuiltKernel& kernel_;
-  std::vector<cl::Buffer> parts_;  ///< Sub-buffers, which have to last until it is enqueued.
+  std::span<const Argument> arguments_;  ///< Empty unless they came through `add_all`.
+  std::vector<cl::Buffer> parts_;        ///< Sub-buffers, which have to last until it is enqueued.
   cl_uint next_ = 0;
   std::vector<analysis::PackingArgument> packings_;  ///< For `BuiltKernel::packed_arguments`.
 };

@@ -187,6 +187,11 @@ Launch::Launch(std::shared_ptr<KernelState> of_kernel,
     binding.sliced = end.has_value();
     binding.plane_end = end.value_or(memory::unbounded);
   }
+  const analysis::KernelFacts& facts = signature->facts;
+  // The order of what is printed, and of atomic updates, follows the groups.
+  shape.is_tunable = machine().optimises && !routine && shape.dimensions > 1 &&
+                     !facts.sees_groups && !facts.prints && facts.obstacle.empty() &&
+                     std::ranges::none_of(facts.usage, &analysis::Usage::synchronises);
   find_obstacle();
   if (shape.part || !whole_because.empty()) {
     cut_along(shape.part ? shape.part->dimension : shape.cut, *this);

@@ -33,7 +33,8 @@ struct Shape {
   Triple offset{};
   Triple group{1, 1, 1};  ///< All ones unless stated or chosen.
   Grouping grouping = Grouping::free;
-  unsigned cut = 0;  ///< The dimension along which pieces differ.
+  bool is_tunable = false;  ///< Each device may run it in groups of whatever shape is fastest.
+  unsigned cut = 0;         ///< The dimension along which pieces differ.
   std::optional<Grid::Part> part;
   Triple
       coarser_grain{};  ///< A multiple of the usual one, where a written array needs it; or zero.

@@ -71,6 +71,14 @@ class Queue {
     });
   }
 
+  [[nodiscard]] bool can_time() const { return side_queues_->can_time(); }
+  /// Its event has the device's times. Requires `can_time`.
+  [[nodiscard]] cl::Event run_timed(const KernelLaunch& launch) const {
+    return call([&](const cl::CommandQueue&, cl::Event* event) {
+      *event = side_queues_->run_timed(launch);
+    });
+  }
+
   [[nodiscard]] const cl::Event& fork() const { return side_queues_->fork(); }
 
   /// These copy `runs` of a buffer from or to rows that are `host_pitch` apart. Neither blocks, so

@@ -34,6 +34,39 @@ cl::Event SideQueues::run(const KernelLaunch& launch, std::span<const Use> uses)
   return event;
 }
 
+bool SideQueues::can_time() try {
+  const std::lock_guard lock(mutex_);
+  const cl::CommandQueue& main = lanes_.front().queue;
+  if (!timed_()) {
+    timed_ = {main.getInfo<CL_QUEUE_CONTEXT>(), main.getInfo<CL_QUEUE_DEVICE>(),
+              cl_command_queue_properties{CL_QUEUE_PROFILING_ENABLE}};
+  }
+  return true;
+} catch (const cl::Error&) {
+  return false;
+}
+
+cl::Event SideQueues::run_timed(const KernelLaunch& launch) {
+  const std::lock_guard lock(mutex_);
+  const cl::CommandQueue& main = lanes_.front().queue;
+  close_fork();
+  fork_.assign(1, {});
+  main.enqueueMarkerWithWaitList(nullptr, fork_.data());
+  main.flush();
+  timed_.enqueueBarrierWithWaitList(&fork_);
+  std::vector<cl::Event> kernel(1);
+  launch.enqueue_on(timed_(), kernel.data());
+  try {
+    timed_.flush();
+    main.enqueueBarrierWithWaitList(&kernel);
+  } catch (const cl::Error&) {
+    // The kernel has been launched, so the main queue keeps its place by this wait instead. If the
+    // kernel fails, its event says so.
+    clFinish(timed_());
+  }
+  return kernel.front();
+}
+
 SideQueues::Lane& SideQueues::lane_for(std::span<const Use> uses) {
   const auto precedes = [&](const Lane& lane) { return conflict(lane.uses, uses); };
   if (forked_ && std::ranges::count_if(lanes_, precedes) <= 1) {

@@ -30,6 +30,11 @@ class SideQueues {
 
   /// Enqueues a kernel behind the commands that it depends on. Throws as KernelLaunch does.
   [[nodiscard]] cl::Event run(const KernelLaunch& launch, std::span<const Use> uses);
+  /// Opens a queue that profiles, which could slow every launch if the main one did. False if the
+  /// driver refuses.
+  [[nodiscard]] bool can_time();
+  /// Enqueues a kernel on that queue, in a fork of its own that is joined at once.
+  [[nodiscard]] cl::Event run_timed(const KernelLaunch& launch);
   /// The marker of the latest fork. Only for the thread that calls `run`.
   [[nodiscard]] const cl::Event& fork() const { return fork_.front(); }
   void flush();
@@ -54,6 +59,7 @@ class SideQueues {
   std::vector<cl::Event> fork_;  ///< The marker.
   std::array<Lane, 4> lanes_;    ///< The first is the main queue.
   std::size_t next_lane_ = 0;
+  cl::CommandQueue timed_;
 };
 
 }  // namespace tandem::memory

@@ -15,6 +15,8 @@
 
 namespace tandem::runtime {
 
+class GroupTrials;
+
 /// One of a kernel's entries on one device. See `analysis::Entry`.
 struct BuiltEntry {
   cl::Kernel handle;
@@ -51,6 +53,7 @@ struct BuiltKernel {
   std::size_t latest_entry = 0;
   std::vector<Argument> arguments;
   std::vector<std::int64_t> shifts;
+  std::shared_ptr<GroupTrials> group_trials;  ///< Null until a launch may have its groups tuned.
 };
 
 /// A kernel in the form that takes packed buffers for some of its arguments.

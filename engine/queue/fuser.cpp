@@ -111,7 +111,8 @@ bool Fuser::follow(const std::shared_ptr<Command>& command, std::uint64_t number
     first_ = at_ = extend(root_, form, arguments);
     if (!at_) return false;
     first_number_ = number;
-    is_holding_ = may_hold && first_->leads_to_fused && first_->debt_seconds < tuning.credit_seconds;
+    is_holding_ =
+        may_hold && first_->leads_to_fused && first_->debt_seconds < tuning.credit_seconds;
     if (is_holding_) held_since_ = memory::now();
   }
 

@@ -137,7 +137,7 @@ class Fuser {
   Node* at_ = nullptr;
   std::uint64_t first_number_ = 0;
   std::vector<Place> places_;
-  std::vector<std::size_t> arrays_;       ///< Of the latest launch.
+  std::vector<std::size_t> arrays_;  ///< Of the latest launch.
   bool is_holding_ = false;
   Node* longest_fused_ = nullptr;  ///< That the held launches begin with.
   double held_since_ = 0;

@@ -130,7 +130,7 @@ cl_command_queue create_queue(cl_context handle, cl_device_id device,
   queue->context = Context::share(handle);
   queue->context->enter("clCreateCommandQueue");
   require(device == queue->context->device->handle(), CL_INVALID_DEVICE);
-  require((properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0, CL_INVALID_QUEUE_PROPERTIES);
+  require(properties == 0, CL_INVALID_QUEUE_PROPERTIES);
   queue->properties = properties;
   cl_command_queue result = queue->hand_out();
   std::thread(serve, queue).detach();  // Releasing a queue does not wait for its commands.

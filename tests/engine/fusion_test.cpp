@@ -18,7 +18,6 @@ namespace {
 
 using Floats = std::vector<float>;
 using Events = std::vector<Event>;
-using testing::Not;
 
 constexpr int n = 1000;
 
@@ -199,16 +198,16 @@ TEST_F(Fusion, ALaunchThatReadsOrOverwritesAnotherItemsElementStartsAnotherSeque
 }
 
 TEST_F(Fusion, OverlappingPartsAndOtherGridsStayApart) {
-  EXPECT_THAT(places_in([](Side& side) -> Events {
-                auto& a = side.arrays;
-                return {side.launch("scale", in(a[0]), out(a[1].subspan(0, n)), 0.7f),
-                        side.launch("raise", in(a[1].subspan(1, n)), out(a[2]), 0.1f),
-                        side.engine.enqueue(side.kernel("scale"), side.options, Grid{n + 1},
-                                            in(a[2]), out(a[3]), 0.7f),
-                        side.engine.enqueue(side.kernel("pairs"), side.options, Grid{n + 1},
-                                            inout(a[3]))};
-              }),
-              Each(0));
+  EXPECT_THAT(
+      places_in([](Side& side) -> Events {
+        auto& a = side.arrays;
+        return {side.launch("scale", in(a[0]), out(a[1].subspan(0, n)), 0.7f),
+                side.launch("raise", in(a[1].subspan(1, n)), out(a[2]), 0.1f),
+                side.engine.enqueue(side.kernel("scale"), side.options, Grid{n + 1}, in(a[2]),
+                                    out(a[3]), 0.7f),
+                side.engine.enqueue(side.kernel("pairs"), side.options, Grid{n + 1}, inout(a[3]))};
+      }),
+      Each(0));
 }
 
 TEST_F(Fusion, SeveralElementsOfAnItemPassThroughMemory) {
@@ -253,12 +252,16 @@ TEST_F(Fusion, HostRangesAndChangingValuesTakePart) {
   Floats output(n);
   float factor = 0;
   const Program program = [&](Side& side) -> Events {
-    return {side.launch("scale", in(input), out(side.arrays[0]), &side == &fused ? ++factor : factor),
-            side.launch("raise", in(side.arrays[0]), out(output), 1.0f)};
+    return {
+        side.launch("scale", in(input), out(side.arrays[0]), &side == &fused ? ++factor : factor),
+        side.launch("raise", in(side.arrays[0]), out(output), 1.0f)};
   };
   EXPECT_THAT(places_in(program), ElementsAre(1, 2));
 
-  EXPECT_TRUE(is_fused(run(program, fused).back()));
+  const Events events = run(program, fused);
+  EXPECT_TRUE(is_fused(events.back()));
+  // Neither the Array's old values nor the output's are needed.
+  EXPECT_EQ(bytes_in(events.front().report()), n * sizeof(float));
   EXPECT_THAT(output, Each(3 * factor + 1));
 }
 
@@ -288,8 +291,7 @@ TEST_F(Fusion, AHeldLaunchRunsWhenAnythingAsksAboutIt) {
 
 TEST_F(Fusion, AHeldLaunchRunsIfNothingFollows) {
   fused.tuning().max_hold_seconds = 0;
-  const Program program = [](Side& side) { return scale_and_raise(side); };
-  while (!is_fused(run(program, fused).back()))
+  while (!is_fused(run(scale_and_raise, fused).back()))
     (void)detail::state_of(fused.engine).queue().wait_for_fusion();
 
   const Event event = fused.launch("scale", in(fused.arrays[0]), out(fused.arrays[1]), 2.0f);
@@ -349,10 +351,28 @@ TEST_F(Fusion, ThreadsThatShareAnEngineEachSeeTheirOwnOrder) {
   for (Array<float>& array : fused.arrays) threads.emplace_back(count_up, std::ref(array), 100);
 }
 
+TEST_F(Fusion, TheShapeOfAGroupChangesNoResult) {
+  // Neither side is a multiple of any shape, and the first rounds are timed within these launches.
+  constexpr int w = 301;
+  constexpr int h = 222;
+  const Kernel columns = fused.kernel("columns");
+  const Array<float> from(fused.engine, counting<float>(std::size_t{w} * h));
+  const Floats expected = tabulate(from.size(), [](int i) { return 1.0F * (i % w * h + i / w); });
+
+  for (const std::size_t device : {0, 1}) {
+    for (int launch = 0; launch < 40; ++launch) {
+      Floats to(from.size());
+      fused.engine.run(columns, {.device = device}, Grid{w, h}, in(from), out(to), w, h);
+      ASSERT_TRUE(same(to, expected)) << "launch " << launch;
+    }
+  }
+}
+
 /// Kernels of random arithmetic, rich in products and sums that a compiler might contract or share.
 class ChainGenerator {
  public:
-  explicit ChainGenerator(unsigned seed) : random_(seed), type_(seed % 3 == 2 ? "float4" : "float") {}
+  explicit ChainGenerator(unsigned seed)
+      : random_(seed), type_(seed % 3 == 2 ? "float4" : "float") {}
 
   std::string kernel(int number) {
     const char* const guards[] = {"", "", "if (i >= count) return;", "if (i < count)",
@@ -399,13 +419,14 @@ TEST_F(Fusion, GeneratedChainsGiveTheSameBits) {
   const auto* const tests = testing::UnitTest::GetInstance();
   const unsigned first = GTEST_FLAG_GET(shuffle) ? 3 * tests->random_seed() : 0;
   for (unsigned seed = first + 1; seed <= first + 3; ++seed) {
+    use({.device = seed % fused.engine.devices().size()});
     ChainGenerator generator(seed);
     std::string source;
     for (int k = 0; k < 5; ++k) source += generator.kernel(k);
     std::vector<std::array<unsigned, 6>> launches(10);
     for (auto& [kernel, a, b, c, d, count] : launches) {
-      std::tie(kernel, a, b, c) = std::tuple{generator.pick(5), generator.pick(4),
-                                             generator.pick(4), generator.pick(4)};
+      std::tie(kernel, a, b, c) =
+          std::tuple{generator.pick(5), generator.pick(4), generator.pick(4), generator.pick(4)};
       d = (c + 1 + generator.pick(3)) % 4;
       count = n - 5 * generator.pick(2);
     }

@@ -76,7 +76,7 @@ struct Rules {
   double tolerance = 0;  ///< For each element, as a fraction of the result's largest.
   double outliers = 0;   ///< The fraction of the elements that may differ by more.
   bool is_compute_bound = false;
-  int launches = 1;  ///< Later steps' times are divided by this.
+  int launches = 1;            ///< Later steps' times are divided by this.
   double warm_up_seconds = 0;  ///< Of untimed steps, in which the subject may build and measure.
 };
 

@@ -100,7 +100,8 @@ bool measure_all(const Options& options) {
   std::vector<Case> cases = all_cases(options.small, options.against);
   const std::regex filter(options.filter);
   std::erase_if(cases, [&](const Case& next) {
-    const bool is_plain = next.is_program || next.name.starts_with("chain") || next.name == "transpose";
+    const bool is_plain =
+        next.is_program || next.name.starts_with("chain") || next.name == "transpose";
     return !std::regex_search(next.name, filter) || !(is_plain || options.driver.empty());
   });
   if (cases.empty()) {
