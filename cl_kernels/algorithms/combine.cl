@@ -41,6 +41,10 @@ INLINED float add_with_denormals(float x, float y) {
 #endif
 
 #define COMBINED(x, y) combine_items(&pipeline, x, y)
+#define FOLD_2(v, k) COMBINED((v)[k], (v)[(k) + 1])
+#define FOLD_4(v, k) COMBINED(FOLD_2(v, k), FOLD_2(v, (k) + 2))
+#define FOLD_8(v, k) COMBINED(FOLD_4(v, k), FOLD_4(v, (k) + 4))
+#define FOLD_16(v) COMBINED(FOLD_8(v, 0), FOLD_8(v, 8))
 
 // What a filter drops counts as the identity.
 INLINED Item term_at(const Pipeline* pipeline, ulong i) {

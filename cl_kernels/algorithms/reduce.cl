@@ -4,11 +4,6 @@
 // Launch: one group for each block, of at most 32768 elements.
 // Needs:  combine.cl.
 
-#define FOLD_2(v, k) COMBINED((v)[k], (v)[(k) + 1])
-#define FOLD_4(v, k) COMBINED(FOLD_2(v, k), FOLD_2(v, (k) + 2))
-#define FOLD_8(v, k) COMBINED(FOLD_4(v, k), FOLD_4(v, (k) + 4))
-#define FOLD_16(v) COMBINED(FOLD_8(v, 0), FOLD_8(v, 8))
-
 #if GROUP_ITEMS > 1
 
 GROUP_KERNEL reduce_blocks(__global Item* totals, BLOCK_PARAMETERS) {

@@ -56,6 +56,11 @@ bool may_change_values(const Steps& steps, const Query::Step& step) {
   // C computes with at least an `int`.
   return step.type.size < 4 ||
          !is_plain_arithmetic(*step.function, step.inputs.size(), step.type.size == 8) ||
+         std::ranges::any_of(step.function->tables,
+                             [&](const Function::Table& table) {
+                               require_scalar(table.elements.type, "a table");
+                               return is_wider(table.elements.type);
+                             }) ||
          std::ranges::any_of(step.function->captures, [&](const Function::Capture& capture) {
            require_number(capture.value, "a captured value");
            return is_wider(capture.value.type);

@@ -21,6 +21,16 @@ constexpr std::uint64_t ample_blocks = 4096;
 constexpr std::uint64_t min_block_items = 4096;
 constexpr std::uint64_t max_block_items = 32768;
 
+void require_unwritten(const Memory& table, const std::vector<Argument>& arrays) {
+  for (const Argument& argument : arrays) {
+    const auto& array = std::get<Memory>(argument);
+    if (array.direction == Direction::in || !overlap(array, table)) continue;
+    throw ArgumentError(
+        "The output overlaps a function's lookup table, which would change while it is read. "
+        "Write to a separate array.");
+  }
+}
+
 }  // namespace
 
 struct Pass::Shared {
@@ -49,22 +59,28 @@ void Pass::Blocks::enqueue(std::string_view kernel, std::vector<DevicePiece::Arg
   own.reserve(own.size() + 2 + shared_.values.size() + shared_.skipped_bytes.size());
   own.emplace_back(value_of(begin / group_elements));
   own.emplace_back(value_of(static_cast<std::uint32_t>(group_elements)));
+  enqueue_groups(kernel, memory::divide_up(end - begin, group_elements), std::move(own));
+}
+
+void Pass::Blocks::enqueue_groups(std::string_view kernel, std::uint64_t groups,
+                                  std::vector<DevicePiece::Argument> own) const {
   own.insert(own.end(), shared_.values.begin(), shared_.values.end());
   for (std::size_t k = 0; k < shared_.skipped_bytes.size(); ++k) {
     own.emplace_back(piece.array(first_input_ + k) + shared_.skipped_bytes[k]);
   }
-  piece.enqueue(kernel, tuning.groups(memory::divide_up(end - begin, group_elements)), own);
+  piece.enqueue(kernel, tuning.groups(groups), own);
 }
 
 Pass::Pass(Engine& engine, const RunOptions& options, const untyped::Query& given,
-           const Operator* op, std::initializer_list<std::string_view> files)
+           const Operator* op, std::initializer_list<std::string_view> files,
+           std::optional<std::uint64_t> own_block_items)
     : engine_(engine) {
   const std::optional<untyped::Query> retyped = check_conversions(engine, options, given);
   const untyped::Query& query = retyped ? *retyped : given;
   Source source = generate(query, op, files);
   Shared shared{.size = query.size(),
-                .block_items = std::clamp(std::bit_floor(query.size() / ample_blocks),
-                                          min_block_items, max_block_items),
+                .block_items = own_block_items.value_or(std::clamp(
+                    std::bit_floor(query.size() / ample_blocks), min_block_items, max_block_items)),
                 .tunings = tunings_for(engine),
                 .values = std::move(source.values)};
   for (const untyped::Query::Step& step : query.steps()) {
@@ -75,6 +91,11 @@ Pass::Pass(Engine& engine, const RunOptions& options, const untyped::Query& give
     };
     inputs_.push_back(step.first == 0 ? input.per_item() : input.touches(shifted));
     shared.skipped_bytes.push_back(static_cast<std::int64_t>(step.first * input.type.size));
+  }
+  tables_ = std::move(source.tables);
+  for (const Memory& table : tables_) {
+    inputs_.push_back(as_argument(table, Direction::in));
+    shared.skipped_bytes.push_back(0);
   }
 
   std::vector<std::string> flags;
@@ -125,6 +146,7 @@ Report Pass::run(const RunOptions& options, const std::string& kernel,
 
 Report Pass::run(const RunOptions& options, std::string name, std::vector<Argument> arrays,
                  std::function<void(const Blocks&)> work, Manner manner) const {
+  for (const Memory& table : tables_) require_unwritten(table, arrays);
   const Routine routine{
       .name = std::move(name),
       .enqueue = [shared = shared_, work = std::move(work), first_input = arrays.size()](

@@ -35,6 +35,9 @@ class Pass {
     /// for each block may have them cut finer, to `group_elements`.
     void enqueue(std::string_view kernel, std::vector<DevicePiece::Argument> own,
                  std::uint64_t group_elements = 0) const;
+    /// Enqueues so many groups of a kernel whose parameters are `own`, then PIPELINE_PARAMETERS.
+    void enqueue_groups(std::string_view kernel, std::uint64_t groups,
+                        std::vector<DevicePiece::Argument> own) const;
 
     DevicePiece& piece;
     const Tuning& tuning;
@@ -47,9 +50,11 @@ class Pass {
   };
 
   /// Checks the query's conversions, and builds the kernels in `files`; see `generate`. Throws
-  /// ArgumentError or BuildError.
+  /// ArgumentError or BuildError. Kernels that take BLOCK_PARAMETERS need the usual size of block,
+  /// and others may be given one.
   Pass(Engine& engine, const RunOptions& options, const untyped::Query& given, const Operator* op,
-       std::initializer_list<std::string_view> files);
+       std::initializer_list<std::string_view> files,
+       std::optional<std::uint64_t> own_block_items = {});
 
   [[nodiscard]] std::uint64_t block_items() const;
   [[nodiscard]] std::uint64_t blocks() const;
@@ -64,7 +69,8 @@ class Pass {
  private:
   Engine& engine_;
   std::shared_ptr<const Shared> shared_;
-  std::vector<Memory> inputs_;
+  std::vector<Memory> inputs_;  ///< The query's loads, then the tables.
+  std::vector<Memory> tables_;
   std::optional<Program> program_;
 };
 

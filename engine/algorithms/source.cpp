@@ -110,6 +110,50 @@ bool has_loop(std::string_view text) {
   return false;
 }
 
+/// The name under which a function is given the last index of one of its tables.
+std::string last_index_of(std::string_view table) {
+  return concatenate("pipeline_last_of_", table);
+}
+
+/// The body with each `table[k]` kept inside that table.
+std::string with_clamped_lookups(std::string_view body,
+                                 const std::vector<Function::Table>& tables) {
+  std::string result;
+  std::vector<std::string> closers;  // One for each open bracket.
+  for (std::size_t at = 0; at < body.size(); ++at) {
+    if (body[at] == ']' && !closers.empty()) {
+      result += closers.back();
+      closers.pop_back();
+    }
+    result += body[at];
+    if (body[at] != '[') continue;
+    const std::string_view before = trimmed(body.substr(0, at));
+    const std::string_view name(std::find_if_not(before.rbegin(), before.rend(), is_in_word).base(),
+                                before.end());
+    const bool is_lookup = std::ranges::count(tables, name, &Function::Table::name) != 0;
+    if (is_lookup) result += "clamp((long)(";
+    closers.push_back(is_lookup ? concatenate("), 0L, ", last_index_of(name), ")") : "");
+  }
+  return result;
+}
+
+void check_table(const Function::Table& table) {
+  const Scalar type =
+      require_scalar(table.elements.type, concatenate("the table '", table.name, "'"));
+  if (table.elements.bytes == 0) {
+    throw ArgumentError(
+        fmt::format("The table '{}' is empty. Give it at least one element.", table.name));
+  }
+  if (type == Scalar::f16) {
+    throw ArgumentError(
+        fmt::format("The table '{}' holds 16-bit floats, which OpenCL C cannot index. Convert it "
+                    "to 32-bit floats.",
+                    table.name));
+  }
+}
+
+std::string pointer_to(Scalar type) { return concatenate("__global const ", to_string(type), "*"); }
+
 class Generator {
  public:
   Generator(const untyped::Query& query, const Operator* op)
@@ -122,9 +166,10 @@ class Generator {
     for (std::size_t s = 0; s < query.steps().size(); ++s) {
       const Step& step = query.steps()[s];
       if (step.kind != Step::Kind::load) continue;
-      add_member(concatenate("__global const ", to_string(step.type.scalar), "*"),
-                 concatenate("array", s));
+      add_member(pointer_to(step.type.scalar), concatenate("array", s));
     }
+    for (std::size_t t = 0; t < source_.tables.size(); ++t)
+      add_member(pointer_to(source_.tables[t].type.scalar), concatenate("table", t));
     if (members_ > max_pipeline_parameters) {
       throw ArgumentError(
           fmt::format("A pipeline has room for {} kernel arguments, and its inputs and captures "
@@ -165,6 +210,7 @@ class Generator {
   struct Input {
     Scalar type;
     std::string expression;
+    bool is_table = false;
   };
 
   void add_member(std::string_view type, std::string_view name) {
@@ -189,19 +235,37 @@ class Generator {
     const auto taken = [&names = names](std::string_view name) {
       return std::find(names.begin(), names.end(), name) != names.end();
     };
-    for (const auto& [name, value] : function.captures) {
+    const auto add_name = [&, &names = names](std::string_view name) {
       if (!is_identifier(name) || taken(name)) {
         throw ArgumentError(
             fmt::format("The function \"{}\" cannot capture a value as '{}'. Use an identifier "
                         "that none of its inputs or other captures has.",
                         function.text, name));
       }
+      names.push_back(name);
+    };
+    const auto capture = [&](std::string_view name, const Value& value) {
+      add_name(name);
       require_number(value, concatenate("the captured value '", name, "'"));
       const std::string member = concatenate(name, "_", number);
       add_value(member, value);
-      names.push_back(name);
       inputs.push_back({value.type.scalar, "pipeline->" + member});
+    };
+    for (const auto& [name, value] : function.captures) capture(name, value);
+    std::vector<std::string> last_indices;  // `names` points into them.
+    last_indices.reserve(function.tables.size());
+    for (const Function::Table& table : function.tables) {
+      add_name(table.name);
+      check_table(table);
+      inputs.push_back({table.elements.type.scalar,
+                        concatenate("pipeline->table", source_.tables.size()), /*is_table=*/true});
+      source_.tables.push_back(table.elements);
+      capture(last_indices.emplace_back(last_index_of(table.name)),
+              value_of(static_cast<std::int64_t>(count_of(table.elements) - 1)));
     }
+    const std::string clamped =
+        function.tables.empty() ? "" : with_clamped_lookups(body, function.tables);
+    if (!clamped.empty()) body = clamped;
     if (!position.empty() && !taken("i")) {
       names.emplace_back("i");
       inputs.push_back({Scalar::u64, std::move(position)});
@@ -217,7 +281,9 @@ class Generator {
     append(glue_, "pipeline_function_", number, "(");
     for (std::size_t k = 0; k < inputs.size(); ++k) {
       const std::string_view comma = k == 0 ? "" : ", ";
-      const std::string_view type = to_string(working_type(inputs[k].type));
+      const std::string type = inputs[k].is_table
+                                   ? pointer_to(inputs[k].type)
+                                   : std::string(to_string(working_type(inputs[k].type)));
       append(prototypes_, comma, type);
       append(functions_, comma, type, " ", names[k]);
       append(glue_, comma, inputs[k].expression);
@@ -345,6 +411,7 @@ bool is_plain_arithmetic(const Function& function, std::size_t inputs, bool with
   known.insert(known.end(), {"min", "max", "clamp"});
   if (with_position) known.emplace_back("i");
   for (const Function::Capture& capture : function.captures) known.emplace_back(capture.name);
+  for (const Function::Table& table : function.tables) known.emplace_back(table.name);
   for (auto at = body.begin(); (at = std::find_if(at, body.end(), is_in_word)) != body.end();) {
     const std::string_view word(at, std::find_if_not(at, body.end(), is_in_word));
     const bool is_int = word.size() <= 9 && std::ranges::all_of(word, is_digit);

@@ -11,8 +11,10 @@ namespace tandem::algorithms {
 /// An OpenCL C program that reads one query, and the arguments through which it does.
 struct Source {
   std::string text;
-  /// The last of a kernel's parameters: these values, then a pointer for each of the query's loads.
+  /// The last of a kernel's parameters: these values, then a pointer for each of the query's loads,
+  /// and then one for each of these lookup tables.
   std::vector<Value> values;
+  std::vector<Memory> tables;
   /// The caller's functions, for a message. They last as long as the query and operator.
   std::vector<std::string_view> functions;
 };
@@ -25,9 +27,9 @@ struct Source {
 /// Whether the step only converts its one input.
 [[nodiscard]] bool is_conversion(const untyped::Query::Step& step);
 
-/// True only if the function of so many inputs uses nothing but them, its captures, `int`
-/// constants, operators, `min`, `max` and `clamp`; and `i`, if `with_position`. Its result is then
-/// of one of their types.
+/// True only if the function of so many inputs uses nothing but them, its captures and tables,
+/// `int` constants, operators, `min`, `max` and `clamp`; and `i`, if `with_position`. Its result is
+/// then of one of their types.
 [[nodiscard]] bool is_plain_arithmetic(const Function& function, std::size_t inputs,
                                        bool with_position);
 

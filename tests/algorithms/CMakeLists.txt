@@ -2,7 +2,7 @@ set(two_devices "POCL_DEVICES=pthread basic" OCL_ICD_VENDORS=pocl.icd)
 
 # A CPU and a GPU, so that the kernels' two shapes share each job.
 tandem_test(algorithms_test SOURCES pipeline_test.cpp reduce_test.cpp sort_test.cpp types_test.cpp
-  values_test.cpp
+  values_test.cpp reduce_axis_test.cpp table_test.cpp
   LIBRARIES Tandem::tandem ENVIRONMENT GTEST_FILTER=-EveryType*:Halves*)
 if(COMMAND tandem_emulate)
   tandem_emulate(algorithms_test MACHINE ${CMAKE_CURRENT_SOURCE_DIR}/cpu_and_gpu.json)

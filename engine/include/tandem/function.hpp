@@ -28,6 +28,10 @@ struct Function {
     std::string name;
     Value value;  ///< One scalar.
   };
+  struct Table {
+    std::string name;
+    Memory elements;  ///< Scalars. Each device that takes part is given all of them.
+  };
 
   template <std::convertible_to<std::string_view> Text>
   Function(const Text& source) : text(std::string_view(source)) {}
@@ -36,10 +40,19 @@ struct Function {
   Function(const F& foreign) : Function(FunctionAdapter<F>::adapt(foreign)) {}
 
   /// Lets the text use `value` as `name`. Another value of the same type needs no new build.
+  ///
+  /// A range, which it borrows, or an Array is a lookup table: the text reads `name[k]`, and gets
+  /// the first or last element for a `k` outside the table.
   template <class T>
-  [[nodiscard]] Function with(std::string name, const T& value) const {
+  [[nodiscard]] Function with(std::string name, T&& value) const {
     Function result = *this;
-    result.captures.push_back({std::move(name), std::get<Value>(to_argument(value))});
+    if constexpr (detail::HostRange<T> || detail::ResidentArray<T>) {
+      static_assert(detail::ResidentArray<T> || std::ranges::borrowed_range<T>,
+                    "a function borrows its table: keep a temporary in a variable");
+      result.tables.push_back({std::move(name), in(value)});
+    } else {
+      result.captures.push_back({std::move(name), std::get<Value>(to_argument(value))});
+    }
     return result;
   }
 
@@ -52,6 +65,7 @@ struct Function {
 
   std::string text;
   std::vector<Capture> captures;
+  std::vector<Table> tables;
   std::vector<std::string> definitions;  ///< Equal ones appear once in a program.
 };
 

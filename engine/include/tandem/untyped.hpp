@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -117,6 +118,20 @@ enum class Distribution { uniform, normal };
 /// Of the query's type; `f32` for `f16`. An integer sum that passes it wraps only under `cast`.
 TANDEM_API Result<Value> reduce(Engine& engine, const RunOptions& options, const Query& query,
                                 const Operator& op = {}, Conversion total = Conversion::checked);
+
+/// One axis of an array in C order: `length` elements, each `stride` after the one before.
+struct Axis {
+  std::uint64_t length = 0;
+  std::uint64_t stride = 1;
+};
+
+/// Reduces each line along the axis, to what `reduce` would give for it under `cast`. `totals` has
+/// one element for each line, in C order, and of that type. `positions`, unless it is empty, gets
+/// where along the axis each total first occurs, or -1; that is meant for `min` and `max`.
+TANDEM_API Report reduce_axis(Engine& engine, const RunOptions& options, const Query& query,
+                              Axis axis, const Operator& op, const Memory& totals,
+                              std::span<std::int64_t> positions = {});
+
 TANDEM_API Result<std::uint64_t> count(Engine& engine, const RunOptions& options,
                                        const Query& query);
 TANDEM_API Result<std::optional<Extremes<Value>>> min_max(Engine& engine, const RunOptions& options,
