@@ -17,15 +17,22 @@ constexpr std::uint64_t max_array_bytes = std::uint64_t{1} << 48;
 }  // namespace
 
 UntypedArray::UntypedArray(Engine& engine, std::size_t count, std::size_t element_size)
+    : UntypedArray(&engine, count, element_size) {}
+
+UntypedArray::UntypedArray(std::size_t count, std::size_t element_size)
+    : UntypedArray(nullptr, count, element_size) {}
+
+UntypedArray::UntypedArray(Engine* engine, std::size_t count, std::size_t element_size)
     : count_(count), element_size_(element_size) {
   const std::uint64_t bytes = memory::times(count, element_size);
-  runtime::Machine& machine = detail::state_of(engine).machine();
+  runtime::Machine* const machine = engine ? &detail::state_of(*engine).machine() : nullptr;
   try {
     if (bytes > max_array_bytes) throw std::bad_alloc();
     const auto context =
-        bytes >= memory::min_pinned_bytes ? machine.context_for_pinning() : nullptr;
+        machine && bytes >= memory::min_pinned_bytes ? machine->context_for_pinning() : nullptr;
+    auto host = machine ? machine->host : std::make_shared<memory::Host>(/*threads=*/1);
     state_ = platform::leaked_after_fork(
-        std::make_shared<memory::ArrayState>(machine.host, context.get(), bytes, element_size));
+        std::make_shared<memory::ArrayState>(std::move(host), context.get(), bytes, element_size));
     address_ = state_->data();
   } catch (const std::bad_alloc&) {
     throw ArgumentError(

@@ -278,12 +278,14 @@ std::optional<Lowering::Value> Lowering::image_function(const Node& node,
   }
   if (access.stores) use(arguments.back().origin);
   touch({.base = base, .origin = position.origin, .node = &node}, access);
-  const Scalar type = name == "read_imagei"    ? Scalar::i32
-                      : name == "read_imageui" ? Scalar::u32
-                                               : Scalar::f32;
+  const Scalar type = name.ends_with("_imagei")    ? Scalar::i32
+                      : name.ends_with("_imageui") ? Scalar::u32
+                                                   : Scalar::f32;
+  if (kind != Parameter::Kind::unsupported)
+    body_.parameters[static_cast<std::size_t>(parameter)].pixel_scalar = type;
   if (dimensions == 0 || name == "read_imageh") return Value{.origin = {.has_memory = true}};
   Value pixel{Value::Kind::number, type, 4, nullptr, {.has_memory = true}};
-  for (unsigned i = 0; i < 4 && is_integer(type); ++i)
+  for (unsigned i = 0; i < 4 && is_integer(type) && !access.stores; ++i)
     pixel.cells[i] = terms().make_unique({Term::Kind::data, type});
   return pixel;
 }

@@ -134,7 +134,7 @@ class Lowering {
   struct Body {
     Terms terms;
     Budget steps{0, ""};
-    std::span<const Parameter> parameters;
+    std::span<Parameter> parameters;
     std::vector<Instance> instances;
     std::vector<std::size_t> owners;            ///< The instances that hold cells, in their order.
     std::vector<std::size_t> escaped;           ///< Instances.

@@ -22,6 +22,8 @@ class TANDEM_API UntypedArray {
   UntypedArray(Engine& engine, std::size_t count, std::size_t element_size);
   UntypedArray(Engine& engine, _cl_mem* buffer, std::size_t count, std::size_t element_size);
   void settle() const;
+  /// Zeroed, for a caller who has no engine yet. Its memory is not pinned.
+  UntypedArray(std::size_t count, std::size_t element_size);
 
   /// The elements `[first, first + count)`, as an array that shares them. Throws ArgumentError.
   [[nodiscard]] UntypedArray subspan(std::size_t first, std::size_t count) const;
@@ -36,6 +38,7 @@ class TANDEM_API UntypedArray {
   [[nodiscard]] std::byte* address() const { return address_; }
 
  private:
+  UntypedArray(Engine* engine, std::size_t count, std::size_t element_size);
   void check_range(const char* what, std::size_t first, std::size_t count) const;
 
   std::shared_ptr<memory::ArrayState> state_;

@@ -67,6 +67,9 @@ struct Parameter {
   Kind kind = Kind::value;
   Type type;
   bool read_only = false;  ///< The kernel cannot write through it.
+  /// For an image, what the kernel reads or writes its pixels as: `f32`, `i32` or `u32`. It is
+  /// `none` if no such call was found.
+  Scalar pixel_scalar = Scalar::none;
 };
 
 }  // namespace tandem
