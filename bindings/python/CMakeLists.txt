@@ -16,8 +16,9 @@ find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
 pybind11_add_module(_core src/algorithms.cpp src/arguments.cpp src/backlog.cpp src/call.cpp
-                    src/engine.cpp src/event.cpp src/fields.cpp src/gil.cpp src/module.cpp
-                    src/resident.cpp src/run.cpp)
+                    src/engine.cpp src/event.cpp src/fields.cpp src/gil.cpp src/image.cpp
+                    src/module.cpp src/pipeline.cpp src/program.cpp src/report.cpp src/resident.cpp
+                    src/routine.cpp src/run.cpp)
 target_link_libraries(_core PRIVATE Tandem::tandem)
 set_target_properties(_core PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS _core LIBRARY DESTINATION tandem COMPONENT python)

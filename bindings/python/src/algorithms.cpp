@@ -1,76 +1,59 @@
 // tandem/untyped.hpp, for the functions in algorithms.py.
+#include <array>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "call.hpp"
 #include "engine.hpp"
+#include "pipeline.hpp"
 #include "tandem/algorithms.hpp"
+#include "tandem/gemm.hpp"
 
 namespace tandem::python {
 namespace {
 
 using untyped::Query;
 
-untyped::Conversion to_conversion(py::handle stated) {
-  return stated.cast<bool>() ? untyped::Conversion::cast : untyped::Conversion::checked;
-}
-
-/// From a text, or a `tandem.Function`.
-Function to_function(py::handle given) {
-  if (py::isinstance<py::str>(given)) return given.cast<std::string_view>();
-  Function function(given.attr("text").cast<std::string>());
-  const auto definitions = given.attr("definitions").cast<std::string>();
-  if (!definitions.empty()) function.definitions.push_back(definitions);
-  for (const auto& [name, value] : py::dict(given.attr("captures"))) {
-    function.captures.push_back({name.cast<std::string>(), to_value(value)});
-  }
-  return function;
-}
-
-/// From a name, or a `tandem.Operator`.
-Operator to_operator(py::handle given) {
-  if (py::isinstance<py::str>(given)) return to_reduction(given.cast<std::string>());
-  return {to_function(given.attr("function")), to_value(given.attr("identity"))};
-}
-
-/// Carries out a `tandem.Pipeline`'s steps on a stack. The query points into what `call` has lent.
-Query to_query(Call& call, const py::tuple& steps) {
-  std::vector<Query> stack;
-  for (const py::handle entry : steps) {
-    const auto step = entry.cast<py::tuple>();
-    const auto name = step[0].cast<std::string_view>();
-    if (name == "load" || name == "indices") {
-      stack.push_back(name == "load" ? Query::from(call.lend(step[1], Direction::in))
-                                     : Query::indices(step[1].cast<std::uint64_t>()));
-      continue;
-    }
-    Query& top = stack.at(stack.size() - 1);
-    if (name == "zip") {
-      Query& first = stack.at(stack.size() - 2);
-      first = first.zip(top);
-      stack.pop_back();
-    } else {
-      top = name == "map"  ? top.map(to_function(step[1]), to_host_type(step[2].cast<py::dtype>()),
-                                     to_conversion(step[3]))
-            : name == "as" ? top.as(to_host_type(step[1].cast<py::dtype>()), to_conversion(step[2]))
-            : name == "filter" ? top.filter(to_function(step[1]))
-            : name == "skip"   ? top.skip(step[1].cast<std::uint64_t>())
-            : name == "take"   ? top.take(step[1].cast<std::uint64_t>())
-                               : top.adjacent();
-    }
-  }
-  return std::move(stack.at(0));
+/// What a reduction combines. With a `dtype`, elements are cast to that. Otherwise integers are
+/// added in 64 bits, as by NumPy.
+Query terms_of(const Query& query, py::handle op, const py::object& dtype) {
+  if (!dtype.is_none()) return query.as(to_host_type(py::dtype::from_args(dtype)));
+  const HostType type = query.single().element();
+  const bool adds = py::isinstance<py::str>(op) && op.cast<std::string_view>() == "sum";
+  if (is_floating(type.scalar) || !(adds || type.boolean)) return query;
+  const bool is_unsigned = !type.boolean && to_string(type.scalar).starts_with('u');
+  return query.as(is_unsigned ? host_type<std::uint64_t> : host_type<std::int64_t>,
+                  untyped::Conversion::checked);
 }
 
 py::object reduce_query(Call& call, Engine& engine, const Query& query, py::handle op,
-                        py::handle stated) {
-  const Operator combine = to_operator(op);
-  const untyped::Conversion total = to_conversion(stated);
+                        const py::object& dtype) {
+  const Query terms = terms_of(query, op, dtype);
+  const Operator combine = to_operator(call, op, terms.element());
+  const auto total = dtype.is_none() ? untyped::Conversion::checked : untyped::Conversion::cast;
   return to_number(
-      call.run([&](auto& how) { return untyped::reduce(engine, how, query, combine, total); })
+      call.run([&](auto& how) { return untyped::reduce(engine, how, terms, combine, total); })
           .value);
+}
+
+/// The flat totals of so many lines. `positions` is None, or has room for one for each.
+py::array reduce_lines(Call& call, Engine& engine, const Query& query, py::handle op,
+                       const py::object& dtype, std::uint64_t lines, std::uint64_t length,
+                       std::uint64_t stride, py::handle positions) {
+  const Query terms = terms_of(query, op, dtype);
+  const Operator combine = to_operator(call, op, terms.element());
+  const HostType type = terms.type() == Scalar::f16 ? host_type<float> : terms.element();
+  py::array totals(dtype_of(type), py::array::ShapeContainer{lines});
+  const Memory to = call.lend(totals, Direction::out);
+  const Memory found = positions.is_none() ? Memory{} : call.lend(positions, Direction::out);
+  const std::span where(reinterpret_cast<std::int64_t*>(found.data), found.bytes / 8);
+  call.run([&](auto& how) {
+    return untyped::reduce_axis(engine, how, terms, {length, stride}, combine, to, where);
+  });
+  return totals;
 }
 
 std::uint64_t count_query(Call& call, Engine& engine, const Query& query) {
@@ -100,7 +83,7 @@ py::array collect_query(Call& call, Engine& engine, const Query& query) {
   call.run([&](auto& how) {
     return untyped::collect(engine, how, query, [&](std::uint64_t count) {
       const WithGil held;
-      result = py::array(to_dtype(query.type()), py::array::ShapeContainer{count});
+      result = py::array(dtype_of(query.element()), py::array::ShapeContainer{count});
       return result.mutable_data();
     });
   });
@@ -110,7 +93,7 @@ py::array collect_query(Call& call, Engine& engine, const Query& query) {
 Report scan_query(Call& call, Engine& engine, const Query& query, py::handle output, bool inclusive,
                   py::handle op, py::handle initial) {
   const Memory to = call.lend(output, Direction::out);
-  const Operator combine = to_operator(op);
+  const Operator combine = to_operator(call, op, to.type);
   const auto first = initial.is_none() ? std::nullopt : std::optional(to_value(initial));
   const auto kind = inclusive ? untyped::Scan::inclusive : untyped::Scan::exclusive;
   return call.run(
@@ -153,30 +136,45 @@ Report write_random(Call& call, Engine& engine, py::handle output, bool normal,
   return call.run([&](auto& how) { return untyped::random(engine, how, to, law, seed); });
 }
 
-/// Takes the options in place of the call, and a pipeline's steps in place of the query, so that an
-/// algorithm crosses from Python once.
-template <class Result, class... Rest>
-auto exported(Result (*algorithm)(Call&, Engine&, const Query&, Rest...)) {
-  return [algorithm](const py::dict& options, PythonEngine& engine, const py::tuple& steps,
-                     Rest... rest) {
-    Call call(options);
-    return algorithm(call, engine, to_query(call, steps), rest...);
-  };
+Report multiply_matrices(Call& call, Engine& engine, py::handle a, py::handle b, py::handle c,
+                         std::array<std::uint64_t, 3> sizes, double alpha, double beta) {
+  const Memory left = call.lend(a, Direction::in);
+  const Memory right = call.lend(b, Direction::in);
+  const Memory result = call.lend(c, Direction::inout);
+  const Gemm product{sizes[0], sizes[1], sizes[2], alpha, beta};
+  return call.run(
+      [&](auto& how) { return untyped::gemm(engine, how, left, right, result, product); });
 }
 
-template <class... Rest>
-auto exported(Report (*algorithm)(Call&, Engine&, py::handle, Rest...)) {
-  return
-      [algorithm](const py::dict& options, PythonEngine& engine, py::handle output, Rest... rest) {
-        Call call(options);
-        return algorithm(call, engine, output, rest...);
-      };
+/// What Python passes for a parameter of an algorithm.
+template <class T>
+using Given = std::conditional_t<std::is_same_v<T, const Query&>, py::handle, T>;
+
+template <class T>
+decltype(auto) from_given(Call& call, Given<T>& given) {
+  if constexpr (std::is_same_v<T, const Query&>) {
+    return to_query(call, given);
+  } else {
+    return given;
+  }
+}
+
+/// Takes the options in place of the call, and a source in place of the query, so that an algorithm
+/// crosses from Python once.
+template <class Result, class... Rest>
+auto exported(Result (*algorithm)(Call&, Engine&, Rest...)) {
+  return [algorithm](const py::dict& options, PythonEngine& engine, Given<Rest>... rest) {
+    Call call(engine, options);
+    call.describe(reinterpret_cast<std::uintptr_t>(algorithm));
+    return algorithm(call, engine, from_given<Rest>(call, rest)...);
+  };
 }
 
 }  // namespace
 
 void define_algorithms(py::module_& module) {
   module.def("reduce", exported(&reduce_query));
+  module.def("reduce_lines", exported(&reduce_lines));
   module.def("count", exported(&count_query));
   module.def("min_max", exported(&find_extremes));
   module.def("store", exported(&store_query));
@@ -188,6 +186,7 @@ void define_algorithms(py::module_& module) {
   module.def("fill", exported(&write_from_value<untyped::fill>));
   module.def("iota", exported(&write_from_value<untyped::iota>));
   module.def("random", exported(&write_random));
+  module.def("gemm", exported(&multiply_matrices));
 }
 
 }  // namespace tandem::python

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "fields.hpp"
+#include "image.hpp"
 #include "tandem/untyped.hpp"
 
 namespace tandem::python {
@@ -19,8 +20,11 @@ struct Declared {
   py::object data;
   Memory promise;      ///< Only its direction and reach are set.
   py::object partner;  ///< The function of `touches`, or the counter of `appended`.
+  std::optional<PixelFormat> format;
 
-  [[nodiscard]] Declared with(Memory next) const { return {data, std::move(next), partner}; }
+  [[nodiscard]] Declared with(Memory next) const {
+    return {data, std::move(next), partner, format};
+  }
 };
 
 }  // namespace
@@ -160,8 +164,18 @@ Argument to_launch_argument(Call& call, py::handle given, const Parameter& param
     }
     return to_parameter_value(given, parameter.type);
   }
+  if (parameter.kind == Parameter::Kind::sampler) {
+    if (const auto* const sampler = find_instance<Sampler>(given)) return *sampler;
+    throw ArgumentError("the kernel takes a sampler here. Pass a tandem.Sampler.");
+  }
   if (declared) {
-    Memory memory = call.lend(declared->data, declared->promise.direction, &parameter.type);
+    if (declared->format && !is_image(parameter)) {
+      throw ArgumentError("the kernel takes no image here. Pass it without image().");
+    }
+    const Direction direction = declared->promise.direction;
+    Memory memory = is_image(parameter) ? lend_image(call, declared->data, direction, parameter,
+                                                     declared->format.value_or(PixelFormat{}))
+                                        : call.lend(declared->data, direction, &parameter.type);
     memory.reach = declared->promise.reach;
     if (memory.reach.kind == Reach::Kind::custom) {
       call.keep(declared->partner);
@@ -171,9 +185,16 @@ Argument to_launch_argument(Call& call, py::handle given, const Parameter& param
     }
     return memory;
   }
-  if (py::isinstance<Local>(given)) return given.cast<Local>();
+  // OpenCL C states which way an image travels.
+  if (is_image(parameter))
+    return lend_image(call, given, parameter.read_only ? Direction::in : Direction::out, parameter,
+                      {});
+  if (parameter.kind == Parameter::Kind::local) {
+    if (const auto* const local = find_instance<Local>(given)) return *local;
+    throw ArgumentError("the kernel takes __local memory here. Pass tandem.local(dtype, count).");
+  }
   throw ArgumentError("the kernel takes an array here, not a bare " + type_name(given) +
-                      ". Pass in_(a), out(a), inout(a) or local(dtype, count).");
+                      ". Pass in_(a), out(a) or inout(a).");
 }
 
 template <Direction direction>
@@ -199,9 +220,9 @@ Grid to_grid(py::handle items) {
   return items.cast<Grid>();
 }
 
-std::vector<Argument> to_arguments(Call& call, const Kernel& kernel, const Grid& grid,
+std::vector<Argument> to_arguments(Call& call, const std::string& name,
+                                   const std::vector<Parameter>& parameters, const Grid& grid,
                                    Objects given) {
-  const std::vector<Parameter>& parameters = kernel.parameters();
   // With a wrong count they stay unconverted, for the engine to refuse.
   if (given.size() != parameters.size()) return std::vector<Argument>(given.size(), nullptr);
   std::vector<Argument> arguments;
@@ -210,8 +231,8 @@ std::vector<Argument> to_arguments(Call& call, const Kernel& kernel, const Grid&
     try {
       arguments.push_back(to_launch_argument(call, given[i], parameters[i], grid, given));
     } catch (const ArgumentError& error) {
-      throw ArgumentError("Kernel '" + kernel.name() + "': argument " + std::to_string(i + 1) +
-                          " ('" + parameters[i].name + "'): " + error.what());
+      throw ArgumentError("Kernel '" + name + "': argument " + std::to_string(i + 1) + " ('" +
+                          parameters[i].name + "'): " + error.what());
     }
   }
   return arguments;
@@ -243,15 +264,21 @@ void define_arguments(py::module_& module) {
   Class::def(
       "touches",
       [](Self a, const py::function& f) {
-        return Declared{a.data, a.promise.touches({}), f};
+        return Declared{a.data, a.promise.touches({}), f, a.format};
       },
       "function"_a);
   Class::def(
       "appended",
       [](Self a, const py::object& counter, Count k) {
-        return Declared{a.data, a.promise.appended(0, k), counter};
+        return Declared{a.data, a.promise.appended(0, k), counter, a.format};
       },
       "counter"_a, "k"_a = 1);
+  Class::def(
+      "image",
+      [](Self a, std::string_view order, bool packed, std::optional<bool> normalized) {
+        return Declared{a.data, a.promise, a.partner, PixelFormat(order, packed, normalized)};
+      },
+      "order"_a = "rgba", py::kw_only(), "packed"_a = false, "normalized"_a = py::none());
   define_fast<declare<Direction::in>>(module, "in_", "in_(data)\n--\n\nAn array that is read.");
   define_fast<declare<Direction::out>>(module, "out", "out(data)\n--\n\nAn array that is written.");
   define_fast<declare<Direction::inout>>(module, "inout",

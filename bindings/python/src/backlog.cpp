@@ -24,12 +24,13 @@ void move_oldest_to_back(std::deque<Entry>& entries) {
 
 }  // namespace
 
-std::uint64_t Backlog::add(const Event& event, std::vector<Borrowed> borrowed) {
+std::uint64_t Backlog::add(const Event& event, std::vector<Borrowed> borrowed,
+                           std::vector<HostUse> array_uses) {
   const std::uint64_t number = ++count_;
   if (!borrowed.empty()) borrowers_.push_back({event, std::move(borrowed)});
-  recent_.push_back(event);
+  recent_.push_back({event, number, std::move(array_uses)});
   while (recent_.size() > recent_commands) {
-    if (!recent_.front().ready()) {
+    if (!recent_.front().event.ready()) {
       move_oldest_to_back(recent_);
       break;
     }
@@ -37,6 +38,29 @@ std::uint64_t Backlog::add(const Event& event, std::vector<Borrowed> borrowed) {
   }
   if (!borrowers_.empty() && Clock::now() - released_ > release_interval) release_ended();
   return number;
+}
+
+void Backlog::wait_for(const Event& event, std::uint64_t number,
+                       const std::function<void()>& wait) {
+  waits.time(
+      [&](bool expects_brief) {
+        if (!expects_brief && !WithGil::is_active()) wait_until_ended(event);
+        const WithoutGil released;
+        wait();
+      },
+      count_ - number);
+  release_ended();
+}
+
+bool Backlog::wait_for_array(const HostUse& use, const std::function<void()>& wait) {
+  const auto conflicts = [&](const HostUse& other) { return other.conflicts_with(use); };
+  const auto newest = std::find_if(recent_.rbegin(), recent_.rend(), [&](const Command& command) {
+    return std::ranges::any_of(command.array_uses, conflicts);
+  });
+  if (newest == recent_.rend()) return false;
+  const Event event = newest->event;  // Other threads may change the list during the wait.
+  wait_for(event, newest->number, wait);
+  return true;
 }
 
 void Backlog::release_ended() {
@@ -52,13 +76,14 @@ void Backlog::release_ended() {
 }
 
 void Backlog::forget_ended() {
-  std::erase_if(recent_, [](const Event& event) { return event.ready(); });
+  std::erase_if(recent_, [](const Command& command) { return command.event.ready(); });
   release_ended();
 }
 
 void Backlog::wait_for_all() const {
   // Other threads may add more meanwhile. Once the newest has ended, most others have.
-  for (const Event& event : std::vector(recent_.rbegin(), recent_.rend())) wait_until_ended(event);
+  for (const Command& command : std::vector(recent_.rbegin(), recent_.rend()))
+    wait_until_ended(command.event);
 }
 
 void Backlog::find_conflicts(const HostUse& use, std::vector<Event>& found) const {

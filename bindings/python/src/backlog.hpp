@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -40,8 +41,14 @@ struct Borrowed {
 class Backlog {
  public:
   /// Returns the command's number.
-  std::uint64_t add(const Event& event, std::vector<Borrowed> borrowed);
-  [[nodiscard]] bool is_newest(std::uint64_t number) const { return number == count_; }
+  std::uint64_t add(const Event& event, std::vector<Borrowed> borrowed,
+                    std::vector<HostUse> array_uses);
+
+  /// Calls `wait`, which waits inside the engine for the command of this number, without the GIL.
+  /// Unless that will be brief, it first waits in a way that a signal can end.
+  void wait_for(const Event& event, std::uint64_t number, const std::function<void()>& wait);
+  /// `wait_for` the newest command whose Arrays conflict with `use`. False if there is none.
+  bool wait_for_array(const HostUse& use, const std::function<void()>& wait);
 
   /// Lets go of what the commands borrowed, up to the first that has not ended.
   void release_ended();
@@ -68,8 +75,14 @@ class Backlog {
     std::vector<Borrowed> borrowed;
   };
 
+  struct Command {
+    Event event;
+    std::uint64_t number = 0;
+    std::vector<HostUse> array_uses;
+  };
+
   std::uint64_t count_ = 0;
-  std::deque<Event> recent_;  ///< Includes every command that has not ended.
+  std::deque<Command> recent_;  ///< Includes every command that has not ended.
   std::deque<Borrower> borrowers_;
   Clock::time_point released_;
 };

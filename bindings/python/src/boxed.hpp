@@ -30,6 +30,14 @@ struct Boxed {
         pybind11::cpp_function(method, pybind11::name(name), pybind11::is_method(owner), extra...);
   }
 
+  /// As `class_::def_property_readonly`.
+  template <class Getter>
+  static void def_property(const char* name, Getter getter) {
+    const pybind11::handle property(reinterpret_cast<PyObject*>(&PyProperty_Type));
+    pybind11::handle(reinterpret_cast<PyObject*>(type)).attr(name) =
+        property(pybind11::cpp_function(getter));
+  }
+
   [[nodiscard]] static pybind11::object make(T value) {
     Boxed* const box = PyObject_New(Boxed, type);
     if (!box) throw pybind11::error_already_set();

@@ -3,14 +3,16 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include <chrono>
 #include <exception>
 #include <functional>
+#include <optional>
 #include <stop_token>
 #include <type_traits>
 #include <vector>
 
 #include "backlog.hpp"
+#include "engine.hpp"
+#include "event.hpp"
 #include "gil.hpp"
 #include "tandem/argument.hpp"
 #include "tandem/options.hpp"
@@ -30,12 +32,19 @@ struct Stop : std::stop_source {};
 [[nodiscard]] py::object to_number(const Value& value);
 [[nodiscard]] Reduction to_reduction(std::string_view name);
 [[nodiscard]] std::string type_name(py::handle object);
+/// The position of `name` among `choices`. Throws ArgumentError, which lists them.
+[[nodiscard]] std::size_t choice_of(std::string_view what, std::string_view name,
+                                    std::initializer_list<std::string_view> choices);
+/// From an array's lowest byte to its highest.
+[[nodiscard]] HostUse bounds_of(const py::array& array, bool written);
+/// What NumPy can see as an array, without a copy if it is to be `written`; or an Array's layout.
+[[nodiscard]] py::array to_ndarray(py::handle data, bool written);
 
 /// One call into the engine. Until it dies, it holds every array that it has lent.
 class Call {
  public:
   /// Takes a dict with the keywords of `RunOptions`, or null for none.
-  explicit Call(py::handle options);
+  Call(PythonEngine& called, py::handle options);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
 
@@ -43,83 +52,83 @@ class Call {
   /// otherwise through a copy that `finish` writes back. A record must match a kernel's
   /// `parameter`.
   [[nodiscard]] Memory lend(py::handle data, Direction direction, const Type* parameter = nullptr);
+  /// Lends a strided array in place, from its lowest byte to its highest. Empty if those bytes
+  /// conflict with an earlier loan's.
+  [[nodiscard]] std::optional<Memory> lend_span(py::handle data, Direction direction);
 
   /// Holds a function that the engine will call.
   void keep(const py::object& function) { functions_.push_back(function); }
+  /// Lets the `host` option work on a launch, whose arrays were lent in the order of its arguments.
+  void offer_to_host(const Grid& grid, const std::vector<Argument>& arguments);
+
+  /// Notes what the work's duration depends on, besides its size: see `WaitHistory::add`.
+  void describe(std::uint64_t kind) { kind_ = 31 * kind_ + kind; }
 
   /// Calls `work` with the options and without the GIL. It returns a Report or an untyped::Result.
-  /// Signals are checked whenever it tells its progress.
+  /// The engine repeats no plan for a launch that tells its progress, so unless the user asked for
+  /// that, signals are checked in another way, or for brief work not at all.
   template <class Work>
   auto run(Work work) {
-    signals_checked_ = Clock::now();
-    options_.progress = [this](double fraction) { on_progress(fraction); };
-    return run_without_gil(work);
+    std::invoke_result_t<Work, const RunOptions&> result;
+    const auto keep_result = [&](const RunOptions& how) { result = work(how); };
+    run_and_wait(std::cref(keep_result));
+    if constexpr (std::is_same_v<decltype(result), Report>) {
+      finish(result);
+    } else {
+      finish(result.report);
+    }
+    return result;
   }
 
-  /// The same for one launch. The engine repeats no plan for a launch that tells its progress, so
-  /// unless the user asked for that, signals are checked in another way, or for a brief one not.
-  template <class Work>
-  Report run_launch(bool expects_brief, Work work) {
-    if (progress_) return run(work);
-    if (expects_brief) return run_without_gil(work);
-    return run_without_gil([&](const RunOptions&) { return run_on_another_thread(work); });
-  }
+  /// Calls `enqueue` without the GIL, since it waits if the queue is full or the kernel is not
+  /// built. The engine's backlog then holds what the command needs.
+  [[nodiscard]] PythonEvent enqueue(const std::function<Event()>& enqueue);
+
+  /// Calls Python from the work that `run` runs, on any thread. An exception ends that work, and
+  /// `run` raises it.
+  void call_back(const std::function<void()>& function);
 
   [[nodiscard]] const RunOptions& options() const { return options_; }
   /// Whether an option or an array needs something done on this thread, during or after the work.
   [[nodiscard]] bool must_wait() const;
-  /// What a queued command must hold once the call has ended.
-  [[nodiscard]] std::vector<Borrowed> borrowed() const;
+
+  PythonEngine& engine;
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   struct Loan {
-    py::array given;
+    py::array given;  ///< For an Array, its layout.
     py::array lent;
     bool written = false;
+    py::object array;  ///< The Array, if it is one.
 
     [[nodiscard]] bool copied() const { return !lent.is(given); }
   };
 
-  template <class Work>
-  auto run_without_gil(Work work) {
-    try {
-      auto result = [&] {
-        const WithoutGil released;
-        return work(options_);
-      }();
-      if constexpr (std::is_same_v<decltype(result), Report>) {
-        finish(result);
-      } else {
-        finish(result.report);
-      }
-      return result;
-    } catch (...) {
-      if (interruption_) std::rethrow_exception(interruption_);
-      throw;
-    }
-  }
-
+  static Loan loan_of(py::handle data, Direction direction);
+  Memory add_loan(Loan loan, Direction direction);
+  py::array contiguous(const Loan& loan);
+  void run_and_wait(const std::function<void(const RunOptions&)>& work);
   /// Meanwhile this thread checks for signals, and stops the work if a handler raises.
-  Report run_on_another_thread(const std::function<Report(const RunOptions&)>& work);
-  py::array contiguous(const py::array& given, bool written);
-  void on_progress(double fraction);
+  void run_on_another_thread(const std::function<void(const RunOptions&)>& work);
   void finish(const Report& report);
 
   ActiveCall active_;
   RunOptions options_;
   py::object progress_;
   py::object report_;
-  Clock::time_point signals_checked_;
+  py::object host_;
   /// Python's exception, kept from the engine, whose threads could not free it without the GIL.
   std::exception_ptr interruption_;
   std::vector<Loan> loans_;
   std::vector<py::object> functions_;
   bool lends_array_as_range_ = false;
+  std::uint64_t kind_ = 0;
+  std::uint64_t bytes_ = 0;  ///< Of all the loans.
 };
 
 void define_run(py::module_& module);
 void define_algorithms(py::module_& module);
+void define_reports(py::module_& module);
+void define_programs(py::module_& module);
 
 }  // namespace tandem::python

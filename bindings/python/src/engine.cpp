@@ -102,6 +102,21 @@ void PythonEngine::wait_for_borrowers(const HostUse& use) {
   for (const Event& event : conflicts) wait_until_ended(event);
 }
 
+void PythonEngine::wait_for_array(const HostUse& use, const std::function<void()>& wait) {
+  for (const PythonEngine* engine : live_engines) {
+    const std::shared_ptr<Backlog> held = engine->backlog;  // Another thread may drop the engine.
+    if (held->wait_for_array(use, wait)) return;
+  }
+  const WithoutGil released;
+  wait();
+}
+
+void PythonEngine::close_remaining() {
+  for (PythonEngine* engine : live_engines) {
+    if (!must_be_abandoned(*engine->backlog)) const Engine closing(static_cast<Engine&&>(*engine));
+  }
+}
+
 void PythonEngine::settle_at_exit(OtherThreads others) {
   other_threads = others;
   // Other threads could drop an engine during a wait.
@@ -126,6 +141,10 @@ void PythonEngine::settle_at_exit(OtherThreads others) {
     }
     print_callback_error(*engine.backlog);
   }
+}
+
+py::object from_waiting(const char* name) {
+  return py::module_::import("tandem.waiting").attr(name);
 }
 
 }  // namespace tandem::python

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "call.hpp"
+#include "engine.hpp"
 #include "gil.hpp"
 #include "tandem/error.hpp"
 
@@ -10,15 +11,7 @@ namespace tandem::python {
 namespace {
 
 void wait_for_event(const PythonEvent& self) {
-  const auto wait = [&](bool expects_brief) {
-    if (!expects_brief && !WithGil::is_active()) wait_until_ended(self.event);
-    const WithoutGil released;
-    self.event.wait();
-  };
-  Backlog& backlog = *self.backlog;
-  // The history knows only of waits for everything so far.
-  backlog.is_newest(self.number) ? backlog.waits.time(wait) : wait(false);
-  backlog.release_ended();
+  if (!self.report) self.backlog->wait_for(self.event, self.number, [&] { self.event.wait(); });
 }
 
 py::object report_of_event(const PythonEvent& self) {
@@ -71,6 +64,7 @@ void define_events(py::module_& module) {
   Class::def("ready", [](const PythonEvent& self) { return self.event.ready(); });
   Class::def("report", &report_of_event);
   Class::def("then", &call_when_ended, py::arg("callback"));
+  Class::def("__await__", [](py::handle self) { return from_waiting("awaited")(self); });
 }
 
 }  // namespace tandem::python

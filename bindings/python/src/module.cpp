@@ -1,9 +1,12 @@
-// Errors, devices and reports.
+// The module, with its errors and devices.
 #include "arguments.hpp"
 #include "call.hpp"
 #include "engine.hpp"
 #include "event.hpp"
+#include "image.hpp"
+#include "pipeline.hpp"
 #include "resident.hpp"
+#include "routine.hpp"
 
 namespace tandem::python {
 namespace {
@@ -38,39 +41,23 @@ void define_devices(py::module_& module) {
   module.def("list_devices", &list_devices, py::call_guard<WithoutGil>());
 }
 
-void define_reports(py::module_& module) {
-  py::class_<DeviceReport>(module, "DeviceReport")
-      .def_readonly("id", &DeviceReport::id)
-      .def_readonly("name", &DeviceReport::name)
-      .def_readonly("items", &DeviceReport::items)
-      .def_readonly("bytes_in", &DeviceReport::bytes_in)
-      .def_readonly("bytes_out", &DeviceReport::bytes_out)
-      .def_readonly("busy_seconds", &DeviceReport::busy_seconds)
-      .def_readonly("error", &DeviceReport::error)
-      .def("__repr__", [](const DeviceReport& d) {
-        return py::str("<DeviceReport {}: {} items>").format(d.name, d.items);
-      });
-  py::class_<Report>(module, "Report")
-      .def_readonly("seconds", &Report::seconds)
-      .def_readonly("reason", &Report::reason)
-      .def_property_readonly("limit", [](const Report& report) { return to_string(report.limit); })
-      .def_readonly("advice", &Report::advice)
-      .def_readonly("devices", &Report::devices)
-      .def("__repr__", [](const Report& report) { return to_string(report); });
-}
-
 }  // namespace
 }  // namespace tandem::python
 
 PYBIND11_MODULE(_core, module) {
   using namespace tandem::python;
   watch_for_exit(&PythonEngine::settle_at_exit);
+  Py_AtExit(&PythonEngine::close_remaining);
   define_errors(module);
   define_devices(module);
   define_reports(module);
   define_arguments(module);
   define_events(module);
+  define_samplers(module);
+  define_programs(module);
+  define_routines(module);
   define_run(module);
   define_arrays(module);
+  define_pipelines(module);
   define_algorithms(module);
 }

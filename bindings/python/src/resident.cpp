@@ -1,17 +1,18 @@
 #include "resident.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <memory>
+#include <numeric>
 #include <tuple>
 #include <utility>
 
 #include "call.hpp"
 #include "engine.hpp"
+#include "routine.hpp"
 
 namespace tandem::python {
 namespace {
-
-using Access = UntypedArray::Access;
 
 /// A view's memory. The loan may end first, and the memory is then still not freed.
 struct ViewOwner {
@@ -19,23 +20,19 @@ struct ViewOwner {
   std::shared_ptr<void> loan;
 };
 
-/// Flat. It holds the loan.
-py::array view_of(const Resident& resident, const py::dtype& dtype, Access access) {
-  const std::size_t count = resident.elements.size();
-  if (std::cmp_not_equal(dtype.itemsize(), resident.type.size)) {
-    throw ArgumentError("An Array's dtype cannot change. Make a new Array.");
-  }
-  PythonEngine::wait_for_borrowers(
-      HostUse::of(resident.elements.address(), count * resident.type.size, access != Access::read));
-  ViewOwner owner{resident.elements};
-  {
-    const WithoutGil released;
-    owner.loan = resident.elements.borrow(access, 0, count);
-  }
-  const void* const data = owner.loan.get();
-  py::array flat(dtype, {count}, {}, data, py::cast(std::move(owner)));
-  if (access == Access::read) flat.attr("setflags")(/*write=*/false);
-  return flat;
+/// Never null, since NumPy would then allocate an array of its own.
+const void* first_byte_of(const UntypedArray& elements) {
+  static constexpr std::max_align_t nothing{};
+  return elements.size() == 0 ? static_cast<const void*>(&nothing) : elements.address();
+}
+
+/// From the lowest of the part's elements to the highest.
+UntypedArray span_of(const Resident& whole, const py::array& part) {
+  if (part.size() == 0) return whole.elements.subspan(0, 0);
+  const HostUse use = bounds_of(part, /*written=*/false);
+  const auto start = reinterpret_cast<std::uintptr_t>(whole.elements.address());
+  return whole.elements.subspan((use.begin - start) / whole.type.size,
+                                (use.end - use.begin) / whole.type.size);
 }
 
 /// Whether the object has references other than the caller's one and the running function's
@@ -59,8 +56,9 @@ class ViewBlock {
 
   py::object enter() {
     if (base_) throw ArgumentError("This view is already open. Ask the Array for another.");
-    base_ = view_of(array_.cast<const Resident&>(), array_.attr("dtype"), access_);
-    return view_ = base_.attr("reshape")(array_.attr("shape"));
+    view_ = array_.cast<const Resident&>().view(access_);
+    base_ = view_.attr("base");
+    return view_;
   }
 
   void exit(const py::args&) {
@@ -95,10 +93,38 @@ bool Resident::Leftover::reaches_memory() const {
          (!flat.is_none() && flat.ref_count() > (view_lives ? 2 : 1));
 }
 
-Resident Resident::subspan(std::size_t first, std::size_t count) const {
-  Resident part = *this;
-  part.elements = elements.subspan(first, count);
-  return part;
+py::array view_like(const py::array& layout, const void* data, py::handle owner) {
+  return {layout.dtype(), py::array::ShapeContainer(layout.shape(), layout.shape() + layout.ndim()),
+          py::array::StridesContainer(layout.strides(), layout.strides() + layout.ndim()), data,
+          owner};
+}
+
+Resident::Resident(UntypedArray array, const std::vector<py::ssize_t>& shape,
+                   const py::dtype& dtype)
+    : elements(std::move(array)),
+      type(to_host_type(dtype)),
+      layout(dtype, shape, first_byte_of(elements), py::cast(ViewOwner{elements})) {}
+
+Resident::Resident(const Resident& whole, py::array part)
+    : elements(span_of(whole, part)),
+      type(whole.type),
+      layout(std::move(part)),
+      leftovers_(whole.leftovers_) {}
+
+py::array Resident::view(Access access) const {
+  const std::size_t count = elements.size();
+  // The gaps between a slice's elements keep their values.
+  if (access == Access::overwrite && std::cmp_not_equal(layout.size(), count))
+    access = Access::write;
+  const HostUse use = bounds_of(layout, access != Access::read);
+  ViewOwner owner{elements};
+  PythonEngine::wait_for_borrowers(use);
+  PythonEngine::wait_for_array(use, [&] { owner.loan = elements.borrow(access, 0, count); });
+  // NumPy makes this the base of the view, and of every slice of the view.
+  const py::array flat(layout.dtype(), {count}, {}, first_byte_of(elements),
+                       py::cast(std::move(owner)));
+  if (access == Access::read) flat.attr("setflags")(/*write=*/false);
+  return view_like(layout, count == 0 ? flat.data() : layout.data(), flat);
 }
 
 void Resident::keep_if_in_use(Leftover leftover) {
@@ -138,15 +164,29 @@ void define_arrays(py::module_& module) {
       .def("__enter__", &ViewBlock::enter)
       .def("__exit__", &ViewBlock::exit);
   py::class_<Resident>(module, "Resident")
-      .def(py::init([](PythonEngine& engine, std::size_t count, const py::dtype& dtype) {
-        const HostType type = to_host_type(dtype);
-        const WithoutGil released;
-        return Resident({engine, count, type.size}, type);
+      .def(py::init([](PythonEngine* engine, const std::vector<py::ssize_t>& shape,
+                       const py::dtype& dtype) {
+        const std::size_t size = to_host_type(dtype).size;
+        const std::size_t count =
+            std::reduce(shape.begin(), shape.end(), std::size_t{1}, std::multiplies<std::size_t>());
+        const auto allocate = [&] {
+          const WithoutGil released;
+          return engine ? UntypedArray(*engine, count, size) : UntypedArray(count, size);
+        };
+        return Resident(allocate(), shape, dtype);
       }))
-      .def(py::init([](const Resident& whole, std::size_t first, std::size_t count) {
-        return whole.subspan(first, count);
-      }))
-      .def("_view", &view_of);
+      .def(py::init<const Resident&, py::array>())
+      .def(py::init(
+          [](PythonEngine& engine, py::handle buffer, py::ssize_t count, const py::dtype& dtype) {
+            return Resident({engine, static_cast<_cl_mem*>(to_opencl_handle(buffer)),
+                             static_cast<std::size_t>(count), to_host_type(dtype).size},
+                            {count}, dtype);
+          }))
+      .def_readonly("_layout", &Resident::layout)
+      .def("_view", &Resident::view)
+      .def(
+          "settle", [](const Resident& self) { self.elements.settle(); },
+          py::call_guard<WithoutGil>());
 }
 
 }  // namespace tandem::python

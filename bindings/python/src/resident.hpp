@@ -1,4 +1,5 @@
 #pragma once
+#include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
 #include <memory>
@@ -7,6 +8,12 @@
 #include "tandem/array.hpp"
 
 namespace tandem::python {
+
+using Access = UntypedArray::Access;
+
+/// An ndarray with the dtype, shape and strides of `layout`, over memory that `owner` keeps alive.
+[[nodiscard]] pybind11::array view_like(const pybind11::array& layout, const void* data,
+                                        pybind11::handle owner);
 
 /// The compiled part of `tandem.Array`.
 class Resident {
@@ -22,17 +29,25 @@ class Resident {
     [[nodiscard]] bool reaches_memory() const;
   };
 
-  Resident(UntypedArray array, HostType element) : elements(std::move(array)), type(element) {}
+  /// All of the elements, in C order.
+  Resident(UntypedArray array, const std::vector<pybind11::ssize_t>& shape,
+           const pybind11::dtype& dtype);
+  /// Those that `part`, a view of the whole's layout, selects.
+  Resident(const Resident& whole, pybind11::array part);
 
-  [[nodiscard]] Resident subspan(std::size_t first, std::size_t count) const;
+  /// The elements on the host, lent for as long as the result or a view of it lives.
+  [[nodiscard]] pybind11::array view(Access access) const;
 
   /// For a call. While a leftover could write unnoticed, or be made stale, that is the host's
   /// copy as a plain range, which needs no notice; otherwise it is the Array.
   [[nodiscard]] Memory lend(Direction direction);
   void keep_if_in_use(Leftover leftover);
 
-  UntypedArray elements;
+  UntypedArray elements;  ///< From the lowest to the highest, with any gaps that a slice leaves.
   HostType type;
+  /// Says where each element lies in the host's memory, so that NumPy can work out slices. It holds
+  /// no loan, so its values must not be used.
+  pybind11::array layout;
 
  private:
   void forget_unused();

@@ -1,5 +1,6 @@
-// Engines and kernels, and the calls that run or queue a command.
+// Engines, and the calls that run or queue a command.
 #include <algorithm>
+#include <bit>
 #include <memory>
 #include <string>
 #include <utility>
@@ -8,6 +9,7 @@
 #include "call.hpp"
 #include "engine.hpp"
 #include "event.hpp"
+#include "routine.hpp"
 #include "tandem/untyped.hpp"
 
 namespace tandem::python {
@@ -35,138 +37,175 @@ void make_boolean(Engine& engine, const Memory& output) {
   }
 }
 
-/// Calls `enqueue` without the GIL, since it waits if the queue is full or the kernel is not built.
-template <class Enqueue>
-PythonEvent enqueue_command(PythonEngine& engine, const Call& call, Enqueue enqueue) {
-  std::vector<Borrowed> borrowed = call.borrowed();
-  PythonEvent result{.backlog = engine.backlog};
-  {
-    const WithoutGil released;
-    result.event = enqueue();
-  }
-  result.number = engine.backlog->add(result.event, std::move(borrowed));
-  return result;
-}
-
 /// One launch, with its arguments converted and lent.
 class LaunchCall {
  public:
-  LaunchCall(PythonEngine& engine, const Kernel& kernel, py::handle grid, Objects arguments,
-             py::handle options)
-      : engine_(engine),
-        kernel_(kernel),
-        grid_(to_grid(grid)),
-        call_(options),
-        arguments_(to_arguments(call_, kernel, grid_, arguments)),
-        booleans_(boolean_outputs(arguments_)) {
+  /// `given` has a Kernel or a Routine, a grid, and the arguments.
+  LaunchCall(py::handle engine, Objects given, py::handle options)
+      : call_(*find_instance<PythonEngine>(engine), options),
+        kernel_(given.size() < 2 ? nullptr : find_instance<Kernel>(given[0])),
+        routine_(given.size() < 2 || kernel_ ? nullptr : find_instance<PythonRoutine>(given[0])),
+        grid_(kernel_ || routine_ ? to_grid(given[1]) : Grid(0)) {
+    if (kernel_) {
+      arguments_ =
+          to_arguments(call_, kernel_->name(), kernel_->parameters(), grid_, given.subspan(2));
+      // Copies of a kernel share their parameters.
+      call_.describe(reinterpret_cast<std::uintptr_t>(&kernel_->parameters()));
+    } else if (routine_) {
+      const std::vector arrays(given.size() - 2, Parameter{"array", Parameter::Kind::global});
+      arguments_ = to_arguments(call_, routine_->settings.name, arrays, grid_, given.subspan(2));
+      call_.describe(reinterpret_cast<std::uintptr_t>(routine_));
+    } else {
+      throw py::type_error("A launch takes a Kernel, a grid and the kernel's arguments.");
+    }
     const Grid::Extent& size = grid_.size();
-    // Copies of a kernel share their parameters.
-    engine.backlog->waits.add(&kernel.parameters(), size[0] * size[1] * size[2]);
+    call_.describe(std::bit_width(size[0] * size[1] * size[2]));
+    call_.offer_to_host(grid_, arguments_);
+    booleans_ = boolean_outputs(arguments_);
   }
 
   Report run() {
-    Report report;
-    engine_.backlog->waits.time([&](bool expects_brief) {
-      report = call_.run_launch(expects_brief, [&](const RunOptions& how) {
-        Report result = engine_.run_list(kernel_, how, grid_, std::move(arguments_));
-        for (const Memory& output : booleans_) make_boolean(engine_, output);
-        return result;
-      });
+    Engine& engine = call_.engine;
+    return call_.run([&](const RunOptions& how) {
+      Report result =
+          kernel_ ? engine.run_list(*kernel_, how, grid_, std::move(arguments_))
+                  : engine.run_list(routine_->bound_to(call_), how, grid_, std::move(arguments_));
+      for (const Memory& output : booleans_) make_boolean(engine, output);
+      return result;
     });
-    engine_.backlog->release_ended();
-    return report;
   }
 
   PythonEvent enqueue() {
-    if (call_.must_wait() || !booleans_.empty())
-      return {.backlog = engine_.backlog, .report = py::cast(run())};
-    return enqueue_command(engine_, call_, [&] {
-      return engine_.enqueue_list(kernel_, call_.options(), grid_, std::move(arguments_));
+    if (routine_ || call_.must_wait() || !booleans_.empty()) return {.report = py::cast(run())};
+    return call_.enqueue([this] {
+      return call_.engine.enqueue_list(*kernel_, call_.options(), grid_, std::move(arguments_));
     });
   }
 
+  std::string explain() {
+    if (!kernel_) throw py::type_error("A Routine has no source to explain. Pass a Kernel.");
+    const WithoutGil released;
+    return call_.engine.explain(*kernel_, grid_, std::move(arguments_));
+  }
+
  private:
-  PythonEngine& engine_;
-  const Kernel& kernel_;
-  Grid grid_;
   Call call_;
+  const Kernel* kernel_;
+  const PythonRoutine* routine_;
+  Grid grid_;
   std::vector<Argument> arguments_;
   std::vector<Memory> booleans_;
 };
 
-Report run_kernel(PythonEngine& engine, const Kernel& kernel, py::handle grid,
-                  const py::args& arguments, const py::kwargs& options) {
-  return LaunchCall(engine, kernel, grid, items_of(arguments), options).run();
+py::object run_kernel(py::handle self, Objects given, py::handle options) {
+  return py::cast(LaunchCall(self, given, options).run());
 }
 
 py::object enqueue_kernel(py::handle self, Objects given, py::handle options) {
-  const Kernel* const kernel = given.size() < 2 ? nullptr : find_instance<Kernel>(given[0]);
-  if (!kernel) throw py::type_error("enqueue takes a Kernel, a grid and the kernel's arguments.");
-  LaunchCall launch(*find_instance<PythonEngine>(self), *kernel, given[1], given.subspan(2),
-                    options);
-  return Boxed<PythonEvent>::make(launch.enqueue());
+  return Boxed<PythonEvent>::make(LaunchCall(self, given, options).enqueue());
+}
+
+py::object submit_kernel(py::handle self, Objects given, py::handle options) {
+  return from_waiting("future_of")(enqueue_kernel(self, given, options));
+}
+
+py::object explain_kernel(py::handle self, Objects given, py::handle options) {
+  return py::str(LaunchCall(self, given, options).explain());
 }
 
 PythonEvent enqueue_copy(PythonEngine& engine, py::handle source, py::handle target) {
-  Call call(/*options=*/{});
+  Call call(engine, /*options=*/{});
   const Memory from = call.lend(source, Direction::in);
   const Memory to = call.lend(target, Direction::out);
   if (to.type.boolean && !from.type.boolean) {
     throw ArgumentError(
         "A copy converts nothing, and only its target holds bools. Use tandem.copy.");
   }
-  engine.backlog->waits.add(/*kind=*/nullptr, from.bytes);
   const auto enqueue = [&] { return engine.enqueue_copy(from, to); };
-  if (!call.must_wait()) return enqueue_command(engine, call, enqueue);
-  return {.backlog = engine.backlog,
-          .report = py::cast(call.run([&](const RunOptions&) { return enqueue().report(); }))};
+  if (!call.must_wait()) return call.enqueue(enqueue);
+  return {.report = py::cast(call.run([&](const RunOptions&) { return enqueue().report(); }))};
+}
+
+/// `options` is a text, or a function that gives one for each device.
+py::object build_program(const py::object& self, const std::string& source, py::handle options) {
+  std::vector<std::string> each;
+  for (const Device& device : self.cast<PythonEngine&>().devices()) {
+    const bool is_function = PyCallable_Check(options.ptr()) != 0;
+    const py::object text = is_function ? options(Device(device)) : options.cast<py::object>();
+    if (!py::isinstance<py::str>(text)) {
+      throw py::type_error("Build options are one text, such as '-DN=4 -I kernels', not a " +
+                           type_name(text) + ".");
+    }
+    each.push_back(text.cast<std::string>());
+  }
+  return from_waiting("interruptibly")(py::cpp_function([self, source, each] {
+    auto& engine = self.cast<PythonEngine&>();
+    const WithoutGil released;
+    return engine.build(
+        source, [&](const Device& device) { return each[&device - engine.devices().data()]; });
+  }));
+}
+
+/// `context` is None, or an OpenCL context whose devices take the place of a selector's.
+std::unique_ptr<PythonEngine> make_engine(const EngineOptions& options, py::handle context) {
+  auto* const handle =
+      static_cast<_cl_context*>(context.is_none() ? nullptr : to_opencl_handle(context));
+  const auto start = [&] {
+    const WithoutGil released;
+    return handle ? Engine(handle, options) : Engine(options);
+  };
+  return std::make_unique<PythonEngine>(start());
 }
 
 }  // namespace
 
 void define_run(py::module_& module) {
-  using Released = py::call_guard<WithoutGil>;
-
   py::class_<Stop>(module, "Stop")
       .def(py::init())
       .def(
-          "request", [](Stop& stop) { stop.request_stop(); }, Released());
-
-  py::class_<Kernel>(module, "Kernel")
-      .def_property_readonly("name", &Kernel::name)
-      .def("wait_until_built", &Kernel::wait_until_built, Released());
+          "request", [](Stop& stop) { stop.request_stop(); }, py::call_guard<WithoutGil>());
 
   py::class_<PythonEngine> engine_class(module, "Engine");
   engine_class
       .def(py::init([](const std::string& devices, unsigned threads, bool spare_battery,
-                       std::uint64_t budget, bool in_place, bool disk_cache, bool infer_reaches) {
-             const EngineOptions options{.devices = devices,
-                                         .max_cpu_threads = threads,
-                                         .spare_battery = spare_battery,
-                                         .device_memory_budget = budget,
-                                         .in_place = in_place,
-                                         .disk_cache = disk_cache,
-                                         .infer_reaches = infer_reaches};
-             const auto start = [&] {
-               const WithoutGil released;
-               return Engine(options);
-             };
-             return std::make_unique<PythonEngine>(start());
+                       std::uint64_t budget, bool in_place, bool disk_cache, bool infer_reaches,
+                       bool lenient, py::handle context) {
+             return make_engine({.devices = devices,
+                                 .max_cpu_threads = threads,
+                                 .spare_battery = spare_battery,
+                                 .device_memory_budget = budget,
+                                 .in_place = in_place,
+                                 .disk_cache = disk_cache,
+                                 .infer_reaches = infer_reaches,
+                                 .lenient = lenient},
+                                context);
            }),
            "devices"_a = "", py::kw_only(), "max_cpu_threads"_a = 0, "spare_battery"_a = false,
            "device_memory_budget"_a = 0, "in_place"_a = true, "disk_cache"_a = true,
-           "infer_reaches"_a = true)
+           "infer_reaches"_a = true, "lenient"_a = false, "context"_a = py::none())
       .def("devices", &Engine::devices, py::return_value_policy::copy)
+      .def("build", &build_program, "source"_a, "options"_a = "")
       .def(
           "compile",
-          py::overload_cast<std::string_view, std::string_view, std::string_view>(&Engine::compile),
-          "source"_a, "name"_a, "options"_a = "", Released())
-      .def("run", &run_kernel, "kernel"_a, "grid"_a)
+          [](const py::object& self, const std::string& source, const py::str& name,
+             py::handle options) {
+            return build_program(self, source, options).attr("kernel")(name);
+          },
+          "source"_a, "name"_a, "options"_a = "")
+      .def("enqueue_copy", &enqueue_copy, "source"_a, "target"_a)
       .def("finish", &PythonEngine::finish_interruptibly);
+  define_fast<run_kernel>(engine_class, "run",
+                          "run($self, kernel, grid, /, *arguments, **options)\n--\n\n"
+                          "Runs the kernel over the grid, waits, and returns a Report.");
   define_fast<enqueue_kernel>(engine_class, "enqueue",
                               "enqueue($self, kernel, grid, /, *arguments, **options)\n--\n\n"
                               "Queues what run takes, and returns an Event.");
-  engine_class.def("enqueue_copy", &enqueue_copy, "source"_a, "target"_a);
+  define_fast<submit_kernel>(engine_class, "submit",
+                             "submit($self, kernel, grid, /, *arguments, **options)\n--\n\n"
+                             "Queues what run takes, and returns a Future of its Report.");
+  define_fast<explain_kernel>(engine_class, "explain",
+                              "explain($self, kernel, grid, /, *arguments)\n--\n\n"
+                              "Says how a launch would be cut. Runs nothing.");
 }
 
 }  // namespace tandem::python

@@ -15,26 +15,27 @@ namespace tandem::python {
 class WaitHistory {
  public:
   /// Notes a command. Those of one `kind`, with sizes within a factor of two, count as the same.
-  void add(const void* kind, std::uint64_t size) {
+  void add(std::uint64_t kind, std::uint64_t size) {
     constexpr std::uint64_t odd_mixer = 0x9E3779B97F4A7C15;
-    const std::uint64_t key =
-        (reinterpret_cast<std::uintptr_t>(kind) * 128 + std::bit_width(size) + 1) * odd_mixer;
+    const std::uint64_t key = (kind * 128 + std::bit_width(size) + 1) * odd_mixer;
     commands_ += key ^ key >> 32;
   }
 
-  /// Calls and times `wait(expects_brief)`, which waits for the commands noted since the last one.
+  /// Calls and times `wait(expects_brief)`, which waits for the commands noted since the last one,
+  /// less the newest `left_running`.
   template <class Wait>
-  void time(Wait wait) {
+  void time(Wait wait, std::uint64_t left_running = 0) {
     const std::uint64_t commands = std::exchange(commands_, 0);
     if (brief_waits_.size() > max_entries) brief_waits_.clear();
+    const std::uint64_t key = commands + left_running;
     const auto start = std::chrono::steady_clock::now();
     try {
-      wait(commands != 0 && brief_waits_[commands] >= waits_to_trust);
+      wait(commands != 0 && brief_waits_[key] >= waits_to_trust);
     } catch (...) {
       commands_ += commands;  // They may still be running.
       throw;
     }
-    std::uint64_t& count = brief_waits_[commands];
+    std::uint64_t& count = brief_waits_[key];
     count = std::chrono::steady_clock::now() - start < signal_interval ? count + 1 : 0;
   }
 

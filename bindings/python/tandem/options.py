@@ -9,6 +9,8 @@ class RunOptions(TypedDict, total=False):
 
     split: Sequence[float] | None
     """One fixed weight for each device. By default, shares are measured."""
+    device: int | None
+    """Runs on this one of `Engine.devices()`, by position, and on no other."""
     verify: bool
     """Checks the declared reaches against an undeclared run first. Slow."""
     isolate: bool
@@ -18,3 +20,5 @@ class RunOptions(TypedDict, total=False):
     report: Callable[[Report], object] | None
     """Given the report, which the algorithms that return a value have no other way to give."""
     stop: Stop | None
+    host: Callable[..., object] | None
+    """Does a kernel's work for part of the grid: `host(slices, *arrays)`. Not for algorithms."""

@@ -12,6 +12,8 @@ def as_ndarray(values: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
     """`np.asarray`, but it drops no mask, and rounds no integer unless `dtype` says so."""
     if type(values) is np.ndarray:
         return np.asarray(values, dtype)
+    if hasattr(values, "__dlpack__") and not hasattr(values, "__array__"):
+        values = np.from_dlpack(values)
     result = np.asanyarray(values, dtype)
     if isinstance(values, list | tuple):
         _check_items(values, result.dtype.kind == "f" and dtype is None)

@@ -40,6 +40,7 @@ def test_reductions_give_numpy_scalars_and_a_report(engine: Engine) -> None:
     assert tandem.min_max(engine, VALUES[:0]) is None
 
 
+# features: collect
 def test_filters_keep_their_order(engine: Engine) -> None:
     positive, room = VALUES[VALUES > 0], np.zeros_like(VALUES)
 
@@ -49,6 +50,7 @@ def test_filters_keep_their_order(engine: Engine) -> None:
     assert_array_equal(tandem.collect(engine, tandem.from_(VALUES).filter("x > 0")), positive)
 
 
+# features: pipeline
 def test_a_pipeline_is_lazy(engine: Engine) -> None:
     values = np.zeros(20, np.int64)[::2]
     gaps = tandem.from_(values).skip(1).take(4).adjacent().map("y - x")

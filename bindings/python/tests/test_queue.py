@@ -1,6 +1,7 @@
 """Queued commands, their events, and the parts of Arrays."""
 # mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
 
+import asyncio
 import gc
 import signal
 import threading
@@ -82,6 +83,7 @@ def test_launches_run_in_the_order_of_their_calls(engine, step_on, split):
     assert_array_equal(resident, host)
 
 
+# features: enqueue enqueue_copy
 def test_parts_are_arguments_ends_of_copies_and_views(engine, step_on):
     whole, result = Array(engine, (3, 100), "u4"), np.zeros(50, "u4")
     middle = whole.subspan(100, 100)
@@ -110,6 +112,38 @@ def test_an_event_waits_reports_and_calls_back(engine):
     engine.finish()
     event.then(seen.append)
     assert seen == [(True, True, 2), event]
+
+
+# features: async_event
+def test_an_event_is_awaited_while_other_tasks_run(engine, step_on):
+    values = counting()
+
+    async def main():
+        with held(engine, values) as (event, opened):
+            with pytest.raises(asyncio.TimeoutError):
+                await asyncio.wait_for(event, 0.01)
+            asyncio.get_running_loop().call_soon(opened.set)
+            following = engine.enqueue(step_on, N, inout(values), 0)
+            reports = await asyncio.gather(event, following)
+        with pytest.raises(tandem.Cancelled):
+            await engine.enqueue(step_on, N, inout(counting()), 0, stop=cancelled())
+        return [report.kernel for report in (*reports, await event)]
+
+    assert asyncio.run(main()) == ["twice", "step_on", "twice"]
+    assert_array_equal(values, 6 * counting())
+    engine.finish()
+
+
+def test_submit_gives_a_future(engine, step_on):
+    values = counting()
+
+    done = engine.submit(step_on, N, inout(values), 1)
+    failed = engine.submit(step_on, N, inout(counting()), 1, stop=cancelled())
+
+    assert done.result().kernel == "step_on"
+    assert isinstance(failed.exception(), tandem.Cancelled)
+    assert values[1] == 4
+    engine.finish()
 
 
 def test_a_callback_may_use_the_engine_and_finish_raises_its_error(engine, step_on):
@@ -217,14 +251,22 @@ def test_a_view_waits_for_a_command_that_was_given_an_earlier_view(engine):
             assert_array_equal(np.array(array), 2 * counting())
 
 
-@pytest.mark.parametrize("how", ["wait", "finish"])
-def test_ctrl_c_ends_a_wait_and_the_command_goes_on(engine, how):
-    values = counting()
+@pytest.mark.parametrize("how", ["wait", "finish", "view", "algorithm"])
+def test_ctrl_c_ends_a_wait_and_the_command_goes_on(how):
+    engine = Engine()  # It has seen no brief waits.
+    values = Array(engine, counting())
+    tandem.reduce(engine, values, split=[1, 1])  # A build is waited for.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     with held(engine, values) as (event, _):
-        threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
-        with pytest.raises(KeyboardInterrupt):
-            event.wait() if how == "wait" else engine.finish()
+        waits = {
+            "wait": event.wait,
+            "finish": engine.finish,
+            "view": lambda: values[0],
+            "algorithm": lambda: tandem.reduce(engine, values, split=[1, 1]),
+        }
+        with pytest.raises(KeyboardInterrupt):  # noqa: PT012
+            threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+            waits[how]()
     signal.signal(signal.SIGINT, previous)
 
     engine.finish()

@@ -81,6 +81,7 @@ def test_a_stencil_keeps_what_it_does_not_write(engine: Engine, source: str) -> 
     assert_array_equal(result[[0, -1]], -1)
 
 
+# features: wrapping_halo
 def test_a_halo_can_wrap(engine: Engine) -> None:
     roll = engine.compile(
         "kernel void roll(global const int* a, global int* b) {"
@@ -119,6 +120,7 @@ def test_groups_local_memory_planes_and_offsets_arrive(engine: Engine, source: s
     assert_array_equal(planes, np.where(ints() < 64, 0, [ints(), -ints()]))
 
 
+# features: touches
 def test_a_function_declares_any_reach(engine: Engine, source: str) -> None:
     reverse, result = engine.compile(source, "reverse"), ints()
 
@@ -252,6 +254,7 @@ def run_slowly(
     engine.run(kernel, Grid(values.size).local(8), inout(values).per_item(), rounds, **options)
 
 
+# features: cancellation
 def test_other_threads_run_and_collect_garbage_during_a_run(engine: Engine, source: str) -> None:
     """Only the other thread ends this long run, whose array has no name."""
     stop, started = tandem.Stop(), threading.Event()
@@ -276,6 +279,7 @@ def test_other_threads_run_and_collect_garbage_during_a_run(engine: Engine, sour
     thread.join()
 
 
+# features: progress
 def test_garbage_collection_in_a_callback_leaves_the_result_right(
     engine: Engine, source: str
 ) -> None:
