@@ -31,6 +31,9 @@ T unpack(const Value& value) {
   return result;
 }
 
+/// Has many threads take the page faults of new memory, which one thread is about to clear.
+TANDEM_API void populate(Engine& engine, void* memory, std::size_t bytes);
+
 inline double exact_bound(const Value& bound) {
   return unpack<double>(untyped::convert(bound, host_type<double>, "the bound"));
 }
@@ -145,6 +148,8 @@ template <detail::Sequence In>
                                                        const In& input) {
   std::vector<detail::ValueOf<In>> result;
   untyped::collect(engine, options, detail::query_of(input), [&](std::uint64_t count) {
+    result.reserve(count);
+    detail::populate(engine, result.data(), count * sizeof(result[0]));
     result.resize(count);
     return result.data();
   });
