@@ -6,11 +6,12 @@
 
 #if GROUP_ITEMS > 1
 
-GROUP_KERNEL reduce_blocks(__global Item* totals, BLOCK_PARAMETERS) {
-  __local Item tile[IN_TILE(TILE_ITEMS)];
-  __local Item runs[PADDED_FOR(16, GROUP_ITEMS)];
-  __local Item rows[PADDED_FOR(16, GROUP_ITEMS)];  // Sixteen runs each, for up to sixteen tiles.
-  OPEN_BLOCK;
+// Only the last lane gets the total.
+INLINED Item total_of_block(const Pipeline pipeline, ulong first, uint count,
+                            __local BlockMemory* memory) {
+  __local Item* const tile = memory->tile;
+  __local Item* const runs = memory->runs;
+  __local Item* const rows = memory->rows;
   const uint lane = GROUP_LANE;
   __local const Item* const run = tile + IN_TILE(lane * RUN_ITEMS);
   const uint row = PADDED_FOR(16, 16 * (lane % 16));
@@ -26,7 +27,14 @@ GROUP_KERNEL reduce_blocks(__global Item* totals, BLOCK_PARAMETERS) {
   LOCAL_BARRIER;
   if (lane < 16) runs[lane] = FOLD_16(rows + row);
   LOCAL_BARRIER;
-  if (lane == 0) totals[BLOCK_INDEX] = FOLD_16(runs);
+  return lane == GROUP_ITEMS - 1 ? FOLD_16(runs) : pipeline.identity;
+}
+
+GROUP_KERNEL reduce_blocks(__global Item* totals, BLOCK_PARAMETERS) {
+  __local BlockMemory memory;
+  OPEN_BLOCK;
+  const Item total = total_of_block(pipeline, first, count, &memory);
+  if (GROUP_LANE == GROUP_ITEMS - 1) totals[BLOCK_INDEX] = total;
 }
 
 #elif !defined(ITEM_INFINITY)

@@ -12,22 +12,30 @@
 #define CARRY_INTO_BLOCK \
   (are_totals ? total_of_terms(pipeline, start, sums, BLOCK_INDEX) : sums[BLOCK_INDEX])
 
-INLINED Item total_of_terms(const Pipeline pipeline, Item total, __global const Item* terms,
+// Sums of floats pass from block to block with more digits, as they do on the host.
+#ifdef CARRIES_DOUBLES
+typedef double Carry;
+#define CARRIED(carry, total) ((carry) + (total))
+#else
+typedef Item Carry;
+#define CARRIED COMBINED
+#endif
+
+INLINED Item total_of_terms(const Pipeline pipeline, Carry total, __global const Item* terms,
                             uint count) {
-  for (uint k = 0; k < count; ++k) total = COMBINED(total, terms[k]);
+  for (uint k = 0; k < count; ++k) total = CARRIED(total, terms[k]);
   return total;
 }
 
 #if GROUP_ITEMS > 1
 
-GROUP_KERNEL scan_blocks(SCAN_PARAMETERS) {
-  __local Item tile[IN_TILE(TILE_ITEMS)];
-  __local Item runs[PADDED_FOR(16, GROUP_ITEMS)];
-  __local Item rows[16];
-  OPEN_BLOCK;
+INLINED void scan_block(const Pipeline pipeline, ulong first, uint count, Item carry,
+                        __global StoredItem* output, uint exclusive, __local BlockMemory* memory) {
+  __local Item* const tile = memory->tile;
+  __local Item* const runs = memory->runs;
+  __local Item* const rows = memory->rows;
   const uint lane = GROUP_LANE;
   __local Item* const run = tile + IN_TILE(lane * RUN_ITEMS);
-  Item carry = CARRY_INTO_BLOCK;
 
   for (uint done = 0; done < count; done += TILE_ITEMS) {
     load_terms(&pipeline, first + done, count - done, tile);
@@ -76,6 +84,12 @@ GROUP_KERNEL scan_blocks(SCAN_PARAMETERS) {
       }
     }
   }
+}
+
+GROUP_KERNEL scan_blocks(SCAN_PARAMETERS) {
+  __local BlockMemory memory;
+  OPEN_BLOCK;
+  scan_block(pipeline, first, count, CARRY_INTO_BLOCK, output, exclusive, &memory);
 }
 
 #elif !defined(ITEM_INFINITY)

@@ -13,7 +13,6 @@ namespace {
 constexpr std::uint64_t short_span_tiles = 64;
 /// KEY_LANES in merge_sort.cl.
 constexpr std::uint64_t merging_lanes = 4;
-constexpr std::uint64_t table_row_bytes = 256 * sizeof(std::uint32_t);
 
 Value word(std::uint64_t number) { return value_of(static_cast<std::uint32_t>(number)); }
 

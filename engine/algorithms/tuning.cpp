@@ -14,6 +14,8 @@ constexpr Tuning cpu_tuning{
 constexpr Tuning gpu_tuning{
     .group_items = 256, .store_items = 1024, .spans_per_unit = 12, .merged_keys = 8192};
 
+}  // namespace
+
 Tuning tuning_for(const platform::Device& device) {
   // The serial shape's loops are long, and the other's are short.
   const bool cuts_loops_short = platform::cuts_loops_short(device.claims);
@@ -37,8 +39,6 @@ Tuning tuning_for(const platform::Device& device) {
   tuning.compiler_crashes = cuts_loops_short && device.info.platform == "Clover";
   return tuning;
 }
-
-}  // namespace
 
 std::string Tuning::build_options() const {
   return concatenate("-D GROUP_ITEMS=", group_items, looks_back ? " -D LOOKS_BACK" : "",

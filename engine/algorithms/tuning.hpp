@@ -4,9 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "platform/discovery.hpp"
 #include "tandem/engine.hpp"
 
 namespace tandem::algorithms {
+
+/// A word for each item of a group, as `clear_table` clears it.
+inline constexpr std::uint64_t table_row_bytes = 256 * sizeof(std::uint32_t);
 
 /// How kernels are shaped for one device. No result depends on it.
 struct Tuning {
@@ -43,6 +47,7 @@ struct Tuning {
   }
 };
 
+[[nodiscard]] Tuning tuning_for(const platform::Device& device);
 /// One for each of `Engine::devices()`.
 [[nodiscard]] std::vector<Tuning> tunings_for(Engine& engine);
 
