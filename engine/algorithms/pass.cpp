@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "algorithms/conversions.hpp"
+#include "algorithms/program_cache.hpp"
 #include "algorithms/rounded_run.hpp"
 #include "algorithms/scalars.hpp"
 #include "algorithms/source.hpp"
@@ -31,19 +32,41 @@ void require_unwritten(const Memory& table, const std::vector<Argument>& arrays)
   }
 }
 
+std::shared_ptr<const ProgramCache::Entry> program_for(
+    Engine& engine, ProgramCache& cache, const untyped::Query& query, const Operator* op,
+    std::initializer_list<std::string_view> files) {
+  std::string form = form_of(query, op, files);
+  if (auto known = cache.find(form)) return known;
+  const Source source = generate(query, op, files);
+  try {
+    return cache.build(engine, std::move(form), source, &Tuning::build_options);
+  } catch (const BuildError& error) {
+    std::string functions;
+    for (std::size_t k = 0; k < source.functions.size(); ++k) {
+      functions += fmt::format("\n  function {}: {}", k + 1, source.functions[k]);
+    }
+    throw BuildError(fmt::format("An algorithm on {} elements does not compile.{}\n{}",
+                                 to_string(query.type()), functions, error.what()));
+  }
+}
+
 }  // namespace
+
+std::uint64_t usual_block_items(std::uint64_t size) {
+  return std::clamp(std::bit_floor(size / ample_blocks), min_block_items, max_block_items);
+}
 
 struct Pass::Shared {
   std::uint64_t size = 0;
   std::uint64_t block_items = 0;
-  std::vector<Tuning> tunings;
+  std::shared_ptr<const std::vector<Tuning>> tunings;
   std::vector<Value> values;
   std::vector<std::int64_t> skipped_bytes;  ///< Of each input.
 };
 
 Pass::Blocks::Blocks(const Shared& shared, DevicePiece& on_piece, std::size_t first_input)
     : piece(on_piece),
-      tuning(shared.tunings[piece.device()]),
+      tuning((*shared.tunings)[piece.device()]),
       first(piece.piece().begin[0] / shared.block_items),
       count(piece.piece().end[0] / shared.block_items - first),
       shared_(shared),
@@ -77,12 +100,14 @@ Pass::Pass(Engine& engine, const RunOptions& options, const untyped::Query& give
     : engine_(engine) {
   const std::optional<untyped::Query> retyped = check_conversions(engine, options, given);
   const untyped::Query& query = retyped ? *retyped : given;
-  Source source = generate(query, op, files);
+  ProgramCache& cache = ProgramCache::of(engine);
+  const auto built = program_for(engine, cache, query, op, files);
+  program_ = built->program;
+  SlotContents contents = contents_of(built->slots, query, op);
   Shared shared{.size = query.size(),
-                .block_items = own_block_items.value_or(std::clamp(
-                    std::bit_floor(query.size() / ample_blocks), min_block_items, max_block_items)),
-                .tunings = tunings_for(engine),
-                .values = std::move(source.values)};
+                .block_items = own_block_items.value_or(usual_block_items(query.size())),
+                .tunings = cache.tunings(),
+                .values = std::move(contents.values)};
   for (const untyped::Query::Step& step : query.steps()) {
     if (step.kind != untyped::Query::Step::Kind::load) continue;
     const Memory input = as_argument(step.memory, Direction::in);
@@ -92,24 +117,10 @@ Pass::Pass(Engine& engine, const RunOptions& options, const untyped::Query& give
     inputs_.push_back(step.first == 0 ? input.per_item() : input.touches(shifted));
     shared.skipped_bytes.push_back(static_cast<std::int64_t>(step.first * input.type.size));
   }
-  tables_ = std::move(source.tables);
+  tables_ = std::move(contents.tables);
   for (const Memory& table : tables_) {
     inputs_.push_back(as_argument(table, Direction::in));
     shared.skipped_bytes.push_back(0);
-  }
-
-  std::vector<std::string> flags;
-  flags.reserve(shared.tunings.size());
-  for (const Tuning& tuning : shared.tunings) flags.push_back(tuning.build_options());
-  try {
-    program_ = build_each(engine, source.text, flags);
-  } catch (const BuildError& error) {
-    std::string functions;
-    for (std::size_t k = 0; k < source.functions.size(); ++k) {
-      functions += fmt::format("\n  function {}: {}", k + 1, source.functions[k]);
-    }
-    throw BuildError(fmt::format("An algorithm on {} elements does not compile.{}\n{}",
-                                 to_string(query.type()), functions, error.what()));
   }
   shared_ = std::make_shared<const Shared>(std::move(shared));
 }

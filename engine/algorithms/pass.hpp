@@ -20,6 +20,9 @@ struct Manner {
   bool waits = false;  ///< It reads results back from the device.
 };
 
+/// For a query of that length. It is a power of two.
+[[nodiscard]] std::uint64_t usual_block_items(std::uint64_t size);
+
 /// Launches that read one query, a block of elements at a time. The size of a block depends on the
 /// query's length alone, and devices take whole blocks, so no result depends on the split.
 class Pass {
@@ -49,9 +52,9 @@ class Pass {
     const std::size_t first_input_;
   };
 
-  /// Checks the query's conversions, and builds the kernels in `files`; see `generate`. Throws
-  /// ArgumentError or BuildError. Kernels that take BLOCK_PARAMETERS need the usual size of block,
-  /// and others may be given one.
+  /// Checks the query's conversions, and builds the kernels in `files`, which are constants. Throws
+  /// ArgumentError or BuildError. Kernels that take BLOCK_PARAMETERS need a block of whole tiles, a
+  /// power of two that is at most the usual size. Others may be given any.
   Pass(Engine& engine, const RunOptions& options, const untyped::Query& given, const Operator* op,
        std::initializer_list<std::string_view> files,
        std::optional<std::uint64_t> own_block_items = {});

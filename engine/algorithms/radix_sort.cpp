@@ -22,7 +22,7 @@ class RunSorter {
   RunSorter(const RadixSort& sort, DevicePiece& piece)
       : sort_(sort),
         piece_(piece),
-        tuning_(sort.tunings[piece.device()]),
+        tuning_((*sort.tunings)[piece.device()]),
         // An even number of passes ends in the caller's array. A byte's second digit is constant.
         passes_(std::max<std::size_t>(sort.key_bytes, 2)),
         tile_(tuning_.serial() ? tuning_.min_span_keys : 256 * sort.lane_keys(tuning_)),

@@ -1,6 +1,7 @@
 #pragma once
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "algorithms/tuning.hpp"
@@ -17,7 +18,7 @@ struct RadixSort {
   std::size_t value_bytes = 0;
   bool floating = false;
   bool descending = false;
-  std::vector<Tuning> tunings;
+  std::shared_ptr<const std::vector<Tuning>> tunings;
 
   /// The kernels' LANE_KEYS: as many as fit in registers, and in local memory beside the rest of
   /// what is kept there.

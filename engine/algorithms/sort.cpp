@@ -10,6 +10,7 @@
 #include "algorithms/host_access.hpp"
 #include "algorithms/merge.hpp"
 #include "algorithms/pass.hpp"
+#include "algorithms/program_cache.hpp"
 #include "algorithms/radix_sort.hpp"
 #include "algorithms/rounded_run.hpp"
 #include "algorithms/scalars.hpp"
@@ -55,11 +56,29 @@ std::uint64_t choose_run(Engine& engine, const RunOptions& options, const RadixS
 }
 
 /// Values move as the widest words that their size and address allow.
-std::string payload_definition(const Memory& values) {
+std::size_t word_bytes_of(const Memory& values) {
   const std::uintptr_t bits = values.type.size | reinterpret_cast<std::uintptr_t>(values.data) | 8;
-  const std::size_t word = bits & (~bits + 1);
-  return fmt::format("#define WITH_VALUES\ntypedef struct {{ {} words[{}]; }} Payload;\n",
-                     to_string(unsigned_type(word)), values.type.size / word);
+  return bits & (~bits + 1);
+}
+
+Program program_for(Engine& engine, const RadixSort& sort, Scalar type, std::size_t word_bytes) {
+  ProgramCache& cache = ProgramCache::of(engine);
+  std::string key = concatenate("sort ", to_string(type), " ", sort.value_bytes, " ", word_bytes);
+  if (const auto known = cache.find(key)) return known->program;
+
+  Source source{std::string(cl_source::group)};
+  Ranking(type).define_in(source.text);
+  if (sort.value_bytes != 0) {
+    append(source.text, "#define WITH_VALUES\ntypedef struct { ",
+           to_string(unsigned_type(word_bytes)), " words[", sort.value_bytes / word_bytes,
+           "]; } Payload;\n");
+  }
+  append(source.text, cl_source::rank, cl_source::sort_keys, cl_source::merge_sort,
+         cl_source::radix_sort, cl_source::onesweep);
+  const auto options = [&](const Tuning& tuning) {
+    return concatenate(tuning.build_options(), " -D LANE_KEYS=", sort.lane_keys(tuning));
+  };
+  return cache.build(engine, std::move(key), source, options)->program;
 }
 
 }  // namespace
@@ -80,25 +99,16 @@ Report sort(Engine& engine, const RunOptions& options, const Memory& keys,
                   .value_bytes = values ? values->type.size : 0,
                   .floating = is_floating(type),
                   .descending = order == Order::descending,
-                  .tunings = tunings_for(engine)};
+                  .tunings = ProgramCache::of(engine).tunings()};
   radix.run = choose_run(engine, options, radix);
 
-  std::vector<std::string> build_options;
-  build_options.reserve(radix.tunings.size());
-  for (const Tuning& tuning : radix.tunings) {
-    build_options.push_back(
-        concatenate(tuning.build_options(), " -D LANE_KEYS=", radix.lane_keys(tuning)));
-  }
-  std::string text(cl_source::group);
-  Ranking(type).define_in(text);
-  append(text, cl_source::rank, values ? payload_definition(*values) : "", cl_source::sort_keys,
-         cl_source::merge_sort, cl_source::radix_sort, cl_source::onesweep);
   const bool merges = radix.run < radix.size;
-  const Routine routine{.name = merges ? "sort_runs" : "sort",
-                        .enqueue = radix,
-                        .program = build_each(engine, text, build_options),
-                        .divisible = merges,
-                        .only_enqueues = true};
+  const Routine routine{
+      .name = merges ? "sort_runs" : "sort",
+      .enqueue = radix,
+      .program = program_for(engine, radix, type, values ? word_bytes_of(*values) : 0),
+      .divisible = merges,
+      .only_enqueues = true};
   std::vector<Argument> arrays{as_argument(keys, Direction::inout).per_item()};
   if (values) arrays.emplace_back(as_argument(*values, Direction::inout).per_item());
   Report report = run_rounded(engine, routine, options, radix.size, radix.run, std::move(arrays));

@@ -157,19 +157,17 @@ std::string pointer_to(Scalar type) { return concatenate("__global const ", to_s
 class Generator {
  public:
   Generator(const untyped::Query& query, const Operator* op)
-      : query_(query), item_(working_type(query.type())), combines_(op != nullptr) {
-    for (std::string* part : {&parameters_, &given_, &fields_, &glue_}) part->reserve(512);
-    source_.values.reserve(4);
-    add_value("size", value_of(query.size()));
+      : query_(query), op_(op), item_(working_type(query.type())) {
+    add_value("size", {Slot::Kind::size});
     add_element_function();
-    if (op) add_combine_function(*op);
+    if (op) add_combine_function();
     for (std::size_t s = 0; s < query.steps().size(); ++s) {
       const Step& step = query.steps()[s];
       if (step.kind != Step::Kind::load) continue;
       add_member(pointer_to(step.type.scalar), concatenate("array", s));
     }
-    for (std::size_t t = 0; t < source_.tables.size(); ++t)
-      add_member(pointer_to(source_.tables[t].type.scalar), concatenate("table", t));
+    for (std::size_t t = 0; t < table_types_.size(); ++t)
+      add_member(pointer_to(table_types_[t]), concatenate("table", t));
     if (members_ > max_pipeline_parameters) {
       throw ArgumentError(
           fmt::format("A pipeline has room for {} kernel arguments, and its inputs and captures "
@@ -184,11 +182,10 @@ class Generator {
       return text.find("random_") != std::string_view::npos;
     };
     std::string& text = source_.text;
-    text.reserve(16384);
     text += cl_source::group;
     define_types_in(text);
     append(text, cl_source::rank, cl_source::query);
-    if (combines_) text += cl_source::combine;
+    if (op_) text += cl_source::combine;
     if (draws(functions_) || std::ranges::any_of(definitions_, draws)) text += cl_source::random;
     if (std::ranges::count(query_.steps(), Step::Kind::misfit, &Step::kind) != 0)
       text += cl_source::misfit;
@@ -220,15 +217,16 @@ class Generator {
     append(fields_, "  ", type, " ", name, ";\n");
   }
 
-  void add_value(std::string_view name, const Value& value) {
-    source_.values.push_back(value);
-    add_member(to_string(value.type.scalar), name);
+  void add_value(std::string_view name, Slot slot) {
+    source_.slots.push_back(slot);
+    add_member(to_string(value_in(slot, query_, op_).type.scalar), name);
   }
 
-  /// Defines a function, and adds a call of it to the glue. `position` is empty where there is no
-  /// `i`.
-  void add_call(const Function& function, std::string_view result, std::vector<Input> inputs,
+  /// Defines a step's function, and adds a call of it to the glue. `position` is empty where there
+  /// is no `i`.
+  void add_call(std::size_t step, std::string_view result, std::vector<Input> inputs,
                 std::string position) {
+    const Function& function = function_at(query_, op_, step);
     source_.functions.push_back(function.text);
     const std::size_t number = source_.functions.size();
     auto [names, body] = parse_lambda(function.text, inputs.size());
@@ -244,24 +242,28 @@ class Generator {
       }
       names.push_back(name);
     };
-    const auto capture = [&](std::string_view name, const Value& value) {
+    const auto capture = [&](std::string_view name, Slot slot) {
       add_name(name);
+      const Value value = value_in(slot, query_, op_);
       require_number(value, concatenate("the captured value '", name, "'"));
       const std::string member = concatenate(name, "_", number);
-      add_value(member, value);
+      add_value(member, slot);
       inputs.push_back({value.type.scalar, "pipeline->" + member});
     };
-    for (const auto& [name, value] : function.captures) capture(name, value);
+    for (std::size_t k = 0; k < function.captures.size(); ++k)
+      capture(function.captures[k].name, {Slot::Kind::capture, step, k});
     std::vector<std::string> last_indices;  // `names` points into them.
     last_indices.reserve(function.tables.size());
-    for (const Function::Table& table : function.tables) {
+    for (std::size_t k = 0; k < function.tables.size(); ++k) {
+      const Function::Table& table = function.tables[k];
       add_name(table.name);
       check_table(table);
       inputs.push_back({table.elements.type.scalar,
-                        concatenate("pipeline->table", source_.tables.size()), /*is_table=*/true});
-      source_.tables.push_back(table.elements);
+                        concatenate("pipeline->table", table_types_.size()), /*is_table=*/true});
+      table_types_.push_back(table.elements.type.scalar);
+      source_.slots.push_back({Slot::Kind::table, step, k});
       capture(last_indices.emplace_back(last_index_of(table.name)),
-              value_of(static_cast<std::int64_t>(count_of(table.elements) - 1)));
+              {Slot::Kind::last_index, step, k});
     }
     const std::string clamped =
         function.tables.empty() ? "" : with_clamped_lookups(body, function.tables);
@@ -274,10 +276,8 @@ class Generator {
       if (std::ranges::count(definitions_, definition) == 0) definitions_.emplace_back(definition);
     }
 
-    for (std::string* part : {&prototypes_, &functions_}) {
-      part->reserve(512);
+    for (std::string* part : {&prototypes_, &functions_})
       append(*part, "INLINED ", result, " pipeline_function_", number, "(");
-    }
     append(glue_, "pipeline_function_", number, "(");
     for (std::size_t k = 0; k < inputs.size(); ++k) {
       const std::string_view comma = k == 0 ? "" : ", ";
@@ -319,7 +319,7 @@ class Generator {
     const Step& step = query_.steps()[s];
     std::string position = "i";
     if (step.first != 0) {
-      add_value(concatenate("first", s), value_of(step.first));
+      add_value(concatenate("first", s), {Slot::Kind::first, s});
       append(position, " + pipeline->first", s);
     }
     std::vector<Input> inputs;
@@ -329,37 +329,36 @@ class Generator {
     }
     if (step.kind == Step::Kind::filter) {
       glue_ += "  if (!";
-      add_call(*step.function, "bool", std::move(inputs), std::move(position));
+      add_call(s, "bool", std::move(inputs), std::move(position));
       glue_ += ") return false;\n";
       return;
     }
     const std::string_view type = to_string(working_type(step.type.scalar));
     if (step.kind == Step::Kind::misfit) {
       append(glue_, "  const ", type, " v = ");
-      add_call(*step.function, type, inputs, position);
+      add_call(s, type, inputs, position);
       glue_ += ";\n  const WidestReal w = ";
-      add_call(*step.function, "WidestReal", std::move(inputs), std::move(position));
+      add_call(s, "WidestReal", std::move(inputs), std::move(position));
       append(glue_, ";\n  if (", test_of_fit(step, query_.steps()), ") return false;\n");
       return;
     }
     append(glue_, "  const ", type, " v", s, " = ");
     if (step.function) {
-      add_call(*step.function, step.type.boolean ? "bool" : type, std::move(inputs),
-               std::move(position));
+      add_call(s, step.type.boolean ? "bool" : type, std::move(inputs), std::move(position));
     } else {
       glue_ += position;
     }
     glue_ += ";\n";
   }
 
-  void add_combine_function(const Operator& op) {
-    add_value("identity", op.identity);
+  void add_combine_function() {
+    add_value("identity", {Slot::Kind::identity});
     glue_ += "INLINED Item combine_items(const Pipeline* pipeline, Item x, Item y) { return ";
-    if (op.function) {
-      add_call(*op.function, query_.element().boolean ? "bool" : to_string(item_),
+    if (op_->function) {
+      add_call(query_.steps().size(), query_.element().boolean ? "bool" : to_string(item_),
                {{item_, "x"}, {item_, "y"}}, "");
     } else {
-      append(glue_, built_in_macro(op.reduction), "(x, y)");
+      append(glue_, built_in_macro(op_->reduction), "(x, y)");
     }
     glue_ += "; }\n";
   }
@@ -379,9 +378,10 @@ class Generator {
   }
 
   const untyped::Query& query_;
+  const Operator* const op_;
   const Scalar item_;
-  const bool combines_;
   Source source_;
+  std::vector<Scalar> table_types_;
   // The members of `Pipeline`: as parameters, by those names alone, and as fields.
   std::size_t members_ = 0;
   std::string parameters_;

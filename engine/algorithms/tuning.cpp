@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "algorithms/concatenate.hpp"
-#include "queue/engine_state.hpp"
+#include "platform/identity.hpp"
 
 namespace tandem::algorithms {
 namespace {
@@ -13,6 +13,8 @@ constexpr Tuning cpu_tuning{
 /// Twelve spans make whole waves, whether a compute unit holds two, three or four groups.
 constexpr Tuning gpu_tuning{
     .group_items = 256, .store_items = 1024, .spans_per_unit = 12, .merged_keys = 8192};
+/// What `scan_looking_back` needs for its widest elements.
+constexpr std::uint64_t look_back_local_bytes = std::uint64_t{41} * 1024;
 
 }  // namespace
 
@@ -28,6 +30,7 @@ Tuning tuning_for(const platform::Device& device) {
   }
   tuning.compute_units = std::max(device.info.compute_units, 1U);
   if (device.info.vendor == Vendor::nvidia && !serial &&
+      device.local_memory_bytes >= look_back_local_bytes &&
       std::ranges::count(device.extensions, "cl_khr_int64_base_atomics") != 0) {
     tuning.looks_back = true;
     tuning.lane_keys = tuning.lane_pairs = 24;
@@ -45,19 +48,6 @@ std::string Tuning::build_options() const {
                      flushes_denormals ? " -D FLUSHES_DENORMALS" : "",
                      cuts_loops_short ? " -D CUTS_LOOPS_SHORT" : "",
                      compiler_crashes ? " -D COMPILER_CRASHES" : "");
-}
-
-std::vector<Tuning> tunings_for(Engine& engine) {
-  std::vector<Tuning> tunings;
-  for (const runtime::DeviceState& state : detail::state_of(engine).machine().devices) {
-    tunings.push_back(tuning_for(state.device()));
-  }
-  return tunings;
-}
-
-Program build_each(Engine& engine, std::string_view text, const std::vector<std::string>& options) {
-  return engine.build(
-      text, [&](const Device& device) { return options[&device - engine.devices().data()]; });
 }
 
 }  // namespace tandem::algorithms

@@ -2,10 +2,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include "platform/discovery.hpp"
-#include "tandem/engine.hpp"
+#include "tandem/grid.hpp"
 
 namespace tandem::algorithms {
 
@@ -48,11 +47,5 @@ struct Tuning {
 };
 
 [[nodiscard]] Tuning tuning_for(const platform::Device& device);
-/// One for each of `Engine::devices()`.
-[[nodiscard]] std::vector<Tuning> tunings_for(Engine& engine);
-
-/// Builds with each device's own options.
-[[nodiscard]] Program build_each(Engine& engine, std::string_view text,
-                                 const std::vector<std::string>& options);
 
 }  // namespace tandem::algorithms

@@ -14,8 +14,10 @@ constexpr std::size_t max_recent_programs = 64;
 /// for. Only a driver call that never returns takes this long.
 constexpr double closing_timeout_seconds = 30;
 
-/// An included file may have changed since the last build. What comes before the word tells a
-/// directive, in any spelling, `__has_include` and `-include` from most comments.
+}  // namespace
+
+// What comes before the word tells a directive, in any spelling, `__has_include` and `-include`
+// from most comments.
 bool may_include(std::string_view text) {
   constexpr std::string_view word = "include";
   for (auto at = text.find(word, 1); at != std::string_view::npos; at = text.find(word, at + 1)) {
@@ -26,8 +28,6 @@ bool may_include(std::string_view text) {
   }
   return false;
 }
-
-}  // namespace
 
 EngineState::EngineState(std::vector<platform::Device> devices, const EngineOptions& options)
     : machine_(std::make_shared<Machine>(std::move(devices), options)),

@@ -12,6 +12,9 @@ namespace tandem::runtime {
 
 class CommandQueue;
 
+/// An included file may have changed since the last build, so such a program is not kept.
+[[nodiscard]] bool may_include(std::string_view text);
+
 /// What is behind an Engine.
 class EngineState {
  public:
@@ -28,11 +31,20 @@ class EngineState {
   [[nodiscard]] std::shared_ptr<ProgramState> find_program(
       std::string_view source, std::vector<std::string> options_per_device, OwnBuild own_build);
 
+  /// What the algorithms, a layer above, keep for this engine. The first call makes it.
+  template <class T>
+  [[nodiscard]] T& state_of_algorithms() {
+    const std::lock_guard lock(mutex_);
+    if (!algorithms_) algorithms_ = std::make_shared<T>(*machine_);
+    return *static_cast<T*>(algorithms_.get());
+  }
+
  private:
   const std::shared_ptr<Machine> machine_;
   const std::shared_ptr<CommandQueue> queue_;
   std::mutex mutex_;
   std::list<std::shared_ptr<ProgramState>> recent_;  ///< Most recently asked for first.
+  std::shared_ptr<void> algorithms_;
 };
 
 }  // namespace tandem::runtime

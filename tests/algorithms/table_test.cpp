@@ -27,6 +27,22 @@ TEST_F(LookupTable, IsReadFromARangeOrAnArrayAndClampsItsIndex) {
   }
 }
 
+TEST_F(LookupTable, MayChangeBetweenCallsOfOneProgramAsCapturesAndPositionsDo) {
+  const std::vector<int> keys{0, 1, 2, 3};
+  const auto looked_up = [&](const auto& table, auto scale, std::uint64_t skipped) {
+    const Function scaled = Function("t[x] * scale + i").with("t", table).with("scale", scale);
+    return collect(engine, from(keys).map<int>(scaled).skip(skipped));
+  };
+
+  EXPECT_THAT(looked_up(std::vector{10, 20, 30, 40}, 2, 1), ElementsAre(41, 62, 83));
+  EXPECT_THAT(looked_up(std::vector{5, 6}, 3, 2), ElementsAre(20, 21));
+  // Each of these differs in one thing that needs another program.
+  EXPECT_THAT(looked_up(std::vector{5, 6}, 3, 0), ElementsAre(15, 19, 20, 21));
+  EXPECT_THAT(looked_up(std::vector{5, 6}, 0.5F, 2), ElementsAre(5, 6));
+  EXPECT_THAT(looked_up(std::vector{5.0F, 6.0F}, 3, 2), ElementsAre(20, 21));
+  EXPECT_THROW((void)looked_up(std::vector<int>{}, 3, 2), ArgumentError);
+}
+
 TEST_F(LookupTable, KeepsOrRefusesItsValuesAsAnyFunctionDoes) {
   const std::vector<int> keys{0, 1, 1};
   const std::vector<float> weights{2, 0.5F};
