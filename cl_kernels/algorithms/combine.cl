@@ -54,12 +54,13 @@ INLINED Item term_at(const Pipeline* pipeline, ulong i) {
 }
 
 #if GROUP_ITEMS > 1
-// A group's local memory while it works on a block.
+#define TILE_SLOTS IN_TILE(TILE_ITEMS)
+
+// The partial totals of a group, in local memory.
 typedef struct {
-  Item tile[IN_TILE(TILE_ITEMS)];
   Item runs[PADDED_FOR(16, GROUP_ITEMS)];
   Item rows[PADDED_FOR(16, GROUP_ITEMS)];  // Sixteen runs each, for up to sixteen tiles.
-} BlockMemory;
+} Partials;
 
 // Reads side by side. Past `count`, the tile holds the identity.
 INLINED void load_terms(const Pipeline* pipeline, ulong first, uint count, __local Item* tile) {

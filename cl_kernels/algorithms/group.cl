@@ -13,6 +13,7 @@
 #define INLINED __attribute__((always_inline))
 #define LOCAL_BARRIER barrier(CLK_LOCAL_MEM_FENCE)
 #define GROUP_LANE ((uint)get_local_id(0))
+#define IS_LAST_LANE (GROUP_LANE == GROUP_ITEMS - 1)
 
 // Where item `k` of a local array lies, so that lanes which each read `run` neighbours, or one
 // each, all hit different banks.

@@ -1,21 +1,22 @@
-// look_back_scan.cl: a scan in one pass. Each group publishes its block's total, and then looks
-// back for the nearest block whose running total is known. It adds the totals from there on in
-// order, so the result is that of scan_blocks to the bit. The block is read again from the cache.
-// Launch: clear_table, then one group for each block. `output` may be an input.
+// look_back_scan.cl: a scan in one pass. Each group holds its block in local memory, publishes the
+// block's total, and looks back for the nearest block whose running total is known. It adds the
+// totals from there on in order, so the result is that of scan_blocks to the bit.
+// Launch: clear_table, then one group for each block, of up to BLOCK_TILES tiles. `output` may be
+//         an input.
 // Needs:  reduce.cl and scan.cl.
 #ifdef LOOKS_BACK
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 
-// So many earlier blocks are looked at together.
+#define BLOCK_TILES 2
+// So many earlier blocks are looked at together. The last lane, which publishes, has none of them,
+// so that both can wait for memory at once.
 #define WINDOW_BLOCKS 128
-// It is not one of the window's, so that both can wait for memory at once.
-#define IS_PUBLISHER (GROUP_LANE == GROUP_ITEMS - 1)
 
-// The table has four words for each block, after four whose first counts the groups that have
-// started. A word holds 32 bits of a number beside a flag, so that one load gets both.
-#define TOTAL_OF(block) (table + 4 * (block) + 4)
-#define RUNNING_TOTAL_OF(block) (table + 4 * (block) + 6)
+// The table has two numbers for each block, after 32 bytes whose first word counts the groups that
+// have started. A word holds 32 bits of a number beside a flag, so that one load gets both.
 #define CARRY_WORDS (sizeof(Carry) == 8 ? 2 : 1)
+#define TOTAL_OF(block) (table + 4 + 2 * CARRY_WORDS * (block))
+#define RUNNING_TOTAL_OF(block) (TOTAL_OF(block) + CARRY_WORDS)
 #define PUBLISHED ((ulong)1 << 32)
 
 typedef union {
@@ -84,23 +85,28 @@ INLINED Carry total_of_window(const Pipeline pipeline, __local const Window* win
 
 GROUP_KERNEL scan_looking_back(volatile __global ulong* table, Item start,
                                __global StoredItem* output, uint exclusive, BLOCK_PARAMETERS) {
-  __local BlockMemory memory;
+  __local Item tiles[BLOCK_TILES][TILE_SLOTS];
+  __local Partials partials;
   __local Window window;
   __local uint ticket;
-  __local Item carry;
+  __local Item carry_into_block;
   const Pipeline pipeline = THE_PIPELINE;
-#define FIRST_OF(block) ((ulong)(block) * block_items)
-#define COUNT_OF(block) ((uint)min((ulong)block_items, pipeline.size - FIRST_OF(block)))
 
   // Blocks go to groups as these start, so that the earlier ones are already under way.
-  if (IS_PUBLISHER) {
+  if (IS_LAST_LANE) {
     ticket = atom_inc(table);
     window.nearest = ONLY_TOTALS;
   }
   LOCAL_BARRIER;
   const uint block = ticket;
-  Carry total = total_of_block(pipeline, FIRST_OF(block), COUNT_OF(block), &memory);
-  if (IS_PUBLISHER) total = publish_once(TOTAL_OF(block), total);
+  const ulong first = (ulong)block * block_items;
+  const uint count = (uint)min((ulong)block_items, pipeline.size - first);
+  for (uint t = 0; t * TILE_ITEMS < count; ++t) {
+    load_terms(&pipeline, first + t * TILE_ITEMS, count - t * TILE_ITEMS, tiles[t]);
+  }
+  for (uint t = 0; t * TILE_ITEMS < count; ++t) fold_tile(pipeline, t, tiles[t], &partials);
+  Carry total = total_of_rows(pipeline, &partials);
+  if (IS_LAST_LANE) total = publish_once(TOTAL_OF(block), total);
 
   // A group that has waited long enough does the work of those that it waits for. It finds a
   // missing total itself, and moves its window back to where a running total can be worked out.
@@ -109,27 +115,34 @@ GROUP_KERNEL scan_looking_back(volatile __global ulong* table, Item start,
     const uint nearest = read_window(&window, table, end, start);
     if (nearest % 2 == 0 && end == block) break;
     if (nearest % 2 == 0) {
-      if (IS_PUBLISHER) publish(RUNNING_TOTAL_OF(end - 1), total_of_window(pipeline, &window));
+      if (IS_LAST_LANE) publish(RUNNING_TOTAL_OF(end - 1), total_of_window(pipeline, &window));
       end = block;
     } else if (polls >= MAX_POLLS && nearest == ONLY_TOTALS) {
       end -= WINDOW_BLOCKS - 1;
     } else if (polls >= MAX_POLLS) {
       const uint late = end - 1 - nearest / 2;
-      const Item its_total = total_of_block(pipeline, FIRST_OF(late), block_items, &memory);
-      if (IS_PUBLISHER) publish_once(TOTAL_OF(late), its_total);
+      const Item its_total =
+          total_of_block(pipeline, (ulong)late * block_items, block_items, tiles[0], &partials);
+      // OpenCL only promises that a group sees its own stores, so it stores whichever total won.
+      if (IS_LAST_LANE) publish(TOTAL_OF(late), publish_once(TOTAL_OF(late), its_total));
+      load_terms(&pipeline, first, count, tiles[0]);  // That tile was borrowed.
     }
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (IS_PUBLISHER) window.nearest = ONLY_TOTALS;
+    if (IS_LAST_LANE) window.nearest = ONLY_TOTALS;
     LOCAL_BARRIER;
   }
 
-  if (IS_PUBLISHER) {
+  if (IS_LAST_LANE) {
     const Carry before = total_of_window(pipeline, &window);
     publish(RUNNING_TOTAL_OF(block), CARRIED(before, total));
-    carry = before;
+    carry_into_block = before;
   }
-  LOCAL_BARRIER;
-  scan_block(pipeline, FIRST_OF(block), COUNT_OF(block), carry, output, exclusive, &memory);
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  Item carry = carry_into_block;
+  for (uint t = 0; t * TILE_ITEMS < count; ++t) {
+    carry = scan_tile(pipeline, tiles[t], count - t * TILE_ITEMS, carry,
+                      output + first + t * TILE_ITEMS, exclusive, &partials);
+  }
 }
 
 #endif

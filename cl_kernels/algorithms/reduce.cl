@@ -6,35 +6,43 @@
 
 #if GROUP_ITEMS > 1
 
-// Only the last lane gets the total.
-INLINED Item total_of_block(const Pipeline pipeline, ulong first, uint count,
-                            __local BlockMemory* memory) {
-  __local Item* const tile = memory->tile;
-  __local Item* const runs = memory->runs;
-  __local Item* const rows = memory->rows;
+#define ROW_OF_LANE PADDED_FOR(16, 16 * (GROUP_LANE % 16))
+
+// Keeps the totals of the rows of a block's tile number `t`, which the lanes have just loaded.
+INLINED void fold_tile(const Pipeline pipeline, uint t, __local const Item* tile,
+                       __local Partials* partials) {
   const uint lane = GROUP_LANE;
   __local const Item* const run = tile + IN_TILE(lane * RUN_ITEMS);
-  const uint row = PADDED_FOR(16, 16 * (lane % 16));
+  if (t == 0) partials->rows[PADDED_FOR(16, lane)] = pipeline.identity;
+  LOCAL_BARRIER;
+  partials->runs[PADDED_FOR(16, lane)] = RUN_ITEMS == 8 ? FOLD_8(run, 0) : FOLD_16(run);
+  LOCAL_BARRIER;
+  if (lane < 16) partials->rows[PADDED_FOR(16, 16 * t + lane)] = FOLD_16(partials->runs + ROW_OF_LANE);
+}
 
-  rows[PADDED_FOR(16, lane)] = pipeline.identity;
+// The total of the folded tiles. Only the last lane gets it.
+INLINED Item total_of_rows(const Pipeline pipeline, __local Partials* partials) {
+  LOCAL_BARRIER;
+  if (GROUP_LANE < 16) partials->runs[GROUP_LANE] = FOLD_16(partials->rows + ROW_OF_LANE);
+  LOCAL_BARRIER;
+  return IS_LAST_LANE ? FOLD_16(partials->runs) : pipeline.identity;
+}
+
+INLINED Item total_of_block(const Pipeline pipeline, ulong first, uint count, __local Item* tile,
+                            __local Partials* partials) {
   for (uint t = 0; t * TILE_ITEMS < count; ++t) {
     load_terms(&pipeline, first + t * TILE_ITEMS, count - t * TILE_ITEMS, tile);
-    LOCAL_BARRIER;
-    runs[PADDED_FOR(16, lane)] = RUN_ITEMS == 8 ? FOLD_8(run, 0) : FOLD_16(run);
-    LOCAL_BARRIER;
-    if (lane < 16) rows[PADDED_FOR(16, 16 * t + lane)] = FOLD_16(runs + row);
+    fold_tile(pipeline, t, tile, partials);
   }
-  LOCAL_BARRIER;
-  if (lane < 16) runs[lane] = FOLD_16(rows + row);
-  LOCAL_BARRIER;
-  return lane == GROUP_ITEMS - 1 ? FOLD_16(runs) : pipeline.identity;
+  return total_of_rows(pipeline, partials);
 }
 
 GROUP_KERNEL reduce_blocks(__global Item* totals, BLOCK_PARAMETERS) {
-  __local BlockMemory memory;
+  __local Item tile[TILE_SLOTS];
+  __local Partials partials;
   OPEN_BLOCK;
-  const Item total = total_of_block(pipeline, first, count, &memory);
-  if (GROUP_LANE == GROUP_ITEMS - 1) totals[BLOCK_INDEX] = total;
+  const Item total = total_of_block(pipeline, first, count, tile, &partials);
+  if (IS_LAST_LANE) totals[BLOCK_INDEX] = total;
 }
 
 #elif !defined(ITEM_INFINITY)

@@ -27,69 +27,82 @@ INLINED Item total_of_terms(const Pipeline pipeline, Carry total, __global const
   return total;
 }
 
-#if GROUP_ITEMS > 1
-
-INLINED void scan_block(const Pipeline pipeline, ulong first, uint count, Item carry,
-                        __global StoredItem* output, uint exclusive, __local BlockMemory* memory) {
-  __local Item* const tile = memory->tile;
-  __local Item* const runs = memory->runs;
-  __local Item* const rows = memory->rows;
-  const uint lane = GROUP_LANE;
-  __local Item* const run = tile + IN_TILE(lane * RUN_ITEMS);
-
-  for (uint done = 0; done < count; done += TILE_ITEMS) {
-    load_terms(&pipeline, first + done, count - done, tile);
-    LOCAL_BARRIER;
-    Item within_run[RUN_ITEMS];
-    Item total = pipeline.identity;
-#pragma unroll
-    for (uint k = 0; k < RUN_ITEMS; ++k) {
-      const Item next = COMBINED(total, run[k]);
-      within_run[k] = exclusive ? total : next;
-      total = next;
-    }
-    runs[PADDED_FOR(16, lane)] = total;
-    LOCAL_BARRIER;
-
-    if (lane < 16) {
-      __local Item* const row = runs + PADDED_FOR(16, 16 * lane);
-      total = pipeline.identity;
-#pragma unroll
-      for (uint k = 0; k < 16; ++k) {
-        const Item next = COMBINED(total, row[k]);
-        row[k] = total;
-        total = next;
-      }
-      rows[lane] = total;
-    }
-    LOCAL_BARRIER;
-
-    Item before_row = carry;
-#pragma unroll
-    for (uint r = 0; r < 16; ++r) {
-      if (r == lane / 16) before_row = carry;
-      carry = COMBINED(carry, rows[r]);
-    }
-    const Item before_run = COMBINED(before_row, runs[PADDED_FOR(16, lane)]);
-#pragma unroll
-    for (uint k = 0; k < RUN_ITEMS; ++k) run[k] = COMBINED(before_run, within_run[k]);
-    LOCAL_BARRIER;
-
-    // A lane reads the very slots that it fills next, so no barrier follows.
-    __global StoredItem* const mine = output + first + done + lane;
-#pragma unroll
-    for (uint j = 0; j < RUN_ITEMS; ++j) {
-      if (done + j * GROUP_ITEMS + lane < count) {
-        STORE_ITEM(tile[LANE_SLOT(j)], j * GROUP_ITEMS, mine);
-      }
-    }
+// Launch: one group.
+GROUP_KERNEL totals_to_carries(__global Item* sums, ulong blocks, Item start, PIPELINE_PARAMETERS) {
+  const Pipeline pipeline = THE_PIPELINE;
+  if (GROUP_LANE != 0) return;
+  Carry carry = start;
+  for (ulong block = 0; block < blocks; ++block) {
+    const Item total = sums[block];
+    sums[block] = carry;
+    carry = CARRIED(carry, total);
   }
 }
 
+#if GROUP_ITEMS > 1
+
+// Scans a tile that the lanes have just loaded, and stores up to `count` results. Returns the carry
+// into the next tile.
+INLINED Item scan_tile(const Pipeline pipeline, __local Item* tile, uint count, Item carry,
+                       __global StoredItem* output, uint exclusive, __local Partials* partials) {
+  __local Item* const runs = partials->runs;
+  __local Item* const rows = partials->rows;
+  const uint lane = GROUP_LANE;
+  __local Item* const run = tile + IN_TILE(lane * RUN_ITEMS);
+
+  LOCAL_BARRIER;
+  Item within_run[RUN_ITEMS];
+  Item total = pipeline.identity;
+#pragma unroll
+  for (uint k = 0; k < RUN_ITEMS; ++k) {
+    const Item next = COMBINED(total, run[k]);
+    within_run[k] = exclusive ? total : next;
+    total = next;
+  }
+  runs[PADDED_FOR(16, lane)] = total;
+  LOCAL_BARRIER;
+
+  if (lane < 16) {
+    __local Item* const row = runs + PADDED_FOR(16, 16 * lane);
+    total = pipeline.identity;
+#pragma unroll
+    for (uint k = 0; k < 16; ++k) {
+      const Item next = COMBINED(total, row[k]);
+      row[k] = total;
+      total = next;
+    }
+    rows[lane] = total;
+  }
+  LOCAL_BARRIER;
+
+  Item before_row = carry;
+#pragma unroll
+  for (uint r = 0; r < 16; ++r) {
+    if (r == lane / 16) before_row = carry;
+    carry = COMBINED(carry, rows[r]);
+  }
+  const Item before_run = COMBINED(before_row, runs[PADDED_FOR(16, lane)]);
+#pragma unroll
+  for (uint k = 0; k < RUN_ITEMS; ++k) run[k] = COMBINED(before_run, within_run[k]);
+  LOCAL_BARRIER;
+
+  // A lane reads the very slots that it fills next, so no barrier follows.
+#pragma unroll
+  for (uint j = 0; j < RUN_ITEMS; ++j) {
+    if (j * GROUP_ITEMS + lane < count) STORE_ITEM(tile[LANE_SLOT(j)], j * GROUP_ITEMS, output + lane);
+  }
+  return carry;
+}
+
 GROUP_KERNEL scan_blocks(SCAN_PARAMETERS) {
-  __local BlockMemory memory;
+  __local Item tile[TILE_SLOTS];
+  __local Partials partials;
   OPEN_BLOCK;
-  scan_block(pipeline, first, count, CARRY_INTO_BLOCK, output, exclusive, &memory);
+  Item carry = CARRY_INTO_BLOCK;
+  for (uint done = 0; done < count; done += TILE_ITEMS) {
+    load_terms(&pipeline, first + done, count - done, tile);
+    carry = scan_tile(pipeline, tile, count - done, carry, output + first + done, exclusive, &partials);
+  }
 }
 
 #elif !defined(ITEM_INFINITY)

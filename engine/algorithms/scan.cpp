@@ -7,6 +7,7 @@
 #include "algorithms/scalars.hpp"
 #include "look_back_scan.cl.hpp"
 #include "memory/array_part.hpp"
+#include "platform/identity.hpp"
 #include "queue/engine_state.hpp"
 #include "reduce.cl.hpp"
 #include "scan.cl.hpp"
@@ -19,8 +20,17 @@ using untyped::Query;
 
 /// Up to here, a second launch costs more than a second device could save.
 constexpr std::uint64_t max_items_in_one_launch = 1 << 18;
-/// See look_back_scan.cl.
+/// With so few blocks, each adds up the totals before it for itself.
+constexpr std::uint64_t few_blocks = 64;
+/// The most that look_back_scan.cl's table has for a block.
 constexpr std::uint64_t status_bytes = 32;
+
+/// A group that looks back holds its block of up to two tiles. Every device must cut alike, since
+/// floats are rounded where a block ends.
+std::uint64_t block_items_of(const Query& terms) {
+  return std::min<std::uint64_t>(usual_block_items(terms.size()),
+                                 size_of(terms.type()) == 8 ? 4096 : 8192);
+}
 
 /// Whether the inputs are Arrays that all lie on one device, which can scan them in one pass.
 bool lies_where_one_pass_does(const Query& terms) {
@@ -42,8 +52,8 @@ bool suits_one_launch(Engine& engine, const Query& terms, const Memory& output,
                       const Operator& op) {
   const bool floating = is_floating(terms.type());
   if (floating && op.function) return false;
-  if (terms.size() > max_items_in_one_launch && !(output.array && lies_where_one_pass_does(terms)))
-    return false;
+  const bool is_large = terms.size() > max_items_in_one_launch;
+  if (is_large && !(output.array && lies_where_one_pass_does(terms))) return false;
   std::uint64_t bytes = output.bytes;
   std::uint64_t largest = output.bytes;
   for (const Query::Step& step : terms.steps()) {
@@ -54,7 +64,8 @@ bool suits_one_launch(Engine& engine, const Query& terms, const Memory& output,
       detail::state_of(engine).machine().devices, [&](const runtime::DeviceState& state) {
         const platform::Device& device = state.device();
         return bytes <= state.budget() / 2 && largest <= device.max_allocation_bytes &&
-               (!floating || (device.info.has_double && device.has_denormals));
+               (!floating || (device.info.has_double && device.has_denormals)) &&
+               !(is_large && platform::cuts_loops_short(device.claims));
       });
 }
 
@@ -76,8 +87,12 @@ Report scan_in_one_launch(const Pass& pass, const RunOptions& options, const Mem
       totals = piece.scratch(blocks.count * start.type.size);
       blocks.enqueue("reduce_blocks", {totals});
     }
+    const bool are_few = blocks.count <= few_blocks;
+    if (!are_few) {
+      blocks.enqueue_groups("totals_to_carries", 1, {totals, value_of(blocks.count), start});
+    }
     blocks.enqueue("scan_blocks",
-                   {totals, value_of<std::uint32_t>(true), start, piece.array(0), kind});
+                   {totals, value_of<std::uint32_t>(are_few), start, piece.array(0), kind});
   };
   // A lone block cannot be cut anyway, and so goes where a fixed split sends it.
   return pass.run(options, "scan", {as_argument(output, Direction::out).per_item()}, work,
@@ -109,7 +124,8 @@ Report scan(Engine& engine, const RunOptions& options, const Query& query, const
   const Pass pass(engine, options, terms, &typed,
                   {carries_doubles ? "#define CARRIES_DOUBLES\n" : "",
                    checked ? cl_source::sum : cl_source::reduce, cl_source::scan,
-                   checked ? "" : cl_source::look_back_scan});
+                   checked ? "" : cl_source::look_back_scan},
+                  block_items_of(terms));
   if (in_one_launch || (!checked && pass.blocks() <= 1))
     return scan_in_one_launch(pass, options, output, start, exclusive);
 

@@ -156,6 +156,24 @@ TEST_F(Scan, GivesTheSameFloatsUnderAnySplit) {
   }
 }
 
+TEST_F(Scan, OfALargeResidentArrayGivesTheSameFloatsAsUnderASplit) {
+  const std::vector<float> values = noise<float>(600'001);
+  std::vector<float> expected(values.size());
+  exclusive_scan(engine, shared, values, expected, 0.25F);
+
+  for (const RunOptions& options : splits()) {
+    Array<float> resident(engine, values.size());
+    transform(engine, {.device = 0}, values, resident, "x");
+
+    const Report report = exclusive_scan(engine, options, resident, resident, 0.25F);
+
+    EXPECT_TRUE(identical(resident.read(), expected));
+    const bool in_one_launch =
+        engine.devices()[0].vendor == Vendor::nvidia && options.split.empty();
+    EXPECT_EQ(report.kernel, in_one_launch ? "scan" : "scan_blocks");
+  }
+}
+
 TEST_F(Scan, AppliesACallersOperatorInOrder) {
   sweep([&](const RunOptions& options, std::size_t size) {
     const auto maps = invertible_maps(size);
