@@ -34,10 +34,10 @@ Forecast::Forecast(Job of_job, const Profile& profile)
     paces_.push_back(pace(d, record.costs[d], 0));
   }
   double best = never;
-  for (const auto& [team, time, finished] : record.teams) {
-    if (team.single() || time.at() >= best) continue;
-    best = time.at();
-    friction_ = std::max(1.0, scaled(best, items() / record.items) / modelled(team));
+  for (const TeamTime& timed : record.teams) {
+    if (timed.team.single() || timed.seconds.at() >= best) continue;
+    best = timed.seconds.at();
+    friction_ = std::max(1.0, scaled(best, items() / record.items) / modelled(timed.team));
   }
 }
 
@@ -151,8 +151,13 @@ double Forecast::scaled(double seconds, double ratio) {
 double Forecast::seconds(Team team, double z) const {
   const bool waits = team.any([&](std::size_t d) { return job.devices[d].busy_seconds > 0; });
   const double wait = waits ? solve(team, 0, true) - modelled(team) : 0;
-  if (const TeamTime* const timed = record.find(team))
-    return wait + scaled(timed->seconds.at(z), items() / record.items);
+  if (const TeamTime* const timed = record.find(team)) {
+    const double as_timed = scaled(timed->seconds.at(z), items() / record.items);
+    // Members that share everything take turns. Beyond that, a single timing may have been
+    // disturbed.
+    const bool is_suspect = z < 0 && timed->only_once && as_timed > team.size() * modelled(team);
+    return wait + (is_suspect ? modelled(team) : as_timed);
+  }
   return wait + modelled(team, z) *
                     (team.single() ? 1 : friction_ * (1 + tuning.team_spread * std::max(z, 0.0)));
 }

@@ -163,6 +163,14 @@ void Balancer::learn_cost(Profile& profile, Record& record, std::size_t device) 
       std::max(before / cost.kernel.at(), cost.kernel.at() / before) > tuning.flat_ratio;
   if (job_.shadow_of || (has_changed && job_.resident && !alone()))
     std::erase_if(record.teams, [&](const TeamTime& timed) { return timed.team.has(device); });
+  // An early fall that running alone does not explain shows that the last launch was disturbed, and
+  // so were the other devices' timings in it.
+  const double fall = before * cost.relief / cost.kernel.at();
+  if (fall > tuning.flat_ratio && forecast_.established(device) &&
+      record.seconds < tuning.horizon * before * forecast_.items()) {
+    for (const std::size_t other : forecast_.record.last_team - members_)
+      record.costs[other].kernel.widen(std::log(fall) / 2, 1 / fall);
+  }
   if (findings.pieces == 0) return;
   cost.relief = relief(device);
   cost.cold_launches = findings.warm_pieces == 0 ? cost.cold_launches + 1 : 0;
@@ -211,18 +219,22 @@ void Balancer::learn_team(Record& record, const Estimate& prior, double seconds)
   if (job_.repeats.count > 0 && team == choice_.usual)
     bounds.low = std::min(bounds.low, job_.repeats.seconds / job_.repeats.count);
   const double ratio = record.items / forecast_.items();
+  // A mere bound is no estimate. What the members' pieces took says more of such a team.
+  if (!prior.known() && !alone() && bounds.sharpness() < 1 / tuning.steep_ratio) return;
 
   // If a member got no piece, the time is also that of the others, and only they can be relied on.
   const Team worked =
       given_up_ ? team : team.where([&](std::size_t d) { return workers_[d].started(); });
   for (const Team one : {team, worked}) {
     const TeamTime* const timed = record.find(one);
+    const bool finished = one == worked && !given_up_;
+    const bool only_once = timed == nullptr && finished && !one.single();
     Estimate estimate = timed != nullptr ? timed->seconds : prior;
     estimate.observe({Forecast::scaled(bounds.low, ratio), Forecast::scaled(bounds.high, ratio)},
                      tuning.noise, tuning.compile_seconds);
     std::erase_if(record.teams, [&](const TeamTime& other) { return other.team == one; });
     if (record.teams.size() == Record::max_teams) record.teams.erase(record.teams.begin());
-    record.teams.push_back({one, estimate, one == worked && !given_up_});
+    record.teams.push_back({one, estimate, finished, only_once});
     if (worked == team || worked.empty()) break;
   }
 }

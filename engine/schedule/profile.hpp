@@ -31,6 +31,7 @@ struct TeamTime {
   Team team;
   Estimate seconds;      ///< Scaled to `Record::items`.
   bool finished = true;  ///< If not, it fell behind or left a member idle, and may be slower still.
+  bool only_once = false;  ///< This process has timed it once, and no earlier one has.
 };
 
 /// All that is known about launches with one key.

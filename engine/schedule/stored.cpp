@@ -147,7 +147,7 @@ std::string Profile::save() const {
       for (const auto stage : Cost::stages) out << text_of(record.costs[d].*stage);
       out << '\n';
     }
-    for (const auto& [team, seconds, finished] : record.teams) {
+    for (const auto& [team, seconds, finished, only_once] : record.teams) {
       if (!finished) continue;
       out << fmt::format("team{} {}", text_of(seconds), team.size());
       for (const std::size_t d : team) out << fmt::format(" {}", d);

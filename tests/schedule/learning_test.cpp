@@ -126,6 +126,47 @@ TEST(Learning, GoesBackToAGpuWhoseOnlyLaunchesWereCold) {
   EXPECT_EQ(session.run(add).devices[gpu].units, add.units);
 }
 
+/// Two parts of one CPU, whose driver compiles within a kernel's first pieces.
+Machine unequal_cpus() {
+  Machine machine{.noise = 0.1};
+  for (const unsigned cores : {11U, 5U}) {
+    machine.devices.push_back({.speed = cores * 1e8,
+                               .latency = 60e-6,
+                               .fill_units = cores,
+                               .cpu = true,
+                               .compile_seconds = 0.06});
+  }
+  return machine;
+}
+
+TEST(Learning, KeepsATeamWhoseFirstLaunchWasMostlyCompiling) {
+  Work work{.units = 512, .items_per_unit = 512};
+  work.cost = 10e-3 * 11e8 / work.items();
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    Session session(unequal_cpus(), seed);
+
+    session.repeat(work, 20);
+
+    EXPECT_LT(median(session.repeat(work, 20)), 8e-3) << "seed " << seed;
+  }
+}
+
+TEST(Learning, ReturnsToATeamWhoseOnlyWarmLaunchWasDisturbed) {
+  for (const double seconds : {2.4e-3, 40e-3}) {
+    Work work{.units = 4096, .items_per_unit = 512};
+    work.cost = seconds * 11e8 / work.items();
+    Session session(unequal_cpus());
+    session.run(work);
+    for (Device& device : session.machine.devices) device.speed /= 5;
+    session.run(work);
+    session.machine = unequal_cpus();
+
+    session.repeat(work, 20);
+
+    EXPECT_LT(median(session.repeat(work, 20)), 0.85 * seconds) << seconds;
+  }
+}
+
 TEST(Learning, GivesUpTryingACpuAloneWhoseTrialsFailOrAreForgotten) {
   for (const bool fails : {true, false}) {
     Session session(workstation());
