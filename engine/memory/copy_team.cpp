@@ -11,7 +11,7 @@
 #endif
 
 #include "memory/arithmetic.hpp"
-#include "memory/spin.hpp"
+#include "memory/clock.hpp"
 
 namespace tandem::memory {
 namespace {
@@ -49,7 +49,7 @@ struct CopyTeam::Job {
   std::size_t next = 0;
   std::atomic<std::size_t> running = 0;
   std::exception_ptr failure;
-  std::condition_variable ended;
+  std::condition_variable_any ended;
 };
 
 CopyTeam::~CopyTeam() {
@@ -67,7 +67,7 @@ void CopyTeam::for_each(std::size_t count, const std::function<void(std::size_t)
     return;
   }
   Job job{task, count};
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   try {
     while (helpers_.size() + 1 < threads_) helpers_.emplace_back([this] { serve(); });
   } catch (const std::system_error&) {
@@ -86,20 +86,24 @@ void CopyTeam::for_each(std::size_t count, const std::function<void(std::size_t)
 }
 
 void CopyTeam::serve() {
-  std::unique_lock lock(mutex_);
-  while (!closing_) {
-    if (open_jobs_.empty()) {
-      lock.unlock();
-      spin_until([&] { return has_open_jobs_.load(); }, spin_seconds);
-      lock.lock();
-      wake_.wait(lock, [&] { return closing_ || !open_jobs_.empty(); });
-    } else {
+  Lock lock(mutex_);
+  for (double awake_until = now() + spin_seconds; !closing_;) {
+    if (!open_jobs_.empty()) {
       advance(*open_jobs_.front(), lock);
+      awake_until = now() + spin_seconds;
+    } else if (const double seconds = awake_until - now(); seconds > 0) {
+      // Others may take the job that ends this wait, and the next one is probably close behind.
+      lock.unlock();
+      spin_until([&] { return has_open_jobs_.load(); }, seconds);
+      lock.lock();
+    } else {
+      wake_.wait(lock);
+      awake_until = now() + spin_seconds;
     }
   }
 }
 
-void CopyTeam::advance(Job& job, std::unique_lock<std::mutex>& lock) {
+void CopyTeam::advance(Job& job, Lock& lock) {
   const std::size_t index = job.next++;
   if (job.next == job.count) {
     std::erase(open_jobs_, &job);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "memory/host_pixels.hpp"
+#include "memory/spin.hpp"
 
 namespace tandem::memory {
 
@@ -65,13 +66,14 @@ class CopyTeam {
 
  private:
   struct Job;
+  using Lock = std::unique_lock<BriefMutex>;
 
   void serve();
-  void advance(Job& job, std::unique_lock<std::mutex>& lock);
+  void advance(Job& job, Lock& lock);
 
   const unsigned threads_;
-  std::mutex mutex_;
-  std::condition_variable wake_;
+  BriefMutex mutex_;
+  std::condition_variable_any wake_;
   std::vector<Job*> open_jobs_;
   std::atomic<bool> has_open_jobs_ = false;
   bool closing_ = false;
