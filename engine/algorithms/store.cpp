@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
+#include <vector>
 
 #include "algorithms/pass.hpp"
 #include "algorithms/scalars.hpp"
@@ -14,26 +16,34 @@ using namespace algorithms;
 
 namespace {
 
-/// Stores a function of the position `i` and of `given`.
-Report store_formula(Engine& engine, const RunOptions& options, const Memory& output,
-                     std::string_view formula, const Value& given) {
-  require_scalar(output.type, "the output");
-  Function function(formula);
-  function.captures.push_back({"given", given});
-  return store(engine, options, Query::indices(count_of(output)).map(function, output.type),
-               output);
-}
-
-}  // namespace
-
-Report store(Engine& engine, const RunOptions& options, const Query& query, const Memory& output) {
-  const Pass pass(engine, options, fitted_to(query, output, "transform"), nullptr,
-                  {cl_source::store});
+/// The query must have the output's length and type.
+Report store_fitted(Engine& engine, const RunOptions& options, const Query& query,
+                    const Memory& output) {
+  const Pass pass(engine, options, query, nullptr, {cl_source::store});
   return pass.run(options, "store_blocks", {as_argument(output, Direction::out).per_item()},
                   [](const Pass::Blocks& blocks) {
                     blocks.enqueue("store_blocks", {blocks.piece.array(0)},
                                    blocks.tuning.store_items);
                   });
+}
+
+/// Stores a function of the position `i` and of `given`. The query is put together in place, since
+/// the copies that `Query::map` makes are a tenth of a small call's work.
+Report store_formula(Engine& engine, const RunOptions& options, const Memory& output,
+                     std::string_view formula, const Value& given) {
+  require_scalar(output.type, "the output");
+  std::vector<Query::Step> steps;
+  steps.reserve(2);
+  steps.push_back({.kind = Query::Step::Kind::position, .type = host_type<std::uint64_t>});
+  steps.push_back({.kind = Query::Step::Kind::map, .type = output.type, .inputs = {0}});
+  steps.back().function.emplace(formula).captures.push_back({"given", given});
+  return store_fitted(engine, options, Query(std::move(steps), {1}, count_of(output)), output);
+}
+
+}  // namespace
+
+Report store(Engine& engine, const RunOptions& options, const Query& query, const Memory& output) {
+  return store_fitted(engine, options, fitted_to(query, output, "transform"), output);
 }
 
 Report fill(Engine& engine, const RunOptions& options, const Memory& output, const Value& value) {
