@@ -10,7 +10,7 @@
 #define BLOCK_TILES 2
 // So many earlier blocks are looked at together. The last lane, which publishes, has none of them,
 // so that both can wait for memory at once.
-#define WINDOW_BLOCKS 128
+#define WINDOW_BLOCKS 64
 
 // The table has two numbers for each block, after 32 bytes whose first word counts the groups that
 // have started. A word holds 32 bits of a number beside a flag, so that one load gets both.

@@ -116,7 +116,8 @@ class RunSorter {
 
 std::uint64_t RadixSort::lane_keys(const Tuning& tuning) const {
   const bool keeps_origins = value_bytes != 0 || (floating && tuning.looks_back);
-  const std::uint64_t room = memory::minus(tuning.local_bytes, 12 * memory::KiB);
+  const std::uint64_t counters = (tuning.looks_back ? 10 : 12) * memory::KiB;
+  const std::uint64_t room = memory::minus(tuning.local_bytes, counters);
   const std::uint64_t fitting = room / (256 * (key_bytes + (keeps_origins ? 2 : 0)));
   const unsigned most = value_bytes != 0 ? tuning.lane_pairs : tuning.lane_keys;
   const auto keys = std::clamp<std::uint64_t>(fitting, 1, most);

@@ -33,7 +33,7 @@ Tuning tuning_for(const platform::Device& device) {
       device.local_memory_bytes >= look_back_local_bytes &&
       std::ranges::count(device.extensions, "cl_khr_int64_base_atomics") != 0) {
     tuning.looks_back = true;
-    tuning.lane_keys = tuning.lane_pairs = 24;
+    tuning.lane_keys = tuning.lane_pairs = 32;
     tuning.merged_keys = std::max(tuning.merged_keys, 384 * tuning.compute_units);
   }
   tuning.local_bytes = device.local_memory_bytes;

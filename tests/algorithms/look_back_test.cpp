@@ -66,7 +66,7 @@ class StalledGroups : public testing::Test {
 
 TEST_F(StalledGroups, DoNotKeepAScanFromTheBitsOfTwoPasses) {
   constexpr std::uint32_t block = 8192;
-  constexpr std::uint64_t stalled = 270;  // The window must move back twice.
+  constexpr std::uint64_t stalled = 140;  // The window must move back twice.
   constexpr std::uint64_t blocks = stalled + 3;
   const std::vector<float> terms = noise<float>(blocks * block - 1000);
   std::vector<std::uint64_t> table(4 * (blocks + 1));
