@@ -27,11 +27,13 @@ constexpr double min_seconds_to_overlap = 200e-6;
 constexpr unsigned max_early_downloads = 4;
 
 memory::QueuedUse use_of(const Submission& submission, const Operand& operand) {
+  const Step& step = *submission.step;
   return {.ticket = submission.ticket,
           .reads = operand.role != Binding::Role::output,
           .writes = operand.written(),
           .as_image = operand.image.has_value(),
-          .takes_packed = !operand.packed_window.empty()};
+          .takes_packed = !operand.packed_window.empty(),
+          .only_downloads = step.is_copy() && step.downloads && !step.overlaps_transfers};
 }
 
 memory::Transfer staged_transfer(const Submission& submission, std::size_t index) {
@@ -84,7 +86,7 @@ DeviceExecutor::Outcome DeviceExecutor::submit(Submission& submission, Condition
     const KernelCall::Route route = route_for(submission, conditions);
     step.kernel          ? enqueue_kernel(submission, route)
     : submission.routine ? enqueue_routine(submission, route)
-                         : enqueue_copy(submission);
+                         : enqueue_copy(submission, route);
     // The thread flushes by itself, and a mark would have to wait for it.
     if (route == KernelCall::Route::launch_thread) unflushed_seconds_ = unmarked_seconds_ = 0;
     if (step.in_place && !context.opencl.coherent) host_buffers_.note_queued();
@@ -209,6 +211,11 @@ void DeviceExecutor::place_resident(Submission& submission, std::size_t index) {
   location.origin = presence.window.origin;
   location.packing = presence.window.packing;
   submission.buffers.push_back(std::move(presence.window.allocation));
+  if (presence.image) {
+    location.image = presence.image.get();
+    location.origin = presence.image_origin;
+    submission.buffers.push_back(std::move(presence.image));
+  }
 
   const bool uploads = !operand.filled && !presence.lacking.empty();
   if (presence.is_behind_image) {
@@ -302,7 +309,7 @@ bool DeviceExecutor::needs_no_mark(const Step& step) const {
   return (!step.in_place || step.context->opencl.coherent) && !host_buffers_.any_unsynchronised();
 }
 
-void DeviceExecutor::enqueue_copy(Submission& submission) {
+void DeviceExecutor::enqueue_copy(Submission& submission, KernelCall::Route route) {
   const Step& step = *submission.step;
   const Operand& source = step.operands[0];
   const memory::Bytes bytes = source.bytes.hull();
@@ -317,9 +324,11 @@ void DeviceExecutor::enqueue_copy(Submission& submission) {
     const memory::Queue& queue = step.context->kernels;
     const std::size_t from_offset = bytes.begin - from.origin;
     const std::size_t to_offset = bytes.begin - to.origin;
+    submission.without_event = step.pattern && route != KernelCall::Route::with_event;
     if (step.pattern) {
+      submission.started = true;  // It may take several commands.
       memory::enqueue_pattern(queue, *step.pattern, *from.buffer, from_offset, *to.buffer,
-                              to_offset, submission.commands);
+                              to_offset, submission.without_event ? nullptr : &submission.commands);
     } else {
       submission.commands.push_back(
           queue.enqueue([&](const cl::CommandQueue& raw, cl::Event* event) {
@@ -328,7 +337,7 @@ void DeviceExecutor::enqueue_copy(Submission& submission) {
           }));
     }
     submission.started = true;
-    submission.marked = !host_buffers_.any_unsynchronised();
+    submission.marked = !submission.without_event && !host_buffers_.any_unsynchronised();
   }
 }
 

@@ -107,7 +107,7 @@ class DeviceExecutor {
     cl_mem handle = nullptr;  ///< The buffer's, or its image's.
     std::int64_t origin = 0;
     memory::Packing packing;
-    const memory::DeviceImage* image = nullptr;  ///< If it is staged as one.
+    const memory::DeviceImage* image = nullptr;  ///< If it travels as one.
     bool returns = false;                        ///< It is downloaded straight after the step.
 
     [[nodiscard]] memory::Transfer transfer(std::byte* host, memory::ByteSet bytes) const {
@@ -129,7 +129,7 @@ class DeviceExecutor {
   /// Whether the event of the step's last kernel shows that its results can be used.
   [[nodiscard]] bool needs_no_mark(const Step& step) const;
   [[nodiscard]] ArrayLocation location_of(const Step& step, std::size_t argument) const;
-  void enqueue_copy(Submission& submission);
+  void enqueue_copy(Submission& submission, KernelCall::Route route);
   void record_use(Submission& submission, std::size_t index);
   void request_download(Submission& submission, std::size_t index, const Location& from);
   void pace(Submission& submission, bool watched);

@@ -92,6 +92,7 @@ class ArrayPart {
     Presence presence = array_->look_up(context, in(bytes), use);
     presence.window = out(std::move(presence.window));
     presence.lacking = presence.lacking.shifted(-offset_);
+    presence.image_origin -= offset_;
     return presence;
   }
   [[nodiscard]] std::shared_ptr<DeviceContext> holder(const ByteSet& bytes) const {

@@ -213,6 +213,11 @@ Presence ArrayState::look_up(const DeviceContext& context, const ByteSet& bytes,
   Presence presence{.window = replica->window};
   if (!replica->current.covers(bytes)) presence.lacking = bytes - replica->current;
   presence.is_behind_image = replica->is_behind_image(use.as_image ? presence.lacking : bytes);
+  if (presence.is_behind_image && use.only_downloads) {
+    presence.image = replica->image_with(bytes);
+    presence.image_origin = replica->image_origin();
+    presence.is_behind_image = !presence.image;
+  }
   // From here on, a download of other bytes has to keep to the kernels' queue.
   if (use.writes || !presence.lacking.empty() || presence.is_behind_image)
     replica->last_write = use.ticket;

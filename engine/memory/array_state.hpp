@@ -33,6 +33,9 @@ struct Presence {
   ByteSet lacking;
   bool has_other_window = false;
   bool is_behind_image = false;  ///< Where the command is going to use the window. See `Replica`.
+  /// Set if the command only downloads the bytes, and is to take them from this image instead.
+  std::shared_ptr<const DeviceImage> image;
+  std::int64_t image_origin = 0;
 };
 
 /// A command that has been put in a device's queue, and that uses an Array through its window.
@@ -42,6 +45,7 @@ struct QueuedUse {
   bool writes = false;
   bool as_image = false;
   bool takes_packed = false;  ///< See `Window::covers`.
+  bool only_downloads = false;
 };
 
 /// Knows which bytes of an Array are current on the host and on each device. A queued command

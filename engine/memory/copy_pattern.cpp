@@ -32,13 +32,18 @@ void copy_pattern(CopyTeam& team, const CopyPattern& pattern, const std::byte* f
 
 void enqueue_pattern(const Queue& queue, const CopyPattern& pattern, const cl::Buffer& from,
                      std::size_t from_offset, const cl::Buffer& to, std::size_t to_offset,
-                     std::vector<cl::Event>& commands) {
-  const auto add = [&](auto command) { commands.push_back(queue.enqueue(command)); };
+                     std::vector<cl::Event>* commands) {
+  const auto add = [&](auto command) {
+    cl::Event made = queue.enqueue([&](const cl::CommandQueue& raw, cl::Event* event) {
+      command(raw, commands ? event : nullptr);
+    });
+    if (commands) commands->push_back(std::move(made));
+  };
   if (!pattern.fill.empty()) {
     return add([&](const cl::CommandQueue& raw, cl::Event* event) {
       platform::check_status(
           clEnqueueFillBuffer(raw(), to(), pattern.fill.data(), pattern.fill.size(), to_offset,
-                              pattern.box[0], 0, nullptr, &(*event)()),
+                              pattern.box[0], 0, nullptr, event ? &(*event)() : nullptr),
           "clEnqueueFillBuffer");
     });
   }

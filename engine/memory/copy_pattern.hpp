@@ -47,9 +47,10 @@ class Queue;
 /// Carries the pattern out in the host's memory.
 void copy_pattern(CopyTeam& team, const CopyPattern& pattern, const std::byte* from, std::byte* to);
 
-/// The same on a device. Adds to `commands`, even if it then throws cl::Error.
+/// The same on a device. Adds to `commands`, even if it then throws cl::Error. If that is null, it
+/// asks for no events.
 void enqueue_pattern(const Queue& queue, const CopyPattern& pattern, const cl::Buffer& from,
                      std::size_t from_offset, const cl::Buffer& to, std::size_t to_offset,
-                     std::vector<cl::Event>& commands);
+                     std::vector<cl::Event>* commands);
 
 }  // namespace tandem::memory

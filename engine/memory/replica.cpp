@@ -52,6 +52,15 @@ std::vector<cl::Event> Replica::review_copies() {
   return pending;
 }
 
+std::shared_ptr<const DeviceImage> Replica::image_with(const ByteSet& bytes) const {
+  if (!image_ || image_->layout().host || !bytes.is_one_range()) return nullptr;
+  const Bytes pixels = bytes.hull().shifted(-image_origin());
+  const std::uint64_t pixel = image_->layout().pixel_bytes;
+  const bool has_them = in_image_.covers(bytes) && current.covers(bytes) &&
+                        pixels.begin % pixel == 0 && pixels.end % pixel == 0;
+  return has_them ? image_ : nullptr;
+}
+
 Replica::ImageUse Replica::use_as_image(Bytes all, const ImageLayout& layout, const ByteSet& needed,
                                         const ByteSet& uploaded) {
   ImageUse use;

@@ -48,6 +48,12 @@ class Replica {
   /// window holds what `current` says only if they succeed.
   std::vector<cl::Event> review_copies();
 
+  /// The image, if `bytes` are whole pixels of it that a download can take as they are; or null.
+  [[nodiscard]] std::shared_ptr<const DeviceImage> image_with(const ByteSet& bytes) const;
+  /// The position in the array of the image's first byte.
+  [[nodiscard]] std::int64_t image_origin() const {
+    return static_cast<std::int64_t>(image_bytes_.begin);
+  }
   /// Makes `all` an image on the kernels' queue, in which the pixels `needed` are up to date.
   /// `uploaded` are on their way to the window.
   [[nodiscard]] ImageUse use_as_image(Bytes all, const ImageLayout& layout, const ByteSet& needed,
@@ -68,9 +74,6 @@ class Replica {
     ByteSet repeatable;  ///< Those that the image still has.
   };
 
-  [[nodiscard]] std::int64_t image_origin() const {
-    return static_cast<std::int64_t>(image_bytes_.begin);
-  }
   /// The pixels that have any of these bytes. A buffer's elements may be smaller.
   [[nodiscard]] ByteSet whole_pixels(const ByteSet& bytes) const;
   /// The image's pixels there are out of date.

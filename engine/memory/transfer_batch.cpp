@@ -119,7 +119,7 @@ void TransferBatch::fill(const Transfer& transfer) {
   const std::string zeros(std::gcd(std::gcd(bytes.begin, bytes.end), sizeof(cl_uint4)), '\0');
   const Queue& queue = upload_queue(transfer);
   enqueue_pattern(queue, {.box = {bytes.size(), 1, 1}, .fill = zeros}, *transfer.buffer, 0,
-                  *transfer.buffer, bytes.begin, pending_);
+                  *transfer.buffer, bytes.begin, &pending_);
   queue.flush();
 }
 

@@ -72,6 +72,39 @@ TEST_F(Gpu, ANewBufferIsClearedOnTheDeviceAndNotUploaded) {
   EXPECT_EQ(emulated::counters("large").calls_by_name["clEnqueueWriteBuffer"], 0);
 }
 
+TEST_F(Gpu, ASmallImageIsReadStraightFromTheDevicesImage) {
+  constexpr std::size_t side = 64;
+  cl_mem picture =
+      image({CL_R, CL_UNSIGNED_INT32},
+            {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = side, .image_height = side});
+  cl_kernel paint = kernel(
+      "kernel void paint(write_only image2d_t to, uint first) {"
+      "  int2 at = (int2)(get_global_id(0), get_global_id(1));"
+      "  write_imageui(to, at, (uint4)(first + 64 * at.y + at.x)); }",
+      "paint");
+  const auto read_box = [&](Three origin, Three size) {
+    Numbers pixels(size[0] * size[1]);
+    EXPECT_CL(api().clEnqueueReadImage(queue, picture, CL_TRUE, origin.data(), size.data(), 0, 0,
+                                       pixels.data(), 0, nullptr, nullptr));
+    return pixels;
+  };
+
+  std::size_t direct_rounds = 0;
+  for (cl_uint first = 0; first < 24; ++first) {
+    run(paint, {side, side}, picture, first);
+    EXPECT_CL(api().clFinish(queue));
+    emulated::reset_counters();
+    EXPECT_EQ(read_box({0, 0, 0}, {side, side, 1}), counting(side * side, first));
+    EXPECT_EQ(read_box({0, 3, 0}, {side, 5, 1}), counting(5 * side, first + 3 * side));
+    EXPECT_EQ(read_box({9, 2, 0}, {7, 1, 1}), counting(7, first + 2 * side + 9));
+    auto calls = emulated::counters().calls_by_name;
+    direct_rounds += calls["clEnqueueReadImage"] == 3 && calls["clEnqueueCopyImageToBuffer"] == 0;
+  }
+
+  // A launch that is measured may run on the other card too.
+  EXPECT_GE(direct_rounds, 12);
+}
+
 TEST_F(Gpu, NvidiasLimitOnOneBufferIsNoStricterThanOnItsDriver) {
   const auto stated = ask<cl_ulong>(api().clGetDeviceInfo, device(), CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   const auto all = ask<cl_ulong>(api().clGetDeviceInfo, device(), CL_DEVICE_GLOBAL_MEM_SIZE);
