@@ -10,9 +10,6 @@ namespace {
 
 using std::size_t;
 
-/// Programs that reuse the source of a small write too soon go unpunished on drivers that stage it.
-constexpr size_t max_snapshot_bytes = 64 * memory::KiB;
-
 void enqueue_copy(const Call& call, Region from, Region to, const BoxSize& box) {
   call.enqueue([&device = call.queue.context->device, from = std::move(from), to = std::move(to),
                 box] { return copy_box(device, from, to, box); });
@@ -36,18 +33,8 @@ template <class Pointer>
 void enqueue_with_host(const Call& call, const MemoryObject& object, Region inside, Region host,
                        const BoxSize& box) {
   object.allow_host(reads<Pointer>, !reads<Pointer>);
-  if constexpr (reads<Pointer>) return enqueue_copy(call, std::move(inside), std::move(host), box);
-  if (call.blocking || host.memory.bytes > max_snapshot_bytes ||
-      host.memory.data == inside.memory.data)
-    return enqueue_copy(call, std::move(host), std::move(inside), box);
-  // The engine makes a small copy on the host within the call, unless it has to wait for its
-  // source.
-  call.enqueue(
-      [&device = object.context->device, host = std::move(host), inside = std::move(inside), box] {
-        const Region snapshot = packed_region(device, box, nullptr);
-        (void)copy_box(device, host, snapshot, box);
-        return copy_box(device, snapshot, inside, box);
-      });
+  reads<Pointer> ? enqueue_copy(call, std::move(inside), std::move(host), box)
+                 : enqueue_copy(call, std::move(host), std::move(inside), box);
 }
 
 Region run_of(const MemoryObject& buffer, size_t offset, const BoxSize& box) {

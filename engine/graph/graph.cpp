@@ -52,6 +52,15 @@ void Graph::add(Node& node, Access access, std::vector<NodeRef>& dependencies) {
   segments_.erase(first + 1, segment);
 }
 
+bool Graph::has_writer(memory::Bytes addresses) {
+  for (auto segment = first_ending_after(addresses.begin);
+       segment != segments_.end() && segment->addresses.begin < addresses.end; ++segment) {
+    if (!has_finished(segment->writer) || !std::ranges::all_of(segment->teammates, has_finished))
+      return true;
+  }
+  return false;
+}
+
 void Graph::write_in_team(Segment& segment, Node& node, std::uint64_t team) {
   segment.teammates.push_back(std::exchange(segment.writer, NodeRef(node)));
   if (std::exchange(segment.team, team) != team) {

@@ -45,6 +45,9 @@ class Graph {
   /// turn follow are left out.
   void add(Node& node, Access access, std::vector<NodeRef>& dependencies);
 
+  /// Whether an unfinished node writes to any of these addresses.
+  [[nodiscard]] bool has_writer(memory::Bytes addresses);
+
   /// How many ranges it remembers, which does not grow with the work that has finished.
   [[nodiscard]] std::size_t size() const { return segments_.size(); }
 

@@ -39,6 +39,8 @@ struct Command {
     std::shared_ptr<LaunchHistory> history;  ///< Null if it cannot repeat an earlier launch.
     std::shared_ptr<const Plan> plan;
     std::unique_ptr<const memory::CopyPattern> pattern;  ///< Null for a plain copy.
+    std::vector<std::byte>
+        snapshot;  ///< Stands for a copy's source, if that was taken in the call.
     memory::HostAccess access;
     std::optional<std::promise<Report>> promise;
     std::weak_ptr<const void> future;  ///< See `tracked_promise`.

@@ -13,6 +13,8 @@ namespace {
 
 /// Bounds the memory that a loop of calls can take.
 constexpr std::size_t max_pending_tasks = 1024;
+/// Drivers stage a write of up to this much within the call.
+constexpr std::size_t max_snapshot_bytes = 64 * memory::KiB;
 
 std::shared_ptr<const Report> outline_of_a_copy(const Machine& machine) {
   Report outline{.reason = "A copy runs where its data is, or is wanted.",
@@ -41,12 +43,14 @@ CommandQueue::CommandQueue(const std::shared_ptr<Machine>& machine)
     : runner_(std::make_shared<TaskRunner>(machine)),
       copy_outline_(outline_of_a_copy(*machine)),
       traces_(machine->trace != nullptr),
+      is_lenient_(machine->options.lenient),
       fuser_(*machine) {
   runner_->on_idle = [this](Lock& lock) { return release_overdue(lock); };
 }
 
 Event CommandQueue::enqueue(Work work) {
   auto command = std::make_shared<Command>(Command::Kind::launch, /*caller_waits=*/false);
+  command->watched = work.is_timed;
   Lock lock;
   add_launch(command, std::move(work), lock);
   runner_->start(lock);
@@ -242,7 +246,21 @@ std::shared_ptr<Command> CommandQueue::admit_copy(Memory from, Memory to, Lock& 
   make_room(lock);
   release_held(lock);
   admit(*command);
+  if (is_lenient_) take_snapshot(*command->request);
   return command;
+}
+
+/// Programs that reuse the source of a small write too soon go unpunished on a driver.
+void CommandQueue::take_snapshot(Command::Request& copy) {
+  auto& from = std::get<Memory>(copy.given[0]);
+  const memory::Bytes addresses = memory::addresses_of(from);
+  // An earlier command may have yet to write the source, or may have failed to.
+  if (from.array || from.bytes == 0 || from.bytes > max_snapshot_bytes ||
+      addresses.overlaps(memory::addresses_of(std::get<Memory>(copy.given[1]))) ||
+      runner_->will_write(addresses) || !runner_->errors().empty())
+    return;
+  copy.snapshot.assign(from.data, from.data + from.bytes);
+  from.data = copy.snapshot.data();
 }
 
 Event CommandQueue::enqueue_copy(Memory from, Memory to, memory::CopyPattern pattern) {

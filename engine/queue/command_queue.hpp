@@ -25,6 +25,7 @@ class CommandQueue final : public memory::CommandSource,
     const RunOptions& options;
     const Grid& grid;
     std::vector<Argument> arguments;
+    bool is_timed = false;  ///< Its end is to be noticed when it comes, though nobody waits.
   };
 
   explicit CommandQueue(const std::shared_ptr<Machine>& machine);
@@ -96,6 +97,7 @@ class CommandQueue final : public memory::CommandSource,
   bool wait_until_ended(Command& command, Lock& lock, const std::stop_token& stop = {});
   void throw_if_failed(const Command& command) const;
   [[nodiscard]] std::shared_ptr<Command> admit_copy(Memory from, Memory to, Lock& lock);
+  void take_snapshot(Command::Request& copy);
   void wait_for_first(std::uint64_t count, Lock& lock);
   void drain(Lock& lock, std::uint64_t count = UINT64_MAX);
 
@@ -120,6 +122,7 @@ class CommandQueue final : public memory::CommandSource,
   const std::shared_ptr<TaskRunner> runner_;
   const std::shared_ptr<const Report> copy_outline_;
   const bool traces_;
+  const bool is_lenient_;
 
   // The runner's lock guards the rest.
   std::uint64_t next_number_ = 0;

@@ -356,7 +356,9 @@ Task* TaskRunner::newest_up_to(std::uint64_t number) {
                         [&](const Task& task) { return task.command->number <= number; });
 }
 
-bool TaskRunner::will_write(memory::Bytes addresses) const {
+bool TaskRunner::will_write(memory::Bytes addresses) {
+  // The graph answers at once, but also counts what a driver only reads in place and may cache.
+  if (!graph_.has_writer(addresses)) return false;
   bool writes = false;
   for (auto task = tasks_.rbegin(); task != tasks_.rend() && !writes; ++task) {
     task->for_each_access([&](const TaskAccess& access) {

@@ -51,7 +51,7 @@ class TaskRunner final : private TaskListener, public std::enable_shared_from_th
   [[nodiscard]] Task* newest_up_to(std::uint64_t number);
   [[nodiscard]] Task* oldest_after(std::size_t skipped);
   /// Whether an unfinished task writes to any of these addresses.
-  [[nodiscard]] bool will_write(memory::Bytes addresses) const;
+  [[nodiscard]] bool will_write(memory::Bytes addresses);
   [[nodiscard]] std::size_t pending() const { return tasks_.size(); }
   /// No task is left, and none will come.
   void close();
@@ -106,6 +106,8 @@ class TaskRunner final : private TaskListener, public std::enable_shared_from_th
   /// False if the system has no thread for it.
   [[nodiscard]] bool hand_over(const Job& job);
   void serve(Job job);
+  /// If so, no thread spins, since that device needs the cores more.
+  [[nodiscard]] bool cpu_may_be_busy() const;
   void perform(const Job& job, Lock& lock);
   void perform_on_host(Task& task, HostWork work, Lock& lock);
   void transfer(Task& task, HostWork work, Lock& lock);

@@ -106,6 +106,29 @@ TEST_F(Memory, AnySequenceOfKernelsCopiesFillsAndMapsMatchesAModel) {
   for (std::size_t i = 0; i < buffers.size(); ++i) EXPECT_TRUE(read(buffers[i]) == model[i]) << i;
 }
 
+TEST_F(Memory, ASmallWriteTakesItsSourceInTheCallUnlessThatIsStillToBeRead) {
+  cl_mem first = buffer_of(counting(1024));
+  cl_mem second = buffer(4096);
+  cl_kernel add_one = bump();
+  Numbers relayed(1024);
+  Numbers reused = counting(1024, 7);
+  const auto write = [&](cl_mem to, const Numbers& from) {
+    EXPECT_CL(
+        api().clEnqueueWriteBuffer(queue, to, CL_FALSE, 0, 4096, from.data(), 0, nullptr, nullptr));
+  };
+
+  // All that follows has to wait for this launch, which is a first one and so takes long.
+  run(add_one, {1024}, first);
+  EXPECT_CL(api().clEnqueueReadBuffer(queue, first, CL_FALSE, 0, 4096, relayed.data(), 0, nullptr,
+                                      nullptr));
+  write(second, relayed);
+  write(first, reused);
+  std::ranges::fill(reused, 0);
+
+  EXPECT_EQ(read(first), counting(1024, 7));
+  EXPECT_EQ(read(second), counting(1024, 1));
+}
+
 TEST_F(Memory, ASubBufferSharesItsBytesWithItsBuffer) {
   cl_mem whole = buffer_of(counting(1 << 16));
   Numbers expected = counting(1 << 16);
