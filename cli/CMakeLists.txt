@@ -7,7 +7,7 @@ add_library(tandem_input STATIC
 target_link_libraries(tandem_input PUBLIC tandem_platform)
 
 # The sample jobs and how to time them, for `tandem bench` and the benchmarks.
-add_library(tandem_timing STATIC timing/contest.cpp timing/jobs.cpp)
+add_library(tandem_timing STATIC timing/contest.cpp timing/jobs.cpp timing/load.cpp)
 target_include_directories(tandem_timing PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(tandem_timing PUBLIC Tandem::tandem fmt::fmt-header-only Threads::Threads)
 # The host's Mandelbrot must round as the kernel does.

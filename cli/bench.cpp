@@ -11,7 +11,9 @@
 #include "cli/self_test.hpp"
 #include "cli/table.hpp"
 #include "cli/timing/contest.hpp"
+#include "cli/timing/load.hpp"
 #include "multiply_add.cl.hpp"
+#include "platform/host.hpp"
 #include "vector_add.cl.hpp"
 
 namespace tandem::cli {
@@ -22,6 +24,12 @@ struct Effort {
   std::size_t items;
   double seconds;
 };
+
+/// Handing out pieces takes about a tenth of this, so a shorter job's gain says little of the
+/// devices.
+constexpr double shortest_fair_seconds = 0.001;
+/// A machine whose cores are taken for more than this part of the time is busy.
+constexpr double busy_threshold = 0.15;
 
 double flops_of(Engine& engine, Effort effort) {
   const Kernel kernel = engine.compile(cl_source::multiply_add, "multiply_add");
@@ -83,10 +91,14 @@ Tree measure_job(const bench::Job& job, bench::Engine& together, std::vector<ben
     return result;
   }
   const bench::Outcome outcome = contest(contenders, effort.seconds);
+  bool too_small = false;
   for (const bench::Contender& one : contenders) {
-    if (outcome.figures.contains(one.name))
-      result["seconds"][one.name] = outcome.figures.at(one.name);
+    if (!outcome.figures.contains(one.name)) continue;
+    const double seconds = outcome.figures.at(one.name);
+    result["seconds"][one.name] = seconds;
+    if (&one != &contenders.back() && seconds < shortest_fair_seconds) too_small = true;
   }
+  result["too_small"] = too_small;
   const bool failed = outcome.figures.size() < contenders.size();
   result["shares"] = failed ? "" : outcome.label;
   result["error"] = failed ? outcome.label : "";
@@ -114,7 +126,7 @@ void print_devices(const Tree& devices) {
 void print_jobs(const Tree& jobs, const Tree& devices) {
   std::vector<Row> rows{{"job", "items"}};
   for (const Tree& device : devices) rows[0].push_back("#" + device["index"].dump() + " alone");
-  rows[0].insert(rows[0].end(), {"together", "gain"});
+  rows[0].insert(rows[0].end(), {"together", "gain", ""});
   for (const Tree& job : jobs) {
     if (has_failed(job)) continue;
     Row& row = rows.emplace_back(Row{job["name"].get<std::string>(), job["items"].dump()});
@@ -125,9 +137,30 @@ void print_jobs(const Tree& jobs, const Tree& devices) {
     }
     row.push_back(
         fmt::format("{:.2f}x", *std::min_element(times.begin(), times.end() - 1) / times.back()));
+    row.emplace_back(job["too_small"].get<bool>() ? "too small to judge" : "");
   }
   fmt::print("\nMedian times, with transfers. The gain is over the best device alone.\n");
   print_table(rows);
+}
+
+void print_warnings(const Tree& all) {
+  if (all["quick"].get<bool>()) {
+    fmt::print(
+        "\nThe jobs of --quick only show that the devices work. Leave it out to judge their "
+        "speed.\n");
+  } else if (std::ranges::any_of(all["jobs"],
+                                 [](const Tree& job) { return job.value("too_small", false); })) {
+    fmt::print(
+        "\nA job that one device finishes in under {:g} ms is too small to gain from sharing.\n",
+        1000 * shortest_fair_seconds);
+  }
+  if (all["busy"].get<bool>()) {
+    fmt::print(
+        "\nThis machine is busy: other work took {:.0f}% of the CPU's time, so these times and "
+        "gains\n"
+        "cannot be trusted. Run this again when it is idle.\n",
+        100 * all["busy_fraction"].get<double>());
+  }
 }
 
 }  // namespace
@@ -143,16 +176,23 @@ void bench_command(const std::string& selector, bool quick, bool as_json) {
 
   bench::Jobs samples;
   Tree jobs;
+  std::vector<double> loads;
   const auto add_job = [&](const bench::Job& job) {
+    loads.push_back(bench::busy_fraction(platform::usable_threads(), quick ? 0.05 : 0.2));
     jobs.push_back(measure_job(job, together, alone, effort));
   };
   add_job(samples.vector_add(effort.items));
   add_job(samples.haversine(effort.items / 4));
   add_job(samples.mandelbrot(effort.items / 16, 500));
   add_job(samples.fixed_point(effort.items / 16, 128));
-  if (!as_json) print_jobs(jobs, devices);
 
-  Tree all{{"version", TANDEM_VERSION}, {"quick", quick}, {"devices", devices}, {"jobs", jobs}};
+  const double load = bench::median(loads);
+  Tree all{{"version", TANDEM_VERSION}, {"quick", quick},     {"busy", load > busy_threshold},
+           {"busy_fraction", load},     {"devices", devices}, {"jobs", jobs}};
+  if (!as_json) {
+    print_jobs(jobs, devices);
+    print_warnings(all);
+  }
   all["self_tests"] = as_json
                           ? run_self_tests(together, std::min<std::size_t>(effort.items, 1 << 21))
                           : Tree::array();

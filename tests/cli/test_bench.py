@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 
 import pytest
 from conftest import Tandem
@@ -33,6 +34,8 @@ def test_the_report_tests_each_device_and_pair(
     assert tests["copied", shared]["bytes_copied"][0] > 8 * tests["copied", shared]["items"]
     assert [device["in_place"] for device in report["devices"]] == [False, True]
     assert [list(job["seconds"]) for job in report["jobs"]] == 4 * [[card, shared, "together"]]
+    for job in report["jobs"]:
+        assert job["too_small"] == (min(job["seconds"][card], job["seconds"][shared]) < 0.001)
 
 
 def test_a_failure_that_another_device_covers_is_still_reported(
@@ -57,4 +60,20 @@ def test_the_tables_have_a_row_for_each_device_and_job(
 
     assert "GB/s" in lines[1]
     assert "in place" in lines[2]
-    assert [line.count(" ms") for line in lines[-4:]] == [3, 3, 3, 3]
+    assert [line.count(" ms") for line in lines if " ms" in line] == [3, 3, 3, 3]
+    assert any("--quick only show that the devices work" in line for line in lines)
+
+
+def test_a_machine_whose_core_is_shared_is_called_busy(tandem: Tandem) -> None:
+    on_one_core = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
+    command = on_one_core + tandem.command("bench --quick --devices basic")
+
+    with subprocess.Popen(
+        [*on_one_core, "timeout", "300", "yes"], stdout=subprocess.DEVNULL
+    ) as rival:
+        try:
+            output = subprocess.check_output(command, text=True)
+        finally:
+            rival.terminate()
+
+    assert "This machine is busy" in output
