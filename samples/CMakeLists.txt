@@ -24,6 +24,11 @@ tandem_sample(mandelbrot mandelbrot 250)
 tandem_sample(heat heat 61)
 tandem_sample(nbody nbody 509)
 tandem_sample(larger_than_memory vector_add 32)
+tandem_sample(ray_tracer ../benchmarks/programs/raytracer 61)
+
+add_executable(plain_opencl plain_opencl.cpp)
+target_link_libraries(plain_opencl PRIVATE OpenCL::OpenCL sample_support)
+tandem_embed(plain_opencl ../benchmarks/programs/raytracer.cl)
 
 if(TANDEM_BUILD_MPI AND TANDEM_BUILD_OPENMP)
   find_package(OpenMP REQUIRED)

@@ -57,8 +57,8 @@ def test_the_demo_misses_a_gpu_only_if_there_is_none(
     for idle in (
         "cmake",
         "scripts/install-packages",
-        programs / "vector_sum",
-        programs / "mandelbrot",
+        programs / "ray_tracer",
+        programs / "plain_opencl",
     ):
         (tmp_path / idle).write_text("#!/bin/sh\n")
         (tmp_path / idle).chmod(0o755)
