@@ -2,6 +2,9 @@
 # Sourced from the top folder by the bindings' tests and benchmarks. Installs the library from the
 # folder $build into $prefix, and gives a function to build each binding against it, under $work.
 
+# shellcheck source=scripts/tools.sh
+source scripts/tools.sh
+
 work=${build:?}/bindings-work
 prefix=$work/prefix
 cmake --install "$build" --prefix "$prefix" >/dev/null
@@ -29,19 +32,14 @@ build_python() {
     export PYTHONPATH=$work/site$2${PYTHONPATH:+:$PYTHONPATH}
 }
 
-# Builds and tests the jar, with Debian's own plugins and JUnit. Arguments go to Maven.
+# Builds and tests the jar. Arguments go to Maven.
 build_java() {
-  JAVA_HOME=$(dirname "$(dirname "$(realpath "$(command -v javac)")")")
-  export JAVA_HOME
+  use_jdk
   cmake -S bindings/java -B "$work/jni" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
     -DTandem_ROOT="$prefix" -DCMAKE_CXX_FLAGS="${warnings[*]}"
   cmake --build "$work/jni"
   cmake --install "$work/jni" --prefix "$prefix" >/dev/null
-  # Maven writes into its repository, so it gets one made of links.
-  rm -rf "$work/maven" && cp --recursive --symbolic-link /usr/share/maven-repo "$work/maven"
-  MAVEN_OPTS=-XX:TieredStopAtLevel=1 timeout 600 mvn --offline --batch-mode --quiet package \
-    --file bindings/java -Dmaven.repo.local="$work/maven" -Doutput="$work/java" \
-    -Djunit.version=4.x -Dsurefire.version=2.22.3 "$@"
+  make_jar "$work/java" "$@"
 }
 
 # run_java FILE [ARGUMENT]...
@@ -53,12 +51,8 @@ run_java() {
 
 # build_dotnet PROJECT: into $work/dotnet/bin/NAME/release.
 build_dotnet() {
-  export DOTNET_NOLOGO=1 DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_CLI_HOME=$work/dotnet-home
-  export DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=1 DOTNET_GENERATE_ASPNET_CERTIFICATE=0
-  export DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1
-  dotnet build "$1" --configuration Release --artifacts-path "$work/dotnet" --verbosity quiet \
-    --disable-build-servers -warnaserror -maxcpucount:1 \
-    -p:RestoreConfigFile="$PWD/bindings/dotnet/nuget.config"
+  use_dotnet
+  compile_dotnet build "$1" "$work/dotnet"
 }
 
 # run_dotnet NAME [ARGUMENT]...

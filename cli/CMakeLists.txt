@@ -28,4 +28,6 @@ set_target_properties(tandem_cli PROPERTIES OUTPUT_NAME tandem INSTALL_RPATH "$O
 target_compile_definitions(tandem_cli PRIVATE
   TANDEM_ICD_FILE="$<TARGET_FILE_NAME:tandem_icd>" TANDEM_LIBRARIES_FROM_PROGRAMS="${libraries}")
 add_dependencies(tandem_cli tandem_icd)
-install(TARGETS tandem_cli)
+add_executable(Tandem::cli ALIAS tandem_cli)
+set_target_properties(tandem_cli PROPERTIES EXPORT_NAME cli)
+install(TARGETS tandem_cli EXPORT TandemTargets)

@@ -7,9 +7,18 @@ install(DIRECTORY engine/include/ platform/include/ TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(EXPORT TandemTargets NAMESPACE Tandem:: DESTINATION ${package_folder})
 
+# Builds what is installed, and no sample or test.
+add_custom_target(tandem_products)
+foreach(product tandem tandem_cli tandem_icd tandem_mpi)
+  if(TARGET ${product})
+    add_dependencies(tandem_products ${product})
+  endif()
+endforeach()
+
 configure_package_config_file(cmake/TandemConfig.cmake.in TandemConfig.cmake
                               INSTALL_DESTINATION ${package_folder})
-write_basic_package_version_file(TandemConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+# A project that asks for an earlier version can be compiled with this one.
+write_basic_package_version_file(TandemConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/TandemConfig.cmake ${PROJECT_BINARY_DIR}/TandemConfigVersion.cmake
         DESTINATION ${package_folder})
 

@@ -7,8 +7,10 @@ set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
 set(CMAKE_RC_COMPILER x86_64-w64-mingw32-windres)
 set(CMAKE_CROSSCOMPILING_EMULATOR wine)
 
-# So that a program needs none of the compiler's DLLs.
-set(CMAKE_EXE_LINKER_FLAGS_INIT -static)
+# So that nothing needs the compiler's DLLs.
+foreach(kind EXE MODULE SHARED)
+  set(CMAKE_${kind}_LINKER_FLAGS_INIT -static)
+endforeach()
 set(OpenMP_gomp_LIBRARY -lgomp CACHE STRING "By name, or CMake picks the DLL")
 
 cmake_path(SET libraries NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../build/mingw-libraries)

@@ -18,10 +18,12 @@ if(WIN32)
   set_target_properties(tandem_icd PROPERTIES PREFIX "")
   # A program that loads the driver does not have MinGW's libraries.
   target_link_options(tandem_icd PRIVATE $<$<BOOL:${MINGW}>:-static>)
-  install(TARGETS tandem_icd DESTINATION ${CMAKE_INSTALL_BINDIR})
+  install(TARGETS tandem_icd EXPORT TandemTargets DESTINATION ${CMAKE_INSTALL_BINDIR})
 else()
   # It starts threads, so it must never be unloaded.
   target_link_options(tandem_icd PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
-  install(TARGETS tandem_icd DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  install(TARGETS tandem_icd EXPORT TandemTargets DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()
+add_library(Tandem::icd ALIAS tandem_icd)
+set_target_properties(tandem_icd PROPERTIES EXPORT_NAME icd)

@@ -29,6 +29,13 @@
   <build>
     <directory>${output}</directory>
     <finalName>tandem</finalName>
+    <resources>
+      <!-- scripts/package puts a folder for each system here. -->
+      <resource>
+        <directory>${output}/native</directory>
+        <targetPath>tandem/native</targetPath>
+      </resource>
+    </resources>
     <plugins>
       <plugin>
         <artifactId>maven-resources-plugin</artifactId>
@@ -55,6 +62,15 @@
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <version>3.3.0</version>
+        <configuration>
+          <archive>
+            <addMavenDescriptor>false</addMavenDescriptor>
+            <manifestEntries>
+              <Automatic-Module-Name>tandem</Automatic-Module-Name>
+              <Implementation-Version>${project.version}</Implementation-Version>
+            </manifestEntries>
+          </archive>
+        </configuration>
       </plugin>
     </plugins>
   </build>

@@ -9,6 +9,7 @@ set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 if(Tandem_ROOT)
   find_package(Tandem REQUIRED)
 else()
+  set(TANDEM_BUILD_CLI AUTO CACHE STRING "The tandem program: ON, OFF or AUTO")
   add_subdirectory(../.. tandem EXCLUDE_FROM_ALL)
 endif()
 
@@ -22,3 +23,13 @@ pybind11_add_module(_core src/algorithms.cpp src/arguments.cpp src/backlog.cpp s
 target_link_libraries(_core PRIVATE Tandem::tandem)
 set_target_properties(_core PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS _core LIBRARY DESTINATION tandem COMPONENT python)
+# Other modules may have another libstdc++, so this one shares no pybind11 state with them.
+target_compile_definitions(_core PRIVATE PYBIND11_COMPILER_TYPE="_tandem")
+
+# The program looks for the virtual device beside itself. A shared Tandem has installed both already.
+get_target_property(type Tandem::tandem TYPE)
+if(TARGET Tandem::cli AND type STREQUAL STATIC_LIBRARY)
+  add_dependencies(_core Tandem::cli)
+  install(PROGRAMS $<TARGET_FILE:Tandem::cli> $<TARGET_FILE:Tandem::icd>
+          DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+endif()

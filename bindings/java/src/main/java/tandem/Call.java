@@ -27,7 +27,7 @@ final class Call implements AutoCloseable {
   }
 
   static {
-    System.loadLibrary("tandem_jni");
+    NativeLibrary.load();
   }
 
   private final List<Object> memory = new ArrayList<>();
