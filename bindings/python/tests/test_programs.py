@@ -57,6 +57,7 @@ def test_explain_says_what_a_piece_touches_and_runs_nothing(engine, source):
     assert_array_equal(y, floats())
 
 
+# features: host_function
 def test_the_host_does_its_share_on_numpy_views(engine, source):
     x, y, shares = floats(), Array(engine, floats()), []
 

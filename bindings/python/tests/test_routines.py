@@ -15,6 +15,7 @@ cl = ctypes.CDLL("libOpenCL.so.1")
 cl.clCreateContext.restype = cl.clCreateBuffer.restype = c_void_p
 
 
+# features: routine
 def test_a_routine_enqueues_on_the_queue_of_each_piece(engine):
     values, result = np.arange(N, dtype="i4"), np.zeros(N, "i4")
 
@@ -54,6 +55,7 @@ def test_a_routines_exception_reaches_the_caller(engine):
         engine.run(Routine("fail", lambda piece: {}[piece.device]), N, split=[1, 1])
 
 
+# features: own_handles
 def test_an_engine_works_on_the_callers_context_and_buffer(engine):
     platform, device, values = c_void_p(), c_void_p(), np.arange(N, 0, -1, dtype="i4")
     any_type, use_host_pointer = c_uint64(0xFFFFFFFF), c_uint64(8)
