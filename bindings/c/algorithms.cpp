@@ -33,6 +33,10 @@ Function to_function(const tandem_function& given) {
     function.captures.push_back(
         {std::string(required_text(capture.name, "name")), to_value(capture.value)});
   }
+  for (const tandem_table& table : list_of(given.tables, given.table_count, "tables")) {
+    function.tables.push_back(
+        {std::string(required_text(table.name, "name")), to_memory(table.elements, Direction::in)});
+  }
   return function;
 }
 

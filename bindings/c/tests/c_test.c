@@ -149,6 +149,19 @@ static void a_query_is_filtered_mapped_and_consumed(void) {
         "memory");
 }
 
+/* features: lookup_table */
+static void a_function_looks_values_up_in_a_table(void) {
+  const int32_t levels[] = {10, 20, 30};
+  const tandem_table table = {"levels", ints(levels, 3)};
+  const tandem_data input = ints(counting, N);
+  const tandem_step step = {
+      TANDEM_MAP, TANDEM_I32, {"levels[x - 1]", .tables = &table, .table_count = 1}};
+
+  OK(tandem_copy(engine, &split, &(tandem_query){&input, 1, &step, 1}, ints(result, N), NULL));
+
+  CHECK(result[0] == 10 && result[1] == 10 && result[2] == 20 && result[N - 1] == 30);
+}
+
 static void request_stop(void* stop, double fraction) {
   if (fraction < 1) tandem_stop_request(stop);
 }
@@ -308,6 +321,7 @@ int main(int argc, char** argv) {
                                  planes_offsets_values_and_null_buffers_arrive,
                                  an_array_is_used_by_kernels_algorithms_and_views,
                                  a_query_is_filtered_mapped_and_consumed,
+                                 a_function_looks_values_up_in_a_table,
                                  progress_can_stop_a_run,
                                  queued_commands_on_an_array_and_its_parts_keep_their_order,
                                  an_event_waits_reports_and_calls_back,

@@ -1,4 +1,5 @@
 using System.Buffers;
+using System.Runtime.InteropServices;
 using System.Text;
 
 namespace Tandem;
@@ -99,6 +100,13 @@ internal sealed unsafe class Call : IDisposable
     {
         pins.Add(pinned);
         return pinned.Pointer;
+    }
+
+    /// <summary>Pins an array of numbers whose type is known only at run time.</summary>
+    public Native.Data Lend(Array elements, Native.Type type)
+    {
+        var pin = GCHandle.Alloc(elements, GCHandleType.Pinned);
+        return new() { Type = type, Count = elements.Length, Host = Hold(new MemoryHandle((void*)pin.AddrOfPinnedObject(), pin)) };
     }
 
     /// <summary>Room that is not initialised.</summary>

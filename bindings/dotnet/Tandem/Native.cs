@@ -151,11 +151,19 @@ internal static unsafe class Native
         public Number Value;
     }
 
+    public struct Table
+    {
+        public byte* Name;
+        public Data Elements;
+    }
+
     public struct Function
     {
         public byte* Text, Definitions;
         public Capture* Captures;
         public nint CaptureCount;
+        public Table* Tables;
+        public nint TableCount;
     }
 
     public struct Step

@@ -75,6 +75,7 @@ internal sealed unsafe record Plan(
             var fault = search.ComputeUnchecked(Reducer(Reduction.Max)).As<Fault>();
             if (fault == Fault.DivisionByZero) throw new DivideByZeroException();
             if (fault == Fault.Overflow) throw new OverflowException();
+            if (fault == Fault.IndexOutOfRange) throw new IndexOutOfRangeException();
         }
     }
 

@@ -152,7 +152,7 @@ public sealed unsafe class Query<T>
         {
             throw new NotSupportedException(
                 $"Tandem cannot translate {combine} as a combiner, since it could throw. Move its " +
-                "integer division or Math.Abs into a Select.");
+                "integer division, Math.Abs or array index into a Select.");
         }
         return call => new() { Function = function.Lend(call), Identity = Scalars.ToNumber(identity!) };
     }

@@ -34,6 +34,7 @@ internal sealed class Translator
     private readonly LambdaExpression lambda;
     private readonly List<Func<object>> captures = [];
     private readonly Dictionary<object, string> captureNames = [];
+    private readonly List<Func<Call, Native.Data>> tables = [];
     private readonly List<Func<bool>> risks = [];
     // .NET rounds a product before it adds.
     private string definitions = "#pragma OPENCL FP_CONTRACT OFF\n";
@@ -47,7 +48,8 @@ internal sealed class Translator
         var body = translator.Visit(lambda.Body);
         return new(
             string.Join(", ", lambda.Parameters.Select(translator.Visit)), body,
-            CodeOf(lambda.ReturnType), translator.definitions, translator.captures, translator.risks);
+            CodeOf(lambda.ReturnType), translator.definitions, translator.captures, translator.tables,
+            translator.risks);
     }
 
     public static bool IsMath(MethodInfo method) =>
@@ -62,6 +64,8 @@ internal sealed class Translator
             ConstantExpression { Value: { } value } => Literal(value),
             _ when Reader(node) is { } read => Capture(node, read),
             UnaryExpression unary => Unary(unary),
+            BinaryExpression { NodeType: ExpressionType.ArrayIndex } lookup
+                when Reader(lookup.Left) is { } table => Lookup(lookup, () => (Array)table()!),
             BinaryExpression binary => Binary(binary),
             ConditionalExpression c => $"({Visit(c.Test)} ? {Visit(c.IfTrue)} : {Visit(c.IfFalse)})",
             MethodCallExpression call => Method(call),
@@ -151,6 +155,21 @@ internal sealed class Translator
             """);
     }
 
+    /// <summary>An element of a captured array. The engine keeps a wrong index inside it.</summary>
+    private string Lookup(BinaryExpression node, Func<Array> table)
+    {
+        var (index, length) = (Visit(node.Right), Visit(Expression.ArrayLength(node.Left)));
+        var isByte = node.Right is UnaryExpression { NodeType: ExpressionType.Convert } widened &&
+                     widened.Operand.Type == typeof(byte);
+        risks.Add(() => !isByte || table().Length <= byte.MaxValue);
+        var (type, standIn) = (CodeOf(node.Type), Array.CreateInstance(node.Type, 1));
+        // The engine takes no empty table.
+        tables.Add(call => call.Lend(table() is { Length: > 0 } elements ? elements : standIn, type));
+        var checkedIndex = Helper("index", typeof(int), [index, length],
+            $"if (a < 0 || a >= b) *fault = {(int)Fault.IndexOutOfRange};\nreturn a;");
+        return $"t{tables.Count - 1}[{checkedIndex}]";
+    }
+
     private string Method(MethodCallExpression node)
     {
         var (name, type) = (node.Method.Name, node.Arguments.FirstOrDefault()?.Type);
@@ -192,5 +211,5 @@ internal sealed class Translator
 
     private NotSupportedException Refusal(string what, Expression node) => new(
         $"Tandem cannot translate {what}, which is {node} in {lambda}. Use unchecked arithmetic, " +
-        "comparisons, Math functions and captured numbers, or write a kernel.");
+        "comparisons, Math functions, and captured numbers and arrays, or write a kernel.");
 }

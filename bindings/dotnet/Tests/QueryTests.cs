@@ -68,6 +68,15 @@ internal static class QueryTests
         Same([1, 1, 2, 8], products);
     }
 
+    // features: lookup_table
+    public static void ACapturedArrayIsIndexedAsInCSharp()
+    {
+        var (curve, none) = (Ints(256, i => i * i), Array.Empty<int>());
+
+        Agrees(Integers, x => curve[(byte)x] + (x < none.Length && x >= 0 ? none[x] : curve[curve[x & 7]]));
+        Fails<IndexOutOfRangeException>("", () => Integers.AsTandem(Halves).Count(x => curve[x] > 0));
+    }
+
     public static void AggregateGivesTheSequentialAnswer()
     {
         var query = Integers.AsTandem(Halves);
@@ -100,7 +109,7 @@ internal static class QueryTests
         Fails<NotSupportedException>("Int32.ToString", () => query.Select(x => x.ToString()));
         Fails<NotSupportedException>("Math.Round", () => query.Select(x => Math.Round(x * 0.1, 2)));
         Fails<NotSupportedException>("AddChecked", () => query.Select(x => checked(x + 1)));
-        Fails<NotSupportedException>("ArrayIndex", () => query.Select(x => Reals[x]));
+        Fails<NotSupportedException>("ArrayIndex", () => query.Select(x => new[] { 1, x }[x]));
         Fails<NotSupportedException>("Decimal", () => query.Where(x => x > 0.5m));
         Fails<NotSupportedException>("Aggregate", () => query.Aggregate(0, (h, x) => h * 31 + x));
         Fails<NotSupportedException>("Aggregate", () => query.Aggregate(0, (h, x) => h + (h ^ x)));

@@ -108,10 +108,12 @@ class Request {
 
   tandem_number read_number() { return {next<tandem_type>(), {.u64 = count()}}; }
   tandem_capture read_capture() { return {text(), read_number()}; }
+  tandem_table read_table() { return {text(), read_data()}; }
 
   tandem_function read_function() {
     const std::span captures = list(&Request::read_capture);
-    return {text(), text(), captures.data(), captures.size()};
+    const std::span tables = list(&Request::read_table);
+    return {text(), text(), captures.data(), captures.size(), tables.data(), tables.size()};
   }
 
   tandem_operator read_operator() {

@@ -93,6 +93,7 @@ def test_argsort_is_stable_and_leaves_the_keys_alone(engine):
     assert tandem.argsort(engine, values[:0]).shape == (0,)
 
 
+# features: lookup_table
 def test_a_function_reads_its_tables_anew_in_each_call(engine):
     curve, offsets = np.linspace(0, 1, 512, dtype=np.float32)[::2], Array(engine, [10, 20], "i4")
     lookup = Function("curve[x] + offsets[i & 1]", curve=curve, offsets=offsets)

@@ -444,12 +444,21 @@ typedef struct tandem_capture {
   tandem_number value;
 } tandem_capture;
 
+/* A lookup table of numbers. The text reads `name[k]`, and gets the first or last element for a `k`
+ * outside the table. */
+typedef struct tandem_table {
+  const char* name;
+  tandem_data elements;
+} tandem_table;
+
 /* OpenCL C: "a * x + y", "price, rate => price * exp(-rate)" or "v => { return v * v; }". */
 typedef struct tandem_function {
   const char* text;
   const char* definitions;        /* Helper functions and macros, or null. */
   const tandem_capture* captures; /* Other values of the same types need no new build. */
   size_t capture_count;
+  const tandem_table* tables;
+  size_t table_count;
 } tandem_function;
 
 typedef enum tandem_step_kind {

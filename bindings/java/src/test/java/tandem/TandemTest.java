@@ -147,6 +147,17 @@ public class TandemTest extends Fixture {
     assertEquals(7L + 9, engine.sum(Query.indices(9).skip(3).take(3).adjacent().map(Type.LONG, "x + y")));
   }
 
+  // features: lookup_table
+  @Test
+  public void aFunctionReadsItsTableAtEachUse() {
+    int[] levels = {10, 20, 30};
+    Query mapped = Query.from(ints(N, i -> i))
+        .map(Type.INT, Function.of("levels[x - 1]").withTable("levels", levels));
+    levels[1] = 25;
+
+    assertArrayEquals(ints(N, i -> i < 2 ? 10 : i == 2 ? 25 : 30), halves.collect(mapped, int[]::new));
+  }
+
   @Test
   public void scansSortsAndGeneratorsWriteTheirOutputs() {
     int[] values = new int[N];
