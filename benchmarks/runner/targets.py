@@ -63,7 +63,7 @@ TARGETS = [
     Target("resident/.*", "cpp", "opencl", 1 / 1.03, 5e-6),
     Target("host/.*", "cpp", "vexcl", 2),
     Target("resident/.*", "cpp", "vexcl"),
-    *(Target(JOB, binding, "cpp", 1 / 1.05, 10e-6) for binding in BINDINGS),
+    *(Target(JOB, binding, "cpp", 1 / 1.05, 5e-6) for binding in BINDINGS),
     # Kernels.
     Target(f"host/add/{N}", "alone_0", "boost opencl", 5, only="gpu"),
     Target(f"host/add/{N}", "alone_0", "cupy", 3),

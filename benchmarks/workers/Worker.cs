@@ -43,15 +43,17 @@ Work? OnReals(string job, Slot<float> a, Slot<float> b, Slot<float> c)
     var name = job switch { "stencil" => "heat", "haversine" => job, _ => "vector_add" };
     var kernel = engine.Compile(File.ReadAllText($"kernels/{name}.cl"), name);
     var (n, w) = (c.Length, (int)Math.Sqrt(c.Length));
+    var sums = a.Query.Zip(b.Query, (x, y) => 2 * x + y);
+    var products = a.Query.Zip(b.Query, (x, y) => y > 0 ? x * y : 0);
     Func<object>? call = job switch
     {
         "add" => () => engine.Run(kernel, n, a.In.PerItem(), b.In.PerItem(), c.Out.PerItem()),
         "add_undeclared" => () => engine.Run(kernel, n, a.In, b.In, c.Out),
         "haversine" => () => engine.Run(kernel, n, a.In.PerItem().Halo(1), b.In.PerItem().Halo(1), c.Out.PerItem()),
         "stencil" => () => engine.Run(kernel, new Grid(w, n / w), a.In.PerRow(w).Halo(1), c.Out.PerRow(w)),
-        "transform" => () => a.Query.Zip(b.Query, (x, y) => 2 * x + y).CopyTo(c.Out) - n,
+        "transform" => () => sums.CopyTo(c.Out) - n,
         "sum" => () => a.Query.Sum(),
-        "pipeline" => () => a.Query.Zip(b.Query, (x, y) => y > 0 ? x * y : 0).Sum(),
+        "pipeline" => () => products.Sum(),
         "min_max" => () => a.Query.MinMax() is { } found ? found.Max - found.Min : float.NaN,
         "random" => () => engine.RandomUniform(c.Out, 1),
         "normal" => () => engine.RandomNormal(c.Out, 1),
@@ -62,13 +64,14 @@ Work? OnReals(string job, Slot<float> a, Slot<float> b, Slot<float> c)
 
 Work? OnIntegers(string job, Slot<int> a, Slot<int> b, Slot<int> c)
 {
+    var negative = a.Query.Where(x => x < 0);
     Func<object>? call = job switch
     {
-        "count_if" => () => a.Query.Count(x => x < 0),
-        "copy_if" => () => a.Query.Where(x => x < 0).CopyTo(c.Out),
+        "count_if" => () => negative.Count(),
+        "copy_if" => () => negative.CopyTo(c.Out),
         "scan" => () => a.Query.InclusiveScan(c.Out),
         "exclusive_scan" => () => a.Query.ExclusiveScan(c.Out, 0),
-        "collect" => () => a.Query.Where(x => x < 0).ToArray() is [.., var last] kept ? kept.Length + last : 0,
+        "collect" => () => negative.ToArray() is [.., var last] kept ? kept.Length + last : 0,
         "histogram" => () => a.Query.Histogram(c.Out, int.MinValue, int.MaxValue + 1.0),
         "sort" => () => engine.Sort(c.InOut),
         "sort_by_key" => () => engine.Sort(b.InOut, c.InOut),

@@ -43,6 +43,9 @@ public final class Worker {
   private Callable<Object> callForJob() throws IOException {
     int width = (int) Math.sqrt(outputs);
     Kernel kernel = compile(job.equals("stencil") ? "heat" : job.equals("haversine") ? job : "vector_add");
+    Query sums = Query.from(a, b).map(Type.FLOAT, "2 * x + y");
+    Query products = Query.from(a, b).filter("y > 0").map(Type.FLOAT, "x * y");
+    Query negative = Query.from(a).filter("x < 0");
     return switch (job) {
       case "add" -> () -> engine.run(kernel, Grid.of(outputs), in(a).perItem(), in(b).perItem(), out(c).perItem());
       case "add_undeclared" -> () -> engine.run(kernel, Grid.of(outputs), in(a), in(b), out(c));
@@ -51,19 +54,23 @@ public final class Worker {
       case "stencil" -> () ->
           engine.run(kernel, Grid.of(width, outputs / width), in(a).perRow(width).halo(1), out(c).perRow(width));
       case "transform" -> () -> {
-        engine.copy(Query.from(a, b).map(Type.FLOAT, "2 * x + y"), c);
+        engine.copy(sums, c);
         return null;
       };
       case "sum" -> () -> engine.sum(a);
-      case "pipeline" -> () -> engine.sum(Query.from(a, b).filter("y > 0").map(Type.FLOAT, "x * y"));
+      case "pipeline" -> () -> engine.sum(products);
       case "min_max" -> () -> {
         Runner.Extremes found = engine.minMax(a).orElseThrow();
         return found.max().floatValue() - found.min().floatValue();
       };
       case "random" -> () -> engine.randomUniform(c, 1);
       case "normal" -> () -> engine.randomNormal(c, 1);
-      case "count_if" -> () -> engine.count(Query.from(a).filter("x < 0"));
-      case "copy_if" -> () -> engine.copy(Query.from(a).filter("x < 0"), c);
+      case "count_if" -> () -> engine.count(negative);
+      case "copy_if" -> () -> engine.copy(negative, c);
+      case "collect" -> () -> {
+        int[] kept = engine.collect(negative, int[]::new);
+        return kept.length == 0 ? 0 : kept.length + (long) kept[kept.length - 1];
+      };
       case "scan" -> () -> engine.inclusiveScan(a, c, Reduction.SUM);
       case "exclusive_scan" -> () -> engine.exclusiveScan(a, c, 0, Reduction.SUM);
       case "histogram" -> () -> engine.histogram(a, c, -0x1p31, 0x1p31);

@@ -37,11 +37,14 @@ Call on_reals(tandem::Engine& engine, const Task& task, const auto& a, const aut
   const std::string& job = task.job;
   if (const auto kernel = kernel_of(task)) return launch(engine, task, *kernel, a, b, c);
   if (job == "transform") {
-    return with_no_number([&] { tandem::transform(engine, zip(a, b), c, "2 * x + y"); });
+    return with_no_number(
+        [&, pairs = zip(a, b)] { tandem::transform(engine, pairs, c, "2 * x + y"); });
   }
   if (job == "sum") return [&] { return tandem::reduce(engine, a); };
   if (job == "pipeline") {
-    return [&] { return tandem::reduce(engine, zip(a, b).filter("y > 0").map("x * y")); };
+    return [&, products = zip(a, b).filter("y > 0").map("x * y")] {
+      return tandem::reduce(engine, products);
+    };
   }
   if (job == "min_max") {
     return [&] {
@@ -52,10 +55,9 @@ Call on_reals(tandem::Engine& engine, const Task& task, const auto& a, const aut
   if (job == "random") return with_no_number([&] { tandem::random_uniform(engine, c, 1); });
   if (job == "normal") return with_no_number([&] { tandem::random_normal(engine, c, 1); });
   if (job == "track_length") {
-    return [&, leg = tandem::Function("great_circle_km(x, y, z, w)")
-                         .define(tandem::cl_source::great_circle)] {
-      return tandem::reduce(engine, zip(a, b).adjacent().map(leg));
-    };
+    const auto leg =
+        tandem::Function("great_circle_km(x, y, z, w)").define(tandem::cl_source::great_circle);
+    return [&, legs = zip(a, b).adjacent().map(leg)] { return tandem::reduce(engine, legs); };
   }
 #ifdef WITH_CLBLAST
   if (job == "gemm") {
@@ -71,7 +73,9 @@ Call on_integers(tandem::Engine& engine, const std::string& job, const auto& a, 
   if (job == "scan") return with_no_number([&] { tandem::inclusive_scan(engine, a, c); });
   if (job == "exclusive_scan") return with_no_number([&] { tandem::exclusive_scan(engine, a, c); });
   if (job == "collect") {
-    return [&] { return size_plus_last(tandem::collect(engine, tandem::from(a).filter("x < 0"))); };
+    return [&, negative = tandem::from(a).filter("x < 0")] {
+      return size_plus_last(tandem::collect(engine, negative));
+    };
   }
   if (job == "histogram") {
     return with_no_number([&] { tandem::histogram(engine, a, c, -0x1p31, 0x1p31); });

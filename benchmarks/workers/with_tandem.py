@@ -35,19 +35,28 @@ def spread(values: Any) -> object:
 
 
 def algorithm(job: str, a: Any, b: Any, c: Any) -> Callable[[], object] | None:
+    """Each pipeline is built once, and only for its own job, since `b` may be empty in another."""
+    if job == "transform":
+        pairs = from_(a, b)
+        return lambda: tandem.transform(engine, pairs, c, "2 * x + y")
+    if job == "pipeline":
+        products = from_(a, b).filter("y > 0").map("x * y")
+        return lambda: tandem.reduce(engine, products)
+    if job == "track_length":
+        legs = from_(a, b).adjacent().map(LEG)
+        return lambda: tandem.reduce(engine, legs)
+    if job == "collect":
+        negative = from_(a).filter("x < 0")
+        return lambda: size_plus_last(tandem.collect(engine, negative))
     return {
-        "transform": lambda: tandem.transform(engine, from_(a, b), c, "2 * x + y"),
         "sum": lambda: tandem.reduce(engine, a),
-        "pipeline": lambda: tandem.reduce(engine, from_(a, b).filter("y > 0").map("x * y")),
         "min_max": lambda: spread(a),
         "random": lambda: tandem.random_uniform(engine, c, 1),
         "normal": lambda: tandem.random_normal(engine, c, 1),
-        "track_length": lambda: tandem.reduce(engine, from_(a, b).adjacent().map(LEG)),
         "count_if": lambda: tandem.count_if(engine, a, "x < 0"),
         "copy_if": lambda: tandem.copy_if(engine, a, c, "x < 0"),
         "scan": lambda: tandem.inclusive_scan(engine, a, c),
         "exclusive_scan": lambda: tandem.exclusive_scan(engine, a, c),
-        "collect": lambda: size_plus_last(tandem.collect(engine, from_(a).filter("x < 0"))),
         "histogram": lambda: tandem.histogram(engine, a, c, -(2.0**31), 2.0**31),
         "sort": lambda: tandem.sort(engine, c),
         "sort_by_key": lambda: tandem.sort_by_key(engine, b, c),
