@@ -164,17 +164,17 @@ void define_arrays(py::module_& module) {
       .def("__enter__", &ViewBlock::enter)
       .def("__exit__", &ViewBlock::exit);
   py::class_<Resident>(module, "Resident")
-      .def(py::init([](PythonEngine* engine, const std::vector<py::ssize_t>& shape,
-                       const py::dtype& dtype) {
-        const std::size_t size = to_host_type(dtype).size;
-        const std::size_t count =
-            std::reduce(shape.begin(), shape.end(), std::size_t{1}, std::multiplies<std::size_t>());
-        const auto allocate = [&] {
-          const WithoutGil released;
-          return engine ? UntypedArray(*engine, count, size) : UntypedArray(count, size);
-        };
-        return Resident(allocate(), shape, dtype);
-      }))
+      .def(py::init(
+          [](PythonEngine* engine, const std::vector<py::ssize_t>& shape, const py::dtype& dtype) {
+            const std::size_t size = to_host_type(dtype).size;
+            const std::size_t count =
+                std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies<>());
+            const auto allocate = [&] {
+              const WithoutGil released;
+              return engine ? UntypedArray(*engine, count, size) : UntypedArray(count, size);
+            };
+            return Resident(allocate(), shape, dtype);
+          }))
       .def(py::init<const Resident&, py::array>())
       .def(py::init(
           [](PythonEngine& engine, py::handle buffer, py::ssize_t count, const py::dtype& dtype) {

@@ -138,8 +138,8 @@ py::object build_program(const py::object& self, const std::string& source, py::
     }
     each.push_back(text.cast<std::string>());
   }
-  return from_waiting("interruptibly")(py::cpp_function([self, source, each] {
-    auto& engine = self.cast<PythonEngine&>();
+  return from_waiting("interruptibly")(py::cpp_function([owner = self, source, each] {
+    auto& engine = owner.cast<PythonEngine&>();
     const WithoutGil released;
     return engine.build(
         source, [&](const Device& device) { return each[&device - engine.devices().data()]; });
