@@ -126,7 +126,7 @@ def main(name: str, size: str, seconds: str, result_file: str) -> None:
         start = time.perf_counter()
         result = step()
         times.append(time.perf_counter() - start)
-    np.save(result_file, result.reshape(-1)[:: 1 + result.size // 100_003].astype(np.float64))
+    np.save(result_file, result.reshape(-1)[:: 1 + result.size // 100_003])
     print(json.dumps(times))
 
 

@@ -13,8 +13,8 @@ from typing import Any
 
 from programs import PROGRAMS, np
 
-# OpenCV's result is in whole levels of 255, which devices may round differently.
-TOLERANCE = 0.005
+# Of the largest value. Two compilations of a kernel may round differently.
+TOLERANCE = 0.001
 
 
 def run(name: str, options: argparse.Namespace, under_tandem: bool) -> tuple[list[float], Any]:
@@ -44,12 +44,16 @@ def compare(name: str, options: argparse.Namespace) -> bool:
     except subprocess.CalledProcessError as error:
         print(f"{name}: {error}", flush=True)
         return False
-    agrees = bool(np.abs(result - expected).max() <= TOLERANCE * np.abs(expected).max())
+    difference = np.abs(result.astype(np.float64) - expected).max()
+    # The least change of rounding can move a pixel by a whole level.
+    is_whole = np.issubdtype(expected.dtype, np.integer)
+    agrees = bool(difference <= (1 if is_whole else TOLERANCE * np.abs(expected).max()))
     medians = [statistics.median(times[1:]) for times in (theirs, ours)]
     figures = (theirs[0], medians[0], ours[0], medians[1])
     print(
         f"{name:<20}{''.join(f'{1e3 * seconds:>15.2f}' for seconds in figures)}"
-        f"{medians[0] / medians[1]:>7.2f}x{'' if agrees else '  The results differ.'}",
+        f"{medians[0] / medians[1]:>7.2f}x{difference:>12.2g}"
+        f"{'' if agrees else '  The results differ.'}",
         flush=True,
     )
     return agrees
@@ -64,7 +68,8 @@ def main() -> int:
     parser.add_argument("--reports", type=Path, help="a folder for each program's report")
     options = parser.parse_args()
     headings = ("Driver, first", "median", "Tandem, first", "median")
-    print(f"{'Milliseconds a step':<20}{''.join(f'{word:>15}' for word in headings)}   Speed")
+    columns = "".join(f"{word:>15}" for word in headings)
+    print(f"{'Milliseconds a step':<20}{columns}   Speed  Difference")
     agreed = [compare(name, options) for name in PROGRAMS if re.search(options.filter, name)]
     return 0 if all(agreed) else 1
 
