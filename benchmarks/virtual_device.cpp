@@ -10,6 +10,7 @@
 
 #include "devices.hpp"
 #include "platform/doctor/process.hpp"
+#include "resident_memory.hpp"
 #include "tandem/error.hpp"
 
 namespace {
@@ -81,6 +82,18 @@ class Client {
     if (!std::ranges::equal(from, to, [&](float x, float y) { return y == factor_ * x; }))
       throw tandem::Error("the round trip gave a wrong result");
     return seconds;
+  }
+
+  /// Unlike the others, returns the MiB of host memory that two more buffers take once they are
+  /// used.
+  double host_memory(const std::vector<float>& from) {
+    const double before = bench::resident_mib("VmRSS:");
+    const std::array buffers{buffer(from.size()), buffer(from.size())};
+    queue_.enqueueWriteBuffer(buffers[0], CL_FALSE, 0, from.size() * sizeof(float), from.data());
+    set_arguments(buffers[0], buffers[1], 1);
+    queue_.enqueueNDRangeKernel(kernel_, cl::NullRange, from.size());
+    queue_.finish();
+    return bench::resident_mib("VmRSS:") - before;
   }
 
  private:
@@ -164,6 +177,11 @@ void run_all(const Options& options) {
       return clients[on].round_trip(from, to, like_pyopencl);
     });
   }
+  if (from.empty()) return;
+  const std::array taken{clients[0].host_memory(from), clients[1].host_memory(from)};
+  fmt::print("{:<42}{:>12.1f}{:>12.1f}{:>+12.1f}{:>9}  none added\n",
+             "MiB of host memory for two such buffers", taken[0], taken[1], taken[1] - taken[0],
+             "");
 }
 
 }  // namespace
