@@ -7,7 +7,7 @@
 
 namespace programs::chain {
 
-constexpr std::array names{"scale", "raise", "square", "invert", "limit", "fold"};
+constexpr std::array names{"scale", "raise", "bend", "invert", "limit", "fold"};
 constexpr float k = 0.999f;
 constexpr int group = 256;
 

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <list>
 #include <stdexcept>
 
 #include "harness/cases.hpp"
@@ -145,22 +146,31 @@ struct Chain : Version {
 Row measure_launch(Machine& machine, Size size, Call call, bool with_scalar) {
   const int count = size == Size::tiny ? 20 : call == Call::enqueue ? 1200 : 100;
   const Launches input{call, with_scalar, count};
-  if (machine.against == Against::declared) {
-    const auto declared = [&] {
-      return std::make_unique<TandemLaunches>(machine.baselines.front(), input, true);
+  // Fused, these launches would no longer show what one costs.
+  std::list<RecordingEngine> engines;
+  const auto with_tandem = [&](bool declared) -> MakeVersion {
+    RecordingEngine& engine = engines.emplace_back(machine.recording, machine.members,
+                                                   !machine.copies, /*optimise=*/false);
+    engine.run_options.split = machine.split;
+    engine.compile(tandem::cl_source::queue, input.kernel()).wait_until_built();
+    return [&engine, &input, declared] {
+      return std::make_unique<TandemLaunches>(engine, input, declared);
     };
-    return compare(machine, [&] { return std::make_unique<TandemLaunches>(machine, input); },
-                   {declared}, {.target = {Measure::extra_us, 1}, .launches = count});
+  };
+  if (machine.against == Against::declared) {
+    return compare(machine, with_tandem(false), {with_tandem(true)},
+                   {.target = {Measure::extra_us, 1}, .launches = count});
   }
   const Target target = call == Call::enqueue ? Target{Measure::cost, 1.25}
                         : call == Call::run   ? Target{Measure::extra_us, 4}
                                               : Target{Measure::extra_us};
-  return compare<TandemLaunches, DriverLaunches>(machine, input,
-                                                 {.target = target, .launches = count});
+  return compare(machine, with_tandem(false),
+                 {[&] { return std::make_unique<DriverLaunches>(machine, input); }},
+                 {.target = target, .launches = count});
 }
 
 Row measure_memory(Machine& machine, Size size) {
-  RecordingEngine engine(machine.recording, {.devices = machine.selector});
+  RecordingEngine engine(machine.recording, {.devices = machine.selector, .optimise = false});
   const tandem::Kernel increment = engine.compile(tandem::cl_source::queue, "increment");
   increment.wait_until_built();  // A build that went on meanwhile would count as growth.
   Array<float> arrays[2] = {{engine, light_items}, {engine, light_items}};

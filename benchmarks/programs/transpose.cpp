@@ -1,10 +1,13 @@
-// A resident matrix is transposed, with no local size stated. A step is eight launches.
+// A resident matrix is transposed, with no local size stated. A step is nine launches, each of
+// which reads the result of the one before.
+#include <utility>
+
 #include "harness/cases.hpp"
 #include "transpose.cl.hpp"
 
 namespace programs::transpose {
 
-constexpr int launches = 8;
+constexpr int launches = 9;
 
 struct Input {
   int n;
@@ -15,16 +18,18 @@ struct WithTandem : TandemVersion<Input> {
   using TandemVersion::TandemVersion;
 
   tandem::Kernel kernel = engine.build(tandem::cl_source::transpose).kernel("transpose");
-  Array<float> a{engine, input.matrix};
+  Array<float> a{engine, input.matrix.size()};
   Array<float> b{engine, a.size()};
 
   void step() override {
-    for (int i = 0; i < launches; ++i)
+    for (int i = 0; i < launches; ++i) {
       engine.enqueue(kernel, Grid{input.n, input.n}, in(a), out(b), input.n);
+      std::swap(a, b);
+    }
     engine.finish();
   }
-  void restart() override { std::ranges::fill(b.overwrite(), 0); }
-  Result result() override { return to_vector(b.read()); }
+  void restart() override { engine.enqueue_copy(input.matrix, a); }
+  Result result() override { return to_vector(a.read()); }
 };
 
 struct WithOpenCl : OpenClVersion<Input> {
@@ -32,19 +37,20 @@ struct WithOpenCl : OpenClVersion<Input> {
 
   cl::Buffer a = device.buffer<float>(input.matrix.size());
   cl::Buffer b = device.buffer<float>(input.matrix.size());
-  cl::Kernel kernel =
-      kernel_with(device.build(tandem::cl_source::transpose), "transpose", a, b, input.n);
+  cl::Program program = device.build(tandem::cl_source::transpose);
+  cl::Kernel there = kernel_with(program, "transpose", a, b, input.n);
+  cl::Kernel back = kernel_with(program, "transpose", b, a, input.n);
 
   void step() override {
-    for (int i = 0; i < launches; ++i)
-      device.launch(kernel, cl::NDRange(input.n, input.n), cl::NullRange);
+    for (int i = 0; i < launches; ++i) {
+      device.launch(there, cl::NDRange(input.n, input.n), cl::NullRange);
+      std::swap(there, back);
+      std::swap(a, b);
+    }
     device.queue.finish();
   }
-  void restart() override {
-    device.write(a, input.matrix);
-    device.queue.enqueueFillBuffer(b, 0.0f, 0, input.matrix.size() * sizeof(float));
-  }
-  Result result() override { return device.download<float>(b); }
+  void restart() override { device.write(a, input.matrix); }
+  Result result() override { return device.download<float>(a); }
 };
 
 }  // namespace programs::transpose

@@ -35,8 +35,10 @@ class RecordingEngine : public tandem::Engine {
  public:
   RecordingEngine(Recording& recording, tandem::EngineOptions options)
       : Engine(without_disk_cache(std::move(options))), recording_(recording) {}
-  RecordingEngine(Recording& recording, std::vector<Member> members, bool in_place)
-      : Engine(handles_of(members), without_disk_cache({.in_place = in_place})),
+  RecordingEngine(Recording& recording, std::vector<Member> members, bool in_place,
+                  bool optimise = true)
+      : Engine(handles_of(members),
+               without_disk_cache({.in_place = in_place, .optimise = optimise})),
         recording_(recording),
         members_(std::move(members)) {}
 
