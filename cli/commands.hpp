@@ -33,6 +33,7 @@ struct ExecRequest {
   std::string devices;
   std::optional<std::string> split;
   bool copy = false;
+  bool no_optimise = false;
   std::optional<std::string> report;
   std::optional<std::string> trace;
 };

@@ -135,6 +135,7 @@ int exec_command(const ExecRequest& request) {
   choose_devices(request);
   replace_drivers(driver);
   if (request.copy) platform::set_environment(icd::copy_variable, "1");
+  if (request.no_optimise) platform::set_environment("TANDEM_OPTIMISE", "0");
 
   // Each process writes its own records, and they are put together when the program has ended.
   const fs::path folder = request.report || request.trace ? make_private_folder() : fs::path();

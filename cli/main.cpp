@@ -59,6 +59,8 @@ void declare_exec(CLI::App& command, ExecRequest& request) {
   command.add_option("--devices", request.devices, selector_help)->type_name("SELECTOR");
   command.add_option("--split", request.split, split_help)->type_name("W,W,...");
   command.add_flag("--copy", request.copy, "Give every device copies, as a discrete GPU gets");
+  command.add_flag("--no-optimise", request.no_optimise,
+                   "Never fuse or specialise kernels, nor tune work-groups");
   command.add_option("--report", request.report, "Write which kernels were shared, and why")
       ->type_name("FILE.json");
   command.add_option("--trace", request.trace, "Write the timeline, for Perfetto or Chrome")

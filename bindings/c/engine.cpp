@@ -47,7 +47,8 @@ EngineOptions tandem::c::to_engine_options(const tandem_engine_options* options)
           .in_place = !options->no_in_place,
           .disk_cache = !options->no_disk_cache,
           .infer_reaches = !options->no_inferred_reaches,
-          .lenient = options->lenient};
+          .lenient = options->lenient,
+          .optimise = !options->no_optimise};
 }
 
 tandem_status tandem_list_devices(tandem_devices** devices) {

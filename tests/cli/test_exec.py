@@ -73,6 +73,10 @@ def test_arguments_and_the_exit_status_are_the_programs(tandem, options):
     tandem.fails(f"exec {options} -- no-such-program", "no-such-program", status=127)
 
 
+def test_no_optimise_reaches_the_programs_engine(tandem):
+    assert tandem.call("exec --no-optimise -- printenv TANDEM_OPTIMISE").stdout == "0\n"
+
+
 def test_a_signal_reaches_the_program_and_the_report_is_still_written(tandem):
     command = tandem.command("exec --report report.json -- sh -c 'echo started; exec sleep 600'")
     with subprocess.Popen(command, stdout=subprocess.PIPE) as running:

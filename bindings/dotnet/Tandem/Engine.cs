@@ -77,6 +77,7 @@ public sealed unsafe class Engine : Runner, IDisposable
             NoInPlace = !given.InPlace,
             NoInferredReaches = !given.InferReaches,
             Lenient = given.Lenient,
+            NoOptimise = !given.Optimise,
         };
         nint engine;
         call.Check(tandem_engine_create(&options, &engine));

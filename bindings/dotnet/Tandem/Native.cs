@@ -46,7 +46,7 @@ internal static unsafe class Native
         public byte* Devices;
         public ulong DeviceMemoryBudget;
         public uint MaxCpuThreads;
-        public bool SpareBattery, NoDiskCache, NoInPlace, NoInferredReaches, Lenient;
+        public bool SpareBattery, NoDiskCache, NoInPlace, NoInferredReaches, Lenient, NoOptimise;
     }
 
     public struct Data

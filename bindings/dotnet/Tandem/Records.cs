@@ -13,9 +13,11 @@ public enum Reduction { Sum, Min, Max, Or, And, Xor }
 /// <param name="InPlace">Lets devices that share the host's memory work on arrays where they lie.</param>
 /// <param name="InferReaches">Works out from the source the reaches that a launch does not declare.</param>
 /// <param name="Lenient">Runs a launch that fails a check whole on one device, as a driver would.</param>
+/// <param name="Optimise">Fuses and specialises kernels, and tunes work-groups. No result changes.</param>
 public sealed record EngineOptions(
     ulong DeviceMemoryBudget = 0, uint MaxCpuThreads = 0, bool SpareBattery = false,
-    bool DiskCache = true, bool InPlace = true, bool InferReaches = true, bool Lenient = false);
+    bool DiskCache = true, bool InPlace = true, bool InferReaches = true, bool Lenient = false,
+    bool Optimise = true);
 
 /// <summary>For <see cref="Runner.With"/>.</summary>
 public sealed record RunOptions

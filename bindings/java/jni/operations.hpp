@@ -34,8 +34,9 @@ tandem_status giving(Reply& out, Function function, const Arguments&... argument
 
 inline tandem_status create_engine(Request& in, Reply& out) {
   const tandem_engine_options options{
-      in.text(),       in.next<std::uint64_t>(), in.next<unsigned>(), in.next<bool>(),
-      in.next<bool>(), in.next<bool>(),          in.next<bool>(),     in.next<bool>()};
+      in.text(),       in.next<std::uint64_t>(), in.next<unsigned>(),
+      in.next<bool>(), in.next<bool>(),          in.next<bool>(),
+      in.next<bool>(), in.next<bool>(),          in.next<bool>()};
   return giving<tandem_engine*>(out, tandem_engine_create, &options);
 }
 

@@ -169,7 +169,7 @@ void define_run(py::module_& module) {
   engine_class
       .def(py::init([](const std::string& devices, unsigned threads, bool spare_battery,
                        std::uint64_t budget, bool in_place, bool disk_cache, bool infer_reaches,
-                       bool lenient, py::handle context) {
+                       bool lenient, bool optimise, py::handle context) {
              return make_engine({.devices = devices,
                                  .max_cpu_threads = threads,
                                  .spare_battery = spare_battery,
@@ -177,12 +177,14 @@ void define_run(py::module_& module) {
                                  .in_place = in_place,
                                  .disk_cache = disk_cache,
                                  .infer_reaches = infer_reaches,
-                                 .lenient = lenient},
+                                 .lenient = lenient,
+                                 .optimise = optimise},
                                 context);
            }),
            "devices"_a = "", py::kw_only(), "max_cpu_threads"_a = 0, "spare_battery"_a = false,
            "device_memory_budget"_a = 0, "in_place"_a = true, "disk_cache"_a = true,
-           "infer_reaches"_a = true, "lenient"_a = false, "context"_a = py::none())
+           "infer_reaches"_a = true, "lenient"_a = false, "optimise"_a = true,
+           "context"_a = py::none())
       .def("devices", &Engine::devices, py::return_value_policy::copy)
       .def("build", &build_program, "source"_a, "options"_a = "")
       .def(

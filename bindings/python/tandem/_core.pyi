@@ -246,6 +246,7 @@ class Engine:
         disk_cache: bool = True,
         infer_reaches: bool = True,
         lenient: bool = False,
+        optimise: bool = True,
         context: object = None,
     ) -> None: ...
     def devices(self) -> list[Device]: ...

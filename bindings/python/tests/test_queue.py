@@ -306,3 +306,18 @@ def test_mistakes_are_refused_at_once(engine, step_on):
     ):
         with pytest.raises(TypeError):
             mistake()
+
+
+def test_launches_that_repeat_are_fused_unless_the_option_is_off():
+    def is_fused_within(engine, rounds):
+        step_on, state = engine.compile(SOURCE, "step_on"), Array(engine, counting())
+        for done in range(1, rounds + 1):
+            events = [engine.enqueue(step_on, N, inout(state), k, device=0) for k in range(240)]
+            if "fused" in events[-1].report().reason:
+                return done
+        return None
+
+    rounds = is_fused_within(Engine(), 10_000)
+
+    assert rounds
+    assert not is_fused_within(Engine(optimise=False), 2 * rounds)

@@ -68,6 +68,7 @@ typedef struct tandem_engine_options {
   bool no_in_place;         /* Feeds devices that share the host's memory as discrete ones are. */
   bool no_inferred_reaches; /* Only declared reaches count. */
   bool lenient;             /* A launch that fails a check runs whole on one device. */
+  bool no_optimise;         /* Never fuses or specialises kernels, nor tunes work-groups. */
 } tandem_engine_options;
 
 typedef struct tandem_engine tandem_engine;

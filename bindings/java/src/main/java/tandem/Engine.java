@@ -14,6 +14,7 @@ public final class Engine extends Runner implements AutoCloseable {
    * @param inPlace lets devices that share the host's memory work on arrays where they lie
    * @param inferReaches works out from the source the reaches that a launch does not declare
    * @param lenient runs a launch that fails a check whole on one device, as a driver would
+   * @param optimise fuses and specialises kernels, and tunes work-groups; no result changes
    */
   public record Options(
       long deviceMemoryBudget,
@@ -22,9 +23,10 @@ public final class Engine extends Runner implements AutoCloseable {
       boolean diskCache,
       boolean inPlace,
       boolean inferReaches,
-      boolean lenient) {
+      boolean lenient,
+      boolean optimise) {
     public Options(long deviceMemoryBudget, int maxCpuThreads, boolean spareBattery, boolean diskCache) {
-      this(deviceMemoryBudget, maxCpuThreads, spareBattery, diskCache, true, true, false);
+      this(deviceMemoryBudget, maxCpuThreads, spareBattery, diskCache, true, true, false, true);
     }
   }
 
@@ -44,7 +46,7 @@ public final class Engine extends Runner implements AutoCloseable {
     Call call = new Call().put(selector).put(Data.notNegative(options.deviceMemoryBudget));
     call.put(Data.notNegative(options.maxCpuThreads));
     call.put(options.spareBattery).put(!options.diskCache).put(!options.inPlace).put(!options.inferReaches);
-    Reply reply = call.put(options.lenient).send(Call.Operation.CREATE_ENGINE);
+    Reply reply = call.put(options.lenient).put(!options.optimise).send(Call.Operation.CREATE_ENGINE);
     handle = new Handle(this, reply.integer(), Call.Operation.FREE_ENGINE);
   }
 

@@ -55,7 +55,7 @@ public class FeaturesTest extends Fixture {
   public void aWrappingHaloBringsOnlyTheElementFromTheOtherEnd() {
     int[] result = new int[N];
     Object[] arguments = {in(ints(N, i -> i)).perItem().wrappingHalo(1), out(result).perItem()};
-    try (Engine copying = new Engine("", new Engine.Options(0, 0, false, true, false, false, false))) {
+    try (Engine copying = new Engine("", new Engine.Options(0, 0, false, true, false, false, false, true))) {
       Kernel rotate = copying.compile(source, "rotate_left");
 
       long bytesIn = copying.withSplit(1, 1).run(rotate, LINE, arguments).devices().get(1).bytesIn();
