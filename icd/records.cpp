@@ -104,6 +104,7 @@ void Records::before_exit(bool other_threads_run) {
   } catch (const std::exception& error) {
     print_error(error.what());
   }
+  machine.optional_builds.close();
   for (const auto& program : live_programs()) {
     for (std::size_t d = 0; d < machine.devices.size(); ++d) program->wait(d);
   }

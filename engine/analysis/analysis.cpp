@@ -1,6 +1,5 @@
 #include "analysis/analysis.hpp"
 
-#include <algorithm>
 #include <new>
 
 #include "analysis/facts.hpp"
@@ -24,7 +23,7 @@ void analyse_into(Analysis& result, std::string_view source, const BuildOptions&
   for (KernelFacts& kernel : kernels) kernel.varies_by_device = guesses.concern_the_device();
   std::string rewritten;
   rewrite(text, unit, kernels, target, rewritten);
-  if (std::ranges::any_of(kernels, [](const KernelFacts& one) { return !!one.fusability; }))
+  if (text.tokens.size() <= Text::max_kept_tokens)
     result.text = std::make_shared<const Text>(std::move(text));
   result.kernels = std::move(kernels);
   result.rewritten = std::move(rewritten);

@@ -62,6 +62,7 @@ struct Fusability {
   /// stand in for the element, and the kernel's arithmetic compiles as it did.
   std::vector<bool> may_be_private;
   bool reads_after_store = false;  ///< It may read one buffer after it has stored to another.
+  bool reloads = false;            ///< It may read what it has stored, or read again after a store.
 };
 
 struct KernelFacts {
@@ -121,7 +122,7 @@ struct Analysis {
   std::string original;
   std::string original_options;
   bool warnings_are_errors = false;  ///< `-Werror` is in `original_options`, but not in `options`.
-  std::shared_ptr<const Text> text;  ///< The preprocessed source, if some kernel can be fused.
+  std::shared_ptr<const Text> text;  ///< The preprocessed source, unless it is very long.
 };
 
 /// The standard macros that follow from what a device reports about itself.

@@ -67,6 +67,13 @@ void add_option(std::string& options, std::string_view option) {
 
 }  // namespace
 
+bool BuildOptions::loosens_arithmetic() const {
+  constexpr std::string_view parts[] = {"relaxed-math", "unsafe-math", "finite-math",
+                                        "signed-zeros"};
+  return std::ranges::any_of(
+      parts, [&](std::string_view part) { return for_compiler.find(part) != std::string::npos; });
+}
+
 BuildOptions parse_build_options(std::string_view text) {
   BuildOptions options;
   std::string includes;  // They see every `-D`, wherever it stands.

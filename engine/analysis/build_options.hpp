@@ -17,6 +17,10 @@ struct BuildOptions {
   bool warnings_are_errors = false;
   /// Names an option that changes the text or the language in a way not known here, or is empty.
   std::string obstacle;
+
+  /// Whether they let a compiler reorder or simplify arithmetic, as it might do differently in
+  /// another kernel.
+  [[nodiscard]] bool loosens_arithmetic() const;
 };
 
 /// Double quotes group words and are dropped, unless a backslash comes before them. So do single

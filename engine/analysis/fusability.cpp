@@ -11,8 +11,6 @@ namespace {
 
 /// A longer kernel gains little from fusing, and takes long to compile again.
 constexpr std::size_t max_member_tokens = 2000;
-/// A fused source repeats the declarations of each member's source.
-constexpr std::size_t max_fusable_source_tokens = 100'000;
 /// A loop is walked twice, so nested ones take exponential time.
 constexpr int max_walked_loops = 6;
 
@@ -45,6 +43,7 @@ class BufferWalk {
 
   void note(std::size_t buffer, bool stores) {
     overlap_matters |= (state_[buffer] & (stores ? observed : clobbered)) != 0;
+    reads_own_store |= !stores && (state_[buffer] & stored) != 0;
     for (std::size_t other = 0; other < state_.size(); ++other) {
       if (other == buffer) continue;
       if (stores && (state_[other] & touched) != 0) state_[other] |= clobbered;
@@ -136,6 +135,7 @@ class BufferWalk {
   std::vector<std::vector<const Node*>> subscripts;  ///< By parameter.
   std::vector<bool> escapes;  ///< By parameter: it is used otherwise than in those.
   bool overlap_matters = false;
+  bool reads_own_store = false;
   bool reads_after_store = false;  ///< To another buffer.
 };
 
@@ -187,7 +187,7 @@ std::optional<Fusability> fusability_of(std::span<const Function* const> functio
     result.tokens += function->definition().body.end - function->definition().body.begin;
   }
   if (facts.sees_groups || facts.prints || !facts.obstacle.empty() || kernel.declares_constants ||
-      result.tokens > max_member_tokens || text.tokens.size() > max_fusable_source_tokens ||
+      result.tokens > max_member_tokens || text.tokens.size() > Text::max_kept_tokens ||
       definition.list.end + 1 != definition.body.begin ||
       std::ranges::any_of(facts.usage, &Usage::synchronises) ||
       !std::ranges::all_of(facts.parameters, is_plain_parameter) ||
@@ -207,6 +207,7 @@ std::optional<Fusability> fusability_of(std::span<const Function* const> functio
   for (std::size_t i = 0; i < facts.parameters.size(); ++i)
     overlap_matters |= walk->escapes[i] && !facts.parameters[i].read_only;
   result.reads_after_store = walk->reads_after_store;
+  result.reloads = overlap_matters || walk->reads_own_store;
   for (std::size_t i = 0; i < facts.parameters.size(); ++i) {
     const Qualified type = definition.parameters[i].type;
     result.may_be_private.push_back(

@@ -9,9 +9,8 @@
 #include <unordered_set>
 #include <utility>
 
-#include "analysis/facts.hpp"
+#include "analysis/editor.hpp"
 #include "analysis/fusability.hpp"
-#include "analysis/printer.hpp"
 
 namespace tandem::analysis {
 namespace {
@@ -32,25 +31,26 @@ class MemberFunction {
   /// A parameter that `is_private` points to the item's element, and not to the buffer.
   MemberFunction(const FusionRecipe::Member& member, const std::vector<bool>& is_private,
                  std::size_t number)
-      : text_(*member.text), unit_(parse(text_)), prefix_(fmt::format("tandem_{}_", number)) {
-    const Word word = text_.words.find(member.facts->name);
-    const Function& kernel = *std::ranges::find(unit_.functions, word, &Function::name);
+      : source_(*member.text, member.facts->name), prefix_(fmt::format("tandem_{}_", number)) {
+    const Function& kernel = source_.kernel();
     definition_ = &kernel.definition();
     rename();
     for (std::size_t i = 0; i < is_private.size(); ++i) declarations_.push_back(declaration(i));
 
-    for (const Call& call : unit_.calls) {
+    for (const Call& call : source_.unit().calls) {
       if (call.caller != &kernel || !call.callee->builtin || call.callee->builtin->needs == 0)
         continue;
-      replace(call.name_position, "tandem_sum(tandem_key, " + spelt(call.name_position));
-      replace(call.arguments.end, "))");
+      source_.replace(call.name_position,
+                      "tandem_sum(tandem_key, " + source_.spelt(call.name_position));
+      source_.replace(call.arguments.end, "))");
     }
     for (std::size_t i = 0; i < is_private.size(); ++i) {
       if (is_private[i]) make_private(i, kernel, member.facts->parameters[i].type);
     }
-    replace({start_of(*definition_), definition_->list.begin},
-            fmt::format("__attribute__((always_inline)) void {}(size_t tandem_key,", name()));
-    remove_functions_but(reachable_from(kernel));
+    source_.replace(
+        {source_.start_of(*definition_), definition_->list.begin},
+        fmt::format("__attribute__((always_inline)) void {}(size_t tandem_key,", name()));
+    source_.remove_unused_functions();
   }
 
   [[nodiscard]] std::string name() const { return prefix_ + "0"; }
@@ -60,40 +60,24 @@ class MemberFunction {
     return declarations_[parameter].first + as + declarations_[parameter].second;
   }
 
-  void print_to(std::string& source) const {
-    std::vector<Edit> edits;
-    for (const auto& [position, edit] : edits_) edits.push_back(edit);
-    print(text_, std::move(edits), source);
-  }
+  void print_to(std::string& source) const { source_.print_to(source); }
 
  private:
-  [[nodiscard]] std::string spelt(std::size_t at) const {
-    const auto edit = edits_.find(at);
-    return edit != edits_.end() ? edit->second.text
-                                : std::string(text_.words[text_.tokens[at].word]);
-  }
-
-  void replace(TokenRange tokens, std::string with) {
-    edits_.erase(edits_.lower_bound(tokens.begin), edits_.lower_bound(tokens.end));
-    edits_[tokens.begin] = {tokens.begin, tokens.end - tokens.begin, std::move(with)};
-  }
-  void replace(std::size_t at, std::string with) { replace({at, at + 1}, std::move(with)); }
-
   /// A variable or a struct's member that is spelt like a name at file scope changes too, which
   /// does no harm. The names of lanes and of attributes must not.
   void rename() {
-    const std::unordered_set<Word> names(unit_.names.begin(), unit_.names.end());
+    const std::unordered_set<Word> names(source_.unit().names.begin(), source_.unit().names.end());
     int depth = 0;  // Of brackets, from the latest `__attribute__` until it ends.
-    for (std::size_t at = 1; at < text_.tokens.size(); ++at) {
-      const Word word = text_.tokens[at].word;
-      const Word before = text_.tokens[at - 1].word;
+    for (std::size_t at = 1; at < source_.text().tokens.size(); ++at) {
+      const Word word = source_.text().tokens[at].word;
+      const Word before = source_.text().tokens[at - 1].word;
       if (word == "("_w && (depth > 0 || before == "__attribute__"_w || before == "__attribute"_w))
         ++depth;
       if (word == ")"_w && depth > 0) --depth;
-      if (names.contains(word) && depth != 2) replace(at, prefix_ + spelt(at));
+      if (names.contains(word) && depth != 2) source_.replace(at, prefix_ + source_.spelt(at));
     }
-    for (const Node& node : unit_.tree.nodes) {
-      if (node.kind == Node::Kind::lanes) edits_.erase(node.tokens.end - 1);
+    for (const Node& node : source_.unit().tree.nodes) {
+      if (node.kind == Node::Kind::lanes) source_.restore(node.tokens.end - 1);
     }
   }
 
@@ -102,10 +86,10 @@ class MemberFunction {
     const FunctionParameter& parameter = definition_->parameters[index];
     std::pair<std::string, std::string> parts;
     for (std::size_t at = parameter.tokens.begin; at < parameter.tokens.end; ++at) {
-      const Word word = text_.tokens[at].word;
+      const Word word = source_.text().tokens[at].word;
       if (at == parameter.name_position || (word >= "restrict"_w && word <= "__restrict__"_w))
         continue;
-      (at < parameter.name_position ? parts.first : parts.second) += spelt(at) + " ";
+      (at < parameter.name_position ? parts.first : parts.second) += source_.spelt(at) + " ";
     }
     return parts;
   }
@@ -113,38 +97,17 @@ class MemberFunction {
   /// `p[i]` becomes `p[(void)(i), 0]`.
   void make_private(std::size_t index, const Function& kernel, const Type& type) {
     const FunctionParameter& parameter = definition_->parameters[index];
-    replace(parameter.tokens, fmt::format("{}* {}", vector_name(type.scalar, type.lanes),
-                                          spelt(parameter.name_position)));
-    for (const Node* subscript : subscripts_of(index, kernel, unit_.tree)) {
-      replace(subscript->tokens.begin + 1, "[(void)(");
-      replace(subscript->tokens.end - 1, "), 0]");
+    source_.replace(parameter.tokens, fmt::format("{}* {}", vector_name(type.scalar, type.lanes),
+                                                  source_.spelt(parameter.name_position)));
+    for (const Node* subscript : subscripts_of(index, kernel, source_.unit().tree)) {
+      source_.replace(subscript->tokens.begin + 1, "[(void)(");
+      source_.replace(subscript->tokens.end - 1, "), 0]");
     }
   }
 
-  [[nodiscard]] std::size_t start_of(const Declaration& declaration) const {
-    std::size_t at = declaration.list.begin;
-    while (at > 0 && text_.tokens[at - 1].word != ";"_w && text_.tokens[at - 1].word != "}"_w) --at;
-    return at;
-  }
-
-  void remove_functions_but(const std::vector<const Function*>& used) {
-    for (const Function& function : unit_.functions) {
-      if (std::ranges::find(used, &function) != used.end()) continue;
-      for (const Declaration& each : function.declarations) {
-        if (each.body.end == 0) continue;
-        replace({start_of(each), each.body.end}, "");
-        std::erase_if(text_.directives, [&](const Text::Directive& directive) {
-          return directive.position > each.body.begin && directive.position < each.body.end;
-        });
-      }
-    }
-  }
-
-  Text text_;
-  const Unit unit_;
+  SourceEditor source_;
   const std::string prefix_;
   const Declaration* definition_ = nullptr;
-  std::map<std::size_t, Edit> edits_;
   std::vector<std::pair<std::string, std::string>> declarations_;
 };
 
@@ -201,10 +164,19 @@ class FusedKernel {
     return fmt::format("({})(({})({}))", bits_type_of(array),
                        to_string(unsigned_like(arrays_[array].type->scalar)), scalar);
   }
+  /// Turns an element into its bits, or the reverse. NVIDIA has no `as_uchar4` of a `uchar4`.
+  [[nodiscard]] std::string reinterpreted(std::size_t array, const std::string& value,
+                                          const std::string& type) const {
+    return type_of(array) == bits_type_of(array) ? value : fmt::format("as_{}({})", type, value);
+  }
+  [[nodiscard]] std::string bits_of(std::size_t array) const {
+    return reinterpreted(array, fmt::format("tandem_element_{}", array), bits_type_of(array));
+  }
   /// The private element, with a zero added to its bits.
   [[nodiscard]] std::string obscured(std::size_t array, const std::string& zero) const {
-    return fmt::format("as_{0}(({1})(as_{1}(tandem_element_{2}) + {3}))", type_of(array),
-                       bits_type_of(array), array, zero);
+    return reinterpreted(array,
+                         fmt::format("({})({} + {})", bits_type_of(array), bits_of(array), zero),
+                         type_of(array));
   }
 
   const MemberFunction& function_for(const FusionRecipe::Member& member) {
@@ -252,8 +224,7 @@ class FusedKernel {
       if (parameter.read_only) continue;
       // How often a product is used decides whether it is contracted, so a value that is never
       // stored must still count as used.
-      if (was_written)
-        after += fmt::format(" tandem_used_{0} &= as_{1}(tandem_element_{0});", a, bits_type_of(a));
+      if (was_written) after += fmt::format(" tandem_used_{} &= {};", a, bits_of(a));
       after += fmt::format(" tandem_element_{} = own_{};", a, i);
     }
     calls_ += fmt::format("  {{ {}{}({});{} }}\n", before, function.name(), arguments, after);

@@ -5,6 +5,9 @@ namespace tandem::analysis {
 
 /// A preprocessed source.
 struct Text {
+  /// A longer one is not kept for fused kernels and variants, which repeat its declarations.
+  static constexpr std::size_t max_kept_tokens = 100'000;
+
   /// A line for the device's compiler, which goes before `tokens[position]`.
   struct Directive {
     std::size_t position = 0;

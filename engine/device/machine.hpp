@@ -5,9 +5,11 @@
 #include <vector>
 
 #include "device/device_state.hpp"
+#include "device/optional_builds.hpp"
 #include "device/thread_pool.hpp"
 #include "report/trace_file.hpp"
 #include "schedule/job.hpp"
+#include "schedule/tuner.hpp"
 #include "tandem/options.hpp"
 
 namespace tandem::runtime {
@@ -54,6 +56,9 @@ struct Machine {
   /// The engine or the process is about to end, so nothing more is worth measuring.
   std::atomic<bool> is_closing = false;
   ThreadPool threads;
+  OptionalBuilds optional_builds{threads};
+  /// See `Tuner::Terms`. Change it only while nothing runs.
+  double variant_regret = schedule::Tuner::usual_regret;
 
  private:
   DeviceLock host_lock_{changes};

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "execute/group_trials.hpp"
+#include "execute/variant_trials.hpp"
 #include "launch/check.hpp"
 #include "launch/spans.hpp"
 #include "launch/work.hpp"
@@ -41,12 +42,14 @@ void KernelCall::add(DevicePointer pointer) {
   add(sizeof(cl_mem), pointer.buffer ? &pointer.buffer : nullptr);
 }
 
-void KernelCall::add(const Value& value) {
+void KernelCall::add(const Value& value) { add_value(std::as_bytes(std::span(value.bytes))); }
+
+void KernelCall::add_value(std::span<const std::byte> bytes) {
   // The kernel keeps its arguments. That is no help for a buffer, whose handle may be reused.
-  if (std::ranges::equal(kernel_.arguments[next_].bytes, std::as_bytes(std::span(value.bytes)))) {
+  if (std::ranges::equal(kernel_.arguments[next_].bytes, bytes)) {
     ++next_;
   } else {
-    add(value.bytes.size(), value.bytes.data());
+    add(bytes.size(), bytes.data());
   }
 }
 
@@ -124,27 +127,59 @@ cl::Event KernelCall::send(memory::DeviceContext& context, Route route, Uses use
   }
 }
 
-Triple KernelCall::choose_group(memory::DeviceContext& context, const Shape& shape,
-                                const Piece& piece, Route& route) {
+Triple KernelCall::usual_group(const memory::DeviceContext& context, const Shape& shape) const {
   Triple group = shape.group_on(context.device, kernel_.max_group_items);
   if (shape.grouping == Shape::Grouping::free) {
     for (unsigned d = 1; d < shape.dimensions; ++d) {
       if (!kernel_.facts.entries.back().guards(d)) group[d] = 1;
     }
   }
-  if (!shape.is_tunable || arguments_.empty() || items_in(piece) < GroupTrials::min_items ||
-      route == Route::beside || !kernel_.facts.entries.back().guards(1))
-    return group;
-  if (!kernel_.group_trials) kernel_.group_trials = std::make_shared<GroupTrials>();
-  const auto [chosen, is_timed] =
-      kernel_.group_trials->choose(context, kernel_, shape, arguments_, items_in(piece), group);
-  if (is_timed) route = Route::timed;
-  return chosen;
+  return group;
 }
 
 Enqueued KernelCall::enqueue(memory::DeviceContext& context, const Shape& shape, const Piece& piece,
                              Route route, Uses uses) {
-  const Triple group = choose_group(context, shape, piece, route);
+  const std::uint64_t items = items_in(piece);
+  GroupTrials::Choice shaped{usual_group(context, shape)};
+  if (items < TimedTrials::min_items || route == Route::beside)
+    return enqueue_in_groups(context, shape, piece, shaped.group, route, uses);
+
+  if (shape.is_tunable && !arguments_.empty() && kernel_.facts.entries.back().guards(1)) {
+    if (!kernel_.group_trials) kernel_.group_trials = std::make_shared<GroupTrials>();
+    shaped = kernel_.group_trials->choose(context, kernel_, shape, arguments_, items, shaped.group);
+  }
+  // Shapes are compared on the kernel itself, and variants in the best shape.
+  VariantTrials::Choice chosen{.timed_for = shaped.timed_for};
+  if (!shaped.timed_for && kernel_.variant_builder) {
+    if (!kernel_.variant_trials) kernel_.variant_trials = std::make_shared<VariantTrials>();
+    chosen = kernel_.variant_trials->choose(context, kernel_, arguments_,
+                                            {items, product(shaped.group)});
+  }
+  if (chosen.timed_for) route = Route::timed;
+  Enqueued enqueued = chosen.variant
+                          ? call_of(*chosen.variant)
+                                .enqueue_in_groups(context, shape, piece, shaped.group, route, uses)
+                          : enqueue_in_groups(context, shape, piece, shaped.group, route, uses);
+  if (chosen.timed_for) chosen.timed_for->note_timed(enqueued.event);
+  return enqueued;
+}
+
+KernelCall KernelCall::call_of(BuiltKernel& variant) const {
+  KernelCall call(variant);
+  variant.shifts = kernel_.shifts;
+  for (const BuiltKernel::Argument& argument : std::span(kernel_.arguments).first(next_)) {
+    if (kernel_.facts.parameters[call.next_].kind == Parameter::Kind::value) {
+      call.add_value(argument.bytes);
+    } else {
+      call.add(argument.size, argument.bytes.empty() ? nullptr : argument.bytes.data());
+    }
+  }
+  return call;
+}
+
+Enqueued KernelCall::enqueue_in_groups(memory::DeviceContext& context, const Shape& shape,
+                                       const Piece& piece, const Triple& group, Route route,
+                                       Uses uses) {
   analysis::PieceIds ids = shape.ids(piece, group);
   ids.shifts = kernel_.shifts;
   const Triple offset = kernel_.rewritten ? choose_entry(ids, product(group)) : shape.offset;
@@ -161,7 +196,6 @@ Enqueued KernelCall::enqueue(memory::DeviceContext& context, const Shape& shape,
       shape.grouping == Shape::Grouping::by_driver ? cl::NullRange : nd_range(group, dimensions);
   Enqueued enqueued{.event = send(context, route, uses),
                     .has_forked = route == Route::beside || route == Route::timed};
-  if (route == Route::timed) kernel_.group_trials->note_timed(enqueued.event);
 
   // A GPU's driver has nothing left to compile, but may load the code on the first launch.
   std::array<std::size_t, 4> form{};

@@ -52,9 +52,13 @@ class KernelCall {
  private:
   void add(memory::DeviceContext& context, const Argument& argument, const ArrayLocation& location);
   void add(std::size_t size, const void* bytes);
-  /// The work-group size for the piece. If that is on trial, it changes the route.
-  [[nodiscard]] Triple choose_group(memory::DeviceContext& context, const Shape& shape,
-                                    const Piece& piece, Route& route);
+  void add_value(std::span<const std::byte> bytes);
+  [[nodiscard]] Triple usual_group(const memory::DeviceContext& context, const Shape& shape) const;
+  /// The same arguments, for a variant of the kernel.
+  [[nodiscard]] KernelCall call_of(BuiltKernel& variant) const;
+  [[nodiscard]] Enqueued enqueue_in_groups(memory::DeviceContext& context, const Shape& shape,
+                                           const Piece& piece, const Triple& group, Route route,
+                                           Uses uses);
   /// Moves to the cheapest entry that can run the piece, and returns the global offset for it.
   [[nodiscard]] Triple choose_entry(const analysis::PieceIds& ids, std::uint64_t group_items);
   void set_own_arguments(memory::KernelLaunch& launch);

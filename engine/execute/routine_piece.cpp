@@ -42,6 +42,7 @@ std::vector<cl::Event> RoutinePiece::call(const Launch& chain,
 
 void RoutinePiece::track(Enqueued kernel) {
   cold_ = cold_ || kernel.first_of_its_form;
+  if (kernel.has_forked) commands_.push_back(context().kernels.fork());
   if (kernel.event()) commands_.push_back(std::move(kernel.event));
 }
 

@@ -83,7 +83,6 @@ void Fusion::build() noexcept {
     kernel = nullptr;  // The launches go on one by one.
   }
   state = kernel ? State::ready : State::failed;
-  built.count_down();
 }
 
 }  // namespace tandem::runtime

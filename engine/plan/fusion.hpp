@@ -1,6 +1,5 @@
 #pragma once
 #include <atomic>
-#include <latch>
 #include <memory>
 #include <vector>
 
@@ -33,7 +32,6 @@ struct Fusion {
 
   const Sequence sequence;
   std::atomic<State> state = State::building;
-  std::latch built{1};
 
   // These are set once it is ready.
   std::shared_ptr<KernelState> kernel;

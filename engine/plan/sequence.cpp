@@ -22,12 +22,6 @@ constexpr std::size_t parameter_bytes_of_an_array = 48;
 /// OpenCL promises eight, and a source's own tables may count.
 constexpr std::size_t max_fused_constant_arrays = 4;
 
-/// These let a compiler reorder arithmetic, as it might do differently in another kernel.
-bool allows_reordering(std::string_view options) {
-  return options.find("relaxed-math") != std::string_view::npos ||
-         options.find("unsafe-math") != std::string_view::npos;
-}
-
 bool is_whole_buffer(const Binding& binding) {
   return !binding.always_copied && std::ranges::all_of(binding.uses, [](const Binding::Use& use) {
     return use.memory->bytes == use.memory->whole_bytes();
@@ -59,9 +53,11 @@ std::shared_ptr<const Fusible> Fusible::of(const Launch& launch) {
       !std::ranges::all_of(launch.bindings, is_whole_buffer))
     return nullptr;
   Fusible result{launch.kernel, launch.signature, launch.options, geometry_of(launch.shape)};
-  for (const std::string& options : launch.kernel->program().options())
-    result.compiler_options.push_back(analysis::parse_build_options(options).for_compiler);
-  if (std::ranges::any_of(result.compiler_options, allows_reordering)) return nullptr;
+  for (const std::string& options : launch.kernel->program().options()) {
+    analysis::BuildOptions parsed = analysis::parse_build_options(options);
+    if (parsed.loosens_arithmetic()) return nullptr;
+    result.compiler_options.push_back(std::move(parsed.for_compiler));
+  }
 
   for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
     if (std::holds_alternative<Value>(launch.arguments[i])) continue;
@@ -152,6 +148,15 @@ bool Sequence::is_within_limits() const {
 
 bool Sequence::has_dependency() const {
   return std::ranges::any_of(members_, [](const Member& one) { return one.follows.has_value(); });
+}
+
+std::uint64_t Sequence::bytes_used_again() const {
+  std::uint64_t bytes = 0;
+  for (const Member& member : members_) {
+    for (const Fusible::Use& use : member.launch->uses) bytes += use.bytes;
+  }
+  for (const Array& array : arrays_) bytes -= array.bytes;
+  return bytes;
 }
 
 std::pair<std::vector<std::string>, std::size_t> Sequence::names() const {

@@ -56,6 +56,8 @@ class Sequence {
   [[nodiscard]] std::span<const Member> members() const { return members_; }
   /// Whether one launch depends on another. If none does, they may as well overlap.
   [[nodiscard]] bool has_dependency() const;
+  /// No more than this passes between the members, and so is saved by fusing them.
+  [[nodiscard]] std::uint64_t bytes_used_again() const;
   /// The kernels' names in turn, or one round of them and how often it repeats.
   [[nodiscard]] std::pair<std::vector<std::string>, std::size_t> names() const;
 

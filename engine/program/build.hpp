@@ -16,6 +16,8 @@
 namespace tandem::runtime {
 
 class GroupTrials;
+class VariantTrials;
+struct VariantBuilder;
 
 /// One of a kernel's entries on one device. See `analysis::Entry`.
 struct BuiltEntry {
@@ -42,6 +44,7 @@ struct BuiltKernel {
   std::size_t max_group_items = 0;
   std::uint64_t own_local_bytes = 0;
   std::vector<unsigned> packed_arguments;  ///< Of a packed form: see `analysis/packing.hpp`.
+  std::shared_ptr<const VariantBuilder> variant_builder;  ///< Null if it gets no variants.
 
   /// NVIDIA reports 256 for every kernel, and runs any size whose registers fit.
   [[nodiscard]] std::size_t largest_group(const platform::Device& device) const {
@@ -54,6 +57,7 @@ struct BuiltKernel {
   std::vector<Argument> arguments;
   std::vector<std::int64_t> shifts;
   std::shared_ptr<GroupTrials> group_trials;  ///< Null until a launch may have its groups tuned.
+  std::shared_ptr<VariantTrials> variant_trials;  ///< Null until a launch may get a variant.
 };
 
 /// A kernel in the form that takes packed buffers for some of its arguments.

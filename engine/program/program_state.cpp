@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "program/kernel_state.hpp"
+#include "program/variant_builder.hpp"
 #include "tandem/error.hpp"
 
 namespace tandem::runtime {
@@ -72,6 +73,7 @@ void ProgramState::build(std::size_t device) {
     if (entry.status.build && entry.status.build->rewritten() && !built->rewritten()) {
       throw BuildError("its compiler refuses what it built before");
     }
+    VariantBuilder::offer(*built, machine_, options_[device]);
     // Now, so that no piece has to wait for it.
     if (context->opencl.in_place_alignment == 0) (void)context->marker.prepare();
     entry.status = {Stage::built, std::move(built)};

@@ -53,8 +53,6 @@ class CommandQueue final : public memory::CommandSource,
 
   /// Queues the launches that are being held back for fusing.
   void flush();
-  /// Returns when no fused kernel is being built. False if none was.
-  bool wait_for_fusion();
   /// Change it only while no other thread uses the queue.
   [[nodiscard]] Fuser::Tuning& fusing() { return fuser_.tuning; }
 

@@ -22,6 +22,11 @@ constexpr unsigned launches_per_clock_reading = 16;
 
 /// What a launch is taken to cost until it has been measured: about a driver's time to start it.
 constexpr double unmeasured_launch_seconds = 5e-6;
+/// Bounds on what fusing saves: for each launch, and by the rate of the slowest memory.
+constexpr double max_saved_seconds_per_launch = 20e-6;
+constexpr double min_bytes_per_second = 5e9;
+/// Held launches are let go well within this time, unless the whole process is stalled.
+constexpr double max_charged_hold_seconds = 3e-3;
 
 }  // namespace
 
@@ -148,7 +153,7 @@ void Fuser::release() {
   if (held_.empty()) return;
   Batch batch{std::exchange(held_, {})};
   held_.reserve(Sequence::max_length);
-  double loss = memory::now() - held_since_;
+  double loss = std::min(memory::now() - held_since_, max_charged_hold_seconds);
   Node* const node = std::exchange(longest_fused_, nullptr);
   if (node && node->fusion->state == Fusion::State::ready) {
     batch.fusion = node->fusion;
@@ -168,20 +173,23 @@ void Fuser::conclude() {
       (node.fusion && node.fusion->state == Fusion::State::failed))
     return;
   const bool is_in_debt = first_->debt_seconds >= tuning.credit_seconds;
-  if (!is_in_debt && (node.is_fused || builds_ < tuning.max_builds)) fruitless_ = 0;
+  if (!is_in_debt && (node.is_fused || !machine_.optional_builds.is_spent())) fruitless_ = 0;
   if (node.is_fused && !is_in_debt) return;
 
   const double seconds = seconds_apart(node).seconds;
   if (is_in_debt) first_->debt_seconds -= tuning.regret * seconds;
-  node.seconds += seconds;
+  // Launches that are bound by their arithmetic are hardly worth a build.
+  const auto saved_launches = static_cast<double>(node.sequence->members().size() - 1);
+  const auto saved_bytes = static_cast<double>(node.sequence->bytes_used_again());
+  node.seconds += std::min(
+      seconds, saved_launches * max_saved_seconds_per_launch + saved_bytes / min_bytes_per_second);
   if (++node.repeats < tuning.min_repeats || node.seconds < tuning.min_seconds || node.fusion ||
-      building_ || builds_ == tuning.max_builds)
+      building_ || !machine_.optional_builds.is_free())
     return;
   auto fusion = std::make_shared<Fusion>(*node.sequence);
-  if (!machine_.threads.start([fusion] { fusion->build(); })) return;
+  if (!machine_.optional_builds.start([fusion] { fusion->build(); })) return;
   node.fusion = std::move(fusion);
   building_ = &node;
-  ++builds_;
 }
 
 void Fuser::adopt_build() {

@@ -19,14 +19,12 @@ namespace tandem::runtime {
 class Fuser {
  public:
   struct Tuning {
-    /// A sequence is built once it has run this often, and for this long in all.
+    /// A sequence is built once it has run this often, and could have saved this long in all.
     unsigned min_repeats = 3;
     double min_seconds = 50e-3;
-    /// Bounds the compiler's work for one engine.
-    unsigned max_builds = 128;
     /// The most that holding the launches after one kernel may lose before it stops. It gains back
     /// what fusing saves, and `regret` times what those launches take while it does not hold them.
-    double credit_seconds = 20e-3;
+    double credit_seconds = 10e-3;
     double regret = 0.005;
     double max_hold_seconds = 1e-3;
   };
@@ -67,10 +65,6 @@ class Fuser {
   [[nodiscard]] bool holds() const { return !held_.empty(); }
   [[nodiscard]] bool has_batch() const { return !batches_.empty(); }
   [[nodiscard]] Batch take_batch();
-  /// The latest to have been started, until the next launch after its end.
-  [[nodiscard]] std::shared_ptr<Fusion> building() const {
-    return building_ ? building_->fusion : nullptr;
-  }
   /// Lets go of all kernels. Nothing may be held.
   void clear();
 
@@ -84,7 +78,7 @@ class Fuser {
     std::optional<Sequence> sequence;  ///< Empty if the launch cannot join those before it.
     std::list<Node> children;
     unsigned repeats = 0;  ///< Of the runs that ended here,
-    double seconds = 0;    ///< and what they took.
+    double seconds = 0;    ///< and the most that fusing could have saved them.
     std::shared_ptr<Fusion> fusion;
     bool is_fused = false;
     bool leads_to_fused = false;
@@ -126,7 +120,6 @@ class Fuser {
   Node root_;
   std::size_t nodes_ = 0;
   Node* building_ = nullptr;
-  unsigned builds_ = 0;
 
   unsigned fruitless_ = 0;  ///< Launches since a run that fusing may gain from.
   unsigned skipped_ = 0;

@@ -92,7 +92,9 @@ std::size_t CommandQueue::queue_fused(Fusion& fusion,
   Command::Request& request = *whole->request;
   request.kernel = fusion.kernel;
   request.options = first.request->options;
-  request.grid = first.request->grid;
+  // No member can see its groups, and the fused kernel may need too many registers for theirs.
+  const Grid& grid = first.request->grid;
+  request.grid = Grid(grid.size(), {{1, 1, 1}}, grid.first_item());
   std::vector<Argument> values;
   for (std::size_t i = 0; i < members.size(); ++i)
     fusion.sequence.gather(i, members[i]->request->given, request.given, values);
@@ -115,14 +117,6 @@ std::size_t CommandQueue::queue_fused(Fusion& fusion,
     request.members.push_back(members[i]);
   }
   return members.size();
-}
-
-bool CommandQueue::wait_for_fusion() {
-  Lock lock = runner_->lock();
-  const std::shared_ptr<Fusion> fusion = fuser_.building();
-  lock.unlock();
-  if (fusion) fusion->built.wait();
-  return fusion != nullptr;
 }
 
 bool CommandQueue::release_overdue(Lock& lock) {

@@ -1,3 +1,3 @@
 tandem_module(tandem_schedule
-  balancer.cpp choice.cpp cost_map.cpp estimate.cpp group_tuner.cpp forecast.cpp learning.cpp pieces.cpp profile.cpp
-  residence.cpp stored.cpp worker.cpp shares.cpp)
+  balancer.cpp choice.cpp cost_map.cpp estimate.cpp forecast.cpp learning.cpp pieces.cpp profile.cpp
+  residence.cpp stored.cpp tuner.cpp worker.cpp shares.cpp)

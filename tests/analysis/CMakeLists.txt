@@ -1,6 +1,6 @@
 tandem_test(analysis_test
   SOURCES facts_test.cpp fuzz_test.cpp hazards_test.cpp inference_test.cpp preprocessor_test.cpp
-          rewrite_test.cpp types_test.cpp entry_test.cpp atomics_test.cpp
+          rewrite_test.cpp types_test.cpp entry_test.cpp atomics_test.cpp variant_test.cpp
   LIBRARIES tandem_analysis)
 
 tandem_test(generated_test SOURCES generated_indices_test.cpp generated_test.cpp generator.cpp

@@ -4,7 +4,7 @@ tandem_test(engine_tests
           split_test.cpp undeclared_test.cpp verify_test.cpp false_declaration_test.cpp
           queue_test.cpp queue_model_test.cpp participation_test.cpp
           idioms_test.cpp tables_test.cpp inferred_images_test.cpp atomics_test.cpp
-          pixel_formats_test.cpp fusion_test.cpp
+          pixel_formats_test.cpp fusion_test.cpp variant_test.cpp
   LIBRARIES ${TANDEM_MODULES} nlohmann_json::nlohmann_json
   ENVIRONMENT "POCL_DEVICES=pthread basic" POCL_MAX_PTHREAD_COUNT=2 OCL_ICD_VENDORS=pocl.icd)
 

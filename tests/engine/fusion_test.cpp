@@ -68,6 +68,12 @@ struct Side {
 
   runtime::Fuser::Tuning& tuning() { return detail::state_of(engine).queue().fusing(); }
 
+  /// Waits for any fused kernel that is being built. False if none was begun since the last call.
+  bool wait_for_build() {
+    const unsigned now = detail::state_of(engine).machine().optional_builds.wait();
+    return std::exchange(builds, now) != now;
+  }
+
   void reset() {
     std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed)
     for (Array<float>& array : arrays) {
@@ -98,6 +104,7 @@ struct Side {
   std::vector<Array<float>> arrays;
   RunOptions options;
   Grid grid{n};
+  unsigned builds = 0;
 };
 
 using Program = std::function<Events(Side&)>;
@@ -137,7 +144,7 @@ class Fusion : public testing::Test {
     // A form is examined at its second launch, and one build starts at a time.
     for (int quiet = 0; quiet < 4;) {
       events = run(program, fused);
-      quiet = detail::state_of(fused.engine).queue().wait_for_fusion() ? 0 : quiet + 1;
+      quiet = fused.wait_for_build() ? 0 : quiet + 1;
     }
     for (const Event& event : run(program, plain)) EXPECT_FALSE(is_fused(event));
     EXPECT_TRUE(same(fused.bits(), plain.bits()));
@@ -229,6 +236,58 @@ TEST_F(Fusion, ARoundedUpGridFusesByRowsButNotWithATranspose) {
               ElementsAre(1, 2, 0));
 }
 
+TEST_F(Fusion, IntegersOfEveryWidthPassFromKernelToKernel) {
+  const char* const source = R"(
+    kernel void mingle(global uchar4* a, global short2* b, global uint* c, global char* d) {
+      const size_t i = get_global_id(0);
+      const uchar4 v = a[i] + (uchar4)(c[i] >> 3) + (uchar4)(d[i]);
+      const short2 w = b[i] * convert_short2(v.xw);
+      a[i] = v;
+      b[i] = w;
+    })";
+  const char* const bytes = R"(
+    kernel void bytes(global const uchar4* a, global const short2* b, global uint* c, global char* d) {
+      const size_t i = get_global_id(0);
+      const uint v = c[i] * a[i].y + b[i].x + d[i];
+      c[i] = v;
+      d[i] = v >> 5;
+    })";
+  std::vector<std::vector<std::byte>> ranges[2];
+  EXPECT_THAT(
+      places_in([&](Side& side) {
+        auto& r = ranges[&side == &fused];
+        r.assign(4, tabulate(4 * n, [](int i) { return static_cast<std::byte>(i * 37 % 251); }));
+        Events events;
+        for (const Kernel& kernel : {side.kernel("mingle", source), side.kernel("bytes", bytes)}) {
+          events.push_back(side.engine.enqueue(kernel, side.options, side.grid, inout(r[0]),
+                                               inout(r[1]), inout(r[2]), inout(r[3])));
+        }
+        return events;
+      }),
+      ElementsAre(1, 2));
+  EXPECT_TRUE(ranges[0] == ranges[1]);
+}
+
+TEST_F(Fusion, AKernelThatPrintsOrIsBuiltWithLooseArithmeticStaysApart) {
+  const char* const source = R"(kernel void check(global float* a) {
+    if (a[get_global_id(0)] < 0) printf("negative");
+    a[get_global_id(0)] += 1;
+  })";
+  EXPECT_THAT(places_in([&](Side& side) -> Events {
+                const Kernel prints = side.kernel("check", source);
+                const Kernel loose = side.engine.compile(
+                    "kernel void k(global float* a) { a[get_global_id(0)] *= 2; }", "k",
+                    "-cl-fast-relaxed-math");
+                loose.wait_until_built();
+                Events events;
+                for (const Kernel& kernel : {prints, prints, loose, loose})
+                  events.push_back(
+                      side.engine.enqueue(kernel, side.options, side.grid, inout(side.arrays[0])));
+                return events;
+              }),
+              Each(0));
+}
+
 TEST_F(Fusion, KernelsOfTwoSourcesKeepTheirOwnNames) {
   EXPECT_THAT(places_in([](Side& side) -> Events {
                 const Kernel other = side.kernel("scale", R"(
@@ -291,8 +350,7 @@ TEST_F(Fusion, AHeldLaunchRunsWhenAnythingAsksAboutIt) {
 
 TEST_F(Fusion, AHeldLaunchRunsIfNothingFollows) {
   fused.tuning().max_hold_seconds = 0;
-  while (!is_fused(run(scale_and_raise, fused).back()))
-    (void)detail::state_of(fused.engine).queue().wait_for_fusion();
+  while (!is_fused(run(scale_and_raise, fused).back())) fused.wait_for_build();
 
   const Event event = fused.launch("scale", in(fused.arrays[0]), out(fused.arrays[1]), 2.0f);
   // Neither of these asks the queue.
@@ -345,7 +403,7 @@ TEST_F(Fusion, ThreadsThatShareAnEngineEachSeeTheirOwnOrder) {
     }
   };
   count_up(fused.arrays[0], 3);
-  ASSERT_TRUE(detail::state_of(fused.engine).queue().wait_for_fusion());
+  ASSERT_TRUE(fused.wait_for_build());
 
   std::vector<std::jthread> threads;
   for (Array<float>& array : fused.arrays) threads.emplace_back(count_up, std::ref(array), 100);

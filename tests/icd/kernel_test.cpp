@@ -57,6 +57,18 @@ TEST_F(Kernels, AKernelIsSharedAndTheReportSaysSo) {
   EXPECT_EQ(report["devices"][1]["items"], 1 << 15);
 }
 
+TEST_F(Kernels, ThoseThatRepeatAreFusedAndTheReportSaysSo) {
+  cl_kernel count = kernel("kernel void count(global uint* a) { ++a[get_global_id(0)]; }", "count");
+  cl_mem counts = buffer_of(counting(1024));
+  cl_uint launches = 0;
+
+  do {
+    for (int i = 0; i < 480; ++i, ++launches) run(count, {1024}, counts);
+    ASSERT_TRUE(read(counts) == counting(1024, launches));
+    ASSERT_LT(launches, 1'000'000U);
+  } while (reported("count")["reason"].get<std::string>().find("fused") == std::string::npos);
+}
+
 TEST_F(Kernels, OneThatReadsPastItsBufferRunsWholeAndTheReportSaysWhy) {
   cl_mem copy = buffer(4 * 1000);
 

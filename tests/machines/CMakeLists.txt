@@ -14,7 +14,7 @@ tandem_emulate(machines_test)
 # Long enough for TANDEM_FAULT_SCHEDULES=10000.
 set_property(TEST machines_test PROPERTY TIMEOUT 3600)
 
-tandem_test(forecast_test SOURCES forecast_test.cpp launch_thread_test.cpp
+tandem_test(forecast_test SOURCES forecast_test.cpp fused_failure_test.cpp launch_thread_test.cpp
   LIBRARIES ${TANDEM_MODULES} emulated_driver)
 tandem_emulate(forecast_test)
 

@@ -10,5 +10,5 @@ target_link_libraries(balancing_figures PRIVATE tandem_simulator tandem_schedule
 
 tandem_test(schedule_test
   SOURCES invariants_test.cpp learning_test.cpp parts_test.cpp pieces_test.cpp resident_test.cpp risk_test.cpp
-          group_tuner_test.cpp steps_test.cpp stored_test.cpp targets_test.cpp
+          tuner_test.cpp steps_test.cpp stored_test.cpp targets_test.cpp
   LIBRARIES tandem_simulator tandem_schedule)

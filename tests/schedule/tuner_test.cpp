@@ -1,4 +1,4 @@
-#include "schedule/group_tuner.hpp"
+#include "schedule/tuner.hpp"
 
 #include <gtest/gtest.h>
 
@@ -12,7 +12,7 @@ namespace {
 
 /// Runs launches on a simulated device, and returns what they took in all.
 double simulate(
-    GroupTuner& tuner, int launches, const std::vector<double>& seconds_by_shape,
+    Tuner& tuner, int launches, const std::vector<double>& seconds_by_shape,
     const std::function<std::uint64_t(int)>& scalars = [](int) { return 1; }) {
   double total = 0;
   std::vector<double> timed;
@@ -27,25 +27,25 @@ double simulate(
   return total;
 }
 
-TEST(GroupTuner, FindsTheShapeOfATransposeWithinAHundredLaunches) {
-  GroupTuner tuner({.shapes = 5, .expects_gain = true});
+TEST(Tuner, FindsTheShapeOfATransposeWithinAHundredLaunches) {
+  Tuner tuner({.ways = 5, .expects_gain = true});
 
   simulate(tuner, 100, {100e-6, 60e-6, 40e-6, 70e-6, 200e-6});
 
   EXPECT_EQ(tuner.best(), 2U);
 }
 
-TEST(GroupTuner, LosesUnderOnePercentWhereTheFirstShapeIsBest) {
+TEST(Tuner, LosesUnderOnePercentWhereTheFirstShapeIsBest) {
   const std::vector<double> seconds{50e-6, 51e-6, 49e-6, 60e-6, 100e-6};
   for (const int launches : {200, 2'000, 200'000}) {
-    GroupTuner tuner({.shapes = seconds.size()});
+    Tuner tuner({.ways = seconds.size()});
 
     EXPECT_LT(simulate(tuner, launches, seconds), 1.01 * launches * 2 * seconds[0]) << launches;
   }
 }
 
-TEST(GroupTuner, TriesNoShapeThatItsCompilationWouldNotRepay) {
-  GroupTuner tuner({.shapes = 2, .compile_seconds = 0.1});
+TEST(Tuner, TriesNoShapeThatItsCompilationWouldNotRepay) {
+  Tuner tuner({.ways = 2, .first_seconds = 0.1});
 
   simulate(tuner, 1'000, {1e-3, 0.5e-3});
   EXPECT_EQ(tuner.best(), 0U);
@@ -53,9 +53,23 @@ TEST(GroupTuner, TriesNoShapeThatItsCompilationWouldNotRepay) {
   EXPECT_EQ(tuner.best(), 1U);
 }
 
-TEST(GroupTuner, ComparesOnlyLaunchesWithTheSameScalars) {
+TEST(Tuner, AsksForABuildOnceTheKernelHasPaidForItAndWaitsForIt) {
+  Tuner tuner({.ways = 2, .first_seconds = 2e-3, .needs_build = true});
+
+  simulate(tuner, 100, {1e-3, 0.5e-3});
+  EXPECT_FALSE(tuner.wants_build());
+  simulate(tuner, 1'000, {1e-3, 0.5e-3});
+  EXPECT_TRUE(tuner.wants_build());
+  EXPECT_EQ(tuner.best(), 0U);
+
+  tuner.note_built();
+  simulate(tuner, 5, {1e-3, 0.5e-3});
+  EXPECT_EQ(tuner.best(), 1U);
+}
+
+TEST(Tuner, ComparesOnlyLaunchesWithTheSameScalars) {
   for (const int phase : {0, 1}) {
-    GroupTuner tuner({.shapes = 2, .expects_gain = true});
+    Tuner tuner({.ways = 2, .expects_gain = true});
 
     simulate(tuner, 1'000, {1e-3, 1.5e-3}, [&](int launch) { return 3 * ((launch + phase) % 2); });
 
@@ -63,8 +77,8 @@ TEST(GroupTuner, ComparesOnlyLaunchesWithTheSameScalars) {
   }
 }
 
-TEST(GroupTuner, DoesNotWaitForScalarsThatNeverRepeat) {
-  GroupTuner tuner({.shapes = 2, .expects_gain = true});
+TEST(Tuner, DoesNotWaitForScalarsThatNeverRepeat) {
+  Tuner tuner({.ways = 2, .expects_gain = true});
 
   simulate(tuner, 1'000, {1e-3, 0.5e-3}, [](int launch) { return 4 * launch; });
 
