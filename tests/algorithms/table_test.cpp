@@ -15,9 +15,10 @@ TEST_F(LookupTable, IsReadFromARangeOrAnArrayAndClampsItsIndex) {
   const Function lookup =
       Function("levels[x] + levels [order[x]]").with("levels", resident).with("order", order);
   std::vector<float> expected;
-  for (const int key : keys) {
-    expected.push_back(levels[std::clamp(key, 0, 99)] +
-                       levels[std::clamp(order[std::clamp(key, 0, 4)], 0, 99)]);
+  expected.reserve(keys.size());
+  for (const std::int8_t key : keys) {
+    expected.push_back(levels[std::clamp<int>(key, 0, 99)] +
+                       levels[std::clamp(order[std::clamp<int>(key, 0, 4)], 0, 99)]);
   }
 
   for (const RunOptions& options : splits()) {
