@@ -22,7 +22,7 @@
 #define OF_ALL_TILES 0x80000000u
 #define EMPTY_IN(pass) ((pass) << 31)
 // So many statuses are read at a time.
-#define LOOK_BACK_TILES 4
+#define LOOK_BACK_TILES 2
 
 // Each team of lanes has a part of the tile, and counters of its own. A warp makes the best team.
 #define TEAM_LANES 32
