@@ -18,8 +18,4 @@ namespace tandem::platform {
 [[nodiscard]] void* map_pages(std::size_t bytes);
 void unmap_pages(void* pages, std::size_t bytes);
 
-/// Asks the system to provide these pages now, and as huge ones where they cover one. It is only a
-/// hint, and changes no byte.
-void populate_pages(void* first, std::size_t bytes);
-
 }  // namespace tandem::platform

@@ -42,12 +42,4 @@ void* map_pages(std::size_t bytes) {
 
 void unmap_pages(void* pages, std::size_t bytes) { ::munmap(pages, bytes); }
 
-void populate_pages([[maybe_unused]] void* first, [[maybe_unused]] std::size_t bytes) {
-#ifdef __linux__
-  constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, which older headers lack.
-  ::madvise(first, bytes, MADV_HUGEPAGE);
-  ::madvise(first, bytes, populate_write);
-#endif
-}
-
 }  // namespace tandem::platform

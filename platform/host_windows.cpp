@@ -45,6 +45,4 @@ void* map_pages(std::size_t bytes) {
 
 void unmap_pages(void* pages, std::size_t) { VirtualFree(pages, 0, MEM_RELEASE); }
 
-void populate_pages(void*, std::size_t) {}
-
 }  // namespace tandem::platform

@@ -1,7 +1,7 @@
 tandem_module(tandem_algorithms
   compact.cpp conversions.cpp exact_sum.cpp histogram.cpp merge.cpp min_max.cpp operators.cpp
-  pass.cpp program_cache.cpp query.cpp radix_sort.cpp reduce.cpp reduce_axis.cpp scalars.cpp scan.cpp
-  slots.cpp sort.cpp source.cpp store.cpp tuning.cpp)
+  pass.cpp populate.cpp program_cache.cpp query.cpp radix_sort.cpp reduce.cpp reduce_axis.cpp
+  scalars.cpp scan.cpp slots.cpp sort.cpp source.cpp store.cpp tuning.cpp)
 target_link_libraries(tandem_algorithms PUBLIC tandem_platform)
 foreach(kernel combine compact group histogram look_back_scan merge_sort min_max misfit onesweep query
                radix_sort random rank reduce reduce_axis scan sort_keys store sum)

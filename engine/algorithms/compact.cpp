@@ -12,16 +12,6 @@
 #include "algorithms/pass.hpp"
 #include "algorithms/scalars.hpp"
 #include "compact.cl.hpp"
-#include "platform/host.hpp"
-#include "tandem/algorithms.hpp"
-
-void tandem::detail::populate(Engine& engine, void* first, std::size_t bytes) {
-  constexpr std::size_t huge_page = 2 * memory::MiB;
-  if (!std::align(huge_page, huge_page, first, bytes)) return;
-  algorithms::host_of(engine).team().for_each(bytes / huge_page, [&](std::size_t page) {
-    platform::populate_pages(static_cast<std::byte*>(first) + page * huge_page, huge_page);
-  });
-}
 
 namespace tandem::untyped {
 

@@ -124,6 +124,14 @@ TEST_F(CopyIf, KeepsOrderAndTheRestOfTheOutput) {
   });
 }
 
+TEST_F(CopyIf, CollectsIntoAVectorOfSeveralHugePages) {
+  const std::vector<std::uint32_t> values = noise<std::uint32_t>(2'000'003);
+  const Function low = Function("x < limit").with("limit", 0xF0000000U);
+
+  EXPECT_TRUE(identical(collect(engine, from(values).filter(low)),
+                        kept(values, [](auto x) { return x < 0xF0000000U; })));
+}
+
 TEST_F(CopyIf, WorksBetweenArraysAndWithinOne) {
   const auto values = noise<std::uint32_t>(50000);
   const auto expected = kept(values, [](auto x) { return x < 1U << 31; });
