@@ -6,10 +6,11 @@ namespace tandem::schedule {
 /// so 0.1 means about 10%, and 0.7 a factor of two. See docs/balancing.md for the model.
 struct Tuning {
   // What hosts and drivers cost, as measured on NVIDIA's driver and PoCL.
-  double piece_seconds = 60e-6;  ///< The host's work for one more piece, or to wake a thread.
-  double gpu_latency = 20e-6;    ///< An empty launch, until a device has shown its own.
-  double cpu_latency = 60e-6;    ///< The same where a driver has to wake its threads.
-  double compile_seconds = 0.1;  ///< A CPU's driver compiles again for a new shape of piece.
+  double piece_seconds = 60e-6;     ///< The host's work for one more piece, or to wake a thread.
+  double gpu_latency = 20e-6;       ///< An empty launch, until a device has shown its own.
+  double cpu_latency = 60e-6;       ///< The same where a driver has to wake its threads.
+  double compile_seconds = 0.1;     ///< A CPU's driver compiles again for a new shape of piece,
+  double long_compile_seconds = 1;  ///< which can take this long for a large kernel or a busy host.
   double stall_seconds = 10e-3;  ///< A first piece waits for a driver to load it, or to pin memory.
   double core_wait_seconds = 3e-3;   ///< A piece waits for a core that is copying.
   double wake_up_seconds = 400e-6;   ///< After a rest, a device and its threads have to wake,

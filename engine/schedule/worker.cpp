@@ -167,8 +167,10 @@ Reading Worker::observe(Piece piece, const Timing& timing, double density) {
   const double excused =
       !cold ? 0 : std::pow(tuning.recurrence, std::max(cost_.cold_launches - 1, 0));
   const double stall = excused * tuning.stall_seconds;
-  const double one_off =
-      forecast_.hardware(index_).may_recompile ? excused * tuning.compile_seconds : stall;
+  const double one_off = may_compile(units) ? excused * tuning.long_compile_seconds
+                         : forecast_.hardware(index_).may_recompile
+                             ? excused * tuning.compile_seconds
+                             : stall;
   const auto learn = [&](std::size_t stage, Bounds seconds, double amount, double change) {
     findings_.stages[stage].add(seconds / amount, amount);
     Estimate& estimate = cost_.*Cost::stages[stage];
@@ -249,7 +251,7 @@ Reading Worker::abandon(double now) {
   const double units = oldest.piece.units.count();
   const double overhead = tuning.wake_up_seconds + first_copy_seconds() +
                           units * (pace_.upload + pace_.download) +
-                          (may_compile(units)      ? tuning.compile_seconds
+                          (may_compile(units)      ? tuning.long_compile_seconds
                            : findings_.pieces == 0 ? tuning.stall_seconds
                                                    : 0);
   flights_.clear();

@@ -151,6 +151,21 @@ TEST(Learning, KeepsATeamWhoseFirstLaunchWasMostlyCompiling) {
   }
 }
 
+TEST(Learning, DoesNotTakeALongCompileForExpensiveWork) {
+  Machine machine = unequal_cpus();
+  for (Device& device : machine.devices) device.compile_seconds = 0.25;
+  Work work{.units = 4096, .items_per_unit = 256};
+  work.cost = 2.4e-3 * 11e8 / work.items();
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    Session session(machine, seed);
+
+    session.repeat(work, 20);
+
+    EXPECT_FALSE(session.profile().records.back().cost_map.steep()) << "seed " << seed;
+    EXPECT_LT(median(session.repeat(work, 20)), 0.85 * 2.4e-3) << "seed " << seed;
+  }
+}
+
 TEST(Learning, ReturnsToATeamWhoseOnlyWarmLaunchWasDisturbed) {
   for (const double seconds : {2.4e-3, 40e-3}) {
     Work work{.units = 4096, .items_per_unit = 512};
