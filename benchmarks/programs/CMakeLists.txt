@@ -11,7 +11,7 @@ find_package(nlohmann_json REQUIRED)
 
 add_executable(programs_benchmark
   ../devices.cpp harness/compare.cpp harness/data.cpp harness/machine.cpp harness/main.cpp
-  harness/table.cpp)
+  harness/table.cpp round_trip.cpp)
 foreach(name photo video images cg heat lattice nbody kmeans raytracer queue chain transpose)
   target_sources(programs_benchmark PRIVATE ${name}.cpp)
   tandem_embed(programs_benchmark ${name}.cl)

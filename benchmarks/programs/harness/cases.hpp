@@ -22,6 +22,7 @@ Row measure_launch(Machine& machine, Size size, Call call, bool with_scalar);
 Row measure_memory(Machine& machine, Size size);
 Row measure_overlap(Machine& machine, Size size);
 Row measure_streaming(Machine& machine, Size size);
+Row measure_round_trip(Machine& machine, Size size);
 
 /// Runs one small kernel on each side, so that no program's first call pays to start a driver.
 void start_drivers(Machine& machine);

@@ -77,6 +77,7 @@ std::vector<Case> all_cases(bool tiny, Against against) {
   cases.push_back({"transpose", measure_transpose, full});
   cases.push_back({"queue/overlap", measure_overlap, full});
   cases.push_back({"queue/streaming", measure_streaming, full});
+  cases.push_back({"queue/round_trip", measure_round_trip, full});
   return cases;
 }
 
