@@ -16,7 +16,10 @@
 namespace tandem::memory {
 namespace {
 
-constexpr std::size_t block_bytes = 512 * KiB;
+/// A shorter copy is over before a second thread has woken.
+constexpr std::size_t min_shared_bytes = 512 * KiB;
+/// Short enough that a thread which wakes late still finds work, and holds up nobody.
+constexpr std::size_t block_bytes = 128 * KiB;
 
 /// A copy this large would only push everything else out of the cache.
 constexpr std::size_t streaming_bytes = 8 * MiB;
@@ -129,7 +132,8 @@ void CopyTeam::advance(Job& job, Lock& lock) {
 
 void CopyTeam::for_blocks(std::size_t bytes, std::size_t grain,
                           const std::function<void(std::size_t, std::size_t)>& task) {
-  const std::size_t block = round_up(std::max(block_bytes, bytes / (8 * threads_)), grain);
+  const std::size_t least = bytes <= min_shared_bytes ? min_shared_bytes : block_bytes;
+  const std::size_t block = round_up(std::max(least, bytes / (8 * threads_)), grain);
   for_each(divide_up(bytes, block),
            [&](std::size_t i) { task(i * block, std::min(bytes, (i + 1) * block)); });
 }
@@ -137,7 +141,7 @@ void CopyTeam::for_blocks(std::size_t bytes, std::size_t grain,
 void CopyTeam::copy(std::span<const Copy> copies) {
   std::size_t total = 0;
   for (const Copy& one : copies) total += one.total();
-  if (total <= block_bytes) {
+  if (total <= min_shared_bytes) {
     for (const Copy& one : copies) one.run();
     return;
   }

@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -12,9 +13,8 @@ namespace tandem::runtime {
 /// work on different parts of their data at once. The cuts only affect speed: the graph orders the
 /// parts by the bytes that they touch.
 struct Bands {
-  /// A shorter transfer does not reach the link's speed.
-  static constexpr std::uint64_t min_transfer_bytes = 2 * memory::MiB;
-  /// The first band's upload and the last one's download overlap nothing: an eighth of the time.
+  /// Each band costs the host about as much time as it takes to move this.
+  static constexpr std::uint64_t overhead_bytes = 1 * memory::MiB;
   static constexpr unsigned max_count = 16;
   /// Deeper into a chain, the upload is over before the first band could begin.
   static constexpr unsigned max_depth = 8;
@@ -22,9 +22,11 @@ struct Bands {
   unsigned count = 1;
   unsigned depth = 0;  ///< How many commands come before it in the chain.
 
+  /// The first band's upload and the last one's download overlap nothing. The square root makes
+  /// the sum of that time and the overheads least.
   [[nodiscard]] static Bands for_transfer(std::uint64_t bytes) {
-    return {
-        static_cast<unsigned>(std::clamp<std::uint64_t>(bytes / min_transfer_bytes, 1, max_count))};
+    const double best = std::sqrt(static_cast<double>(bytes) / overhead_bytes);
+    return {static_cast<unsigned>(std::clamp<double>(best, 1, max_count))};
   }
 
   /// Cuts `[0, size)`. Each command's cuts lie a little before those of the one that it follows, so
