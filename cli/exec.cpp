@@ -56,7 +56,8 @@ std::optional<std::string> folder_that_names(const std::string& library) {
   } catch (const std::runtime_error&) {
     return std::nullopt;
   }
-  return platform::to_utf8(file.parent_path());
+  // The loader in NVIDIA's CUDA toolkit appends a file's name with no separator.
+  return platform::to_utf8(file.parent_path()) + '/';
 }
 
 /// The loader will load only Tandem's driver, so that has to be told of the others.

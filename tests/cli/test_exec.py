@@ -33,6 +33,13 @@ def test_a_program_sees_one_platform_and_its_kernel_is_split(tandem):
     assert "split" in kernel["reason"]
 
 
+def test_a_loader_that_appends_a_files_name_to_the_folder_finds_the_driver(tandem):
+    result = tandem.call("exec -- sh -c 'cat \"${OCL_ICD_VENDORS}tandem.icd\"'")
+
+    driver = Path(os.environ["TANDEM_PROGRAM"]).with_name("libtandem_icd.so")
+    assert result.stdout == f"{driver.resolve()}\n"
+
+
 def test_the_report_and_the_trace_cover_every_child(tandem):
     both = shlex.quote(f"cd / && {CLIENT} 2 & {CLIENT} 3; wait")
 
