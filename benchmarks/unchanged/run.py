@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -20,19 +21,21 @@ TOLERANCE = 0.001
 def run(name: str, options: argparse.Namespace, under_tandem: bool) -> tuple[list[float], Any]:
     """The seconds of each step, and a sample of the result."""
     kind = "CPU" if options.pair and not under_tandem else "GPU"
-    variables = {"OPENCV_OPENCL_DEVICE": f":{kind}:"}
-    if options.pair:
-        # Each of PoCL's `basic` devices is one core.
-        variables["POCL_DEVICES"] = "basic basic" if under_tandem else "basic"
-        variables["OCL_ICD_VENDORS"] = "pocl.icd"
+    variables = os.environ | {"OPENCV_OPENCL_DEVICE": f":{kind}:"}
     with tempfile.TemporaryDirectory() as folder:
+        if options.pair:
+            # Each of PoCL's `basic` devices is one core. Every loader is to find PoCL alone.
+            variables["POCL_DEVICES"] = "basic basic" if under_tandem else "basic"
+            shutil.copy("/etc/OpenCL/vendors/pocl.icd", folder)
+            variables["OCL_ICD_VENDORS"] = f"{folder}/"
+            variables.pop("OCL_ICD_FILENAMES", None)
         result = Path(folder) / "result.npy"
         command = [sys.executable, "-B", str(Path(__file__).with_name("programs.py")), name]
         command += ["cpu" if options.pair else "gpu", str(options.seconds), str(result)]
         if under_tandem:
             report = ["--report", options.reports / f"{name}.json"] if options.reports else []
             command = [options.build / "bin/tandem", "exec", *report, "--", *command]
-        output = subprocess.check_output(command, env=os.environ | variables, text=True)
+        output = subprocess.check_output(command, env=variables, text=True)
         return json.loads(output.splitlines()[-1]), np.load(result)
 
 
