@@ -61,10 +61,8 @@ void enqueue_grid(const Call& call, cl_kernel handle, cl_uint dimensions, const 
           CL_OUT_OF_RESOURCES);
 
   call.enqueue([&commands = kernel.context->device.commands, state = kernel.state,
-                options = kernel.options, grid, arguments = std::move(arguments),
-                is_timed = call.queue.profiles()]() mutable {
-    return commands.enqueue(
-        {std::move(state), nullptr, *options, grid, std::move(arguments), is_timed});
+                options = kernel.options, grid, arguments = std::move(arguments)]() mutable {
+    return commands.enqueue({std::move(state), nullptr, *options, grid, std::move(arguments)});
   });
 }
 

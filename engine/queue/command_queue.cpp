@@ -50,7 +50,6 @@ CommandQueue::CommandQueue(const std::shared_ptr<Machine>& machine)
 
 Event CommandQueue::enqueue(Work work) {
   auto command = std::make_shared<Command>(Command::Kind::launch, /*caller_waits=*/false);
-  command->watched = work.is_timed;
   Lock lock;
   add_launch(command, std::move(work), lock);
   runner_->start(lock);

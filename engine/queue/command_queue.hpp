@@ -25,7 +25,6 @@ class CommandQueue final : public memory::CommandSource,
     const RunOptions& options;
     const Grid& grid;
     std::vector<Argument> arguments;
-    bool is_timed = false;  ///< Its end is to be noticed when it comes, though nobody waits.
   };
 
   explicit CommandQueue(const std::shared_ptr<Machine>& machine);

@@ -59,12 +59,8 @@ bool TaskRunner::wait(graph::NodeRef ref, Lock& lock, const Command* own,
       continue;
     }
     task->awaited = true;
-    // Another thread is watching the device, and a short kernel ends before a sleeper could wake.
-    const bool spins = task->state == Task::State::submitted && !cpu_may_be_busy();
     lock.unlock();
-    const auto has_changed = [&] { return awaited_changed_.count() != seen; };
-    if (!spins || !memory::spin_until(has_changed, idle_thread_seconds))
-      awaited_changed_.wait(seen, memory::never);
+    awaited_changed_.wait(seen, memory::never);
     lock.lock();
   }
 }
@@ -114,7 +110,10 @@ void TaskRunner::serve(Job job) {
   while (true) {
     perform(job, held);
     run_jobs(held, /*takes_any=*/true);
-    if (has_idle_thread_ || has_handed_over_ || cpu_may_be_busy()) return;
+    // A CPU device needs the core more.
+    const bool cpu_is_busy =
+        balanced_runs_ > 0 || std::ranges::any_of(devices_, &DeviceQueue::is_busy_cpu);
+    if (has_idle_thread_ || has_handed_over_ || cpu_is_busy) return;
     has_idle_thread_ = true;
     held.unlock();
     memory::spin_until([&] { return has_handed_over_.load(); }, idle_thread_seconds);
@@ -123,10 +122,6 @@ void TaskRunner::serve(Job job) {
     if (!has_handed_over_.exchange(false)) return;
     job = *handed_over_;
   }
-}
-
-bool TaskRunner::cpu_may_be_busy() const {
-  return balanced_runs_ > 0 || std::ranges::any_of(devices_, &DeviceQueue::is_busy_cpu);
 }
 
 std::optional<TaskRunner::Job> TaskRunner::take_job() {

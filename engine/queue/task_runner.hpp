@@ -106,8 +106,6 @@ class TaskRunner final : private TaskListener, public std::enable_shared_from_th
   /// False if the system has no thread for it.
   [[nodiscard]] bool hand_over(const Job& job);
   void serve(Job job);
-  /// If so, no thread spins, since that device needs the cores more.
-  [[nodiscard]] bool cpu_may_be_busy() const;
   void perform(const Job& job, Lock& lock);
   void perform_on_host(Task& task, HostWork work, Lock& lock);
   void transfer(Task& task, HostWork work, Lock& lock);
