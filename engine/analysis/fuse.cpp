@@ -121,6 +121,7 @@ class FusedKernel {
   FusedSource write() {
     for (const FusionRecipe::Member& member : recipe_.members) call(member);
     std::vector<std::string> parameters;
+    parameters.reserve(arrays_.size() + values_.size() + numbers_.size());
     for (std::size_t a = 0; a < arrays_.size(); ++a) {
       parameters.push_back(arrays_[a].declaration);
       if (recipe_.arrays[a]) load_and_store(a);

@@ -7,8 +7,6 @@
 namespace tandem::schedule {
 namespace {
 
-/// A kernel that runs less often than this is never timed.
-constexpr std::uint64_t launches_before_tuning = 8;
 /// Stands for `Terms::regret` where a gain is expected.
 constexpr double hopeful_regret = 0.5;
 /// A timed launch passes to another queue and back.
@@ -24,10 +22,7 @@ constexpr unsigned max_passed_over = 16;
 
 }  // namespace
 
-Tuner::Tuner(Terms terms)
-    : terms_(terms),
-      ways_(terms.ways, {{1, untried_way_spread}}),
-      next_review_(launches_before_tuning) {
+Tuner::Tuner(Terms terms) : terms_(terms), ways_(terms.ways, {{1, untried_way_spread}}) {
   ways_.front().is_tried = true;
 }
 

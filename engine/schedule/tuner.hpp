@@ -68,7 +68,7 @@ class Tuner {
   double items_ = 0;  ///< Of all launches so far.
   double lost_seconds_ = 0;
   std::uint64_t launches_ = 0;
-  std::uint64_t next_review_;
+  std::uint64_t next_review_ = 8;  ///< A kernel that runs less often than this is never timed.
   bool wants_build_ = false;
 
   std::vector<std::size_t> round_;  ///< The way of each of its launches.

@@ -66,7 +66,9 @@ struct Side {
     for (int i = 0; i < 4; ++i) arrays.emplace_back(engine, 4 * n);
   }
 
-  runtime::Fuser::Tuning& tuning() { return detail::state_of(engine).queue().fusing(); }
+  [[nodiscard]] runtime::Fuser::Tuning& tuning() const {
+    return detail::state_of(engine).queue().fusing();
+  }
 
   /// Waits for any fused kernel that is being built. False if none was begun since the last call.
   bool wait_for_build() {
@@ -406,6 +408,7 @@ TEST_F(Fusion, ThreadsThatShareAnEngineEachSeeTheirOwnOrder) {
   ASSERT_TRUE(fused.wait_for_build());
 
   std::vector<std::jthread> threads;
+  threads.reserve(fused.arrays.size());
   for (Array<float>& array : fused.arrays) threads.emplace_back(count_up, std::ref(array), 100);
 }
 
@@ -415,7 +418,10 @@ TEST_F(Fusion, TheShapeOfAGroupChangesNoResult) {
   constexpr int h = 222;
   const Kernel columns = fused.kernel("columns");
   const Array<float> from(fused.engine, counting<float>(std::size_t{w} * h));
-  const Floats expected = tabulate(from.size(), [](int i) { return 1.0F * (i % w * h + i / w); });
+  const Floats expected = tabulate(from.size(), [](int i) {
+    const int place = i % w * h + i / w;
+    return static_cast<float>(place);
+  });
 
   for (const std::size_t device : {0, 1}) {
     for (int launch = 0; launch < 40; ++launch) {
