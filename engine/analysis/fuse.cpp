@@ -94,14 +94,15 @@ class MemberFunction {
     return parts;
   }
 
-  /// `p[i]` becomes `p[(void)(i), 0]`.
+  /// `p[i]` becomes `p[((void)(i), 0)]`. A bare comma would split the arguments of a driver's
+  /// macro.
   void make_private(std::size_t index, const Function& kernel, const Type& type) {
     const FunctionParameter& parameter = definition_->parameters[index];
     source_.replace(parameter.tokens, fmt::format("{}* {}", vector_name(type.scalar, type.lanes),
                                                   source_.spelt(parameter.name_position)));
     for (const Node* subscript : subscripts_of(index, kernel, source_.unit().tree)) {
-      source_.replace(subscript->tokens.begin + 1, "[(void)(");
-      source_.replace(subscript->tokens.end - 1, "), 0]");
+      source_.replace(subscript->tokens.begin + 1, "[((void)(");
+      source_.replace(subscript->tokens.end - 1, "), 0)]");
     }
   }
 
@@ -165,19 +166,10 @@ class FusedKernel {
     return fmt::format("({})(({})({}))", bits_type_of(array),
                        to_string(unsigned_like(arrays_[array].type->scalar)), scalar);
   }
-  /// Turns an element into its bits, or the reverse. NVIDIA has no `as_uchar4` of a `uchar4`.
-  [[nodiscard]] std::string reinterpreted(std::size_t array, const std::string& value,
-                                          const std::string& type) const {
-    return type_of(array) == bits_type_of(array) ? value : fmt::format("as_{}({})", type, value);
-  }
-  [[nodiscard]] std::string bits_of(std::size_t array) const {
-    return reinterpreted(array, fmt::format("tandem_element_{}", array), bits_type_of(array));
-  }
   /// The private element, with a zero added to its bits.
   [[nodiscard]] std::string obscured(std::size_t array, const std::string& zero) const {
-    return reinterpreted(array,
-                         fmt::format("({})({} + {})", bits_type_of(array), bits_of(array), zero),
-                         type_of(array));
+    return fmt::format("as_{0}(({1})(as_{1}(tandem_element_{2}) + {3}))", type_of(array),
+                       bits_type_of(array), array, zero);
   }
 
   const MemberFunction& function_for(const FusionRecipe::Member& member) {
@@ -225,7 +217,8 @@ class FusedKernel {
       if (parameter.read_only) continue;
       // How often a product is used decides whether it is contracted, so a value that is never
       // stored must still count as used.
-      if (was_written) after += fmt::format(" tandem_used_{} &= {};", a, bits_of(a));
+      if (was_written)
+        after += fmt::format(" tandem_used_{0} &= as_{1}(tandem_element_{0});", a, bits_type_of(a));
       after += fmt::format(" tandem_element_{} = own_{};", a, i);
     }
     calls_ += fmt::format("  {{ {}{}({});{} }}\n", before, function.name(), arguments, after);

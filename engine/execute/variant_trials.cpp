@@ -14,7 +14,7 @@ using Integer = analysis::Assumptions::Integer;
 /// A kernel that runs less often than this is never timed for a variant.
 constexpr std::uint64_t launches_before_variants = 64;
 /// A guess at how long a GPU's driver holds up launches while it loads new code.
-constexpr double gpu_load_seconds = 2e-3;
+constexpr double gpu_load_seconds = 10e-3;
 
 /// Devices are little-endian, as the host is.
 std::uint64_t bits_of(const BuiltKernel& kernel, std::size_t parameter) {

@@ -11,6 +11,12 @@
 namespace tandem::runtime {
 namespace {
 
+constexpr double cpu_launch_seconds = 100e-6;
+constexpr double gpu_launch_seconds = 10e-6;
+/// OpenCL does not tell a memory's speed, but it roughly keeps pace with the compute units.
+constexpr double own_bytes_per_unit_second = 20e9;
+constexpr double shared_bytes_per_unit_second = 2e9;
+
 /// Null if the devices need different sources, or one of them cannot build it.
 std::shared_ptr<KernelState> build_fused_kernel(const Sequence& sequence,
                                                 std::vector<Argument>& numbers) {
@@ -61,9 +67,20 @@ void LaunchCost::update(const LaunchHistory* history) {
       std::ranges::max_element(assignment->report->devices, {}, &DeviceReport::busy_seconds)
           ->busy_seconds;
   if (busy <= 0) return;
+  const Device& device = assignment->shares.front().build->context->device.info;
+  kind_ = device.kind;
+  compute_units_ = std::max(device.compute_units, 1U);
   // The first may include transfers that later launches do without.
   const double least = seconds_.known() ? busy : busy / 4;
   seconds_.observe({least, busy}, schedule::tuning.noise, schedule::tuning.stall_seconds);
+}
+
+double LaunchCost::overhead_seconds(std::size_t launches, std::uint64_t bytes) const {
+  const double each = kind_ == DeviceKind::cpu ? cpu_launch_seconds : gpu_launch_seconds;
+  const double rate =
+      kind_ == DeviceKind::dgpu ? own_bytes_per_unit_second : shared_bytes_per_unit_second;
+  return static_cast<double>(launches) * each +
+         static_cast<double>(bytes) / (rate * compute_units_);
 }
 
 void Fusion::build() noexcept {

@@ -14,10 +14,14 @@ class LaunchCost {
  public:
   void update(const LaunchHistory* history);
   [[nodiscard]] const schedule::Estimate& seconds() const { return seconds_; }
+  /// A guess at what its device spends on starting so many launches and on moving so many bytes.
+  [[nodiscard]] double overhead_seconds(std::size_t launches, std::uint64_t bytes) const;
 
  private:
   schedule::Estimate seconds_;
   double measured_at_ = 0;
+  DeviceKind kind_ = DeviceKind::cpu;
+  unsigned compute_units_ = 1;
 };
 
 /// A sequence as one kernel.
@@ -39,7 +43,9 @@ struct Fusion {
   /// For each member, its name and the sentence that its report gains.
   std::vector<std::shared_ptr<const Report>> outlines;
 
-  LaunchCost cost;  ///< The command queue's lock guards it.
+  // The command queue's lock guards these.
+  LaunchCost cost;
+  bool follows_plan = false;  ///< Its latest launch did, and so was not a balanced run.
 };
 
 }  // namespace tandem::runtime

@@ -22,9 +22,11 @@ constexpr unsigned launches_per_clock_reading = 16;
 
 /// What a launch is taken to cost until it has been measured: about a driver's time to start it.
 constexpr double unmeasured_launch_seconds = 5e-6;
-/// Bounds on what fusing saves: for each launch, and by the rate of the slowest memory.
-constexpr double max_saved_seconds_per_launch = 20e-6;
-constexpr double min_bytes_per_second = 5e9;
+/// Launches are bound by their arithmetic if fusing seems to save less than this part of their
+/// time.
+constexpr double min_saved_part = 0.15;
+/// What a balanced run loses by emptying the device's queue, which its busy time does not show.
+constexpr double balanced_run_seconds = 150e-6;
 /// Held launches are let go well within this time, unless the whole process is stalled.
 constexpr double max_charged_hold_seconds = 3e-3;
 
@@ -161,6 +163,7 @@ void Fuser::release() {
     // Until both ways are known, fusing gets the benefit of the doubt.
     const schedule::Estimate& fused = node->fusion->cost.seconds();
     loss += (is_measured && fused.known() ? fused.at(-1) : 0) - apart;
+    if (is_measured && !node->fusion->follows_plan) loss += balanced_run_seconds;
   }
   first_->debt_seconds = std::max(first_->debt_seconds + loss, 0.0);
   batches_.push_back(std::move(batch));
@@ -178,11 +181,11 @@ void Fuser::conclude() {
 
   const double seconds = seconds_apart(node).seconds;
   if (is_in_debt) first_->debt_seconds -= tuning.regret * seconds;
-  // Launches that are bound by their arithmetic are hardly worth a build.
-  const auto saved_launches = static_cast<double>(node.sequence->members().size() - 1);
-  const auto saved_bytes = static_cast<double>(node.sequence->bytes_used_again());
-  node.seconds += std::min(
-      seconds, saved_launches * max_saved_seconds_per_launch + saved_bytes / min_bytes_per_second);
+  // A build can hold launches up, so one that promises little has to be paid for from the regret.
+  const double saved = node.form->cost.overhead_seconds(node.sequence->members().size() - 1,
+                                                        node.sequence->bytes_used_again());
+  node.seconds +=
+      saved >= min_saved_part * seconds ? std::min(saved, seconds) : tuning.regret * seconds;
   if (++node.repeats < tuning.min_repeats || node.seconds < tuning.min_seconds || node.fusion ||
       building_ || !machine_.optional_builds.is_free())
     return;

@@ -78,7 +78,7 @@ class Fuser {
     std::optional<Sequence> sequence;  ///< Empty if the launch cannot join those before it.
     std::list<Node> children;
     unsigned repeats = 0;  ///< Of the runs that ended here,
-    double seconds = 0;    ///< and the most that fusing could have saved them.
+    double seconds = 0;    ///< and what fusing might have saved them.
     std::shared_ptr<Fusion> fusion;
     bool is_fused = false;
     bool leads_to_fused = false;

@@ -106,6 +106,7 @@ std::size_t CommandQueue::queue_fused(Fusion& fusion,
     return 0;
   }
   fusion.cost.update(request.history.get());
+  fusion.follows_plan = request.plan != nullptr;
 
   for (std::size_t i = 0; i < members.size(); ++i) {
     // Nobody can ask about a command whose event has been dropped.

@@ -250,7 +250,7 @@ TEST_F(Fusion, IntegersOfEveryWidthPassFromKernelToKernel) {
   const char* const bytes = R"(
     kernel void bytes(global const uchar4* a, global const short2* b, global uint* c, global char* d) {
       const size_t i = get_global_id(0);
-      const uint v = c[i] * a[i].y + b[i].x + d[i];
+      const uint v = c[i] * convert_uint4(a[i]).y + as_uint(b[i]) + d[i];
       c[i] = v;
       d[i] = v >> 5;
     })";
