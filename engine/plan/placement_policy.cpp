@@ -99,7 +99,11 @@ PlacementPolicy::PiecePlan PlacementPolicy::for_piece(schedule::Range units, boo
   for (const Binding& binding : launch_.bindings) {
     if (!entire && !binding.sliced) continue;
     memory::ByteSet bytes = all_units ? binding.touched : launch_.footprint(binding, box);
-    if (bytes.empty()) continue;
+    if (bytes.empty()) {
+      // A kernel takes a null buffer, but no null image, even if it touches none of it.
+      if (binding.is_image()) plan.body.choices.push_back({.binding = &binding});
+      continue;
+    }
     const memory::Bytes owned = owned_with(binding, bytes, units);
     plan.body.choices.push_back(choose(binding, std::move(bytes), owned, probe));
   }
@@ -157,7 +161,9 @@ void PlacementPolicy::split_off_ends(PiecePlan& plan) const {
   plan.body.units = body;
   for (const Unaligned& one : unaligned)
     *one.choice = choose(*one.choice->binding, bytes_of(one, body), one.owned, /*probe=*/false);
-  std::erase_if(plan.body.choices, [](const Choice& choice) { return choice.bytes.empty(); });
+  std::erase_if(plan.body.choices, [](const Choice& choice) {
+    return choice.bytes.empty() && !choice.binding->is_image();
+  });
 }
 
 PlacementPolicy::Choice PlacementPolicy::choose(const Binding& binding, memory::ByteSet bytes,

@@ -51,6 +51,31 @@ TEST_F(InferredImages, EachDeviceGetsItsRowsAndAFilledImageIsNotUploaded) {
   EXPECT_EQ(bytes_out(report), bytes);
 }
 
+TEST_F(InferredImages, APieceThatLiesWhollyOutsideItsImagesStillRuns) {
+  const Kernel blur = engine.compile(sampling_source, "flipped_blur");
+  const Grid too_tall{columns, 4 * rows};
+  std::vector<float> expected = result;
+  engine.run(blur, halves, Grid{columns, rows}, in(picture).image(shape),
+             out(expected).image(shape));
+  const Array<float> from(engine, picture);
+  Array<float> to(engine, picture.size());
+
+  // The later launches repeat a plan.
+  for (int launch = 0; launch < 12; ++launch) {
+    std::ranges::fill(result, 0.0F);
+    engine.run(blur, halves, too_tall, in(picture).image(shape), out(result).image(shape));
+    ASSERT_TRUE(same(result, expected));
+    engine.enqueue(blur, halves, too_tall, in(from).image(shape), out(to).image(shape));
+  }
+  engine.enqueue_copy(to, result);
+  engine.finish();
+
+  EXPECT_TRUE(same(result, expected));
+  engine.run(blur, Grid{columns, rows}.offset(0, rows), in(picture).image(shape),
+             out(result).image(shape));
+  EXPECT_TRUE(same(result, expected));
+}
+
 TEST_F(InferredImages, EverySamplerReadsOnlyRowsOfItsReach) {
   using Edge = Sampler::Edge;
   const Kernel resample = engine.compile(sampling_source, "resample");
