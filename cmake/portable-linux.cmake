@@ -4,6 +4,8 @@ set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR x86_64)
 cmake_path(SET tools NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../build/portable-compiler)
 set(CMAKE_CXX_COMPILER ${tools}/bin/x86_64-conda-linux-gnu-g++)
+# This GCC warns falsely in fmt's own code.
+set(CMAKE_CXX_FLAGS_INIT -Wno-array-bounds)
 
 # Each binary keeps its copy of libstdc++ to itself, since a driver may load the system's. The
 # unwinder, in libgcc_s, has to be the process's own.
