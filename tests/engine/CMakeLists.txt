@@ -8,11 +8,12 @@ tandem_test(engine_tests
   LIBRARIES ${TANDEM_MODULES} nlohmann_json::nlohmann_json
   ENVIRONMENT "POCL_DEVICES=pthread basic" POCL_MAX_PTHREAD_COUNT=2 OCL_ICD_VENDORS=pocl.icd)
 
-# The same tests must pass with a discrete GPU beside the CPU: see fixture.hpp.
+# The same tests must pass with a discrete GPU beside the CPU: see fixture.hpp. The emulated driver
+# does not profile, and so gets no variants.
 if(COMMAND tandem_emulate)
   add_test(NAME engine_on_an_emulated_gpu COMMAND engine_tests --gtest_brief=1)
   set_tests_properties(engine_on_an_emulated_gpu PROPERTIES TIMEOUT 900 ENVIRONMENT
-    "TANDEM_TEST_DEVICES=all;TANDEM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache/emulated_gpu")
+    "GTEST_FILTER=-Variants.*;TANDEM_TEST_DEVICES=all;TANDEM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache/emulated_gpu")
   tandem_emulate(engine_on_an_emulated_gpu MACHINE ${CMAKE_CURRENT_SOURCE_DIR}/gpu_beside_cpu.json)
 endif()
 
