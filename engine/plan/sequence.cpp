@@ -79,7 +79,7 @@ std::optional<Sequence> Sequence::with(std::shared_ptr<const Fusible> launch,
   longer.members_.push_back(std::move(member));
   const auto is_safe = [](const Array& array) {
     return !array.is_shared || !array.last_write ||
-           (array.ownership && array.ownership->is_exclusive());
+           (array.has_one_type && array.ownership && array.ownership->is_exclusive());
   };
   if (!std::ranges::all_of(longer.arrays_, is_safe) || !longer.is_within_limits()) return {};
   return longer;
@@ -111,6 +111,8 @@ bool Sequence::add_uses(Member& member) {
         (is_repeated &&
          (facts.fusability->reads_after_store || (writes && array.last_write == position))))
       array.may_be_private = false;
+    array.has_one_type &=
+        parameter.type.scalar != Scalar::none && facts.usage[use.parameter].keeps_type;
     array.is_shared |= a < known;
     array.is_first_read |= a >= known && !facts.usage[use.parameter].never_read;
     array.last_use = position;

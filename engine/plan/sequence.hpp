@@ -77,6 +77,9 @@ class Sequence {
     std::size_t last_use = 0;  ///< A member.
     std::optional<std::size_t> last_write;
     bool is_shared = false;  ///< Between members.
+    /// A compiler takes accesses of different types to be apart, and may reorder them. Each copy of
+    /// a source has struct types of its own, so this holds only for numbers that are never recast.
+    bool has_one_type = true;
     bool may_be_private = true;
     bool is_first_read = false;  ///< By the first member that uses it.
   };

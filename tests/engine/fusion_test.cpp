@@ -7,6 +7,7 @@
 #include <functional>
 #include <future>
 #include <random>
+#include <stdexcept>
 #include <thread>
 
 #include "fixture.hpp"
@@ -270,6 +271,30 @@ TEST_F(Fusion, IntegersOfEveryWidthPassFromKernelToKernel) {
   EXPECT_TRUE(ranges[0] == ranges[1]);
 }
 
+/// AMD's compiler would move the second kernel's load above the first one's store.
+TEST_F(Fusion, AnArrayThatIsWrittenAndSeenAsTwoTypesKeepsItsLaunchesApart) {
+  const char* const source = R"(
+    struct Cell { float x; };
+    kernel void store_cell(global struct Cell* a, global float* b) { a[get_global_id(0)].x = b[get_global_id(0)] / 3; }
+    kernel void load_cell(global struct Cell* a, global float* b) { b[get_global_id(0)] = a[get_global_id(0)].x; }
+    kernel void store_bits(global float* a, global float* b) { ((global int*)a)[get_global_id(0)] = as_int(b[get_global_id(0)]) / 2; }
+    kernel void load(global float* a, global float* b) { b[get_global_id(0)] = a[get_global_id(0)]; })";
+  const auto places_of = [&](const char* first, const char* second) {
+    return places_in([&](Side& side) {
+      Events events;
+      for (const char* name : {first, second}) {
+        events.push_back(side.engine.enqueue(side.kernel(name, source), side.options, side.grid,
+                                             inout(side.arrays[0]), inout(side.arrays[1])));
+      }
+      return events;
+    });
+  };
+
+  EXPECT_THAT(places_of("store_cell", "load_cell"), Each(0));
+  EXPECT_THAT(places_of("store_bits", "load"), Each(0));
+  EXPECT_THAT(places_of("load_cell", "load_cell"), ElementsAre(1, 2));
+}
+
 TEST_F(Fusion, AKernelThatPrintsOrIsBuiltWithLooseArithmeticStaysApart) {
   const char* const source = R"(kernel void check(global float* a) {
     if (a[get_global_id(0)] < 0) printf("negative");
@@ -392,6 +417,29 @@ TEST_F(Fusion, OnlyTheLaunchesThatNeedACancelledOneAreCancelled) {
 
   EXPECT_NO_THROW(events[0].wait());
   EXPECT_THROW(events[1].wait(), Cancelled);
+}
+
+TEST_F(Fusion, OnlyTheLaunchesThatNeedARoutineThatThrowsAreCancelled) {
+  const Program program = [](Side& side) -> Events {
+    auto& a = side.arrays;
+    return {side.launch("scale", in(a[0]), out(a[1]), 0.7f),
+            side.launch("raise", in(a[2]), out(a[0]), 0.3f)};
+  };
+  ASSERT_THAT(places_in(program), ElementsAre(1, 2));
+  std::promise<void> enqueued;
+  const Routine routine{.name = "throws",
+                        .enqueue = [go = enqueued.get_future().share()](DevicePiece&) {
+                          go.wait();
+                          throw std::range_error("on purpose");
+                        }};
+
+  const Event failed = fused.engine.enqueue(routine, fused.options, Grid{n}, out(fused.arrays[2]));
+  const Events events = program(fused);
+  enqueued.set_value();
+
+  EXPECT_NO_THROW(events[0].wait());
+  EXPECT_THROW(events[1].wait(), Cancelled);
+  EXPECT_THROW(failed.wait(), std::range_error);
 }
 
 TEST_F(Fusion, ThreadsThatShareAnEngineEachSeeTheirOwnOrder) {
