@@ -32,9 +32,9 @@ std::shared_ptr<Fuser::Form> CommandQueue::form_of(const Command::Request& reque
 
 bool CommandQueue::hold(const std::shared_ptr<Command>& command,
                         const std::shared_ptr<Fuser::Form>& form, Lock& lock) {
+  released_.wait(lock, [&] { return !is_releasing_; });
   // A launch of the same form has passed every other check.
   check_borrowed_memory(*command);
-  released_.wait(lock, [&] { return !is_releasing_; });
   // Fused launches are cancelled together, so none is held behind a command that may well fail.
   const bool may_hold = planning_ == 0 && runner_->errors().empty() &&
                         (fallible_ == 0 || !runner_->newest_up_to(fallible_ - 1));
@@ -109,9 +109,9 @@ std::size_t CommandQueue::queue_fused(Fusion& fusion,
   fusion.follows_plan = request.plan != nullptr;
 
   for (std::size_t i = 0; i < members.size(); ++i) {
+    members[i]->request.reset();
     // Nobody can ask about a command whose event has been dropped.
     if (members[i].use_count() == 1 && !runner_->observer) continue;
-    members[i]->request.reset();
     members[i]->whole = whole;
     members[i]->is_first_member = i == 0;
     members[i]->outline = fusion.outlines[i];
