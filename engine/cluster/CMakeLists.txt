@@ -10,7 +10,7 @@ add_library(Tandem::mpi ALIAS tandem_mpi)
 # A shared Tandem keeps these to itself.
 if(BUILD_SHARED_LIBS)
   target_sources(tandem_mpi PRIVATE $<TARGET_OBJECTS:tandem_schedule>
-    ../memory/byte_set.cpp ../memory/copy_team.cpp ../memory/merge.cpp)
+    ../memory/byte_set.cpp ../memory/copy_team.cpp ../memory/host_pixels.cpp ../memory/merge.cpp)
 endif()
 target_include_directories(tandem_mpi
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE ${PROJECT_SOURCE_DIR}/engine)
