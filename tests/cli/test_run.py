@@ -34,7 +34,7 @@ def test_bench_times_every_job_on_each_device_and_on_all(tandem: Tandem) -> None
     output = tandem.call("bench --quick").stdout
 
     assert output.count("GFLOP/s") == 2
-    assert [line.count(" ms") for line in output.splitlines()[-4:]] == [3] * 4
+    assert [line.count(" ms") for line in output.splitlines() if " ms" in line] == [3] * 4
 
 
 def test_version_is_printed(tandem: Tandem) -> None:
