@@ -80,6 +80,11 @@ DeviceExecutor::Outcome DeviceExecutor::submit(Submission& submission, Condition
   if (const Outcome outcome = look_up(submission, conditions); outcome != Outcome::queued)
     return outcome;
 
+  // A thread that waited may have added a mark of its own.
+  if (conditions.idle) {
+    unmarked_steps_ = 0;
+    unmarked_seconds_ = 0;
+  }
   for (std::size_t i = 0; i < step.operands.size(); ++i) place(submission, i);
   {
     const std::lock_guard lock(context.launching);
