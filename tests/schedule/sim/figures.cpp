@@ -57,7 +57,7 @@ void print_study(std::uint64_t cases, std::uint64_t first_seed) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  std::array<std::uint64_t, 2> numbers{2000, 2 * tandem::sim::first_held_out_seed};
+  std::array<std::uint64_t, 2> numbers{2000, 3 * tandem::sim::first_held_out_seed};
   bool sound = argc <= 3;
   for (int i = 1; sound && i < argc; ++i) {
     const std::string_view text = argv[i];
