@@ -9,7 +9,7 @@ if(COMMAND tandem_emulate)
   # Its sorts and scans have kernels of their own.
   add_test(NAME algorithms_on_nvidia COMMAND algorithms_test
     --gtest_filter=Sort.*:*Scan*:EveryType/0.IsSorted:EveryType/6.IsSorted:EveryType/9.IsSorted-EveryType*Scanned)
-  set_property(TEST algorithms_on_nvidia PROPERTY ENVIRONMENT
+  set_tests_properties(algorithms_on_nvidia PROPERTIES LABELS long ENVIRONMENT
     TANDEM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache/nvidia)
   tandem_emulate(algorithms_on_nvidia MACHINE ${CMAKE_CURRENT_SOURCE_DIR}/nvidia.json)
   tandem_test(look_back_test SOURCES look_back_test.cpp LIBRARIES Tandem::tandem)

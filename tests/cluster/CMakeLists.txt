@@ -17,6 +17,7 @@ set_property(TEST cluster_tests.two_ranks APPEND PROPERTY ENVIRONMENT
   "POCL_DEVICES=pthread basic" OCL_ICD_VENDORS=pocl.icd)
 tandem_mpi_test(cluster_tests.three_ranks 3 cluster_tests --gtest_brief=1)
 tandem_emulate(cluster_tests.three_ranks MACHINE ${CMAKE_CURRENT_SOURCE_DIR}/four_devices.json)
+set_property(TEST cluster_tests.three_ranks APPEND PROPERTY LABELS long)
 
 add_test(NAME cluster_manual COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/follow-manual ${PROJECT_BINARY_DIR})
 set_tests_properties(cluster_manual PROPERTIES TIMEOUT 600 ENVIRONMENT

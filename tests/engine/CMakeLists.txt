@@ -12,7 +12,7 @@ tandem_test(engine_tests
 # does not profile, and so gets no variants.
 if(COMMAND tandem_emulate)
   add_test(NAME engine_on_an_emulated_gpu COMMAND engine_tests --gtest_brief=1)
-  set_tests_properties(engine_on_an_emulated_gpu PROPERTIES TIMEOUT 900 ENVIRONMENT
+  set_tests_properties(engine_on_an_emulated_gpu PROPERTIES LABELS long TIMEOUT 900 ENVIRONMENT
     "GTEST_FILTER=-Variants.*;TANDEM_TEST_DEVICES=all;TANDEM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache/emulated_gpu")
   tandem_emulate(engine_on_an_emulated_gpu MACHINE ${CMAKE_CURRENT_SOURCE_DIR}/gpu_beside_cpu.json)
 endif()
