@@ -65,6 +65,11 @@ struct Fusability {
   bool reloads = false;            ///< It may read what it has stored, or read again after a store.
 };
 
+constexpr std::size_t unknown_private_bytes = 1U << 30;
+/// PoCL keeps the private memory of a whole work-group on one thread's stack, and crashes if that
+/// is too small. Any thread has room for 256 items with this much each.
+constexpr std::size_t harmless_private_bytes = 2048;
+
 struct KernelFacts {
   std::string name;
   std::vector<Parameter> parameters;
@@ -75,6 +80,9 @@ struct KernelFacts {
   /// `__local` memory, work-group functions, `reqd_work_group_size`.
   bool sees_groups = false;
   bool prints = false;
+  /// Of the arrays and structs that one item declares, once every call is inlined. It is at most
+  /// `unknown_private_bytes`.
+  std::size_t private_bytes = 0;
   /// Why it cannot be split whatever the caller declares, worded to follow "the kernel": "uses
   /// inline assembly". Empty if only `Usage::synchronises` could stand in the way.
   std::string obstacle;

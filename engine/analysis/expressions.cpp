@@ -311,6 +311,7 @@ Parser::Value Parser::call(Function& callee) {
   if (callee.is_defined) {
     note_results(results, effect::result_used);
     result = call_defined(callee, arguments);
+    current_->inlined.push_back(&callee);
   }
   arguments_.resize(first);
   return result;

@@ -179,6 +179,23 @@ void find_tables(std::size_t array, KernelFacts& facts, Budget& steps) {
     facts.tables.push_back({table, array, bounds_loop});
 }
 
+/// `functions` are the kernel and then everything that it calls.
+std::size_t private_bytes_of(const std::vector<const Function*>& functions) {
+  constexpr std::size_t max_inlined_calls = 1024;
+  if (std::ranges::none_of(functions, &Function::private_bytes)) return 0;
+  std::uint64_t bytes = 0;
+  std::vector<const Function*> copies{functions.front()};
+  for (std::size_t i = 0; i < copies.size(); ++i) {
+    const Function& function = *copies[i];
+    bytes += function.private_bytes;
+    if (bytes > unknown_private_bytes ||
+        copies.size() + function.inlined.size() > max_inlined_calls)
+      return unknown_private_bytes;
+    copies.insert(copies.end(), function.inlined.begin(), function.inlined.end());
+  }
+  return static_cast<std::size_t>(bytes);
+}
+
 KernelFacts facts_of(const Function& kernel, const Tree& tree, const Text& text, Lowering& lowering,
                      Budget& steps) {
   const Words& words = text.words;
@@ -186,6 +203,7 @@ KernelFacts facts_of(const Function& kernel, const Tree& tree, const Text& text,
                     .required_group = kernel.required_group,
                     .sees_groups = kernel.required_group.has_value()};
   const std::vector<const Function*> functions = reachable_from(kernel);
+  facts.private_bytes = private_bytes_of(functions);
   for (const Function* function : functions) {
     steps.spend(1 + function->callees.size());
     if (facts.obstacle.empty()) facts.obstacle = obstacle_in(*function, words);

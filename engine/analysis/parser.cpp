@@ -133,6 +133,9 @@ Parser::Value Parser::add_node(Start from, Node node, const Value& value) {
 }
 
 VariableId Parser::add_variable(Variable variable) {
+  if (const Qualified type = variable.type; !variable.lasts && type.space == Space::unstated &&
+                                            (type->is_array() || type->kind == Shape::Kind::record))
+    current_->private_bytes += type->size != 0 ? type->size : unknown_private_bytes;
   unit_.tree.variables.push_back(variable);
   return static_cast<VariableId>(unit_.tree.variables.size() - 1);
 }

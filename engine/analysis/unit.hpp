@@ -67,6 +67,8 @@ struct Function {
   std::optional<std::array<std::size_t, 3>> required_group;
 
   std::vector<Function*> callees;
+  std::vector<const Function*> inlined;  ///< The callee of each call to a defined function.
+  std::uint64_t private_bytes = 0;       ///< Without those of what it calls. See `KernelFacts`.
   Holder result = no_holder;
   PointerUse use;
   bool sees_groups = false;

@@ -39,13 +39,16 @@ GroupTrials::Choice GroupTrials::choose(const memory::DeviceContext& context,
   });
   if (found == grids_.end()) {
     if (grids_.size() == max_tuned_grids) return {usual};
+    const bool may_grow =
+        !context.is_cpu() || kernel.facts.private_bytes <= analysis::harmless_private_bytes;
+    const std::uint64_t max_items = may_grow ? kernel.max_group_items : product(usual);
     std::vector<Triple> groups{usual};
     for (const Triple& group : tried_groups) {
       const auto fits = [&](std::size_t d) {
         return group[d] <= std::min<std::uint64_t>(std::bit_ceil(shape.size[d]),
                                                    context.device.max_group_extent[d]);
       };
-      if (group != usual && product(group) <= kernel.max_group_items && fits(0) && fits(1))
+      if (group != usual && product(group) <= max_items && fits(0) && fits(1))
         groups.push_back(group);
     }
     const TimedTrials trials({groups.size(),

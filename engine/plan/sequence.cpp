@@ -124,10 +124,12 @@ bool Sequence::add_uses(Member& member) {
 
 bool Sequence::is_within_limits() const {
   std::size_t tokens = 0;
+  std::uint64_t private_bytes = 0;
   std::size_t parameter_bytes = arrays_.size() * parameter_bytes_of_an_array;
   for (const Member& member : members_) {
     const analysis::KernelFacts& facts = member.launch->facts();
     tokens += facts.fusability->tokens;
+    private_bytes += facts.private_bytes;
     for (const Parameter& parameter : facts.parameters) {
       // A wider one may need padding.
       if (parameter.kind == Parameter::Kind::value)
@@ -143,6 +145,7 @@ bool Sequence::is_within_limits() const {
   // The fused kernel needs all of its arrays at once. Larger ones pass through a device in a chain.
   const auto holds_all = [&](const DeviceState& device) { return bytes <= device.budget(); };
   return members_.size() <= max_length && tokens <= max_fused_tokens &&
+         private_bytes <= analysis::harmless_private_bytes &&
          parameter_bytes <= max_fused_parameter_bytes && constants <= max_fused_constant_arrays &&
          std::ranges::all_of(members_.front().launch->kernel->program().machine().devices,
                              holds_all);

@@ -295,6 +295,49 @@ TEST_F(Fusion, AnArrayThatIsWrittenAndSeenAsTwoTypesKeepsItsLaunchesApart) {
   EXPECT_THAT(places_of("load_cell", "load_cell"), ElementsAre(1, 2));
 }
 
+/// Each item has a table of `SLOTS` floats.
+constexpr const char* table_source = R"(
+float look_up(float x, int k) {
+  float table[SLOTS];
+  for (int j = 0; j < 8; ++j) table[(k + j) % SLOTS] = x + j;
+  return table[(k + (int)x % 8) % SLOTS];
+}
+kernel void look(global const float* a, global float* b) {
+  const int i = get_global_id(0) * get_global_size(1) + get_global_id(1);
+  b[i] = look_up(a[i], i) / 2;
+})";
+
+/// PoCL would overflow its stack with the tables of all launches, for all items of a group.
+TEST_F(Fusion, LaunchesWithMuchPrivateMemoryStayApart) {
+  use({.device = 0}, Grid{4 * n});
+  const auto places_with = [&](int slots) {
+    const std::string source = fmt::format("#define SLOTS {}{}", slots, table_source);
+    return places_in([&](Side& side) {
+      Events events;
+      for (int i = 0; i < 4; ++i) {
+        events.push_back(side.engine.enqueue(side.kernel("look", source), side.options, side.grid,
+                                             in(side.arrays[i % 2]), out(side.arrays[1 - i % 2])));
+      }
+      return events;
+    });
+  };
+
+  EXPECT_THAT(places_with(16), ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(places_with(3000), Each(0));
+}
+
+TEST_F(Fusion, AKernelWithMuchPrivateMemoryIsNotTriedInLargerGroups) {
+  const Kernel look = fused.kernel("look", fmt::format("#define SLOTS 16384{}", table_source));
+  const Array<float> from(fused.engine, Floats(1 << 18, 1));
+  Array<float> to(fused.engine, from.size());
+  const RunOptions on_cpu{.device = fused.engine.devices()[0].kind == DeviceKind::cpu ? 0 : 1};
+
+  for (int launch = 0; launch < 300; ++launch)
+    fused.engine.run(look, on_cpu, Grid{512, 512}.local(2, 2), in(from), out(to));
+
+  EXPECT_TRUE(same(to.read(), from.read()));
+}
+
 TEST_F(Fusion, AKernelThatPrintsOrIsBuiltWithLooseArithmeticStaysApart) {
   const char* const source = R"(kernel void check(global float* a) {
     if (a[get_global_id(0)] < 0) printf("negative");
