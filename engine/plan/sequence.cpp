@@ -63,8 +63,12 @@ std::shared_ptr<const Fusible> Fusible::of(const Launch& launch) {
     if (std::holds_alternative<Value>(launch.arguments[i])) continue;
     const Memory* const memory = std::get_if<Memory>(&launch.arguments[i]);
     if (!memory || memory->bytes == 0) return nullptr;
-    result.uses.push_back({i, memory->bytes,
-                           facts.parameters[i].read_only ? Direction::in : memory->direction,
+    // An `in` that the kernel may store to is either a copy, which was refused above, or one
+    // buffer with an argument that is written.
+    const Direction direction = facts.parameters[i].read_only        ? Direction::in
+                                : memory->direction == Direction::in ? Direction::inout
+                                                                     : memory->direction;
+    result.uses.push_back({i, memory->bytes, direction,
                            analysis::ownership_of(i, {facts, result.grid, launch.arguments})});
   }
   return std::make_shared<const Fusible>(std::move(result));

@@ -196,6 +196,22 @@ TEST_F(Fusion, GuardsAndAliasesKeepTheirMeaningOnTwoDevices) {
               ElementsAre(1, 2, 3, 4));
 }
 
+TEST_F(Fusion, AnInputThatCouldBeStoredToMayBeTheOutputToo) {
+  const char* const source = R"(kernel void move(global float* to, global float* from, int clears) {
+    const size_t i = get_global_id(0);
+    const float x = from[i];
+    if (clears) from[i] = 0;
+    to[i] = x + 1;
+  })";
+  EXPECT_THAT(places_in([&](Side& side) -> Events {
+                auto& a = side.arrays;
+                return {side.engine.enqueue(side.kernel("move", source), side.options, side.grid,
+                                            out(a[0]), in(a[0]), 0),
+                        side.launch("raise", in(a[0]), out(a[1]), 0.3f)};
+              }),
+              ElementsAre(1, 2));
+}
+
 TEST_F(Fusion, ALaunchThatReadsOrOverwritesAnotherItemsElementStartsAnotherSequence) {
   EXPECT_THAT(places_in([](Side& side) -> Events {
                 auto& a = side.arrays;
