@@ -62,7 +62,8 @@ constexpr Family families[] = {
     {"to_global to_local to_private", {.pointers = Pointers::returns}},
 
     // Other functions of values alone. `printf` takes pointers, but only to print their addresses.
-    {"printf get_work_dim convert_* as_* native_* half_* fast_* read_image* write_image* "
+    {"printf get_work_dim convert_* as_* native_* half_* read_image* write_image* "
+     "fast_distance fast_length fast_normalize dot_4x8packed* dot_acc_sat* "
      "get_image_* acos acosh acospi asin asinh asinpi atan atan2 atanh atanpi atan2pi cbrt ceil "
      "copysign cos cosh cospi erfc erf exp exp2 exp10 expm1 fabs fdim floor fma fmax fmin fmod "
      "hypot ilogb ldexp lgamma log log2 log10 log1p logb mad maxmag minmag nan nextafter pow pown "
@@ -72,7 +73,7 @@ constexpr Family families[] = {
      "upsample popcount degrees mix radians step smoothstep sign cross dot distance "
      "length normalize isequal isnotequal isgreater isgreaterequal isless islessequal "
      "islessgreater isfinite isinf isnan isnormal isordered isunordered signbit any all bitselect "
-     "select shuffle shuffle2 bit_reverse bitfield_* dot_* amd_* arm_dot* ATOMIC_VAR_INIT "
+     "select shuffle shuffle2 bit_reverse bitfield_* amd_* arm_dot* ATOMIC_VAR_INIT "
      "__builtin_expect __builtin_assume __builtin_unreachable __builtin_clz* __builtin_ctz* "
      "__builtin_popcount* __builtin_bswap*",
      {}},

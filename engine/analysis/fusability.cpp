@@ -164,13 +164,14 @@ bool is_plain_parameter(const Parameter& parameter) {
 }
 
 /// A member's ids are replaced only in its own body. And once a source's functions have other
-/// names, one that overloads a function of OpenCL's would take all of its calls.
-bool is_plain_helper(const Function* function) {
+/// names, one that overloads a function of OpenCL's would take all of its calls. Clang allows
+/// such an overload without the attribute.
+bool is_plain_helper(const Function* function, const Words& words) {
   if (!function->is_defined) return true;
   const auto reads_ids = [](const Function* callee) {
     return callee->builtin && callee->builtin->needs != 0;
   };
-  return !function->is_kernel && !function->builtin &&
+  return !function->is_kernel && !find_builtin(words[function->name]) &&
          std::ranges::none_of(function->callees, reads_ids);
 }
 
@@ -191,7 +192,8 @@ std::optional<Fusability> fusability_of(std::span<const Function* const> functio
       definition.list.end + 1 != definition.body.begin ||
       std::ranges::any_of(facts.usage, &Usage::synchronises) ||
       !std::ranges::all_of(facts.parameters, is_plain_parameter) ||
-      !std::ranges::all_of(functions.subspan(1), is_plain_helper))
+      !std::ranges::all_of(functions.subspan(1),
+                           [&](const Function* one) { return is_plain_helper(one, text.words); }))
     return {};
   std::optional<std::string> pragmas = pragmas_of(text);
   if (!pragmas) return {};

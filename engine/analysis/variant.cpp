@@ -85,9 +85,11 @@ class ArithmeticWalk {
     const Node& node = tree_[id];
     const std::span<const NodeId> parts = tree_.children(node);
     const bool parts_are_whole = std::ranges::all_of(parts, [&](NodeId p) { return is_whole_[p]; });
-    const bool is_builtin = node.kind == call && !node.callee->is_defined;
-    if (is_builtin) {
-      is_whole_[id] = returns_whole(name_of(node), parts_are_whole);
+    // A source's own function may overload one of OpenCL's, and overloads are not told apart.
+    const bool is_builtin =
+        node.kind == call && (!node.callee->is_defined || find_builtin(name_of(node)));
+    if (is_builtin || (node.kind == call && node.callee->is_overloadable)) {
+      is_whole_[id] = !node.callee->is_defined && returns_whole(name_of(node), parts_are_whole);
     } else if (const Shape* shape = node.type.shape) {
       while (shape->is_pointer() || shape->is_array()) shape = shape->target.shape;
       is_whole_[id] = shape->kind == Shape::Kind::number && !is_floating(shape->scalar);

@@ -10,6 +10,7 @@ namespace {
 std::string variant_of(const std::string& body, std::uint64_t n = 640, bool apart = true) {
   const Analysis analysis = analyse(
       "float halved(float x) { return x / 2; }\n"
+      "int pow(int x, int n) { return x << n; }\n"
       "kernel void other(global int* p, int n) { p[0] = n; }\n"
       "kernel void k(global const float* a, global float* b, global int* c, int n) {"
       "  const int x = get_global_id(0), y = get_global_id(1);" +
@@ -37,6 +38,7 @@ TEST(Variant, OfAKernelThatScalesFloatsHasThemOnlyInIndices) {
   EXPECT_EQ(variant_of("const int i = y * n + x, j = i + 1; if (x < n) b[i] = halved(a[j]);"),
             "1r");
   EXPECT_EQ(variant_of("const int i = y * n + x; b[i] = a[i] * i;"), "none");
+  EXPECT_EQ(variant_of("b[x] = pow(a[x], (float)n);"), "none");
   EXPECT_EQ(variant_of("b[x] = sqrt(a[(int)(a[x] * n)]);"), "none");
   EXPECT_EQ(variant_of("const float w[] = {1, 3}; b[x] = a[x] * w[n % 2];"), "none");
 }

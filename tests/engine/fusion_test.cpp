@@ -392,6 +392,25 @@ TEST_F(Fusion, KernelsOfTwoSourcesKeepTheirOwnNames) {
               ElementsAre(1, 2));
 }
 
+TEST_F(Fusion, AHelperThatOverloadsOneOfOpenCLsFunctionsKeepsItsLaunchesApart) {
+  const auto places_with = [&](const char* helper) {
+    const std::string source = fmt::format(R"(
+      float {0}(float x, int n) {{ return n == 2 ? x * x : 1; }}
+      kernel void k(global float* a) {{
+        a[get_global_id(0)] = {0}(a[get_global_id(0)], 2) + pow(a[get_global_id(0)], 0.5f);
+      }})",
+                                           helper);
+    return places_in([&](Side& side) -> Events {
+      const Kernel k = side.kernel("k", source);
+      return {side.engine.enqueue(k, side.options, side.grid, inout(side.arrays[0])),
+              side.engine.enqueue(k, side.options, side.grid, inout(side.arrays[0]))};
+    });
+  };
+
+  EXPECT_THAT(places_with("pow"), Each(0));
+  EXPECT_THAT(places_with("fast_pow"), ElementsAre(1, 2));
+}
+
 TEST_F(Fusion, HostRangesAndChangingValuesTakePart) {
   Floats input(n, 3);
   Floats output(n);
