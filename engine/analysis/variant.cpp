@@ -147,7 +147,8 @@ class ArithmeticWalk {
 bool write_constant(SourceEditor& source, const ArithmeticWalk& walk, const KernelFacts& facts,
                     Assumptions::Integer integer) {
   const FunctionParameter& parameter = source.kernel().definition().parameters[integer.parameter];
-  if (parameter.name == 0) return false;
+  // The compiler chooses whether an enum is signed.
+  if (parameter.name == 0 || parameter.type->is_enum) return false;
   const Type& type = facts.parameters[integer.parameter].type;
   const std::vector<std::size_t> uses = walk.replaceable_uses(parameter.variable);
   for (const std::size_t at : uses) {

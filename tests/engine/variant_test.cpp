@@ -24,6 +24,10 @@ kernel void again(global const int* a, global int* b, int k) {
   b[i] = a[i] + k;
   b[i] = a[i] * 3;
 }
+typedef enum { low, middle, high } Level;
+kernel void above(global const int* a, global int* b, Level level, int k) {
+  b[get_global_id(0)] = a[get_global_id(0)] - k > level;
+}
 kernel void diffuse(global const float* a, global float* b, int w, int h) {
   const int x = get_global_id(0), y = get_global_id(1), i = y * w + x;
   float flow = 0.3f * a[y * w + (x + 1) % w];
@@ -113,6 +117,16 @@ TEST_F(Variants, RoundAsTheKernelDoes) {
   repeat_until_specialised("diffuse", [&] {
     std::vector<float> to(cells);
     engine.run(kernel("diffuse"), first, Grid{width, height}, in(from), out(to), width, height);
+    if (expected.empty()) expected = to;
+    EXPECT_TRUE(same(to, expected));
+  });
+}
+
+TEST_F(Variants, CompareWithAnEnumAsTheKernelDoes) {
+  std::vector<int> expected;
+  repeat_until_specialised("above", [&] {
+    std::vector<int> to(cells);
+    engine.run(kernel("above"), first, Grid{cells}, in(numbers), out(to), 2, 100);
     if (expected.empty()) expected = to;
     EXPECT_TRUE(same(to, expected));
   });
