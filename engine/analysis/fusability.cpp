@@ -113,13 +113,18 @@ class BufferWalk {
         for (const NodeId part : parts) walk(tree_[part]);
       }
       --loops_;
+    } else if (node.kind == choice || node.kind == binary) {
+      ++operands_;
+      for (const NodeId part : parts) walk(tree_[part]);
+      --operands_;
     } else {
       for (const NodeId part : parts) {
         const auto buffer = node.kind == call ? buffer_named(tree_[part]) : std::nullopt;
         buffer ? escape(*buffer, /*is_copied=*/false) : walk(tree_[part]);
       }
       overlap_matters |= node.kind == jump && node.word == "goto"_w;
-      if (node.kind == jump && node.word == "return"_w && loops_ == 0) std::ranges::fill(state_, 0);
+      if (node.kind == jump && node.word == "return"_w && loops_ == 0 && operands_ == 0)
+        std::ranges::fill(state_, 0);
     }
   }
 
@@ -128,6 +133,7 @@ class BufferWalk {
   std::vector<unsigned> state_;
   bool has_copied_pointer_ = false;
   int loops_ = 0;
+  int operands_ = 0;  ///< Within one, a `return` may be passed over without any `if`.
   int depth_ = 0;
 
  public:

@@ -212,6 +212,23 @@ TEST_F(Fusion, AnInputThatCouldBeStoredToMayBeTheOutputToo) {
               ElementsAre(1, 2));
 }
 
+TEST_F(Fusion, AStoreIsSeenThroughAnAliasAfterAReturnThatIsPassedOver) {
+  const char* const source =
+      R"(kernel void k(global const float* a, global float* b, global float* c) {
+    const size_t i = get_global_id(0);
+    b[i] = 5;
+    i < 500 || ({ return; 0; });
+    c[i] = a[i];
+  })";
+  EXPECT_THAT(places_in([&](Side& side) -> Events {
+                auto& a = side.arrays;
+                return {side.engine.enqueue(side.kernel("k", source), side.options, side.grid,
+                                            in(a[0]), out(a[0]), out(a[1])),
+                        side.launch("raise", in(a[0]), out(a[2]), 0.3f)};
+              }),
+              ElementsAre(1, 2));
+}
+
 TEST_F(Fusion, ALaunchThatReadsOrOverwritesAnotherItemsElementStartsAnotherSequence) {
   EXPECT_THAT(places_in([](Side& side) -> Events {
                 auto& a = side.arrays;
