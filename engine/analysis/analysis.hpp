@@ -61,6 +61,7 @@ struct Fusability {
   /// By parameter: if each item touches only one element of that buffer, a private variable can
   /// stand in for the element, and the kernel's arithmetic compiles as it did.
   std::vector<bool> may_be_private;
+  bool has_loop = false;           ///< In its body, or in anything that it calls.
   bool reads_after_store = false;  ///< It may read one buffer after it has stored to another.
   bool reloads = false;            ///< It may read what it has stored, or read again after a store.
 };

@@ -162,6 +162,10 @@ std::optional<std::string> pragmas_of(const Text& text) {
   return all;
 }
 
+bool may_repeat(const Token& token) {
+  return token.word == "for"_w || token.word == "while"_w || token.word == "goto"_w;
+}
+
 bool is_plain_parameter(const Parameter& parameter) {
   using Kind = Parameter::Kind;
   return !parameter.name.empty() && parameter.type.size != 0 &&
@@ -191,7 +195,11 @@ std::optional<Fusability> fusability_of(std::span<const Function* const> functio
   Fusability result;
   for (const Function* function : functions) {
     if (!function->is_defined) continue;
-    result.tokens += function->definition().body.end - function->definition().body.begin;
+    const auto [begin, end] = function->definition().body;
+    result.tokens += end - begin;
+    result.has_loop |=
+        result.tokens <= max_member_tokens &&
+        std::ranges::any_of(std::span(text.tokens).subspan(begin, end - begin), may_repeat);
   }
   if (facts.sees_groups || facts.prints || !facts.obstacle.empty() || kernel.declares_constants ||
       result.tokens > max_member_tokens || text.tokens.size() > Text::max_kept_tokens ||

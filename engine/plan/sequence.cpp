@@ -9,6 +9,7 @@
 
 #include "analysis/build_options.hpp"
 #include "launch/infer.hpp"
+#include "platform/identity.hpp"
 
 namespace tandem::runtime {
 namespace {
@@ -129,11 +130,13 @@ bool Sequence::add_uses(Member& member) {
 bool Sequence::is_within_limits() const {
   std::size_t tokens = 0;
   std::uint64_t private_bytes = 0;
+  std::size_t with_loops = 0;
   std::size_t parameter_bytes = arrays_.size() * parameter_bytes_of_an_array;
   for (const Member& member : members_) {
     const analysis::KernelFacts& facts = member.launch->facts();
     tokens += facts.fusability->tokens;
     private_bytes += facts.private_bytes;
+    with_loops += facts.fusability->has_loop;
     for (const Parameter& parameter : facts.parameters) {
       // A wider one may need padding.
       if (parameter.kind == Parameter::Kind::value)
@@ -147,12 +150,15 @@ bool Sequence::is_within_limits() const {
     constants += array.parameter->kind == Parameter::Kind::constant;
   }
   // The fused kernel needs all of its arrays at once. Larger ones pass through a device in a chain.
-  const auto holds_all = [&](const DeviceState& device) { return bytes <= device.budget(); };
+  // And where an item's loops have only so many turns in all, the members would share those.
+  const auto suits = [&](const DeviceState& device) {
+    return bytes <= device.budget() &&
+           (with_loops <= 1 || !platform::cuts_loops_short(device.device().claims));
+  };
   return members_.size() <= max_length && tokens <= max_fused_tokens &&
          private_bytes <= analysis::harmless_private_bytes &&
          parameter_bytes <= max_fused_parameter_bytes && constants <= max_fused_constant_arrays &&
-         std::ranges::all_of(members_.front().launch->kernel->program().machine().devices,
-                             holds_all);
+         std::ranges::all_of(members_.front().launch->kernel->program().machine().devices, suits);
 }
 
 bool Sequence::has_dependency() const {

@@ -21,6 +21,13 @@ tandem_test(compiler_tests SOURCES compilers_test.cpp LIBRARIES Tandem::tandem
   ENVIRONMENT POCL_DEVICES=pthread RUSTICL_ENABLE=llvmpipe)
 set_property(TEST compiler_tests PROPERTY LABELS mesa)
 
+# Mesa cuts long loops short.
+if(NOT WIN32)
+  add_test(NAME fusion_on_mesa_compiler COMMAND engine_tests)
+  set_tests_properties(fusion_on_mesa_compiler PROPERTIES LABELS mesa TIMEOUT 900 ENVIRONMENT
+    "GTEST_FILTER=Fusion.LongLoops*;TANDEM_TEST_DEVICES=all;OCL_ICD_VENDORS=rusticl.icd;RUSTICL_ENABLE=llvmpipe;TANDEM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache/llvmpipe")
+endif()
+
 # A child frees nothing that it inherited, on purpose.
 if(NOT WIN32)
   tandem_test(fork_test SOURCES fork_test.cpp LIBRARIES Tandem::tandem

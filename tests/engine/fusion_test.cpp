@@ -328,6 +328,21 @@ TEST_F(Fusion, AnArrayThatIsWrittenAndSeenAsTwoTypesKeepsItsLaunchesApart) {
   EXPECT_THAT(places_of("load_cell", "load_cell"), ElementsAre(1, 2));
 }
 
+/// llvmpipe allows an item enough turns for one of these launches, but not for both.
+TEST_F(Fusion, LongLoopsRunToTheirEnds) {
+  const char* const source = R"(kernel void count(global float* a, int turns) {
+    uint x = 1000 * a[get_global_id(0)];
+    for (int k = 0; k < turns; ++k) x = x * 1664525 + (x >> 7) + 1;
+    a[get_global_id(0)] = x % 1000;
+  })";
+  use({.device = 0}, Grid{8});
+  places_in([&](Side& side) -> Events {
+    const Kernel count = side.kernel("count", source);
+    return {side.engine.enqueue(count, side.options, side.grid, inout(side.arrays[0]), 40'000),
+            side.engine.enqueue(count, side.options, side.grid, inout(side.arrays[0]), 40'000)};
+  });
+}
+
 /// Each item has a table of `SLOTS` floats.
 constexpr const char* table_source = R"(
 float look_up(float x, int k) {
