@@ -224,6 +224,7 @@ Lowering::Value Lowering::logical(const Node& node, const Value& left) {
   const TermId outer = reached();
   const std::size_t touches = body_.touches.size();
   State others = branch_off(is_vector ? always : is_and ? first : terms().negation(first));
+  const TermId entered = body_.state.guard;
   const Value right = value(tree_.child(node, 1));
   const Origin origin = mix(left.origin, right.origin).unread();
   if (left.is_scalar() && right.is_scalar()) {
@@ -236,7 +237,9 @@ Lowering::Value Lowering::logical(const Node& node, const Value& left) {
     const TermId maybe = truth({});
     for (Touch& touch : std::span(body_.touches).subspan(touches))
       touch.access.guard = terms().both(outer, maybe);
-    body_.state.guard = terms().both(guard, maybe);
+    // Items may have jumped out of a statement expression.
+    const TermId goes_on = body_.state.guard == entered ? always : truth({});
+    body_.state.guard = terms().both(terms().both(guard, maybe), goes_on);
     others.guard = terms().both(guard, terms().negation(maybe));
     join(body_.state, std::move(others));
   }

@@ -373,7 +373,7 @@ TEST(Inference, KnowsHowLongAnArrayMustBeWhereAnAccessIsCertain) {
                 {"if (opaque(x)) p[x] = 1;", "if (p) p[x] = 1;", "if (opaque(x)) return; p[x] = 1;",
                  "for (int k = 0; k < opaque(0); ++k) p[x] = 1;", "v = sizeof(p[x] + 1);",
                  "if (w < 0) p[x] = 1;", "if (x != 1023 && x != 7) v = opaque(x) ? p[x] : 0;",
-                 "({ if (x) return; }); p[x] = 1;"});
+                 "({ if (x) return; }); p[x] = 1;", "opaque(x) || ({ return; 0; }); p[x] = 1;"});
 }
 
 TEST(Inference, KnowsTheLengthThatLoopsGroupsAndAtomicsNeed) {
