@@ -64,6 +64,7 @@ struct Fusability {
   bool has_loop = false;           ///< In its body, or in anything that it calls.
   bool reads_after_store = false;  ///< It may read one buffer after it has stored to another.
   bool reloads = false;            ///< It may read what it has stored, or read again after a store.
+  bool loads_twice = false;        ///< An item may read one buffer more than once.
 };
 
 constexpr std::size_t unknown_private_bytes = 1U << 30;

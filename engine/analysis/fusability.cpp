@@ -32,7 +32,7 @@ class BufferWalk {
 
  private:
   /// What may have happened to one buffer so far.
-  enum Flag : unsigned { touched = 1, stored = 2, clobbered = 4, observed = 8 };
+  enum Flag : unsigned { touched = 1, stored = 2, clobbered = 4, observed = 8, loaded = 16 };
 
   [[nodiscard]] std::optional<std::size_t> buffer_named(const Node& node) const {
     if (node.kind != Node::Kind::variable) return {};
@@ -43,6 +43,7 @@ class BufferWalk {
 
   void note(std::size_t buffer, bool stores) {
     overlap_matters |= (state_[buffer] & (stores ? observed : clobbered)) != 0;
+    loads_twice |= !stores && (state_[buffer] & loaded) != 0;
     reads_own_store |= !stores && (state_[buffer] & stored) != 0;
     for (std::size_t other = 0; other < state_.size(); ++other) {
       if (other == buffer) continue;
@@ -55,7 +56,7 @@ class BufferWalk {
     overlap_matters |= stores && has_copied_pointer_ &&
                        std::ranges::any_of(state_, [](unsigned s) { return (s & stored) != 0; });
     reads_after_store |= overlap_matters;
-    state_[buffer] |= stores ? touched | stored : touched;
+    state_[buffer] |= touched | (stores ? stored : loaded);
   }
 
   /// Walks an object's subscripts, and returns the buffer of which it is an element or a lane.
@@ -78,6 +79,7 @@ class BufferWalk {
 
   void escape(std::size_t buffer, bool is_copied) {
     escapes[buffer] = true;
+    loads_twice = true;
     has_copied_pointer_ |= is_copied;
     note(buffer, /*stores=*/false);
   }
@@ -120,7 +122,8 @@ class BufferWalk {
     } else {
       for (const NodeId part : parts) {
         const auto buffer = node.kind == call ? buffer_named(tree_[part]) : std::nullopt;
-        buffer ? escape(*buffer, /*is_copied=*/false) : walk(tree_[part]);
+        // A helper may hand the pointer back.
+        buffer ? escape(*buffer, /*is_copied=*/node.callee->is_defined) : walk(tree_[part]);
       }
       overlap_matters |= node.kind == jump && node.word == "goto"_w;
       if (node.kind == jump && node.word == "return"_w && loops_ == 0 && operands_ == 0)
@@ -141,6 +144,7 @@ class BufferWalk {
   std::vector<std::vector<const Node*>> subscripts;  ///< By parameter.
   std::vector<bool> escapes;  ///< By parameter: it is used otherwise than in those.
   bool overlap_matters = false;
+  bool loads_twice = false;
   bool reads_own_store = false;
   bool reads_after_store = false;  ///< To another buffer.
 };
@@ -223,6 +227,7 @@ std::optional<Fusability> fusability_of(std::span<const Function* const> functio
   for (std::size_t i = 0; i < facts.parameters.size(); ++i)
     overlap_matters |= walk->escapes[i] && !facts.parameters[i].read_only;
   result.reads_after_store = walk->reads_after_store;
+  result.loads_twice = walk->loads_twice;
   result.reloads = overlap_matters || walk->reads_own_store;
   for (std::size_t i = 0; i < facts.parameters.size(); ++i) {
     const Qualified type = definition.parameters[i].type;

@@ -189,12 +189,15 @@ std::optional<VariantSource> write_variant(const Text& text, const KernelFacts& 
   if (!walk.is_exact() && (walk.has_loop() || !facts.fusability || facts.fusability->reloads))
     return {};
 
+  // Constants could show that two loads are of one element. Their products would then be one, and a
+  // compiler joins a product to a sum by how often it is used.
+  const bool takes_constants = walk.is_exact() || !facts.fusability->loads_twice;
   VariantSource variant;
   Assumptions& used = variant.assumptions;
   for (const Assumptions::Integer& integer : offered.integers) {
     // A step of zero would make one load of several, a divisor of zero would no longer be harmless,
     // and a fused kernel relies on a zero that the compiler cannot see.
-    if (integer.bits != 0 && write_constant(source, walk, facts, integer))
+    if (takes_constants && integer.bits != 0 && write_constant(source, walk, facts, integer))
       used.integers.push_back(integer);
   }
   const bool can_move_loads = walk.has_loop() || !facts.fusability ||

@@ -207,5 +207,18 @@ TEST(Failures, CoverEnqueuedKernelsAndUnknownDeclarations) {
   EXPECT_TRUE(analysis.kernels.empty() && analysis.rewritten.empty());
 }
 
+TEST(Fusability, APointerThatAHelperReturnsMayBeReadAfterAnyStore) {
+  const Analysis analysis = analyse(R"(
+    global const float* row(global const float* a, int y) { return a + 8 * y; }
+    kernel void k(global const float* a, global float* b, global float* c, float s) {
+      const int i = get_global_id(0);
+      global const float* p = row(a, i);
+      b[i] = p[0] * s;
+      c[i] = p[0] * s + 1;
+    })",
+                                    "", {});
+  EXPECT_EQ(analysis.kernels.at(0).fusability.value().may_be_private, std::vector<bool>(4, false));
+}
+
 }  // namespace
 }  // namespace tandem::analysis

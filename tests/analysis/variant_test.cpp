@@ -47,6 +47,7 @@ TEST(Variant, IsNotWrittenWhereAProductCouldMeetAnotherSum) {
   EXPECT_EQ(variant_of("float p = 1; for (int k = 0; k < 3; ++k) p *= a[k * n]; b[x] = p + 1;"),
             "none");
   EXPECT_EQ(variant_of("b[x] = a[x] * 3; b[x + n] = 0; b[x] += 1;"), "none");
+  EXPECT_EQ(variant_of("b[x] = a[x * n] * 3 - a[x] * 3;", 1), "none");
   EXPECT_EQ(variant_of("b[x] = a[x] * a[n]; c[x] = a[x] * a[n] + 1;"), "none");
 }
 

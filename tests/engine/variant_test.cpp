@@ -28,11 +28,11 @@ typedef enum { low, middle, high } Level;
 kernel void above(global const int* a, global int* b, Level level, int k) {
   b[get_global_id(0)] = a[get_global_id(0)] - k > level;
 }
-kernel void diffuse(global const float* a, global float* b, int w, int h) {
+kernel void advect(global const float* a, global float* b, int w, int h) {
   const int x = get_global_id(0), y = get_global_id(1), i = y * w + x;
   float flow = 0.3f * a[y * w + (x + 1) % w];
-  if (h > 1) flow += a[min(y + 1, h - 1) * w + x] * 0.7f;
-  b[i] = a[i] * x / w + flow;
+  if (h > 1) flow += y * 0.7f;
+  b[i] = flow * x / w + flow;
 })";
 
 class Variants : public testing::Test {
@@ -114,9 +114,9 @@ TEST_F(Variants, RoundAsTheKernelDoes) {
   const Array<float> from(
       engine, tabulate(cells, [&](int) { return static_cast<float>(random() % 99991) / 99991; }));
   std::vector<float> expected;
-  repeat_until_specialised("diffuse", [&] {
+  repeat_until_specialised("advect", [&] {
     std::vector<float> to(cells);
-    engine.run(kernel("diffuse"), first, Grid{width, height}, in(from), out(to), width, height);
+    engine.run(kernel("advect"), first, Grid{width, height}, in(from), out(to), width, height);
     if (expected.empty()) expected = to;
     EXPECT_TRUE(same(to, expected));
   });
