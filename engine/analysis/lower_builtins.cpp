@@ -281,8 +281,11 @@ std::optional<Lowering::Value> Lowering::image_function(const Node& node,
   const Scalar type = name.ends_with("_imagei")    ? Scalar::i32
                       : name.ends_with("_imageui") ? Scalar::u32
                                                    : Scalar::f32;
-  if (kind != Parameter::Kind::unsupported)
-    body_.parameters[static_cast<std::size_t>(parameter)].pixel_scalar = type;
+  if (kind != Parameter::Kind::unsupported) {
+    Scalar& so_far = body_.pixel_scalars.try_emplace(parameter, type).first->second;
+    if (so_far != type) so_far = Scalar::none;
+    body_.parameters[static_cast<std::size_t>(parameter)].pixel_scalar = so_far;
+  }
   if (dimensions == 0 || name == "read_imageh") return Value{.origin = {.has_memory = true}};
   Value pixel{Value::Kind::number, type, 4, nullptr, {.has_memory = true}};
   for (unsigned i = 0; i < 4 && is_integer(type) && !access.stores; ++i)

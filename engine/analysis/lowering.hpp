@@ -135,6 +135,7 @@ class Lowering {
     Terms terms;
     Budget steps{0, ""};
     std::span<Parameter> parameters;
+    std::map<std::int64_t, Scalar> pixel_scalars;  ///< By image; `none` once two calls differ.
     std::vector<Instance> instances;
     std::vector<std::size_t> owners;            ///< The instances that hold cells, in their order.
     std::vector<std::size_t> escaped;           ///< Instances.

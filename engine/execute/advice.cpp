@@ -132,6 +132,19 @@ std::string on_compute(const Launch& launch, const Report& report) {
                                       : "";
 }
 
+/// An `in` that the kernel only writes was probably meant as an `out`.
+std::string on_discarded(const Launch& launch) {
+  for (const Binding& binding : launch.bindings) {
+    const std::size_t index = binding.uses.front().index;
+    if (binding.role == Binding::Role::scratch &&
+        (binding.is_image() || launch.signature->facts.usage[index].only_stored)) {
+      return fmt::format("What the kernel wrote to '{}' was discarded. Pass results as out.",
+                         launch.parameters()[index].name);
+    }
+  }
+  return {};
+}
+
 std::string on_limit(const Launch& launch, const Report& report, double queued_seconds) {
   switch (report.limit) {
     case Limit::launch:
@@ -160,19 +173,12 @@ std::string advise_on_declarations(const Launch& launch) {
 
 std::string advise(const Launch& launch, const Report& report, double queued_seconds) {
   if (!launch.correction.empty()) return advise_on_declarations(launch);
-  if (std::ranges::none_of(launch.bindings, &Binding::written)) {
-    const std::string discarded = arrays_that(launch, [&](const Binding& one) {
-      return launch.signature->facts.usage[one.uses.front().index].only_stored &&
-             one.role == Binding::Role::scratch;
-    });
-    if (!discarded.empty())
-      return fmt::format("What the kernel wrote to {} was discarded. Pass results as out.",
-                         discarded);
-  }
   if (launch.options.verify) return "Once the declarations pass, leave verify off: it is slow.";
-  const std::string cause = why_whole(launch, report);
-  const std::string remedy = on_limit(launch, report, queued_seconds);
-  return cause + (cause.empty() || remedy.empty() ? "" : " ") + remedy;
+  std::string advice = on_discarded(launch);
+  for (const std::string& more :
+       {why_whole(launch, report), on_limit(launch, report, queued_seconds)})
+    advice += (advice.empty() || more.empty() ? "" : " ") + more;
+  return advice;
 }
 
 }  // namespace tandem::runtime

@@ -78,6 +78,26 @@ void check_format(const Memory& image) {
   }
 }
 
+/// OpenCL defines the float functions only for floats and normalized integers, and the integer
+/// functions only for other integers.
+void match_values(const Parameter& parameter, Memory& image) {
+  using Values = ImageShape::Values;
+  if (parameter.pixel_scalar == Scalar::none || image.shape->channel_type != 0) return;
+  const Scalar scalar = channel_scalar(image);
+  if (!is_floating(parameter.pixel_scalar)) {
+    if (!is_floating(scalar) && image.shape->values == Values::natural) return;
+    throw ArgumentError(
+        "the kernel takes this image's pixels as integers, but they are floats or normalized. Pass "
+        "plain integers, or use read_imagef and write_imagef.");
+  }
+  if (channel_type(scalar, Values::normalized) == 0) {
+    throw ArgumentError(
+        "the kernel takes this image's pixels as floats, but they are 32-bit integers. Convert the "
+        "array, or set 'packed' if each integer is a whole pixel.");
+  }
+  image.shape->values = Values::normalized;
+}
+
 void check_size(const Memory& image) {
   using memory::times;
   const ImageShape& shape = *image.shape;
@@ -99,8 +119,8 @@ void check_size(const Memory& image) {
   const bool seems_packed = !shape.packed && !is_floating(image.type.scalar) &&
                             channel_bytes == 4 && shape.channels == 4 && bytes / 4 == image.bytes;
   throw ArgumentError(fmt::format(
-      "an image of {} x {} x {} pixels with {} channels takes {} bytes, but the array holds {}. {}",
-      shape.width, shape.height, shape.depth, shape.channels, rows == 0 ? 0 : bytes, image.bytes,
+      "a {}-channel image of {} x {} x {} pixels takes {} bytes, but the array holds {}. {}",
+      shape.channels, shape.width, shape.height, shape.depth, rows == 0 ? 0 : bytes, image.bytes,
       seems_packed ? "If each integer is a whole pixel, set 'packed'."
                    : "Correct the shape, or give a row pitch if the rows are padded."));
 }
@@ -142,7 +162,7 @@ std::uint64_t indexed_bytes(const Memory& memory) {
   return host ? host->count * host->pixel_bytes : memory.whole_bytes();
 }
 
-void check_image(const Parameter& parameter, const Memory& memory) {
+void check_image(const Parameter& parameter, Memory& memory) {
   const ImageShape& shape = *memory.shape;
   if (memory.reach.kind == Reach::Kind::reduced || memory.reach.kind == Reach::Kind::appended) {
     throw ArgumentError("an image has no atomics, so it cannot be reduced or appended. Drop that.");
@@ -156,6 +176,7 @@ void check_image(const Parameter& parameter, const Memory& memory) {
     throw ArgumentError("a 2-D image has a depth of 1, and a 3-D image more. Correct the shape.");
   }
   check_size(memory);
+  match_values(parameter, memory);
 }
 
 std::string image_obstacle(const memory::DeviceContext& context, const Parameter& parameter,

@@ -8,8 +8,9 @@
 
 namespace tandem::runtime {
 
-/// Throws ArgumentError unless the array can be the image that the parameter asks for.
-void check_image(const Parameter& parameter, const Memory& memory);
+/// Throws ArgumentError unless the array can be the image that the parameter asks for. Integers
+/// that the kernel takes as floats become normalized.
+void check_image(const Parameter& parameter, Memory& memory);
 
 /// The size of one of an image's pixels in its array.
 [[nodiscard]] std::size_t host_pixel_bytes(const Memory& image);

@@ -20,6 +20,9 @@ kernel void shift_unseen(read_only image2d_t from, write_only image2d_t to) {
 kernel void widen(read_only image2d_t from, write_only image2d_t to) {
   write_imagef(to, AT, read_imagef(from, AT));
 }
+kernel void either(read_only image2d_t from, global float* to, int as_integers) {
+  *to = as_integers ? read_imageui(from, AT).x : read_imagef(from, AT).x;
+}
 kernel void brighten(global uchar4* pixels, uchar4 by) { pixels[get_global_id(0)] += by; }
 )";
 
@@ -124,7 +127,6 @@ TEST_P(PixelFormats, QueuedFramesInRangesAndArraysKeepWhatADeviceWroteBetweenThe
 TEST_P(PixelFormats, AKernelSeesRedFirstAndAnAlphaOfOneWhereThereIsNone) {
   const auto seen = [&](const auto& pixel, ImageShape shape) {
     shape.width = shape.height = 1;
-    shape.values = ImageShape::Values::normalized;
     std::vector<float> result(4);
     engine.run(engine.compile(pixels_source, "widen"), Grid{1, 1}, in(pixel).image(shape),
                out(result).image({.width = 1, .height = 1, .channels = 4}));
@@ -145,6 +147,46 @@ TEST_P(PixelFormats, AKernelSeesRedFirstAndAnAlphaOfOneWhereThereIsNone) {
               near(1, 0.2F, 0, 0.4F));
 }
 
+TEST_P(PixelFormats, BytesThatAKernelTakesAsFloatsAreNormalizedInEveryLaunch) {
+  const Kernel widen = engine.compile(pixels_source, "widen");
+  const ImageShape shape{.width = 16, .height = 16, .channels = 4};
+  Array<std::uint8_t> resident(engine, 1024);
+
+  for (int frame = 1; frame < 8; ++frame) {
+    const Picture from = speckled(1024, frame);
+    Picture to(1024);
+    engine.enqueue(widen, Grid{16, 16}, in(from).image(shape), out(resident).image(shape));
+    engine.run(widen, Grid{16, 16}, in(resident).image(shape), out(to).image(shape));
+
+    EXPECT_TRUE(same(to, from));
+  }
+}
+
+TEST_P(PixelFormats, AKernelThatTakesPixelsInTwoWaysGetsThemAsTheShapeSays) {
+  const auto seen = [&](ImageShape::Values values) {
+    const Picture pixel(4, 51);
+    std::vector<float> result(1);
+    engine.run(engine.compile(pixels_source, "either"), Grid{1, 1},
+               in(pixel).image({.width = 1, .height = 1, .channels = 4, .values = values}),
+               out(result), int{values == ImageShape::Values::natural});
+    return result[0];
+  };
+
+  EXPECT_EQ(seen(ImageShape::Values::natural), 51);
+  EXPECT_NEAR(seen(ImageShape::Values::normalized), 0.2F, 1e-4F);
+}
+
+TEST_P(PixelFormats, TheAdviceNamesAResultThatWasPassedAsAnInput) {
+  const ImageShape shape{.width = 4, .height = 4, .channels = 4};
+  const Picture from(64);
+  const Picture to(64);
+
+  const Report report = engine.run(engine.compile(pixels_source, "shift"), Grid{4, 4},
+                                   in(from).image(shape), in(to).image(shape));
+
+  EXPECT_THAT(report.advice, HasSubstr("wrote to 'to' was discarded"));
+}
+
 TEST_P(PixelFormats, AnIntegerOf32BitsPassesForAUchar4) {
   std::vector<int> colours(1000, 0x10203040);
 
@@ -155,11 +197,11 @@ TEST_P(PixelFormats, AnIntegerOf32BitsPassesForAUchar4) {
 }
 
 TEST_P(PixelFormats, AShapeThatDoesNotSuitItsArrayIsRefusedWithTheRemedy) {
-  const auto refusal = [&](auto colours, ImageShape shape) {
+  const auto refusal = [&](auto colours, ImageShape shape, const char* kernel = "shift") {
     shape.width = shape.height = 4;
     Picture to(64);
     try {
-      engine.run(engine.compile(pixels_source, "shift"), Grid{4, 4}, in(colours).image(shape),
+      engine.run(engine.compile(pixels_source, kernel), Grid{4, 4}, in(colours).image(shape),
                  out(to).image({.width = 4, .height = 4, .channels = 4}));
     } catch (const ArgumentError& error) {
       return std::string(error.what());
@@ -175,6 +217,10 @@ TEST_P(PixelFormats, AShapeThatDoesNotSuitItsArrayIsRefusedWithTheRemedy) {
   EXPECT_THAT(refusal(Picture(64), {.channels = 3, .row_pitch = SIZE_MAX}), HasSubstr("holds 64"));
   EXPECT_THAT(refusal(Picture(16), {.order = ImageShape::Order::bgra}),
               HasSubstr("3 or 4 channels"));
+  EXPECT_THAT(refusal(std::vector<float>(16), {}), HasSubstr("use read_imagef"));
+  EXPECT_THAT(refusal(Picture(16), {.values = ImageShape::Values::normalized}),
+              HasSubstr("Pass plain integers"));
+  EXPECT_THAT(refusal(std::vector<int>(16), {}, "widen"), HasSubstr("they are 32-bit integers"));
 }
 
 }  // namespace

@@ -275,10 +275,10 @@ void define_arguments(py::module_& module) {
       "counter"_a, "k"_a = 1);
   Class::def(
       "image",
-      [](Self a, std::string_view order, bool packed, std::optional<bool> normalized) {
+      [](Self a, std::string_view order, bool packed, bool normalized) {
         return Declared{a.data, a.promise, a.partner, PixelFormat(order, packed, normalized)};
       },
-      "order"_a = "rgba", py::kw_only(), "packed"_a = false, "normalized"_a = py::none());
+      "order"_a = "rgba", py::kw_only(), "packed"_a = false, "normalized"_a = false);
   define_fast<declare<Direction::in>>(module, "in_", "in_(data)\n--\n\nAn array that is read.");
   define_fast<declare<Direction::out>>(module, "out", "out(data)\n--\n\nAn array that is written.");
   define_fast<declare<Direction::inout>>(module, "inout",

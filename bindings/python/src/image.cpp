@@ -1,5 +1,6 @@
 #include "image.hpp"
 
+#include <optional>
 #include <string>
 
 #include "resident.hpp"
@@ -33,22 +34,6 @@ const ImageType& image_type_of(const Parameter& parameter) {
       " from Python. Use an image1d_t, image2d_t, image3d_t or an array of images.");
 }
 
-/// OpenCL leaves it undefined to read or write floats with an integer function.
-ImageShape::Values values_of(Scalar scalar, const Parameter& parameter, const PixelFormat& format) {
-  if (size_of(scalar) == 8)
-    throw ArgumentError("an image has no 64-bit channels. Convert it, as with astype('float32').");
-  const bool as_integers =
-      parameter.pixel_scalar == Scalar::i32 || parameter.pixel_scalar == Scalar::u32;
-  if (is_floating(scalar) && as_integers) {
-    throw ArgumentError(
-        "the kernel takes this image's pixels as integers, but the array holds floats. Convert it, "
-        "or use read_imagef and write_imagef.");
-  }
-  return format.normalized.value_or(!is_floating(scalar) && parameter.pixel_scalar == Scalar::f32)
-             ? ImageShape::Values::normalized
-             : ImageShape::Values::natural;
-}
-
 ImageShape shape_of(const py::array& array, const ImageType& type, const PixelFormat& format) {
   const py::ssize_t dimensions = type.dimensions;
   const bool has_channels = array.ndim() == dimensions + 1 && !format.packed;
@@ -69,6 +54,7 @@ ImageShape shape_of(const py::array& array, const ImageType& type, const PixelFo
           .channels = has_channels    ? static_cast<unsigned>(array.shape(dimensions))
                       : format.packed ? 4
                                       : 1,
+          .values = format.values,
           .object_type = type.object_type,
           .order = format.order,
           .packed = format.packed};
@@ -86,13 +72,12 @@ bool has_padded_rows(const py::array& array) {
 
 }  // namespace
 
-PixelFormat::PixelFormat(std::string_view order_name, bool is_packed,
-                         std::optional<bool> is_normalized)
+PixelFormat::PixelFormat(std::string_view order_name, bool is_packed, bool is_normalized)
     : order(choice_of("order of channels", order_name, {"rgba", "rgb", "bgra", "bgr"}) < 2
                 ? ImageShape::Order::rgba
                 : ImageShape::Order::bgra),
       packed(is_packed),
-      normalized(is_normalized) {}
+      values(is_normalized ? ImageShape::Values::normalized : ImageShape::Values::natural) {}
 
 bool is_image(const Parameter& parameter) {
   using enum Parameter::Kind;
@@ -104,7 +89,8 @@ Memory lend_image(Call& call, py::handle data, Direction direction, const Parame
   const py::array array = to_ndarray(data, direction != Direction::in);
   const py::handle lent = find_instance<Resident>(data) ? data : py::handle(array);
   ImageShape shape = shape_of(array, image_type_of(parameter), format);
-  shape.values = values_of(to_host_type(array.dtype()).scalar, parameter, format);
+  if (size_of(to_host_type(array.dtype()).scalar) == 8)
+    throw ArgumentError("an image has no 64-bit channels. Convert it, as with astype('float32').");
   if (parameter.kind == Parameter::Kind::image2d && has_padded_rows(array)) {
     if (const std::optional<Memory> rows = call.lend_span(lent, direction)) {
       shape.row_pitch = static_cast<std::size_t>(array.strides(0));

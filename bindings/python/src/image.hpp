@@ -1,6 +1,5 @@
 #pragma once
 // Arrays as images, and samplers.
-#include <optional>
 #include <string_view>
 
 #include "call.hpp"
@@ -11,11 +10,11 @@ namespace tandem::python {
 struct PixelFormat {
   PixelFormat() = default;
   /// Throws ArgumentError.
-  PixelFormat(std::string_view order_name, bool is_packed, std::optional<bool> is_normalized);
+  PixelFormat(std::string_view order_name, bool is_packed, bool is_normalized);
 
   ImageShape::Order order = ImageShape::Order::rgba;
   bool packed = false;
-  std::optional<bool> normalized;  ///< By default, if the kernel reads or writes floats.
+  ImageShape::Values values = ImageShape::Values::natural;
 };
 
 [[nodiscard]] bool is_image(const Parameter& parameter);

@@ -100,7 +100,7 @@ class Memory:
         order: Literal["rgba", "rgb", "bgra", "bgr"] = "rgba",
         *,
         packed: bool = False,
-        normalized: bool | None = None,
+        normalized: bool = False,
     ) -> Memory:
         """Says what an image's shape and dtype do not. `packed`: each 32-bit integer is a pixel."""
 

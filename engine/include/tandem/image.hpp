@@ -6,8 +6,8 @@ namespace tandem {
 
 /// How an array's bytes are read as an `image2d_t` or `image3d_t`.
 struct ImageShape {
-  /// `natural` keeps the array's own type, for `read_imagef`, `read_imagei` or `read_imageui`.
-  /// `normalized` shows 8- and 16-bit integers to `read_imagef` as 0 to 1, or -1 to 1.
+  /// `normalized` shows 8- and 16-bit integers to `read_imagef` as 0 to 1, or -1 to 1. `natural`
+  /// keeps the array's own type, unless the source shows that the kernel takes them as floats.
   enum class Values { natural, normalized };
   /// Of three or four channels in the array. A kernel always sees red as `x` and blue as `z`.
   enum class Order { rgba, bgra };

@@ -68,7 +68,7 @@ struct Parameter {
   Type type;
   bool read_only = false;  ///< The kernel cannot write through it.
   /// For an image, what the kernel reads or writes its pixels as: `f32`, `i32` or `u32`. It is
-  /// `none` if no such call was found.
+  /// `none` if no such call was found, or if the calls differ.
   Scalar pixel_scalar = Scalar::none;
 };
 
