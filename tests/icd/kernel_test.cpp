@@ -123,6 +123,25 @@ TEST_F(Kernels, EveryTypeOfImageReachesAKernel) {
   EXPECT_EQ(read(sums), expected);
 }
 
+TEST_F(Kernels, WhatIsWrittenToAnImageOverABufferReachesThatBuffer) {
+  cl_image_desc over_buffer{CL_MEM_OBJECT_IMAGE1D_BUFFER, 256};
+  over_buffer.buffer = buffer(std::size_t{16} * 256);
+  cl_mem pixels = image({CL_RGBA, CL_UNSIGNED_INT32}, over_buffer);
+  cl_kernel paint = kernel(
+      "kernel void paint(global const uint4* a, write_only image1d_buffer_t b) {"
+      "  for (int i = 0; i < 256; ++i) write_imageui(b, i, a[i]); }",
+      "paint");
+  cl_kernel add_one = bump();
+
+  for (cl_uint round = 0; round < 20; ++round) {
+    // One item keeps the image on one device, which then has to copy it to the buffer.
+    run(paint, {1}, buffer_of(counting(1024, round)), pixels);
+    run(add_one, {1024}, over_buffer.buffer);
+  }
+
+  EXPECT_TRUE(read(over_buffer.buffer) == counting(1024, 20));
+}
+
 TEST_F(Kernels, WrongArgumentsAndGroupsAreRefusedAtOnce) {
   cl_kernel mirror = kernel(kernels_source, "mirror");
   cl_mem values = buffer_of(counting(8));
