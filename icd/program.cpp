@@ -68,6 +68,9 @@ cl_int attempt(const VirtualDevice& device, Program::Result& result, Verdicts ve
     const bool is_executable = result.recipe.type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
     if (built.status == CL_SUCCESS && !is_executable) {
       result.log = built.log;
+      // A link compiles it again.
+      if (result.recipe.type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT)
+        fix_includes(device, result.recipe.units.front());
       return CL_SUCCESS;
     }
     if (member == device.best && built.status != CL_SUCCESS) {
@@ -179,7 +182,8 @@ std::string binary_of(Program& program) {
   const std::lock_guard lock(program.mutex);
   const Recipe& recipe = program.latest->recipe;
   if (!program.binary && !recipe.units.empty())
-    program.binary = to_binary(program.context->device, recipe);
+    program.binary = to_binary(
+        self_contained(program.context->device, recipe, program.latest->executable.get()));
   return recipe.units.empty() ? "" : *program.binary;
 }
 
@@ -264,7 +268,12 @@ std::shared_ptr<const Program::Result> Program::result() {
 cl::Program Program::unchanged(const memory::DeviceContext& member) {
   const std::lock_guard lock(mutex);
   if (built_unchanged() == nullptr) {
-    const DriverBuild built = build_unchanged(context->device, member, latest->recipe);
+    const VirtualDevice& device = context->device;
+    DriverBuild built = build_unchanged(device, member, latest->recipe);
+    if (built.status != CL_SUCCESS) {  // A header may have gone.
+      built = build_unchanged(device, member,
+                              self_contained(device, latest->recipe, latest->executable.get()));
+    }
     require(built.status == CL_SUCCESS, CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
     built_unchanged = built.program;
   }

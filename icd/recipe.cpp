@@ -17,12 +17,6 @@ namespace {
 
 constexpr std::string_view binary_mark = "Tandem program 1\n";
 
-std::string serialised(const Recipe& recipe) {
-  std::string binary(binary_mark);
-  nlohmann::json::to_cbor(nlohmann::json(recipe), binary);
-  return binary;
-}
-
 /// A program believes what the device says of its extensions, and passes data to suit. So a member
 /// that lacks one has to take the same branch of an `#ifdef`, and sit out if it cannot build that.
 std::vector<std::string> extensions_to_claim(const VirtualDevice& device,
@@ -92,20 +86,42 @@ DriverBuild with_log(cl::Program program, cl_int status, const cl::Device& devic
   return {std::move(program), status, std::move(log)};
 }
 
+/// Nothing if the unit includes no files, or cannot be read.
+std::optional<analysis::Analysis> read_includes(const VirtualDevice& device,
+                                                const Recipe::Unit& unit,
+                                                analysis::IncludedFiles* included) {
+  if (!unit.headers.empty() || !platform::mentions(unit.source + unit.options, {"include"}))
+    return std::nullopt;
+  const platform::Device& best = device.member(device.best);
+  analysis::Analysis found = analysis::analyse(
+      unit.source, unit.options,
+      analysis::predefined_macros(best.opencl_version, device.extensions, best.has_images), {},
+      included);
+  return found.refused ? std::nullopt : std::optional(std::move(found));
+}
+
 }  // namespace
 
-std::string to_binary(const VirtualDevice& device, Recipe recipe) {
-  // The files that a source includes may be gone when its binary is loaded.
+Recipe self_contained(const VirtualDevice& device, Recipe recipe,
+                      const runtime::ProgramState* executable) {
   for (Recipe::Unit& unit : recipe.units) {
-    if (!unit.headers.empty() || !platform::mentions(unit.source + unit.options, {"include"}))
-      continue;
-    const platform::Device& best = device.member(device.best);
-    analysis::Analysis found = analysis::analyse(
-        unit.source, unit.options,
-        analysis::predefined_macros(best.opencl_version, device.extensions, best.has_images));
-    if (!found.refused) unit = {std::move(found.original), std::move(found.original_options)};
+    if (auto found =
+            read_includes(device, unit, executable ? &executable->included_files() : nullptr))
+      unit = {std::move(found->original), std::move(found->original_options)};
   }
-  return serialised(recipe);
+  return recipe;
+}
+
+void fix_includes(const VirtualDevice& device, Recipe::Unit& unit) {
+  auto found = read_includes(device, unit, nullptr);
+  if (found && found->failure.empty() && !found->varies_by_device)
+    unit = {std::move(found->original), std::move(found->original_options)};
+}
+
+std::string to_binary(const Recipe& recipe) {
+  std::string binary(binary_mark);
+  nlohmann::json::to_cbor(nlohmann::json(recipe), binary);
+  return binary;
 }
 
 std::optional<Recipe> from_binary(std::string_view binary) {
@@ -174,7 +190,7 @@ std::shared_ptr<runtime::ProgramState> build_in_engine(const VirtualDevice& devi
   for (const runtime::DeviceState& member : device.machine().devices)
     options.push_back(unit ? options_for(device, member.device(), *unit) : "");
 
-  auto program = device.state.find_program(unit ? unit->source + "\n" : serialised(recipe),
+  auto program = device.state.find_program(unit ? unit->source + "\n" : to_binary(recipe),
                                            std::move(options), std::move(own));
   // Some programs build dozens of sources and run a few, and an exit has to wait for every build.
   // So the other members build ahead only while they keep up, and else at a kernel's first launch.

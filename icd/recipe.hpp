@@ -25,7 +25,14 @@ struct Recipe {
   std::string link_options;
 };
 
-[[nodiscard]] std::string to_binary(const VirtualDevice& device, Recipe recipe);
+/// With the files that its sources include written into them, since those may change or go. They
+/// are as the `executable` saw them, if there is one.
+[[nodiscard]] Recipe self_contained(const VirtualDevice& device, Recipe recipe,
+                                    const runtime::ProgramState* executable);
+/// The same for a unit that has just been compiled, if it then means the same on every member.
+void fix_includes(const VirtualDevice& device, Recipe::Unit& unit);
+
+[[nodiscard]] std::string to_binary(const Recipe& recipe);
 [[nodiscard]] std::optional<Recipe> from_binary(std::string_view binary);
 
 /// What a member's own driver makes of a recipe.

@@ -10,8 +10,8 @@ namespace tandem::analysis {
 namespace {
 
 void analyse_into(Analysis& result, std::string_view source, const BuildOptions& options,
-                  Guesses& guesses, Target target) {
-  Text text = preprocess(source, options, guesses);
+                  Guesses& guesses, Target target, IncludedFiles* included) {
+  Text text = preprocess(source, options, guesses, included);
   result.original = std::move(text.original);
   check_nesting(text);
   if (!options.obstacle.empty()) throw Unreadable(options.obstacle);
@@ -32,14 +32,14 @@ void analyse_into(Analysis& result, std::string_view source, const BuildOptions&
 }  // namespace
 
 Analysis analyse(std::string_view source, std::string_view options, const Predefined& predefined,
-                 Target target) {
+                 Target target, IncludedFiles* included) {
   const BuildOptions parsed = parse_build_options(options);
   Analysis result{.options = parsed.for_compiler,
                   .original_options = parsed.for_original,
                   .warnings_are_errors = parsed.warnings_are_errors};
   Guesses guesses(predefined, parsed);
   try {
-    analyse_into(result, source, parsed, guesses, target);
+    analyse_into(result, source, parsed, guesses, target, included);
   } catch (const Unreadable& error) {
     result.failure = error.what();
   } catch (const OverLimit& error) {
@@ -54,6 +54,7 @@ Analysis analyse(std::string_view source, std::string_view options, const Predef
     return {.failure = "there is too little memory to read the source", .refused = true};
   }
   result.guesses = guesses.made();
+  result.varies_by_device = guesses.concern_the_device();
   result.rewritten = guesses.checked(std::move(result.rewritten));
   return result;
 }

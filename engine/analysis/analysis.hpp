@@ -112,6 +112,7 @@ struct Guess {
   bool holds = false;
 };
 
+class IncludedFiles;
 struct Text;
 
 struct Analysis {
@@ -127,6 +128,7 @@ struct Analysis {
   bool refused = false;
   /// Nothing else here holds until `rewritten` has been built and `correct_guesses` has agreed.
   std::vector<Guess> guesses;
+  bool varies_by_device = false;  ///< Some guess is of a kind on which compilers differ.
   /// The user's own text, with the files that it includes and the macros of the options written
   /// into it: drivers disagree on how a path or a value in an option is quoted.
   std::string original;
@@ -150,9 +152,11 @@ struct Target {
   const PackedParameters* packed = nullptr;
 };
 
-/// Preprocesses, parses and rewrites `source`. Reads included files. Never throws on bad source.
+/// Preprocesses, parses and rewrites `source`. Reads included files, through `included` if that is
+/// given. Never throws on bad source.
 [[nodiscard]] Analysis analyse(std::string_view source, std::string_view options,
-                               const Predefined& predefined, Target target = {});
+                               const Predefined& predefined, Target target = {},
+                               IncludedFiles* included = nullptr);
 
 /// Takes the names of the kernels that a build of `Analysis::rewritten` gave. If they show a wrong
 /// guess, corrects `predefined` and returns true: analyse again.

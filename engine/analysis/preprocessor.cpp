@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <filesystem>
-#include <fstream>
 #include <set>
 #include <system_error>
 
 #include "analysis/condition.hpp"
+#include "analysis/included_files.hpp"
 #include "analysis/lexer.hpp"
 #include "analysis/macros.hpp"
 #include "platform/text.hpp"
@@ -17,24 +17,24 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t max_file_bytes = 16U << 20;
 constexpr std::size_t max_tokens = 4'000'000;
 /// Stands for a directive that the compiler need not see.
 constexpr Token nothing{.kind = Token::Kind::directive};
 
 class Preprocessor {
  public:
-  Preprocessor(Text& text, const BuildOptions& options, Guesses& guesses)
+  Preprocessor(Text& text, const BuildOptions& options, Guesses& guesses, IncludedFiles& included)
       : text_(text),
         words_(text.words),
         options_(options),
         guesses_(guesses),
+        included_(included),
         macros_(words_, {.source = [this] { return next_in_files(); },
                          .quoting = [this](Word name) { check_quoted(words_[name]); },
                          .fault = [this](std::string what) { fault(std::move(what)); }}) {}
 
   void run(std::string_view source) {
-    if (std::max(source.size(), options_.directives.size()) > max_file_bytes)
+    if (std::max(source.size(), options_.directives.size()) > IncludedFiles::max_file_bytes)
       throw OverLimit("it is larger than 16 MiB");
     text_.tokens.reserve(std::min(source.size() / 2, max_tokens));
     open(source, "<source>", {});
@@ -330,8 +330,7 @@ class Preprocessor {
     const Location& includer = files_.back().location;
     const auto holds_it = [&](const fs::path& folder) {
       searches_.spend(1);
-      std::error_code error;
-      return fs::is_regular_file(folder / platform::from_utf8(header.name), error);
+      return !included_.find(folder / platform::from_utf8(header.name)).empty();
     };
     if (header.quoted && !header.is_next && !includer.path.empty() &&
         holds_it(includer.path.parent_path())) {
@@ -357,15 +356,9 @@ class Preprocessor {
         throw Refused(fmt::format("the source includes '{}', which is a pipe or a device", name));
       throw Unreadable(fmt::format("the included file '{}' was not found", name));
     }
-    std::error_code error;
-    if (!once_.empty() && once_.contains(fs::canonical(path, error))) return replace_directive("");
-    const std::uintmax_t size = fs::file_size(path, error);
-    if (size > max_file_bytes) throw OverLimit(fmt::format("'{}' is larger than 16 MiB", name));
-    std::string content(size, '\0');
-    if (!std::ifstream(path, std::ios::binary)
-             .read(content.data(), static_cast<std::streamsize>(size))) {
-      throw Unreadable(fmt::format("the included file '{}' cannot be read", name));
-    }
+    const fs::path& file = included_.find(path);
+    if (once_.contains(file)) return replace_directive("");
+    const std::string& content = included_.read(file, name);
     omit_directive();
     open(content, name, std::move(found));
   }
@@ -386,8 +379,7 @@ class Preprocessor {
     if (rest.empty()) return nothing;
     const std::string_view name = words_[rest[0].word];
     if (name == "once") {
-      std::error_code error;
-      once_.insert(fs::canonical(files_.back().location.path, error));
+      once_.insert(included_.find(files_.back().location.path));
       return nothing;
     }
     if ((name == "push_macro" || name == "pop_macro") && rest.size() == 4 &&
@@ -425,6 +417,7 @@ class Preprocessor {
   Words& words_;
   const BuildOptions& options_;
   Guesses& guesses_;
+  IncludedFiles& included_;
   Macros macros_;
   std::vector<File> files_;
   std::vector<Conditional> conditionals_;
@@ -439,9 +432,11 @@ class Preprocessor {
 
 }  // namespace
 
-Text preprocess(std::string_view source, const BuildOptions& options, Guesses& guesses) {
+Text preprocess(std::string_view source, const BuildOptions& options, Guesses& guesses,
+                IncludedFiles* included) {
   Text text;
-  Preprocessor(text, options, guesses).run(source);
+  IncludedFiles fresh;
+  Preprocessor(text, options, guesses, included ? *included : fresh).run(source);
   return text;
 }
 

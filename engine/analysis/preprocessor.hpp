@@ -29,6 +29,6 @@ struct Text {
 /// `guesses`; elsewhere they are left for that compiler to replace. Like a compiler, it goes on
 /// after a fault, and so meets any limit that lies beyond. Throws OverLimit.
 [[nodiscard]] Text preprocess(std::string_view source, const BuildOptions& options,
-                              Guesses& guesses);
+                              Guesses& guesses, IncludedFiles* included = nullptr);
 
 }  // namespace tandem::analysis

@@ -72,13 +72,14 @@ struct Analysed {
 
 Analysed analyse_for(const memory::DeviceContext& context, const std::string& source,
                      const std::string& options, const platform::Cache* cache,
+                     analysis::IncludedFiles* included,
                      const analysis::PackedParameters* packed = nullptr) {
   const platform::Device& device = context.device;
   analysis::Predefined predefined =
       analysis::predefined_macros(device.opencl_version, device.extensions, device.has_images);
   const analysis::Target target{device.info.kind == DeviceKind::cpu, device.address_bits, packed};
   for (int round = 0; round < max_guess_rounds; ++round) {
-    Analysed result{analysis::analyse(source, options, predefined, target)};
+    Analysed result{analysis::analyse(source, options, predefined, target, included)};
     const analysis::Analysis& found = result.analysis;
     if (found.rewritten.empty()) return result;
     try {
@@ -104,11 +105,12 @@ Analysed analyse_for(const memory::DeviceContext& context, const std::string& so
 class PackedForms {
  public:
   PackedForms(const memory::DeviceContext& context, std::string source, std::string options,
-              const platform::Cache* cache)
+              const platform::Cache* cache, std::shared_ptr<analysis::IncludedFiles> included)
       : context_(context),
         source_(std::move(source)),
         options_(std::move(options)),
-        cache_(cache) {}
+        cache_(cache),
+        included_(std::move(included)) {}
 
   PackedForm find(const std::string& kernel, const std::vector<unsigned>& arguments) {
     const std::lock_guard lock(mutex_);
@@ -128,7 +130,8 @@ class PackedForms {
     const bool is_modern = options_.find("-cl-std=CL2") != std::string::npos ||
                            options_.find("-cl-std=CL3") != std::string::npos;
     const analysis::PackedParameters packed{name, arguments, is_modern};
-    auto [found, program] = analyse_for(context_, source_, options_, cache_, &packed);
+    auto [found, program] =
+        analyse_for(context_, source_, options_, cache_, included_.get(), &packed);
     if (!found.failure.empty()) return {.obstacle = found.failure};
     if (!program) return {.obstacle = "the device's compiler refuses that form of the kernel"};
     const auto facts = std::ranges::find(found.kernels, name, &analysis::KernelFacts::name);
@@ -142,6 +145,7 @@ class PackedForms {
   const std::string source_;
   const std::string options_;
   const platform::Cache* const cache_;
+  const std::shared_ptr<analysis::IncludedFiles> included_;
   std::mutex mutex_;
   std::map<std::pair<std::string, std::vector<unsigned>>, PackedForm> forms_;
 };
@@ -207,16 +211,19 @@ BuiltKernel* Build::find(std::string_view name) {
 
 std::shared_ptr<Build> build_on(const std::shared_ptr<memory::DeviceContext>& context,
                                 const std::string& source, const std::string& options,
-                                const platform::Cache* cache, const OwnBuild& own) {
+                                const platform::Cache* cache, const OwnBuild& own,
+                                const std::shared_ptr<analysis::IncludedFiles>& included) {
   auto build = std::make_shared<Build>(Build{context});
   if (source.empty()) return build;
-  auto [found, rewritten] =
-      own.obstacle.empty() ? analyse_for(*context, source, options, cache) : Analysed{};
+  auto [found, rewritten] = own.obstacle.empty()
+                                ? analyse_for(*context, source, options, cache, included.get())
+                                : Analysed{};
   if (found.refused && !own.build) throw BuildError("error: " + found.failure);
   if (rewritten) {
     build->text = std::move(found.text);
-    build->packed_form = std::bind_front(
-        &PackedForms::find, std::make_shared<PackedForms>(*context, source, options, cache));
+    build->packed_form =
+        std::bind_front(&PackedForms::find,
+                        std::make_shared<PackedForms>(*context, source, options, cache, included));
     for (analysis::KernelFacts& facts : found.kernels) {
       if (auto handle = try_kernel(*build, *rewritten, facts.name))
         build->kernels.push_back(measure(*context, *rewritten, *handle, std::move(facts)));

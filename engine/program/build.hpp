@@ -96,9 +96,9 @@ struct OwnBuild {
 /// Builds the form that can be split if possible, and otherwise the source as it is. Throws
 /// BuildError, with the compiler's log for the user's own text or the reason why no compiler may
 /// have it, or cl::Error.
-[[nodiscard]] std::shared_ptr<Build> build_on(const std::shared_ptr<memory::DeviceContext>& context,
-                                              const std::string& source, const std::string& options,
-                                              const platform::Cache* cache,
-                                              const OwnBuild& own = {});
+[[nodiscard]] std::shared_ptr<Build> build_on(
+    const std::shared_ptr<memory::DeviceContext>& context, const std::string& source,
+    const std::string& options, const platform::Cache* cache, const OwnBuild& own = {},
+    const std::shared_ptr<analysis::IncludedFiles>& included = nullptr);
 
 }  // namespace tandem::runtime

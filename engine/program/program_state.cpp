@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/included_files.hpp"
 #include "program/kernel_state.hpp"
 #include "program/variant_builder.hpp"
 #include "tandem/error.hpp"
@@ -20,6 +21,7 @@ ProgramState::ProgramState(std::shared_ptr<Machine> machine, std::string source,
       source_(std::move(source)),
       options_(std::move(options_per_device)),
       own_build_(std::move(own_build)),
+      included_(std::make_shared<analysis::IncludedFiles>()),
       entries_(options_.size()) {}
 
 ProgramState::~ProgramState() = default;
@@ -69,7 +71,8 @@ void ProgramState::build(std::size_t device) {
   std::shared_ptr<memory::DeviceContext> context;
   try {
     context = state.context();
-    auto built = build_on(context, source_, options_[device], machine_->cache.get(), own_build_);
+    auto built =
+        build_on(context, source_, options_[device], machine_->cache.get(), own_build_, included_);
     if (entry.status.build && entry.status.build->rewritten() && !built->rewritten()) {
       throw BuildError("its compiler refuses what it built before");
     }

@@ -43,6 +43,8 @@ class ProgramState : public std::enable_shared_from_this<ProgramState> {
   /// By device.
   [[nodiscard]] const std::vector<std::string>& options() const { return options_; }
   [[nodiscard]] bool options_vary() const;
+  /// As all of its builds see them.
+  [[nodiscard]] analysis::IncludedFiles& included_files() const { return *included_; }
   /// Names the source in the disk cache.
   [[nodiscard]] std::string key() const;
 
@@ -90,6 +92,7 @@ class ProgramState : public std::enable_shared_from_this<ProgramState> {
   const std::string source_;
   const std::vector<std::string> options_;
   const OwnBuild own_build_;
+  const std::shared_ptr<analysis::IncludedFiles> included_;
 
   std::mutex mutex_;
   std::condition_variable news_;

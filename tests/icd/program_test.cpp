@@ -84,6 +84,47 @@ TEST_F(Programs, ABinaryOutlivesTheFilesThatItsSourceIncluded) {
   }
 }
 
+TEST_F(Programs, EachBuildKeepsTheHeaderThatItSawOnEveryDevice) {
+  const std::string folder = tandem::platform::environment("TANDEM_CACHE_DIR").value();
+  std::vector<cl_program> builds;
+  // The second device falls behind, and builds some of these only when they are launched.
+  for (int step = 0; step < 4; ++step) {
+    std::ofstream(folder + "/tuning.h") << "#define STEP " << step << "\n";
+    builds.push_back(
+        program("#include \"tuning.h\"\nkernel void tuned(global uint* a) { a[get_global_id(0)] += "
+                "STEP; }"));
+    EXPECT_CL(api().clBuildProgram(builds.back(), 0, nullptr,
+                                   ("-cl-kernel-arg-info -I \"" + folder + '"').c_str(), nullptr,
+                                   nullptr));
+  }
+  std::ofstream(folder + "/tuning.h") << "#define STEP 99\n";
+
+  for (cl_uint step = 0; step < builds.size(); ++step)
+    EXPECT_TRUE(result_of(builds[step], "tuned") == counting(1024, step)) << step;
+  cl_program loaded = keep(load(binary_of(builds[1])), api().clReleaseProgram);
+  EXPECT_CL(api().clBuildProgram(loaded, 0, nullptr, nullptr, nullptr, nullptr));
+  EXPECT_TRUE(result_of(loaded, "tuned") == counting(1024, 1));
+  std::filesystem::remove(folder + "/tuning.h");
+  EXPECT_EQ(
+      ask_text(api().clGetKernelArgInfo, kernel_of(builds[0], "tuned"), 0, CL_KERNEL_ARG_NAME),
+      "a");
+}
+
+TEST_F(Programs, ACompiledUnitKeepsTheHeaderThatItSaw) {
+  const std::string folder = tandem::platform::environment("TANDEM_CACHE_DIR").value();
+  const auto with_header = [&](int value, const std::string& source) {
+    std::ofstream(folder + "/value.h") << "#ifndef VALUE\n#define VALUE " << value << "\n#endif\n";
+    return compiled("#include \"value.h\"\n" + source, ("-I " + folder).c_str());
+  };
+  cl_program first = with_header(1, "uint first(void) { return VALUE; }");
+  cl_program second = with_header(20,
+                                  "uint first(void); kernel void both(global uint* a) { "
+                                  "a[get_global_id(0)] += first() + VALUE; }");
+  std::filesystem::remove(folder + "/value.h");
+
+  EXPECT_TRUE(result_of(linked({first, second}), "both") == counting(1024, 21));
+}
+
 TEST_F(Programs, PlainUnitsThatAreLinkedAreStillShared) {
   cl_program whole = linked({compiled("uint next(uint x); kernel void joined(global uint* a) {"
                                       "  a[get_global_id(0)] = next(a[get_global_id(0)]); }"),
