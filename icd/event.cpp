@@ -46,7 +46,7 @@ Info profiling_info(cl_event handle, cl_profiling_info query) {
   require(query >= CL_PROFILING_COMMAND_QUEUED && query <= CL_PROFILING_COMMAND_COMPLETE,
           CL_INVALID_VALUE);
   require(event.poll() == CL_COMPLETE && event.times, CL_PROFILING_INFO_NOT_AVAILABLE);
-  event.queue->profiler.catch_up();
+  event.context->device.issuer->profiler().catch_up(*event.times);
   const Times& times = *event.times;
   const std::array answers{times.queued, times.submitted, times.started, times.ended, times.ended};
   return info(answers[query - CL_PROFILING_COMMAND_QUEUED]);

@@ -21,6 +21,26 @@ void Call::enqueue_nothing() const {
   enqueue([] { return tandem::Event(); });
 }
 
+bool Issuer::Held::is_blocked() const {
+  return std::ranges::any_of(waits, [](const Wait& wait) { return wait.event->is_open(); });
+}
+
+Issuer::Timing Issuer::timing_of(const Call& call) {
+  Timing timing{nanoseconds_now()};
+  for (cl_event handle : call.waits) timing.awaited.emplace_back(Event::from(handle));
+  return timing;
+}
+
+void Issuer::start_timing(Event& event, const Timing& timing, cl_ulong submitted) {
+  Times times{.queued = timing.queued, .submitted = submitted, .command = event.command};
+  std::shared_ptr<Times>& latest = event.queue->latest_times;
+  if (latest) times.after.push_back(latest);
+  for (const Ref<Event>& awaited : timing.awaited) {
+    if (awaited->times) times.after.push_back(awaited->times);
+  }
+  latest = event.times = profiler_.add(std::move(times));
+}
+
 std::vector<Issuer::Wait> Issuer::waits_of(const Call& call) const {
   std::vector<Wait> waits;
   for (cl_event handle : call.waits) {
@@ -45,8 +65,7 @@ void Issuer::release(std::unique_lock<std::mutex>& lock) {
   // A command waits only for user events and for earlier commands, so one pass is enough.
   for (auto next = held_.begin(); next != held_.end();) {
     Held& held = *next++;
-    if (std::ranges::any_of(held.waits, [](const Wait& wait) { return wait.event->is_open(); }))
-      continue;
+    if (held.is_blocked()) continue;
     Event& event = *held.event;
     if (std::ranges::any_of(held.waits, [](const Wait& wait) {
           return wait.passes_failure && wait.event->status < 0;
@@ -54,7 +73,7 @@ void Issuer::release(std::unique_lock<std::mutex>& lock) {
       event.status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
     } else {
       try {
-        issue(event, /*has_waits=*/true, held.queued, held.work);
+        issue(event, /*has_waits=*/true, held.timing, held.work);
       } catch (const std::exception& error) {
         errors.emplace_back(event.context.get(), error.what());
         event.status = CL_OUT_OF_RESOURCES;

@@ -37,25 +37,26 @@ class Issuer {
 
   template <class Work>
   void enqueue(const Call& call, Work work) {
-    const cl_ulong queued = call.queue.profiles() ? nanoseconds_now() : 0;
+    Timing timing = call.queue.profiles() ? timing_of(call) : Timing();
     Ref<Event> event;
     std::unique_lock lock(mutex_);
-    if (held_.empty() && call.waits.empty() && !call.out && !call.blocking && queued == 0) {
+    if (held_.empty() && call.waits.empty() && !call.out && !call.blocking && timing.queued == 0) {
       note_issued(call.queue, work());
       return;
     }
     event = Ref<Event>::make(call.queue, call.type);
     std::vector<Wait> waits = waits_of(call);
     if (waits.empty()) {
-      issue(*event, !call.waits.empty(), queued, work);
+      issue(*event, !call.waits.empty(), timing, work);
     } else {
-      held_.push_back({event, std::move(waits), std::move(work), queued});
+      held_.push_back(Held{event, std::move(waits), std::move(work), std::move(timing)});
       release(lock);
     }
     if (lock) lock.unlock();
     conclude(call, std::move(event));
   }
 
+  [[nodiscard]] Profiler& profiler() { return profiler_; }
   void set_user_event(Event& event, cl_int status);
   void wait_while_open(const Event& event);
   void wait_until_issued(const Queue& queue);
@@ -70,22 +71,30 @@ class Issuer {
     bool passes_failure = false;  ///< It is in the wait list, and not just earlier in the queue.
   };
 
+  /// It is empty unless the queue profiles.
+  struct Timing {
+    cl_ulong queued = 0;
+    std::vector<Ref<Event>> awaited;
+  };
+
   struct Held {
+    [[nodiscard]] bool is_blocked() const;
+
     Ref<Event> event;
     std::vector<Wait> waits;
     std::function<tandem::Event()> work;
-    cl_ulong queued = 0;
+    Timing timing;
   };
 
   template <class Work>
-  void issue(Event& event, bool has_waits, cl_ulong queued, Work& work) {
-    const cl_ulong submitted = queued != 0 ? nanoseconds_now() : 0;
+  void issue(Event& event, bool has_waits, const Timing& timing, Work& work) {
+    const cl_ulong submitted = timing.queued != 0 ? nanoseconds_now() : 0;
     event.command = work();
     note_issued(*event.queue, event.command);
     // A marker is no command of the engine's, and may wait for another queue's.
     if (has_waits) event.queue->commands_before_end = commands_.count();
     event.commands_before_end = event.queue->commands_before_end;
-    if (queued != 0) event.times = event.queue->profiler.add(queued, submitted, event.command);
+    if (timing.queued != 0) start_timing(event, timing, submitted);
     event.status = CL_SUBMITTED;
   }
 
@@ -94,6 +103,8 @@ class Issuer {
       queue.commands_before_end.store(command->number + 1, std::memory_order_release);
   }
 
+  [[nodiscard]] static Timing timing_of(const Call& call);
+  void start_timing(Event& event, const Timing& timing, cl_ulong submitted);
   /// The events that keep the call from being issued now.
   [[nodiscard]] std::vector<Wait> waits_of(const Call& call) const;
   /// Issues or fails the held commands whose waits are over, and unlocks.
@@ -102,6 +113,7 @@ class Issuer {
 
   runtime::CommandQueue& commands_;
   Notifier notifier_;
+  Profiler profiler_;
   std::mutex mutex_;
   std::condition_variable released_;
   std::list<Held> held_;  ///< In the order of their calls.

@@ -34,27 +34,38 @@ std::pair<cl_ulong, cl_ulong> span_of(const runtime::Command* command) {
   return span_of(command->report());
 }
 
+/// False if it, or one that it follows, has yet to end.
+bool fill_in(Times& times) {
+  cl_ulong earliest = times.submitted;
+  for (const std::shared_ptr<const Times>& earlier : times.after) {
+    if (earlier->ended == 0) return false;
+    earliest = std::max(earliest, earlier->ended);
+  }
+  if (!times.command.ready()) return false;
+  const auto [begin, end] = span_of(detail::command_of(times.command));
+  times.started = std::max(begin, earliest);
+  times.ended = std::max(end, times.started + 1);
+  times.command = {};
+  times.after.clear();
+  return true;
+}
+
 }  // namespace
 
 cl_ulong nanoseconds_now() { return nanoseconds(memory::now()); }
 
-std::shared_ptr<Times> Profiler::add(cl_ulong queued, cl_ulong submitted, tandem::Event command) {
-  (void)command.ready();  // From now on, its end is noticed when it comes.
-  auto times = std::make_shared<Times>(Times{queued, submitted, 0, 0, std::move(command)});
-  catch_up();
+std::shared_ptr<Times> Profiler::add(Times times) {
+  (void)times.command.ready();  // From now on, its end is noticed when it comes.
+  auto added = std::make_shared<Times>(std::move(times));
   const std::lock_guard lock(mutex_);
-  return pending_.emplace_back(std::move(times));
+  while (!pending_.empty() && fill_in(*pending_.front())) pending_.pop_front();
+  return pending_.emplace_back(std::move(added));
 }
 
-void Profiler::catch_up() {
+void Profiler::catch_up(const Times& wanted) {
   const std::lock_guard lock(mutex_);
-  for (; !pending_.empty() && pending_.front()->command.ready(); pending_.pop_front()) {
-    Times& times = *pending_.front();
-    const auto [begin, end] = span_of(detail::command_of(times.command));
-    times.started = std::max({begin, times.submitted, last_end_});
-    last_end_ = times.ended = std::max(end, times.started + 1);
-    times.command = {};
-  }
+  for (auto next = pending_.begin(); wanted.ended == 0 && next != pending_.end();)
+    next = fill_in(**next) ? pending_.erase(next) : std::next(next);
 }
 
 }  // namespace tandem::icd

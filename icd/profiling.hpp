@@ -2,6 +2,7 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "icd/object.hpp"
 #include "tandem/event.hpp"
@@ -15,23 +16,23 @@ struct Times {
   cl_ulong started = 0;
   cl_ulong ended = 0;  ///< Zero until it is known.
   tandem::Event command;
+  /// Of the command before it in its queue, and of those in its wait list.
+  std::vector<std::shared_ptr<const Times>> after;
 };
 
 [[nodiscard]] cl_ulong nanoseconds_now();
 
-/// Times one queue's commands. The engine overlaps them, and programs add their times up, so each
-/// is made to start no sooner than the one before it has ended. Thread-safe.
+/// The engine overlaps commands, and programs add and subtract their times, so each is made to
+/// start no sooner than those that it follows have ended. Thread-safe.
 class Profiler {
  public:
-  [[nodiscard]] std::shared_ptr<Times> add(cl_ulong queued, cl_ulong submitted,
-                                           tandem::Event command);
-  /// Fills in the times of the commands that have ended.
-  void catch_up();
+  [[nodiscard]] std::shared_ptr<Times> add(Times times);
+  /// Fills in the times of a command whose event is complete.
+  void catch_up(const Times& wanted);
 
  private:
   std::mutex mutex_;
-  std::deque<std::shared_ptr<Times>> pending_;
-  cl_ulong last_end_ = 0;
+  std::deque<std::shared_ptr<Times>> pending_;  ///< Each is behind those that it follows.
 };
 
 }  // namespace tandem::icd

@@ -20,7 +20,7 @@ struct Queue : Object<Queue, _cl_command_queue, CL_INVALID_COMMAND_QUEUE> {
   const Ref<Context> context;
   const cl_command_queue_properties properties;
   const std::vector<cl_queue_properties> given_properties;
-  Profiler profiler;
+  std::shared_ptr<Times> latest_times;  ///< The Issuer guards it.
   /// How many of the engine's commands have to end for it to be empty. The Issuer sets it.
   std::atomic<std::uint64_t> commands_before_end = 0;
 };

@@ -148,6 +148,30 @@ TEST_F(Events, ProfiledCommandsOfAQueueFollowEachOtherInTime) {
             CL_PROFILING_INFO_NOT_AVAILABLE);
 }
 
+TEST_F(Events, AProfiledCommandStartsAfterThoseOfOtherQueuesThatItWaitsFor) {
+  cl_command_queue first = new_queue(CL_QUEUE_PROFILING_ENABLE);
+  const std::size_t size = 1 << 20;
+  cl_kernel add_one = bump();
+  set_arguments(add_one, buffer(4 * size));
+  cl_event launch = nullptr;
+  cl_event marker = nullptr;
+  EXPECT_CL(api().clEnqueueNDRangeKernel(first, add_one, 1, nullptr, &size, nullptr, 0, nullptr,
+                                         &launch));
+  keep(launch, api().clReleaseEvent);
+  EXPECT_CL(
+      api().clEnqueueMarkerWithWaitList(new_queue(CL_QUEUE_PROFILING_ENABLE), 1, &launch, &marker));
+  keep(marker, api().clReleaseEvent);
+  cl_event filled = fill(new_queue(CL_QUEUE_PROFILING_ENABLE), buffer(4), 0, {launch});
+
+  for (cl_event later : {marker, filled}) {
+    EXPECT_CL(api().clWaitForEvents(1, &later));
+    const auto start =
+        ask<cl_ulong>(api().clGetEventProfilingInfo, later, CL_PROFILING_COMMAND_START);
+    EXPECT_GE(start,
+              ask<cl_ulong>(api().clGetEventProfilingInfo, launch, CL_PROFILING_COMMAND_END));
+  }
+}
+
 TEST_F(Events, ThreadsMayShareAQueueAndABuffer) {
   constexpr std::size_t size = 2048;
   constexpr cl_uint launches = 40;
