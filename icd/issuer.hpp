@@ -49,8 +49,10 @@ class Issuer {
     if (waits.empty()) {
       issue(*event, !call.waits.empty(), timing, work);
     } else {
-      held_.push_back(Held{event, std::move(waits), std::move(work), std::move(timing)});
-      release(lock);
+      const Held& held =
+          held_.emplace_back(Held{event, std::move(waits), std::move(work), std::move(timing)});
+      // Those before it are still blocked, since only a user event changes that.
+      if (!held.is_blocked()) release(lock);
     }
     if (lock) lock.unlock();
     conclude(call, std::move(event));

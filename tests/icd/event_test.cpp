@@ -39,6 +39,20 @@ TEST_F(Events, AUserEventHoldsItsQueueAndNoOther) {
   EXPECT_EQ(api().clSetUserEventStatus(gate, CL_COMPLETE), CL_INVALID_OPERATION);
 }
 
+// If each call looked at all those before it, this would take minutes.
+TEST_F(Events, AUserEventMayHoldVeryManyCommands) {
+  cl_mem cell = buffer_of({1});
+  cl_event gate = user_event();
+  fill(queue, cell, 2, {gate});
+  for (int i = 0; i < 200'000; ++i)
+    ASSERT_EQ(api().clEnqueueBarrierWithWaitList(queue, 0, nullptr, nullptr), CL_SUCCESS);
+  fill(queue, cell, 3);
+
+  EXPECT_CL(api().clSetUserEventStatus(gate, CL_COMPLETE));
+
+  EXPECT_EQ(read(cell), Numbers{3});
+}
+
 TEST_F(Events, InAQueueWithoutOrderOnlyABarrierHoldsLaterCommands) {
   cl_mem cell = buffer_of({1});
   cl_command_queue loose = new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
