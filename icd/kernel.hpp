@@ -11,6 +11,7 @@ struct Kernel : Object<Kernel, _cl_kernel, CL_INVALID_KERNEL> {
     std::optional<Argument> value;
     std::weak_ptr<const Memory> memory;
     Direction direction = Direction::inout;
+    bool is_protected = false;  ///< Nothing may be copied back to it, whatever `direction` says.
   };
 
   Kernel(Program& of, std::shared_ptr<runtime::KernelState> with_state);

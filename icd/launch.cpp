@@ -40,7 +40,8 @@ std::vector<Argument> arguments_of(const Kernel& kernel) {
     }
     const std::shared_ptr<const Memory> memory = slot.memory.lock();
     require(memory != nullptr, CL_INVALID_KERNEL_ARGS);
-    std::get<Memory>(arguments.emplace_back(*memory)).direction = slot.direction;
+    std::get<Memory>(arguments.emplace_back(*memory)).direction =
+        slot.is_protected ? Direction::in : slot.direction;
   }
   return arguments;
 }

@@ -88,6 +88,25 @@ TEST_F(Kernels, ABufferNeedNotHoldAWholeNumberOfItsParametersType) {
   EXPECT_EQ(read(values), counting(1001, 1));
 }
 
+TEST_F(Kernels, OneThatCannotBeAnalysedLeavesWriteProtectedMemoryAlone) {
+  static constexpr std::array<cl_uint, 1024> table{7};
+  cl_mem lent = buffer(sizeof table, CL_MEM_USE_HOST_PTR | CL_MEM_READ_ONLY,
+                       const_cast<cl_uint*>(table.data()));
+  cl_mem copy = buffer(sizeof table);
+
+  run(kernel("kernel void opaque(global uint* a, global uint* b) {"
+             "  __asm__(\"\"); b[get_global_id(0)] = a[get_global_id(0)]; }",
+             "opaque"),
+      {table.size()}, lent, copy);
+  // A map would bring back what the kernel might have written.
+  void* const mapped = api().clEnqueueMapBuffer(queue, lent, CL_TRUE, CL_MAP_READ, 0, sizeof table,
+                                                0, nullptr, nullptr, nullptr);
+  EXPECT_CL(api().clEnqueueUnmapMemObject(queue, lent, mapped, 0, nullptr, nullptr));
+
+  EXPECT_TRUE(read(copy) == Numbers(table.begin(), table.end()));
+  EXPECT_THAT(reported("opaque")["reason"].get<std::string>(), HasSubstr("could not be analysed"));
+}
+
 TEST_F(Kernels, OneImageMayBeBothReadAndWritten) {
   Numbers pixels = counting(std::size_t{4} * 32 * 32);
   cl_mem both = image({CL_RGBA, CL_UNSIGNED_INT32}, {CL_MEM_OBJECT_IMAGE2D, 32, 32},
