@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstdint>
 #include <functional>
+#include <iostream>
 #include <string>
 #include <tandem/mpi.hpp>
 #include <vector>
@@ -155,6 +156,6 @@ int main(int argc, char** argv) try {
   const tandem::mpi::Session session;
   Contest(std::stoul(argv[1]), std::stoul(argv[2])).run();
 } catch (const std::exception& error) {
-  fmt::print(stderr, "{}\n", error.what());
+  std::cerr << error.what() << '\n';
   return 1;
 }

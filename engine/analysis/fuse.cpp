@@ -174,6 +174,7 @@ class FusedKernel {
 
   const MemberFunction& function_for(const FusionRecipe::Member& member) {
     std::vector<bool> is_private;
+    is_private.reserve(member.facts->parameters.size());
     auto array = member.arrays.begin();
     for (const Parameter& parameter : member.facts->parameters)
       is_private.push_back(parameter.kind != Parameter::Kind::value && recipe_.arrays[*array++]);

@@ -47,7 +47,7 @@ struct Invocation {
   const KernelFacts& facts;
   Geometry grid;
   std::span<const Argument> arguments;
-  std::span<const ScalarRange> ranges = {};  ///< What is inferred holds for all of their values.
+  std::span<const ScalarRange> ranges;  ///< What is inferred holds for all of their values.
 };
 
 [[nodiscard]] std::span<const Access> accesses_to(std::size_t parameter, const KernelFacts& facts);

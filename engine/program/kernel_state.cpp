@@ -59,6 +59,7 @@ ProfileEntry& KernelState::profile_entry(std::uint64_t form, bool with_host) {
   return entry->second;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only if the host has no memory for a profile's text.
 KernelState::~KernelState() { save_profiles(); }
 
 void KernelState::save_profiles() {
