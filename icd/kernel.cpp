@@ -104,8 +104,8 @@ void set_argument(cl_kernel handle, cl_uint index, std::size_t size, const void*
     is_pointer ? require(!object.image, CL_INVALID_MEM_OBJECT) : check_image_for(parameter, object);
     slot.value.reset();
     slot.memory = object.memory;
-    // Without the analysis, a kernel might write anything, but such memory may be write-protected.
-    slot.is_protected = !kernel.built->rewritten && object.host_pointer != nullptr &&
+    // Past an obstacle, every buffer counts as written, but this memory may be write-protected.
+    slot.is_protected = !kernel.built->facts.obstacle.empty() && object.host_pointer != nullptr &&
                         (object.flags & CL_MEM_READ_ONLY) != 0;
   }
 }

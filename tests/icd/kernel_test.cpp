@@ -104,7 +104,7 @@ TEST_F(Kernels, OneThatCannotBeAnalysedLeavesWriteProtectedMemoryAlone) {
   EXPECT_CL(api().clEnqueueUnmapMemObject(queue, lent, mapped, 0, nullptr, nullptr));
 
   EXPECT_TRUE(read(copy) == Numbers(table.begin(), table.end()));
-  EXPECT_THAT(reported("opaque")["reason"].get<std::string>(), HasSubstr("could not be analysed"));
+  EXPECT_THAT(reported("opaque")["reason"].get<std::string>(), HasSubstr("inline assembly"));
 }
 
 TEST_F(Kernels, OneImageMayBeBothReadAndWritten) {
