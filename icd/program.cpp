@@ -269,11 +269,13 @@ cl::Program Program::unchanged(const memory::DeviceContext& member) {
   const std::lock_guard lock(mutex);
   if (built_unchanged() == nullptr) {
     const VirtualDevice& device = context->device;
-    DriverBuild built = build_unchanged(device, member, latest->recipe);
-    if (built.status != CL_SUCCESS) {  // A header may have gone.
-      built = build_unchanged(device, member,
+    const DriverBuild first = build_unchanged(device, member, latest->recipe);
+    // If that fails, a header may have gone.
+    const DriverBuild built =
+        first.status == CL_SUCCESS
+            ? first
+            : build_unchanged(device, member,
                               self_contained(device, latest->recipe, latest->executable.get()));
-    }
     require(built.status == CL_SUCCESS, CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
     built_unchanged = built.program;
   }
