@@ -110,7 +110,7 @@ TEST_F(Programs, EachBuildKeepsTheHeaderThatItSawOnEveryDevice) {
       "a");
 }
 
-TEST_F(Programs, ACompiledUnitKeepsTheHeaderThatItSaw) {
+TEST_F(Programs, LinkedUnitsKeepTheHeadersThatTheySaw) {
   const std::string folder = tandem::platform::environment("TANDEM_CACHE_DIR").value();
   const auto with_header = [&](int value, const std::string& source) {
     std::ofstream(folder + "/value.h") << "#ifndef VALUE\n#define VALUE " << value << "\n#endif\n";
