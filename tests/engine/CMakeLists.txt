@@ -7,6 +7,7 @@ tandem_test(engine_tests
           pixel_formats_test.cpp fusion_test.cpp variant_test.cpp
   LIBRARIES ${TANDEM_MODULES} nlohmann_json::nlohmann_json
   ENVIRONMENT "POCL_DEVICES=pthread basic" POCL_MAX_PTHREAD_COUNT=2 OCL_ICD_VENDORS=pocl.icd)
+set_property(TEST engine_tests PROPERTY COST 1000)
 
 # The same tests must pass with a discrete GPU beside the CPU: see fixture.hpp. The emulated driver
 # does not profile, and so gets no variants.

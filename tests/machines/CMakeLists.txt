@@ -13,6 +13,8 @@ tandem_embed(machines_test jobs.cl steps.cl)
 tandem_emulate(machines_test)
 # Long enough for TANDEM_FAULT_SCHEDULES=10000.
 set_property(TEST machines_test PROPERTY TIMEOUT 3600)
+# The longest tests start first, so that none is left to run alone at the end.
+set_property(TEST machines_test PROPERTY COST 1000)
 
 tandem_test(forecast_test SOURCES forecast_test.cpp fused_failure_test.cpp launch_thread_test.cpp
   LIBRARIES ${TANDEM_MODULES} emulated_driver)
