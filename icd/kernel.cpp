@@ -104,7 +104,8 @@ void set_argument(cl_kernel handle, cl_uint index, std::size_t size, const void*
     is_pointer ? require(!object.image, CL_INVALID_MEM_OBJECT) : check_image_for(parameter, object);
     slot.value.reset();
     slot.memory = object.memory;
-    // Past an obstacle, every buffer counts as written, but this memory may be write-protected.
+    // If the analysis cannot follow a kernel, all of its buffers count as written and are copied
+    // back. That would crash if the program's read-only memory is write-protected.
     slot.is_protected = !kernel.built->facts.obstacle.empty() && object.host_pointer != nullptr &&
                         (object.flags & CL_MEM_READ_ONLY) != 0;
   }

@@ -68,7 +68,7 @@ cl_int attempt(const VirtualDevice& device, Program::Result& result, Verdicts ve
     const bool is_executable = result.recipe.type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
     if (built.status == CL_SUCCESS && !is_executable) {
       result.log = built.log;
-      // A link compiles it again.
+      // Linking compiles the unit again, and its headers may have changed by then.
       if (result.recipe.type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT)
         fix_includes(device, result.recipe.units.front());
       return CL_SUCCESS;

@@ -104,7 +104,7 @@ void DeviceImage::copy_to(const Queue& queue, Bytes pixels, const cl::Buffer& bu
                           std::int64_t offset, std::vector<cl::Event>& commands) const {
   enqueue_boxes(layout_, queue, pixels, commands,
                 [&](auto& raw, auto& corner, auto& region, std::size_t byte, cl::Event* event) {
-                  // PoCL 3.1 crashes in the other call if the image is made over a buffer.
+                  // PoCL 3.1 crashes in clEnqueueCopyImageToBuffer if the image is over a buffer.
                   if (storage_() != nullptr) {
                     raw.enqueueCopyBuffer(storage_, buffer, byte, byte + offset,
                                           region[0] * layout_.pixel_bytes, nullptr, event);
