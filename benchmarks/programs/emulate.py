@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Usage: on_laptop.py BUILD [OPTION]...
+"""Usage: emulate.py BUILD MACHINE [OPTION]...
 
-Runs the small programs on the emulated hybrid laptop, against each of its GPUs alone. Kernels
-really run on the CPU, which must keep ahead of the model. So every rate, of the buses too, is
-divided by one factor, and a small program takes about as long as a large one would on the laptop.
+Runs the small programs on two GPUs of an emulated machine, such as hybrid_laptop or four_cards,
+against each of them alone. Kernels really run on the CPU, which must keep ahead of the model. So
+every rate, of the buses too, is divided by one factor, and a small program takes about as long as a
+large one would on that machine.
 """
 
 import json
@@ -30,12 +31,14 @@ COSTS = {
 }
 
 
-def slowed_laptop() -> str:
+def slowed(name: str) -> str:
     root = Path(__file__).resolve().parents[2]
-    machine = json.loads((root / "tests/driver/machines/hybrid_laptop.json").read_text())
-    machine["buses"] = {name: rate / SLOWDOWN for name, rate in machine["buses"].items()}
-    machine["kernels"] = {name: {"cost": cost} for name, cost in COSTS.items()}
+    machine = json.loads((root / f"tests/driver/machines/{name}.json").read_text())
+    machine["buses"] = {bus: rate / SLOWDOWN for bus, rate in machine["buses"].items()}
+    machine["kernels"] = {kernel: {"cost": cost} for kernel, cost in COSTS.items()}
     for platform in machine["platforms"]:
+        common = platform.pop("each", {})
+        platform["devices"] = [common | device for device in platform["devices"][:2]]
         for device in platform["devices"]:
             device.update({rate: device[rate] / SLOWDOWN for rate in RATES if rate in device})
             # A small grid must be as far beyond what fills a device as a large one would be.
@@ -47,11 +50,11 @@ def slowed_laptop() -> str:
 
 
 def main() -> None:
-    if len(sys.argv) < 2:
+    if len(sys.argv) < 3:
         sys.exit(__doc__)
     build = Path(sys.argv[1]).resolve()
     os.environ.update(
-        EMULATED_MACHINE=slowed_laptop(),
+        EMULATED_MACHINE=slowed(sys.argv[2]),
         OCL_ICD_VENDORS=str(build / "tests/driver/vendors"),
         OCL_ICD_PLATFORM_SORT="none",
         POCL_WORK_GROUP_SPECIALIZATION="0",
@@ -64,7 +67,7 @@ def main() -> None:
     }
     options = [word for pair in defaults.items() if pair[0] not in sys.argv for word in pair]
     program = str(build / "bin/programs_benchmark")
-    os.execv(program, [program, *options, *sys.argv[2:]])
+    os.execv(program, [program, *options, *sys.argv[3:]])
 
 
 if __name__ == "__main__":
