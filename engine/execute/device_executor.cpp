@@ -24,7 +24,8 @@ constexpr double max_seconds_for_launch_thread = 100e-6;
 /// A shorter kernel does not repay the events by which queues wait for each other.
 constexpr double min_seconds_to_overlap = 200e-6;
 /// Each takes a pinned slot, so results are fetched in advance only while there are few.
-constexpr unsigned max_early_downloads = 4;
+constexpr unsigned max_early_downloads = 8;
+constexpr std::uint64_t max_halo_bytes = memory::StagingPool::slot_bytes;
 
 memory::QueuedUse use_of(const Submission& submission, const Operand& operand) {
   const Step& step = *submission.step;
@@ -99,7 +100,7 @@ DeviceExecutor::Outcome DeviceExecutor::submit(Submission& submission, Condition
   // Every Array learns of the step before anything else can fail.
   for (std::size_t i = 0; i < step.operands.size(); ++i) record_use(submission, i);
   for (std::size_t i = 0; i < step.operands.size(); ++i) {
-    if (locations_[i].returns) request_download(submission, i, locations_[step.is_copy() ? 0 : i]);
+    if (!locations_[i].returned.empty()) request_download(submission, i);
   }
   pace(submission, conditions.watched);
   return Outcome::queued;
@@ -244,7 +245,8 @@ void DeviceExecutor::place_resident(Submission& submission, std::size_t index) {
 
 void DeviceExecutor::fetch(Submission& submission, const memory::ArrayPart& array,
                            const memory::ByteSet& bytes) const {
-  if (array.is_on_host(bytes)) return;
+  // An Array learns what devices read of each other's, even if that has come in advance.
+  if (!submission.step->is_split && array.is_on_host(bytes)) return;
   memory::Traffic traffic(machine_.descriptions);
   array.fetch(bytes, &traffic);
   submission.fetched.resize(machine_.descriptions.size());
@@ -351,8 +353,9 @@ void DeviceExecutor::record_use(Submission& submission, std::size_t index) {
   const Step& step = *submission.step;
   const Operand& operand = step.operands[index];
   const memory::ArrayPart array = operand.array(submission.arguments);
-  bool& returns = locations_[index].returns;
-  returns = operand.kind == Kind::staged && operand.written() && !step.overlaps_transfers;
+  Location& location = locations_[index];
+  if (operand.kind == Kind::staged && operand.written() && !step.overlaps_transfers)
+    location.returned = operand.bytes;
   if (operand.assumes_streaming &&
       !array.whole().note_launch(operand.role != Binding::Role::output, operand.written()))
     submission.outdates_plan = true;
@@ -364,25 +367,35 @@ void DeviceExecutor::record_use(Submission& submission, std::size_t index) {
   auto queued = array.whole().note_queued(*step.context, bytes, use_of(submission, operand));
   if (!operand.written()) return;
   submission.changes.push_back({&array.whole(), std::move(bytes), std::move(queued.was_on_host)});
-  // The view that follows then waits for the device once, and not twice.
-  returns = queued.host_reads_next && !step.is_copy() && !operand.image &&
-            operand.bytes.hull().size() < memory::min_pinned_bytes &&
-            downloads_in_flight_ < max_early_downloads;
+  if (step.is_copy() || downloads_in_flight_ >= max_early_downloads) return;
+  if (queued.host_reads_next && !operand.image &&
+      operand.bytes.hull().size() < memory::min_pinned_bytes) {
+    // The view that follows then waits for the device once, and not twice.
+    location.returned = operand.bytes;
+  } else if (step.is_split && memory::most_staged_bytes(queued.halos) <= max_halo_bytes) {
+    // Asked for later, a halo would have to wait behind the kernels that are queued by then.
+    location.returned = queued.halos.shifted(-array.offset());
+  }
 }
 
-void DeviceExecutor::request_download(Submission& submission, std::size_t index,
-                                      const Location& from) {
-  const Operand& operand = submission.step->operands[index];
+void DeviceExecutor::request_download(Submission& submission, std::size_t index) {
+  const Step& step = *submission.step;
+  const Operand& operand = step.operands[index];
+  const memory::ArrayPart array = operand.array(submission.arguments);
+  const memory::ByteSet& bytes = locations_[index].returned;
+  if (array && operand.image)
+    array.whole().update_window(*step.context, array.in(bytes), submission.commands);
   const memory::Transfer transfer =
-      from.transfer(operand.host(submission.arguments), operand.bytes);
+      locations_[step.is_copy() ? 0 : index].transfer(operand.host(submission.arguments), bytes);
   memory::Gate gate;
   set_deadline(gate, /*expected_seconds=*/1);
-  TransferBatch batch(*submission.step->context, gate, TransferBatch::Route::kernel_queue, nullptr);
+  TransferBatch batch(*step.context, gate, TransferBatch::Route::kernel_queue, nullptr);
   const bool ends_all = !host_buffers_.any_unsynchronised();  // Another thread may be marking.
-  submission.downloads.push_back({index, batch.request({&transfer, 1})});
+  submission.downloads.push_back({index, bytes, batch.request({&transfer, 1})});
   ++downloads_in_flight_;
+  if (array) array.whole().note_download(*step.context, submission.ticket, array.in(bytes));
   for (cl::Event& command : batch.hand_over()) submission.commands.push_back(std::move(command));
-  submission.bytes_out += operand.bytes.total();
+  submission.bytes_out += bytes.total();
   submission.marked = ends_all;
 }
 

@@ -27,6 +27,7 @@ struct Submission {
   /// Results that come back through pinned memory.
   struct Download {
     std::size_t operand = 0;
+    memory::ByteSet bytes;
     memory::TransferBatch::Round round;
   };
 
@@ -108,7 +109,7 @@ class DeviceExecutor {
     std::int64_t origin = 0;
     memory::Packing packing;
     const memory::DeviceImage* image = nullptr;  ///< If it travels as one.
-    bool returns = false;                        ///< It is downloaded straight after the step.
+    memory::ByteSet returned;                    ///< What is downloaded straight after the step.
 
     [[nodiscard]] memory::Transfer transfer(std::byte* host, memory::ByteSet bytes) const {
       return {buffer, origin, host, std::move(bytes), nullptr, false, packing, image};
@@ -131,7 +132,7 @@ class DeviceExecutor {
   [[nodiscard]] ArrayLocation location_of(const Step& step, std::size_t argument) const;
   void enqueue_copy(Submission& submission, KernelCall::Route route);
   void record_use(Submission& submission, std::size_t index);
-  void request_download(Submission& submission, std::size_t index, const Location& from);
+  void request_download(Submission& submission, std::size_t index);
   void pace(Submission& submission, bool watched);
   void set_deadline(memory::Gate& gate, double expected_seconds) const;
 

@@ -108,10 +108,10 @@ void DeviceExecutor::complete(Submission& submission) {
   const Step& step = *submission.step;
   memory::DeviceContext& context = *step.context;
   context.confirmed_ticket.store(submission.ticket, std::memory_order_release);
-  for (auto& [index, round] : submission.downloads) {
+  for (auto& [index, bytes, round] : submission.downloads) {
     const Operand& operand = step.operands[index];
     if (const memory::ArrayPart array = operand.array(submission.arguments)) {
-      array.whole().deliver(context, submission.ticket, array.in(operand.bytes), round.copies);
+      array.whole().deliver(context, submission.ticket, array.in(bytes), round.copies);
     } else {
       context.host->team().copy(round.copies);
     }

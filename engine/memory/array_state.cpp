@@ -85,7 +85,10 @@ std::shared_ptr<const Pinned> ArrayState::pinned_for(const DeviceContext& contex
 
 void ArrayState::fetch(const ByteSet& bytes, Traffic* traffic) {
   const std::lock_guard lock(mutex_);
-  for (Replica& replica : replicas_) write_back(replica, bytes, traffic, /*direct=*/!traffic);
+  for (Replica& replica : replicas_) {
+    if (traffic) replica.halos.note_read_elsewhere(bytes & replica.current);
+    write_back(replica, bytes, traffic, /*direct=*/!traffic);
+  }
   require_on_host(bytes);
 }
 
@@ -164,6 +167,8 @@ ByteSet ArrayState::lacking(const DeviceContext& context, const ByteSet& bytes, 
   ByteSet lacking = bytes - replica.current;
   std::vector<cl::Event> copies;
   replica.update_window(as_image ? lacking : bytes, copies);
+  // Once the kernel is in the queue, a neighbour's halo could leave the image only behind it.
+  replica.update_window(replica.halos.expected(), copies);
   for (const cl::Event& copy : copies) require_success(context.kernels.outlast(copy));
   return lacking;
 }
@@ -203,6 +208,7 @@ void ArrayState::make_only_copy(Replica& replica, const ByteSet& bytes, bool thr
     if (&other != &replica) other.current -= bytes;
   }
   replica.note_written(bytes, through_image);
+  replica.halos.note_written(bytes);
 }
 
 Presence ArrayState::look_up(const DeviceContext& context, const ByteSet& bytes, QueuedUse use) {
@@ -219,8 +225,7 @@ Presence ArrayState::look_up(const DeviceContext& context, const ByteSet& bytes,
     presence.is_behind_image = !presence.image;
   }
   // From here on, a download of other bytes has to keep to the kernels' queue.
-  if (use.writes || !presence.lacking.empty() || presence.is_behind_image)
-    replica->last_write = use.ticket;
+  if (use.writes || presence.is_behind_image) replica->last_write = use.ticket;
   return presence;
 }
 
@@ -238,7 +243,9 @@ ArrayState::Queued ArrayState::note_queued(const DeviceContext& context, const B
   if (!on_several_) latest_context_ = &context;
   if (!use.writes) return queued;
   if (on_host_.hull().overlaps(bytes.hull())) queued.was_on_host = on_host_ & bytes;
-  make_only_copy(*replica_on(context), bytes, use.as_image);
+  Replica& replica = *replica_on(context);
+  make_only_copy(replica, bytes, use.as_image);
+  queued.halos = replica.halos.expected() & bytes;
   return queued;
 }
 
@@ -249,11 +256,20 @@ void ArrayState::undo_queued(const DeviceContext& context, const ByteSet& change
   on_host_ += was_on_host;
 }
 
+void ArrayState::note_download(const DeviceContext& context, std::uint64_t ticket,
+                               const ByteSet& bytes) {
+  const std::lock_guard lock(mutex_);
+  replica_on(context)->downloads.emplace_back(ticket, bytes);
+}
+
 void ArrayState::deliver(const DeviceContext& context, std::uint64_t ticket, const ByteSet& bytes,
                          std::span<const Copy> copies) {
   const std::lock_guard lock(mutex_);
-  const Replica* const replica = replica_on(context);
-  if (!replica || replica->last_write != ticket) return;
+  Replica* const replica = replica_on(context);
+  const auto is_this = [&](const auto& download) {
+    return download.first == ticket && download.second.covers(bytes);
+  };
+  if (!replica || std::erase_if(replica->downloads, is_this) == 0) return;
   host_is_blank_ = false;
   host_->team().copy(copies);
   on_host_ += bytes;

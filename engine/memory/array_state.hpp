@@ -104,7 +104,7 @@ class ArrayState : public Evictable, public std::enable_shared_from_this<ArraySt
   [[nodiscard]] Window reside(const std::shared_ptr<DeviceContext>& context, const ByteSet& needed,
                               bool takes_packed, Window wanted);
   /// Those of `bytes` that are not current on the device. It first waits for the window to catch up
-  /// with the image, wherever it is about to be used.
+  /// with the image, wherever it is about to be used, by this device or by another.
   [[nodiscard]] ByteSet lacking(const DeviceContext& context, const ByteSet& bytes, bool as_image);
   /// The device's copy of `bytes` is current too. With `as_image`, `use_as_image` knows of it.
   void uploaded(const DeviceContext& context, const ByteSet& bytes, bool as_image);
@@ -136,6 +136,7 @@ class ArrayState : public Evictable, public std::enable_shared_from_this<ArraySt
   struct Queued {
     ByteSet was_on_host;           ///< Bytes that it overwrites, and whose old values the host has.
     bool host_reads_next = false;  ///< Going by what the host did the last time.
+    ByteSet halos;                 ///< Those that other devices are expected to read.
   };
   /// The command has been queued.
   [[nodiscard]] Queued note_queued(const DeviceContext& context, const ByteSet& bytes,
@@ -143,7 +144,9 @@ class ArrayState : public Evictable, public std::enable_shared_from_this<ArraySt
   /// It has failed, so the bytes that it `changed` on the device are worthless.
   void undo_queued(const DeviceContext& context, const ByteSet& changed,
                    const ByteSet& was_on_host);
-  /// Stores results that a queued command has downloaded, unless a later one has replaced them.
+  /// The command with this ticket also downloads `bytes`.
+  void note_download(const DeviceContext& context, std::uint64_t ticket, const ByteSet& bytes);
+  /// Stores what it has downloaded, unless a later command has replaced that.
   void deliver(const DeviceContext& context, std::uint64_t ticket, const ByteSet& bytes,
                std::span<const Copy> copies);
 

@@ -85,6 +85,7 @@ Replica::ImageUse Replica::use_as_image(Bytes all, const ImageLayout& layout, co
 
 void Replica::note_written(const ByteSet& bytes, bool through_image) {
   current += bytes;
+  std::erase_if(downloads, [&](const auto& download) { return download.second.overlaps(bytes); });
   if (through_image) {
     in_image_ += bytes;
     only_in_image_ += bytes;

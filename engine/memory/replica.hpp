@@ -1,11 +1,13 @@
 #pragma once
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "memory/byte_set.hpp"
 #include "memory/device_context.hpp"
 #include "memory/device_image.hpp"
+#include "memory/halo_history.hpp"
 #include "memory/packing.hpp"
 
 namespace tandem::memory {
@@ -64,8 +66,12 @@ class Replica {
   const std::shared_ptr<DeviceContext> context;
   const Window window;
   ByteSet current;
-  /// The last queued command that changes it: see `DeviceContext::confirmed_ticket`.
+  /// The last queued command that changes it, other than by an upload: see
+  /// `DeviceContext::confirmed_ticket`.
   std::uint64_t last_write = 0;
+  HaloHistory halos;
+  /// Queued downloads, by ticket, of bytes that no later command has changed.
+  std::vector<std::pair<std::uint64_t, ByteSet>> downloads;
 
  private:
   struct CopyToWindow {  // NOLINT(bugprone-exception-escape): releasing an event does not fail.

@@ -49,6 +49,31 @@ TEST_P(Arrays, AStencilExchangesOnlyItsHalos) {
   EXPECT_EQ(a.read()[n / 2], 243 * (n / 2) % 1009);
 }
 
+TEST_P(Arrays, AHaloLeavesWithTheKernelThatWritesIt) {
+  constexpr int n = 4000;
+  std::vector<int> expected = counting(n);
+  Array a(engine, expected);
+  Array<int> b(engine, n);
+  const Kernel smooth = engine.compile(common_source, "smooth");
+  const Kernel add = engine.compile(common_source, "add");
+
+  // A launch that is measured leaves its halos to be fetched, and few are measured.
+  int sent_ahead = 0;
+  for (int step = 0; step < 60; ++step) {
+    const Event reader = engine.enqueue(smooth, halves, Grid{n}, in(a), out(b), n);
+    const Event writer = engine.enqueue(add, halves, Grid{n}, in(b), in(b), out(a));
+    sent_ahead += bytes_out(reader.report()) == 0 &&
+                  bytes_out(writer.report()) == copied(sizeof(int), sizeof(int));
+    expected = tabulate(n, [&](int i) {
+      const int sum = expected[std::max(i - 1, 0)] + expected[i] + expected[std::min(i + 1, n - 1)];
+      return sum % 1009 * 2;
+    });
+  }
+
+  EXPECT_GT(sent_ahead, 30);
+  EXPECT_TRUE(same(a.read(), expected));
+}
+
 TEST_P(Arrays, ATableIsUploadedOnceAndAfterwardsOnlyWhereItChanged) {
   Array table(engine, counting(1000, 1));
   Array<int> a(engine, 64);
