@@ -102,14 +102,19 @@ double Balancer::relief(std::size_t device) const {
 }
 
 void Balancer::learn_cost_map(Record& record) const {
-  const bool copying = !waiting_for_copies().empty();
+  const Team waiting = waiting_for_copies();
   std::vector<Reading> readings = readings_;
-  // A device that works in place may only have been waiting for the bus, or for a core.
-  for (Reading& reading : readings)
-    if (copying && !forecast_.hardware(reading.device).has_own_memory) reading.seconds.low = 0;
+  for (Reading& reading : waiting.empty() ? std::span<Reading>() : readings) {
+    // A device that works in place may only have been waiting for the bus, or for a core. And
+    // NVIDIA's kernels wait for the next piece's upload, which may be several times as long.
+    const double upload = workers_[reading.device].usual_pace().upload;
+    if (!forecast_.hardware(reading.device).has_own_memory ||
+        reading.seconds.high < tuning.growth * upload)
+      reading.seconds.low = 0;
+  }
   record.cost_map = map_.updated(std::move(readings), job_.units);
   // On a crowded bus, pieces differ that much for no other reason.
-  if (copying && !record.cost_map.steep()) record.cost_map = CostMap({1});
+  if (!waiting.empty() && !record.cost_map.steep()) record.cost_map = CostMap({1});
 }
 
 void Balancer::learn_cost(Profile& profile, Record& record, std::size_t device) const {
@@ -164,12 +169,13 @@ void Balancer::learn_cost(Profile& profile, Record& record, std::size_t device) 
   if (job_.shadow_of || (has_changed && job_.resident && !alone()))
     std::erase_if(record.teams, [&](const TeamTime& timed) { return timed.team.has(device); });
   // An early fall that running alone does not explain shows that the last launch was disturbed, and
-  // so were the other devices' timings in it.
+  // so were the other devices' timings in it. A sharp one explains any work that seemed steep.
   const double fall = before * cost.relief / cost.kernel.at();
   if (fall > tuning.flat_ratio && forecast_.established(device) &&
       record.seconds < tuning.horizon * before * forecast_.items()) {
     for (const std::size_t other : forecast_.record.last_team - members_)
       record.costs[other].kernel.widen(std::log(fall) / 2, 1 / fall);
+    if (fall > tuning.steep_ratio && findings.units == forecast_.units()) record.cost_map = {};
   }
   if (findings.pieces == 0) return;
   cost.relief = relief(device);
@@ -232,6 +238,9 @@ void Balancer::learn_team(Record& record, const Estimate& prior, double seconds)
     Estimate estimate = timed != nullptr ? timed->seconds : prior;
     estimate.observe({Forecast::scaled(bounds.low, ratio), Forecast::scaled(bounds.high, ratio)},
                      tuning.noise, tuning.compile_seconds);
+    // What slows a team all at once may end as suddenly, which only another look would show.
+    if (timed != nullptr && estimate.at() > timed->seconds.at(tuning.outlier_deviations))
+      estimate.widen(std::log(estimate.at() / timed->seconds.at()) / 3);
     std::erase_if(record.teams, [&](const TeamTime& other) { return other.team == one; });
     if (record.teams.size() == Record::max_teams) record.teams.erase(record.teams.begin());
     record.teams.push_back({one, estimate, finished, only_once});

@@ -216,8 +216,9 @@ bool Balancer::needs_probe(std::size_t device, double units, double now) const {
       (worker.may_compile(units) || (outlasts_trial && !worker.started()) ||
        (worker.unproven() && worker.idle() && (!worker.started() || !job_.deferred))))
     return true;
-  const double premium = std::max(tuning.margin * std::max(now, expected_seconds_),
-                                  expected_seconds_ == 0 ? tuning.stall_seconds / 2 : 0);
+  const double seconds = std::max(now, std::min(expected_seconds_, fallback_seconds_));
+  const double premium =
+      std::max(tuning.margin * seconds, expected_seconds_ == 0 ? tuning.stall_seconds / 2 : 0);
   return !worker.pace().pipelined && exposed(device) &&
          (steep() || (expected_seconds_ == 0 && has_backup(device)) ||
           worker.findings().copying_seconds < premium);

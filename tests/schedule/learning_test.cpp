@@ -182,6 +182,56 @@ TEST(Learning, ReturnsToATeamWhoseOnlyWarmLaunchWasDisturbed) {
   }
 }
 
+TEST(Learning, ReturnsSoonToATeamThatWasSlowForAMoment) {
+  Work work{.units = 4096, .items_per_unit = 512};
+  work.cost = 40e-3 * 11e8 / work.items();
+  Session session(unequal_cpus());
+  session.repeat(work, 10);
+  session.machine.shared_power = 0.6;
+  session.repeat(work, 2);
+  session.machine.shared_power = 1;
+
+  EXPECT_LT(median(session.repeat(work, 11)), 0.85 * 40e-3);
+}
+
+TEST(Learning, ForgetsSteepWorkThatOnlyADisturbedFirstLaunchSaw) {
+  Work work{.units = 4096, .items_per_unit = 256};
+  work.cost = 2.4e-3 * 11e8 / work.items();
+  Work disturbed = work;
+  disturbed.cost *= 100;
+  disturbed.shape({1, 50, 1, 50});
+  Session session(unequal_cpus());
+  session.run(disturbed);
+  ASSERT_TRUE(session.profile().records.back().cost_map.steep());
+  Job alone = session.job(work);
+  alone.devices[1].state = State::absent;
+
+  session.run(work, alone);
+
+  EXPECT_FALSE(session.profile().records.back().cost_map.steep());
+}
+
+TEST(Learning, DoesNotTakeKernelsThatWaitForUploadsForSteepWork) {
+  const Machine machine = cards({1000});
+  const Work work = streaming_work(1 << 27, 1);
+  const double upload = work.items_per_unit * work.bytes_in / machine.devices[0].link;
+  Profile profile(machine.hardware());
+  Balancer balancer(work.job(machine), profile);
+
+  double now = 0;
+  for (int piece = 0; !balancer.done(); ++piece) {
+    const Piece next = balancer.next(0, now).piece;
+    const double seconds = upload * next.units.count();
+    now += seconds;
+    const double waited = piece % 2 == 0 && next.units.begin > work.units / 2 ? 2 : 0.26;
+    balancer.finished(0, next, {.upload_seconds = seconds, .kernel_seconds = waited * seconds},
+                      now);
+  }
+  balancer.update_profile(profile, now);
+
+  EXPECT_FALSE(profile.records.back().cost_map.steep());
+}
+
 TEST(Learning, GivesUpTryingACpuAloneWhoseTrialsFailOrAreForgotten) {
   for (const bool fails : {true, false}) {
     Session session(workstation());
