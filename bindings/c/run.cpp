@@ -111,6 +111,13 @@ Grid to_grid(const tandem_grid& grid) {
     throw ArgumentError(
         fmt::format("A grid has 1 to 3 dimensions, not {}. Set 'dimensions'.", grid.dimensions));
   }
+  for (unsigned d = grid.dimensions; d < 3; ++d) {
+    if (grid.size[d] <= 1) continue;
+    throw ArgumentError(
+        fmt::format("The grid's size[{}] is {}, but its 'dimensions' is {}. Set that to {}, or "
+                    "set the size to 0.",
+                    d, grid.size[d], grid.dimensions, d + 1));
+  }
   const auto extent = [&](const std::uint64_t* values, std::uint64_t rest, bool optional) {
     Grid::Extent result{{rest, rest, rest}, 0};
     const auto is_zero = [](std::uint64_t value) { return value == 0; };

@@ -11,18 +11,14 @@
 namespace tandem::runtime {
 namespace {
 
-/// The arrays that pass the test and are large enough to matter, as a phrase; or empty.
+/// The names of the arrays that pass the test, as a phrase; or empty.
 template <class Test>
-std::string arrays_that(const Launch& launch, Test test) {
-  std::uint64_t largest = 0;
-  for (const Binding& binding : launch.bindings) largest = std::max(largest, binding.bytes);
+std::string names_of(const Launch& launch, Test test) {
   std::vector<std::size_t> positions;
   for (const Binding& binding : launch.bindings) {
-    if (binding.bytes >= largest / negligible_ratio && !binding.is_image() && test(binding))
-      positions.push_back(binding.uses.front().index);
+    if (test(binding)) positions.push_back(binding.uses.front().index);
   }
-  if (positions.empty()) return {};
-  if (launch.routine) return "the data";
+  if (launch.routine && !positions.empty()) return "the data";
   std::ranges::sort(positions);
   std::string phrase;
   for (const std::size_t position : positions) {
@@ -30,6 +26,16 @@ std::string arrays_that(const Launch& launch, Test test) {
     phrase += fmt::format("{}'{}'", joint, launch.parameters()[position].name);
   }
   return phrase;
+}
+
+/// The same for only the buffers that are large enough to matter.
+template <class Test>
+std::string arrays_that(const Launch& launch, Test test) {
+  std::uint64_t largest = 0;
+  for (const Binding& binding : launch.bindings) largest = std::max(largest, binding.bytes);
+  return names_of(launch, [&](const Binding& one) {
+    return one.bytes >= largest / negligible_ratio && !one.is_image() && test(one);
+  });
 }
 
 bool could_be_declared(const Binding& binding) {
@@ -71,8 +77,7 @@ std::string on_transfer(const Launch& launch) {
   if (!undeclared.empty()) {
     return fmt::format(
         "If each item touches only its own part of {}, declare that reach: each device then "
-        "moves "
-        "only its share, while its kernel runs.",
+        "moves only its share, while its kernel runs.",
         undeclared);
   }
   const std::string ranges = arrays_that(launch, [](const Binding& one) { return !one.array; });
@@ -134,15 +139,12 @@ std::string on_compute(const Launch& launch, const Report& report) {
 
 /// An `in` that the kernel only writes was probably meant as an `out`.
 std::string on_discarded(const Launch& launch) {
-  for (const Binding& binding : launch.bindings) {
-    const std::size_t index = binding.uses.front().index;
-    if (binding.role == Binding::Role::scratch &&
-        (binding.is_image() || launch.signature->facts.usage[index].only_stored)) {
-      return fmt::format("What the kernel wrote to '{}' was discarded. Pass results as out.",
-                         launch.parameters()[index].name);
-    }
-  }
-  return {};
+  const std::string names = names_of(launch, [&](const Binding& one) {
+    return one.role == Binding::Role::scratch &&
+           (one.is_image() || launch.signature->facts.usage[one.uses.front().index].only_stored);
+  });
+  if (names.empty()) return {};
+  return fmt::format("What the kernel wrote to {} was discarded. Pass results as out.", names);
 }
 
 std::string on_limit(const Launch& launch, const Report& report, double queued_seconds) {
@@ -173,8 +175,9 @@ std::string advise_on_declarations(const Launch& launch) {
 
 std::string advise(const Launch& launch, const Report& report, double queued_seconds) {
   if (!launch.correction.empty()) return advise_on_declarations(launch);
-  if (launch.options.verify) return "Once the declarations pass, leave verify off: it is slow.";
   std::string advice = on_discarded(launch);
+  if (launch.options.verify)
+    return advice.empty() ? "Once the declarations pass, leave verify off: it is slow." : advice;
   for (const std::string& more :
        {why_whole(launch, report), on_limit(launch, report, queued_seconds)})
     advice += (advice.empty() || more.empty() ? "" : " ") + more;

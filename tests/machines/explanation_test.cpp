@@ -77,11 +77,18 @@ TEST_F(Explanation, SaysThatAResultPassedAsAnInputWasDiscarded) {
   Rig rig;
   const Values from = some_values(64);
   const Values to(64);
+  const Values too(64);
+  const tandem::Kernel copy_twice = rig.engine.compile(
+      "kernel void twice(global const uint* from, global uint* to, global uint* too) {"
+      "  const size_t i = get_global_id(0); to[i] = from[i]; too[i] = from[i]; }",
+      "twice");
 
-  const tandem::Report report =
-      rig.engine.run(rig.program.kernel("job_copy"), Grid{64}, in(from), in(to));
+  for (const bool verify : {false, true}) {
+    const tandem::Report report =
+        rig.engine.run(copy_twice, {.verify = verify}, Grid{64}, in(from), in(to), in(too));
 
-  EXPECT_THAT(report.advice, HasSubstr("wrote to 'to' was discarded"));
+    EXPECT_THAT(report.advice, HasSubstr("wrote to 'to' and 'too' was discarded"));
+  }
 }
 
 TEST_F(Explanation, GivesTheReasonWhyAnotherDeviceTookOver) {

@@ -294,6 +294,7 @@ static void mistakes_give_a_status_and_name_their_cause(void) {
   FAILS(tandem_count(engine, NULL, NULL, &(uint64_t){0}), refused, "'query'");
   FAILS(run("largest", NULL, line, NULL, 2), refused, "'arguments'");
   FAILS(run("largest", NULL, (tandem_grid){0}, NULL, 0), refused, "dimensions");
+  FAILS(run("largest", NULL, (tandem_grid){1, {64, 48}}, NULL, 0), refused, "size[1] is 48");
 
   const struct {
     tandem_data data;

@@ -78,6 +78,15 @@ class Array(Resident):
     def __repr__(self) -> str:
         return f"<tandem.Array of {self.dtype}, shape {self.shape}>"
 
+    def __eq__(self, other: object) -> Any:
+        """Compares each element on the host, as NumPy does with an Array on its right."""
+        return np.array(self) == other
+
+    def __ne__(self, other: object) -> Any:
+        return np.array(self) != other
+
+    __hash__ = object.__hash__
+
     def _part(self, layout: NDArray[Any]) -> Array:
         part = Array.__new__(Array)
         Resident.__init__(part, self, layout)

@@ -92,6 +92,14 @@ def test_a_slice_outlives_its_array(engine):
     assert_array_equal(rows[5], counting()[5])
 
 
+def test_comparing_an_array_compares_its_elements(engine):
+    array = Array(engine, np.int32([0, 1, 0]))
+
+    assert (array == 0).tolist() == [True, False, True]
+    assert (array != array[::-1]).tolist() == [False] * 3
+    assert {array: 1}[array] == 1
+
+
 def test_what_cannot_be_a_view_is_refused(engine):
     array = Array(engine, counting())
     for key in ([0, 1], np.array([0]), counting() > 3, True, "x", 1.5):
