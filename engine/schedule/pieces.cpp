@@ -171,7 +171,10 @@ Instruction Balancer::hand_out(std::size_t device, std::size_t owner, double uni
   if (job_.divisible) {
     const double timed_units = tuning.timed_seconds / pace.per_unit();
     double most = worker.safe_units();
-    if (shared && exposed(device)) {
+    // Short pieces are slow, so a device on trial would lose by them though it is the faster.
+    const bool is_proven = alone() && worker.findings().warm_pieces >= tuning.proving_pieces &&
+                           forecast_.familiar && map_.measured() && !steep();
+    if (shared && exposed(device) && !is_proven) {
       most = std::min(most, std::max(forecast_.units() * tuning.venture_part, timed_units));
       if (!forecast_.established(device))
         most = std::min(most, tuning.growth * worker.findings().units);

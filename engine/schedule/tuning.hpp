@@ -33,6 +33,7 @@ struct Tuning {
   double ageing = 0.025;              ///< Added with each launch, since machines change.
   double max_spread = 2;              ///< Ageing stops where nothing is ruled out any more.
   double established_spread = 0.45;   ///< Within this, a cost can be relied on.
+  unsigned proving_pieces = 3;        ///< So many warm ones outweigh what earlier launches showed.
   double least_work_part = 1. / 16;   ///< Of a timing that overhead could explain altogether.
   double exact_sharpness = 0.7;  ///< Bounds that are closer than this count as an exact timing.
   double latency_part = 0.75;    ///< Of the shortest piece that a device has run.

@@ -28,7 +28,7 @@ Worker::Worker(const Forecast& forecast, std::size_t device, bool alone)
 }
 
 Pace Worker::usual_pace() const {
-  if (findings_.warm_pieces < (established_ ? 3U : 1U))
+  if (findings_.warm_pieces < (established_ ? tuning.proving_pieces : 1U))
     return established_ ? forecast_.pace(index_) : pace_;
   Cost usual = cost_;
   for (std::size_t stage = 0; stage < Cost::stages.size(); ++stage) {

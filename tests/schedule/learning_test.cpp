@@ -232,6 +232,24 @@ TEST(Learning, DoesNotTakeKernelsThatWaitForUploadsForSteepWork) {
   EXPECT_FALSE(profile.records.back().cost_map.steep());
 }
 
+TEST(Learning, GivesACpuOnTrialLongerPiecesOnceItHasShownItsSpeed) {
+  const Work add = streaming_work(1 << 27, 1);
+  Session session(crowded_workstation());
+  Job without_cpu = session.job(add);
+  without_cpu.devices[cpu].state = State::absent;
+  for (int launch = 0; launch < 10; ++launch) session.run(add, without_cpu);
+  schedule::Record& record = session.profile().records.back();
+  const double seconds_per_unit = record.teams.front().seconds.at() / 2 / add.units;
+  record.costs[cpu].kernel = {seconds_per_unit / add.items_per_unit, 0.5};
+  record.teams.push_back({schedule::Team::all(2), {1, 0.05}});
+  session.profile().devices[cpu].compiled = {true, true};
+  Balancer balancer(session.job(add), session.profile());
+  ASSERT_FALSE(balancer.wants(gpu));
+
+  EXPECT_LT(drain(balancer, cpu, seconds_per_unit).size(), 12U);
+  EXPECT_TRUE(balancer.done());
+}
+
 TEST(Learning, GivesUpTryingACpuAloneWhoseTrialsFailOrAreForgotten) {
   for (const bool fails : {true, false}) {
     Session session(workstation());
