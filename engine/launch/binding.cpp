@@ -184,6 +184,13 @@ std::vector<Binding> bind_arrays(const Signature& signature, std::span<const Arg
     }
   }
   for (Binding& binding : bindings) {
+    // A device keeps one image for each Array.
+    const auto is_another_image_of_it = [&](const Binding& other) {
+      return &other != &binding && other.is_image() && other.array &&
+             &other.array.whole() == &binding.array.whole();
+    };
+    if (binding.is_image() && binding.array)
+      binding.always_copied |= std::ranges::any_of(bindings, is_another_image_of_it);
     const std::int64_t offset = binding.array.offset() + binding.uses.front().base;
     // A part is found in its Array's window by an offset, which has to suit the kernel's type.
     binding.can_stay = binding.array && !binding.always_copied &&

@@ -356,6 +356,26 @@ TEST_P(Footprints, ImagesThatStayOnTheDevicesExchangeOnlyTheirHalos) {
   EXPECT_TRUE(same(a.read(), Rolled::after(10)));
 }
 
+TEST_P(Footprints, TwoImagesMayBePartsOfOneArray) {
+  const Kernel add_one = engine.compile(
+      "kernel void k(write_only image2d_t to, read_only image2d_t from) {"
+      "  const int2 at = (int2)(get_global_id(0), get_global_id(1));"
+      "  write_imagef(to, at, read_imagef(from, at) + 1); }",
+      "k");
+  Array<float> both(engine, 2 * Rolled::floats);
+  ArraySpan<float> from = both.subspan(0, Rolled::floats);
+  ArraySpan<float> to = both.subspan(Rolled::floats, Rolled::floats);
+  const std::vector<float> start = Rolled::after(0);
+  engine.enqueue_copy(start, from);
+
+  for (int round = 0; round < 8; ++round, std::swap(from, to)) {
+    engine.enqueue(add_one, halves, Grid{Rolled::w, Rolled::h}, out(to).image(Rolled::shape),
+                   in(from).image(Rolled::shape));
+  }
+
+  EXPECT_TRUE(same(from.read(), Rolled::after(0, 8)));
+}
+
 TEST(SubDevices, TakeImagesAndRectangles) {
   const cl_device_partition_property singles[] = {CL_DEVICE_PARTITION_EQUALLY, 1, 0};
   std::vector<cl::Device> parts;
