@@ -170,8 +170,12 @@ PlacementPolicy::Choice PlacementPolicy::choose(const Binding& binding, memory::
                                                 memory::Bytes owned, bool probe) const {
   Choice choice{&binding, std::move(bytes)};
   if (probe || binding.always_copied) return choice;
-  if (const auto extent =
-          can_share(binding) ? extent_over(binding, choice.bytes.hull(), owned) : std::nullopt) {
+  // OpenCL does not let the host change a buffer's memory, as another device's halo in a gap would.
+  const bool has_changing_gaps = depends_on_piece() && !terms_.only_device && binding.array &&
+                                 !binding.written() && choice.bytes.range_count() > 1;
+  if (const auto extent = can_share(binding) && !has_changing_gaps
+                              ? extent_over(binding, choice.bytes.hull(), owned)
+                              : std::nullopt) {
     choice.kind = PlacementKind::in_place;
     choice.extent = *extent;
   } else if (is_home_of(binding) || !window(binding).empty()) {

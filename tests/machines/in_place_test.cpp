@@ -72,6 +72,26 @@ TEST_F(InPlace, CopiesOnlyTheEndsOfAnUnalignedArrayInOnePieceOrMany) {
   EXPECT_THAT(pieces, testing::AllOf(testing::Contains(1), testing::Contains(testing::Gt(1))));
 }
 
+TEST_F(InPlace, CopiesAnInputWhoseGapsOtherDevicesHalosWouldChange) {
+  emulated::use_machine(machine_of({igpu("igpu"), discrete("a"), discrete("b")}, 100));
+  Rig rig;
+  const tandem::Kernel ring = rig.engine.compile(
+      "kernel void job_ring(global const uint* from, global uint* to, int n) {"
+      "  const int i = get_global_id(0); to[i] = from[(i + 1) % n] + from[(i + n - 1) % n]; }",
+      "job_ring");
+  constexpr int n = default_items;
+  tandem::Array<std::uint32_t> a(rig.engine, Values(n, 1));
+  tandem::Array<std::uint32_t> b(rig.engine, n);
+
+  for (int step = 0; step < 10; ++step, std::swap(a, b)) {
+    const tandem::Report report =
+        rig.engine.run(ring, rig.evenly(), tandem::Grid{n}, in(a), out(b), n);
+
+    EXPECT_GT(part_of(report, "igpu").bytes_in, n / 4);
+  }
+  EXPECT_TRUE(same(a.read(), Values(n, 1024)));
+}
+
 TEST_F(InPlace, CopiesOnlyTheEndsOfAnAlgorithmsOutput) {
   emulated::use_machine(machine_of({igpu("igpu")}));
   Rig rig;
