@@ -100,7 +100,7 @@ DeviceExecutor::Outcome DeviceExecutor::submit(Submission& submission, Condition
   // Every Array learns of the step before anything else can fail.
   for (std::size_t i = 0; i < step.operands.size(); ++i) record_use(submission, i);
   for (std::size_t i = 0; i < step.operands.size(); ++i) {
-    if (!locations_[i].returned.empty()) request_download(submission, i);
+    if (!locations_[i].to_download.empty()) request_download(submission, i);
   }
   pace(submission, conditions.watched);
   return Outcome::queued;
@@ -245,7 +245,8 @@ void DeviceExecutor::place_resident(Submission& submission, std::size_t index) {
 
 void DeviceExecutor::fetch(Submission& submission, const memory::ArrayPart& array,
                            const memory::ByteSet& bytes) const {
-  // An Array learns what devices read of each other's, even if that has come in advance.
+  // Even if the bytes are on the host, `HaloHistory` has to record a read by one of several
+  // devices.
   if (!submission.step->is_split && array.is_on_host(bytes)) return;
   memory::Traffic traffic(machine_.descriptions);
   array.fetch(bytes, &traffic);
@@ -355,7 +356,7 @@ void DeviceExecutor::record_use(Submission& submission, std::size_t index) {
   const memory::ArrayPart array = operand.array(submission.arguments);
   Location& location = locations_[index];
   if (operand.kind == Kind::staged && operand.written() && !step.overlaps_transfers)
-    location.returned = operand.bytes;
+    location.to_download = operand.bytes;
   if (operand.assumes_streaming &&
       !array.whole().note_launch(operand.role != Binding::Role::output, operand.written()))
     submission.outdates_plan = true;
@@ -366,15 +367,16 @@ void DeviceExecutor::record_use(Submission& submission, std::size_t index) {
   memory::ByteSet bytes = array.in(operand.bytes);
   auto queued = array.whole().note_queued(*step.context, bytes, use_of(submission, operand));
   if (!operand.written()) return;
+  last_resident_write_.store(submission.ticket, std::memory_order_relaxed);
   submission.changes.push_back({&array.whole(), std::move(bytes), std::move(queued.was_on_host)});
   if (step.is_copy() || downloads_in_flight_ >= max_early_downloads) return;
   if (queued.host_reads_next && !operand.image &&
       operand.bytes.hull().size() < memory::min_pinned_bytes) {
     // The view that follows then waits for the device once, and not twice.
-    location.returned = operand.bytes;
+    location.to_download = operand.bytes;
   } else if (step.is_split && memory::most_staged_bytes(queued.halos) <= max_halo_bytes) {
     // Asked for later, a halo would have to wait behind the kernels that are queued by then.
-    location.returned = queued.halos.shifted(-array.offset());
+    location.to_download = queued.halos.shifted(-array.offset());
   }
 }
 
@@ -382,21 +384,31 @@ void DeviceExecutor::request_download(Submission& submission, std::size_t index)
   const Step& step = *submission.step;
   const Operand& operand = step.operands[index];
   const memory::ArrayPart array = operand.array(submission.arguments);
-  const memory::ByteSet& bytes = locations_[index].returned;
-  if (array && operand.image)
-    array.whole().update_window(*step.context, array.in(bytes), submission.commands);
-  const memory::Transfer transfer =
-      locations_[step.is_copy() ? 0 : index].transfer(operand.host(submission.arguments), bytes);
-  memory::Gate gate;
-  set_deadline(gate, /*expected_seconds=*/1);
-  TransferBatch batch(*step.context, gate, TransferBatch::Route::kernel_queue, nullptr);
+  const memory::ByteSet& bytes = locations_[index].to_download;
+  // If the kernel's own event shows how it ended, a fault in fetching an Array early costs nothing.
+  const bool is_optional = array && submission.marked;
+  Submission::Download download{index, bytes};
+  std::vector<cl::Event>& commands = is_optional ? download.optional_commands : submission.commands;
   const bool ends_all = !host_buffers_.any_unsynchronised();  // Another thread may be marking.
-  submission.downloads.push_back({index, bytes, batch.request({&transfer, 1})});
+  try {
+    if (array && operand.image)
+      array.whole().update_window(*step.context, array.in(bytes), commands);
+    const memory::Transfer transfer =
+        locations_[step.is_copy() ? 0 : index].transfer(operand.host(submission.arguments), bytes);
+    memory::Gate gate;
+    set_deadline(gate, /*expected_seconds=*/1);
+    TransferBatch batch(*step.context, gate, TransferBatch::Route::kernel_queue, nullptr);
+    download.round = batch.request({&transfer, 1});
+    for (cl::Event& command : batch.hand_over()) commands.push_back(std::move(command));
+  } catch (const cl::Error&) {
+    if (is_optional) return;
+    throw;
+  }
+  submission.downloads.push_back(std::move(download));
   ++downloads_in_flight_;
   if (array) array.whole().note_download(*step.context, submission.ticket, array.in(bytes));
-  for (cl::Event& command : batch.hand_over()) submission.commands.push_back(std::move(command));
   submission.bytes_out += bytes.total();
-  submission.marked = ends_all;
+  submission.marked = is_optional || ends_all;
 }
 
 /// Marks and flushes the queue as often as it takes for the device to keep busy, and for finished

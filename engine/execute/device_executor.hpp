@@ -29,6 +29,8 @@ struct Submission {
     std::size_t operand = 0;
     memory::ByteSet bytes;
     memory::TransferBatch::Round round;
+    /// Its commands, if the step succeeds without it. The results then stay on the device.
+    std::vector<cl::Event> optional_commands;
   };
 
   const Step* step = nullptr;
@@ -109,7 +111,7 @@ class DeviceExecutor {
     std::int64_t origin = 0;
     memory::Packing packing;
     const memory::DeviceImage* image = nullptr;  ///< If it travels as one.
-    memory::ByteSet returned;                    ///< What is downloaded straight after the step.
+    memory::ByteSet to_download;                 ///< Straight after the step.
 
     [[nodiscard]] memory::Transfer transfer(std::byte* host, memory::ByteSet bytes) const {
       return {buffer, origin, host, std::move(bytes), nullptr, false, packing, image};
@@ -134,12 +136,14 @@ class DeviceExecutor {
   void record_use(Submission& submission, std::size_t index);
   void request_download(Submission& submission, std::size_t index);
   void pace(Submission& submission, bool watched);
+  [[nodiscard]] bool risks_only_copy(std::span<Submission* const> submissions) const;
   void set_deadline(memory::Gate& gate, double expected_seconds) const;
 
   Machine& machine_;
   HostBuffers host_buffers_;
   std::vector<Location> locations_;
   std::atomic<unsigned> downloads_in_flight_ = 0;
+  std::atomic<std::uint64_t> last_resident_write_ = 0;  ///< The ticket of that step.
   unsigned run_length_ = 0;  ///< Steps in a row that are a kernel and nothing else.
   unsigned last_run_length_ = 0;
   unsigned unmarked_steps_ = 0;

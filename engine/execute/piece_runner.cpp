@@ -222,9 +222,12 @@ void PieceRunner::note_start(Attempt& attempt) {
   attempt.launched = true;
   outputs_touched_ = true;
   for (Placement* placement : attempt.all) {
-    if (placement->started() && !has_only_copy_.exchange(true))
-      extend_deadline(only_copy_extra_seconds);
+    if (placement->started()) note_only_copy();
   }
+}
+
+void PieceRunner::note_only_copy() {
+  if (!has_only_copy_.exchange(true)) extend_deadline(only_copy_extra_seconds);
 }
 
 std::vector<cl::Event> PieceRunner::enqueue_work(Attempt& attempt, StageTimes& timing) {
@@ -283,6 +286,7 @@ bool PieceRunner::compute(Attempt& attempt, StageTimes& timing) {
     }
   };
 
+  if (attempt.any([](const Placement& one) { return one.holds_pixels(); })) note_only_copy();
   std::unique_lock lock(context().launching);
   for_marked_ranges([&](auto& buffer, auto range) { return marker.plant(queue, buffer, range); });
   for (Placement& placement : attempt.own) placement.enqueue_setup(batch);

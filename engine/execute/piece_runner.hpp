@@ -69,6 +69,7 @@ class PieceRunner {
                        std::vector<cl::Event>& commands, StageTimes& timing);
   void extend_deadline(double seconds);
   void note_start(Attempt& attempt);
+  void note_only_copy();
   [[nodiscard]] bool compute(Attempt& attempt, StageTimes& timing);
   [[nodiscard]] memory::Gate::Pass deliver(Attempt& attempt, StageTimes& timing);
 

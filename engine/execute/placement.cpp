@@ -65,7 +65,8 @@ void Placement::allocate_copy() {
 Placement Placement::resident(memory::DeviceContext& context, const Binding& binding, ByteSet bytes,
                               const memory::Window& window) {
   Placement placement(Kind::resident, context, binding, std::move(bytes));
-  placement.lacking_ = binding.array.lacking(context, placement.bytes_, binding.is_image());
+  placement.lacking_ = binding.array.lacking(context, placement.bytes_, binding.is_image(),
+                                             placement.window_copies_);
   placement.origin_ = window.origin;
   placement.packing_ = window.packing;
   placement.allocation_ = window.allocation;
@@ -78,6 +79,7 @@ void Placement::try_comparing() {
 }
 
 void Placement::enqueue_setup(memory::TransferBatch& batch) {
+  batch.await_now(window_copies_);
   if (old_values_ && !old_values_->keep(buffer(), batch)) old_values_.reset();
   if (!binding_->is_image() || !is_resident()) return;
   auto use = binding_->array.use_as_image(*context_, layout_of(*binding_),

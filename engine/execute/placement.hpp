@@ -38,6 +38,10 @@ class Placement {
   [[nodiscard]] bool is_moving_in() const {
     return is_resident() && lacking_.total() > bytes_.total() / 4;
   }
+  /// Its device may have pixels that only an image holds, which cannot leave past a hung command.
+  [[nodiscard]] bool holds_pixels() const {
+    return is_resident() && (binding_->is_image() || !window_copies_.empty());
+  }
   [[nodiscard]] const memory::ByteSet& bytes() const { return bytes_; }
   /// Those of them that the device does not have before the piece.
   [[nodiscard]] const memory::ByteSet& lacking() const { return lacking_; }
@@ -119,6 +123,8 @@ class Placement {
   std::optional<memory::OldValues> old_values_;
   std::shared_ptr<const memory::Allocation> allocation_;
   std::shared_ptr<const memory::DeviceImage> image_;
+  std::vector<cl::Event>
+      window_copies_;  ///< Out of an image. No kernel starts unless they succeed.
   memory::Host::Scratch private_copy_;
   memory::Host::Scratch snapshot_;
   std::uint64_t wrapper_bytes_ = 0;

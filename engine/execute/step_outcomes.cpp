@@ -12,6 +12,12 @@ constexpr double hang_factor = 20;
 /// It gets this much longer if its driver may be compiling, or if abandoning it would lose data.
 constexpr double extra_hang_seconds = 20;
 
+bool is_known_complete(const cl::Event& event) {
+  cl_int status = CL_QUEUED;
+  clGetEventInfo(event(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(status), &status, nullptr);
+  return status == CL_COMPLETE;
+}
+
 /// Of what these submissions have written in place, records the parts of Arrays whose old values
 /// they would need in order to run again as lost. Returns the addresses of such parts of ranges.
 memory::ByteSet lose_overwritten(std::span<Submission* const> submissions) {
@@ -55,7 +61,7 @@ void DeviceExecutor::set_deadline(memory::Gate& gate, double expected_seconds) c
 
 void DeviceExecutor::await(std::span<Submission* const> submissions, bool may_abandon) const {
   const Submission& last = *submissions.back();
-  const memory::DeviceContext& context = *last.step->context;
+  memory::DeviceContext& context = *last.step->context;
   double seconds = 0;
   bool in_place = false;
   for (const Submission* submission : submissions) {
@@ -65,20 +71,38 @@ void DeviceExecutor::await(std::span<Submission* const> submissions, bool may_ab
   // A kernel that works on the caller's memory cannot be abandoned.
   if (in_place) return memory::require_success(context.kernels.outlast(last.commands.back()));
 
-  const auto changes_only_copy = [&](const Operand& one) {
-    return one.kind == PlacementKind::resident && one.written() &&
-           (submissions.size() > 1 || !one.filled);
-  };
-  const bool loses_data = std::ranges::any_of(submissions, [&](const Submission* one) {
-    return std::ranges::any_of(one->step->operands, changes_only_copy);
-  });
   memory::Gate gate;
   if (may_abandon) set_deadline(gate, seconds);
   gate.give_up_only_if(
       [&] { return machine_.has_working_device_besides(machine_.devices[last.step->device]); });
-  if (loses_data || context.is_cpu()) gate.postpone_deadline(extra_hang_seconds);
   if (last.step->is_split || context.is_cpu()) gate.spare_cores();
-  gate.await(last.commands.back());
+  try {
+    gate.await(last.commands.back());
+  } catch (const memory::TimedOut&) {
+    if (!context.is_cpu() && !risks_only_copy(submissions)) throw;
+    gate.postpone_deadline(extra_hang_seconds);
+    gate.await(last.commands.back());
+  }
+  try {
+    for (const Submission::Download& download : last.downloads) {
+      if (!download.optional_commands.empty()) gate.await(download.optional_commands.back());
+    }
+  } catch (const cl::Error&) {  // NOLINT(bugprone-empty-catch): `complete` skips that download.
+  } catch (const memory::TimedOut&) {
+    context.retire(memory::DeviceContext::Health::hung);
+  }
+}
+
+/// Whether abandoning the device would lose data. Steps behind these would be taken back too.
+bool DeviceExecutor::risks_only_copy(std::span<Submission* const> submissions) const {
+  const auto is_at_risk = [&](const Operand& one) {
+    return one.kind == PlacementKind::resident &&
+           (one.image || (one.written() && (submissions.size() > 1 || !one.filled)));
+  };
+  return last_resident_write_ > submissions.back()->ticket ||
+         std::ranges::any_of(submissions, [&](const Submission* one) {
+           return std::ranges::any_of(one->step->operands, is_at_risk);
+         });
 }
 
 std::size_t DeviceExecutor::count_succeeded(std::span<Submission* const> submissions,
@@ -108,7 +132,9 @@ void DeviceExecutor::complete(Submission& submission) {
   const Step& step = *submission.step;
   memory::DeviceContext& context = *step.context;
   context.confirmed_ticket.store(submission.ticket, std::memory_order_release);
-  for (auto& [index, bytes, round] : submission.downloads) {
+  for (auto& [index, bytes, round, optional_commands] : submission.downloads) {
+    --downloads_in_flight_;
+    if (!std::ranges::all_of(optional_commands, is_known_complete)) continue;
     const Operand& operand = step.operands[index];
     if (const memory::ArrayPart array = operand.array(submission.arguments)) {
       array.whole().deliver(context, submission.ticket, array.in(bytes), round.copies);
@@ -116,7 +142,6 @@ void DeviceExecutor::complete(Submission& submission) {
       context.host->team().copy(round.copies);
     }
     for (const memory::StagingPool::Loan& slot : round.slots) slot->last_use = {};
-    --downloads_in_flight_;
   }
   submission.downloads.clear();
   submission.commands.clear();

@@ -67,9 +67,9 @@ class ArrayPart {
     const Window* const home = array_->home_on(context);
     return home ? std::optional(out(*home)) : std::nullopt;
   }
-  [[nodiscard]] ByteSet lacking(const DeviceContext& context, const ByteSet& bytes,
-                                bool as_image) const {
-    return array_->lacking(context, in(bytes), as_image).shifted(-offset_);
+  [[nodiscard]] ByteSet lacking(const DeviceContext& context, const ByteSet& bytes, bool as_image,
+                                std::vector<cl::Event>& copies) const {
+    return array_->lacking(context, in(bytes), as_image, copies).shifted(-offset_);
   }
   void uploaded(const DeviceContext& context, const ByteSet& bytes, bool as_image) const {
     array_->uploaded(context, in(bytes), as_image);

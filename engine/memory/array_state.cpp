@@ -58,13 +58,15 @@ ArrayState::ArrayState(std::shared_ptr<Host> host, std::byte* memory, std::uint6
 void ArrayState::settle() {
   if (!adopted()) return;
   const ByteSet all(Bytes{0, bytes_});
+  std::vector<cl::Event> copies;
   const Transfer transfer{.buffer = &home_.allocation->buffer,
                           .host = data(),
-                          .bytes = lacking(*home_context_, all, /*as_image=*/false),
+                          .bytes = lacking(*home_context_, all, /*as_image=*/false, copies),
                           .resident = true};
   fetch(transfer.bytes, nullptr);
   Gate gate;
   TransferBatch batch(*home_context_, gate, TransferBatch::Route::kernel_queue, nullptr);
+  batch.await_now(copies);
   batch.upload({&transfer, 1});
   batch.await();
   written_on(*home_context_, all, /*through_image=*/false);
@@ -160,16 +162,15 @@ Window ArrayState::reside(const std::shared_ptr<DeviceContext>& context, const B
   return wanted;
 }
 
-ByteSet ArrayState::lacking(const DeviceContext& context, const ByteSet& bytes, bool as_image) {
+ByteSet ArrayState::lacking(const DeviceContext& context, const ByteSet& bytes, bool as_image,
+                            std::vector<cl::Event>& copies) {
   const std::lock_guard lock(mutex_);
   Replica& replica = *replica_on(context);
   replica.review_copies();
   ByteSet lacking = bytes - replica.current;
-  std::vector<cl::Event> copies;
   replica.update_window(as_image ? lacking : bytes, copies);
   // Once the kernel is in the queue, a neighbour's halo could leave the image only behind it.
   replica.update_window(replica.halos.expected(), copies);
-  for (const cl::Event& copy : copies) require_success(context.kernels.outlast(copy));
   return lacking;
 }
 

@@ -84,7 +84,8 @@ class ArrayState : public Evictable, public std::enable_shared_from_this<ArraySt
   // The host's copy, on which devices that share its memory work too.
 
   /// Makes `bytes` current on the host. Without `traffic`, that is for a view, and a device may
-  /// write straight into pinned memory; it can then not be abandoned.
+  /// write straight into pinned memory; it can then not be abandoned. With `traffic` it is for a
+  /// launch, whose read each replica's `HaloHistory` records.
   void fetch(const ByteSet& bytes, Traffic* traffic);
   /// The same, ahead of a write on the host: the devices' copies are dropped. Lost bytes are
   /// tolerated if they are about to be `replaced`.
@@ -103,9 +104,11 @@ class ArrayState : public Evictable, public std::enable_shared_from_this<ArraySt
   /// A window on the device that covers `needed`; like `wanted` if it is new. Throws OutOfMemory.
   [[nodiscard]] Window reside(const std::shared_ptr<DeviceContext>& context, const ByteSet& needed,
                               bool takes_packed, Window wanted);
-  /// Those of `bytes` that are not current on the device. It first waits for the window to catch up
-  /// with the image, wherever it is about to be used, by this device or by another.
-  [[nodiscard]] ByteSet lacking(const DeviceContext& context, const ByteSet& bytes, bool as_image);
+  /// Those of `bytes` that are not current on the device, provided that `copies` succeed. They
+  /// bring the window up to date with the image, wherever this device or another is about to use
+  /// it.
+  [[nodiscard]] ByteSet lacking(const DeviceContext& context, const ByteSet& bytes, bool as_image,
+                                std::vector<cl::Event>& copies);
   /// The device's copy of `bytes` is current too. With `as_image`, `use_as_image` knows of it.
   void uploaded(const DeviceContext& context, const ByteSet& bytes, bool as_image);
   /// See `Replica::use_as_image`.

@@ -6,8 +6,9 @@
 
 namespace tandem::memory {
 
-/// Predicts which of one device's results the other devices will read: those whose last few values
-/// they have read. One value is too few, since the kernels of a time step may reuse an Array.
+/// Predicts which of one device's results the other devices will read: the bytes that they have
+/// read at some time since those were written four times ago. The latest write alone would not do,
+/// since the kernels of a time step may reuse an Array for other things.
 class HaloHistory {
  public:
   void note_read_elsewhere(const ByteSet& bytes) { read_.front() += bytes; }

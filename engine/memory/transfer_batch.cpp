@@ -181,6 +181,11 @@ void TransferBatch::await_first(std::size_t commands) {
   pending_.erase(pending_.begin(), pending_.begin() + static_cast<std::ptrdiff_t>(commands));
 }
 
+void TransferBatch::await_now(std::span<const cl::Event> commands) const {
+  if (!commands.empty()) context_.kernels.flush();
+  for (const cl::Event& command : commands) gate_.await(command);
+}
+
 Gate::Pass TransferBatch::download(std::span<const Transfer> transfers, bool all_or_nothing) {
   if (transfers.empty()) {
     await();

@@ -56,6 +56,8 @@ class TransferBatch {
   /// Waits for everything enqueued so far. Throws cl::Error if any of it failed, or TimedOut.
   void await() { await_first(pending()); }
   void await_first(std::size_t commands);
+  /// The same for some commands on the kernel queue that it does not track.
+  void await_now(std::span<const cl::Event> commands) const;
   [[nodiscard]] std::size_t pending() const { return pending_.size(); }
 
   /// Makes the kernels' queue wait for the direct uploads, so that the host need not.

@@ -303,7 +303,8 @@ void CommandQueue::register_arrays(const Command& command) {
     const Memory* const memory = std::get_if<Memory>(&argument);
     if (!memory || !memory->array || memory->array->users().has_only(this)) continue;
     memory->array->users().add_source(shared_from_this(),
-                                      {memory::addresses_of(*memory), /*reads=*/false,
+                                      {memory::addresses_of(*memory),
+                                       /*reads=*/memory->direction != Direction::out,
                                        /*writes=*/memory->direction != Direction::in});
   }
 }

@@ -2,6 +2,7 @@
 #include <chrono>
 #include <future>
 #include <stop_token>
+#include <thread>
 
 #include "machines/script.hpp"
 
@@ -77,6 +78,62 @@ TEST_F(QueuedFailure, OfACopyOutOfAnImageLosesNoPixels) {
 
   EXPECT_THAT(warm.run(), IsEmpty());
   EXPECT_EQ(emulated::counters().faults_fired, 1U);
+}
+
+TEST_F(QueuedFailure, OfAHalosEarlyDownloadLosesNothing) {
+  for (const Effect effect : {Effect::refuse, Effect::garble}) {
+    emulated::use_machine(machine_of({discrete("victim"), discrete("sound")}));
+    const auto step = [](Script& script) {
+      script.blend(Part::a, Part::b);
+      script.advance(Part::a);
+    };
+    WarmScript warm("all", both_devices, step, /*blocking=*/true);
+    for (int round = 0; round < 6; ++round) step(warm.script);
+    emulated::arm({.device = "victim", .call = "clEnqueueReadBuffer", .effect = effect});
+
+    EXPECT_THAT(warm.run(3), IsEmpty());
+    EXPECT_EQ(emulated::counters().faults_fired, 1U);
+  }
+}
+
+TEST_F(QueuedFailure, OnOneEngineReachesACallOnAnotherThatReadsItsResult) {
+  emulated::use_machine(machine_of({discrete("card")}));
+  Rig first;
+  Rig second;
+  tandem::Array<std::uint32_t> values(first.engine, some_values(default_items));
+  const auto bump = [&](Rig& rig) {
+    return rig.engine.enqueue(rig.program.kernel("job_bump"), tandem::Grid{default_items},
+                              tandem::inout(values));
+  };
+  emulated::arm({.call = kernel_call, .effect = Effect::fail_unrun});
+
+  bump(first);
+
+  EXPECT_THROW(bump(second), tandem::DeviceError);
+}
+
+TEST_F(QueuedFailure, AStallOfSomeSecondsLosesNoOnlyCopy) {
+  using namespace std::chrono_literals;
+  emulated::use_machine(machine_of({discrete("steps_stuck"), discrete("steps_other"),
+                                    discrete("pixels_stuck"), discrete("pixels_other")}));
+  WarmScript steps("steps", both_devices, ping_pong);
+  WarmScript pixels("pixels", {.split = {1, 1}, .isolate = true}, [](Script& script) {
+    script.brighten(Part::a, Part::b);
+    script.advance(Part::b);
+  });
+  for (int round = 0; round < 6; ++round) ping_pong(steps.script);
+  steps.engine.finish();
+  emulated::arm({.device = "steps_stuck", .call = kernel_call, .nth = 2, .effect = Effect::hang});
+  emulated::arm(
+      {.device = "pixels_stuck", .call = "clEnqueueCopyImageToBuffer", .effect = Effect::hang});
+
+  std::array runs{std::async(std::launch::async, [&] { return steps.run(3); }),
+                  std::async(std::launch::async, [&] { return pixels.run(); })};
+  std::this_thread::sleep_for(4s);
+  emulated::release_hangs();
+
+  for (auto& run : runs) EXPECT_THAT(run.get(), IsEmpty());
+  EXPECT_EQ(emulated::counters().faults_fired, 2U);
 }
 
 TEST_F(QueuedImage, DoesNotOverwriteAPartThatWasUploadedForTheSameLaunch) {
