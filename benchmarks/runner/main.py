@@ -19,6 +19,8 @@ from results import Results
 from studies import run_study
 from workers import BINDINGS, PEERS, OutOfTimeError, Worker, WorkerError, all_workers
 
+ALWAYS = ("cpp", "earlier")
+
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("benchmarks/run", description=__doc__)
@@ -26,6 +28,7 @@ def parse_options() -> argparse.Namespace:
     add("build", type=Path, help="the build folder, configured with TANDEM_BUILD_BENCHMARKS=ON")
     add("--filter", default="", metavar="REGEX", help="only the cases whose names it finds")
     add("--who", default="", metavar="REGEX", help="only the contenders whose names it finds")
+    add("--earlier", type=Path, metavar="BUILD", help="also time this build of an earlier Tandem")
     add("--sizes", type=int, nargs="+", default=SIZES, metavar="N", help="1000 to 2^28")
     add("--seconds", type=float, default=450, help="stop after this long (default: 450)")
     add("--each", type=float, default=0.02, metavar="SECONDS", help="to time a small case for")
@@ -36,8 +39,10 @@ def parse_options() -> argparse.Namespace:
     add("--list", action="store_true", help="print the cases in order, and run none")
     options = parser.parse_args()
     options.build = options.build.resolve()
-    if not (options.build / "bin/tandem_benchmarks").exists():
-        parser.error(f"{options.build} has no benchmarks. Build with TANDEM_BUILD_BENCHMARKS=ON.")
+    options.earlier = options.earlier and options.earlier.resolve()
+    for build in filter(None, (options.build, options.earlier)):
+        if not (build / "bin/tandem_benchmarks").exists():
+            parser.error(f"{build} has no benchmarks. Build with TANDEM_BUILD_BENCHMARKS=ON.")
     if not all(1000 <= size <= 1 << 28 for size in options.sizes):
         parser.error("sizes go from 1000 to 2^28")
     for pattern in (options.filter, options.who):
@@ -82,6 +87,9 @@ def measure(options: argparse.Namespace, scratch: Path, cleanup: ExitStack) -> R
     results = Results(json.loads(subprocess.check_output([program, "devices"])))
     ids = [device["id"] for device in results.devices]
     everyone = all_workers(options.build, ids, scratch, deadline)
+    if options.earlier:
+        command = [str(options.earlier / "bin/tandem_benchmarks"), "cpp"]
+        everyone.append(Worker("earlier", command, scratch, deadline))
     studies = Worker(
         "studies", [program, "studies", *["--small"] * options.small], scratch, deadline
     )
@@ -98,7 +106,7 @@ def measure(options: argparse.Namespace, scratch: Path, cleanup: ExitStack) -> R
         sys.exit(f"No case matches '{options.filter}'. --list shows them.")
 
     with suppress(OutOfTimeError, KeyboardInterrupt):
-        chosen = [w for w in everyone if w.name == "cpp" or re.search(options.who, w.name)]
+        chosen = [w for w in everyone if w.name in ALWAYS or re.search(options.who, w.name)]
         contest.workers = start_all(chosen, results.absent)
         for name, run in cases.items():
             if sys.stderr.isatty():

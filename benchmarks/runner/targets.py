@@ -57,6 +57,7 @@ N = 1 << 27
 TARGETS = [
     # Never slower than one device, or than a peer on the same devices.
     Target(f"{JOB}|sweep/.*", "cpp", "alone_*", 1 / 1.03, 10e-6),
+    Target(JOB, "cpp", "earlier", 1 / 1.05),
     Target(JOB, "cpp", "boost clblast"),
     Target(JOB, "alone_0", "boost clblast"),
     Target("host/.*", "cpp", "opencl", 1 / 1.2),
