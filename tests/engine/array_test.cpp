@@ -39,13 +39,19 @@ TEST_P(Arrays, AStencilExchangesOnlyItsHalos) {
   Array<int> b(engine, n);
   const Kernel smooth = engine.compile(common_source, "smooth");
 
-  Report last;
+  const std::uint64_t halos = copied(sizeof(int), sizeof(int));
+  std::uint64_t downloaded = 0;
   for (int step = 0; step < 5; ++step, std::swap(a, b)) {
-    last = engine.run(smooth, halves, Grid{n}, in(a).per_item().halo(1), out(b).per_item(), n);
+    const Report report =
+        engine.run(smooth, halves, Grid{n}, in(a).per_item().halo(1), out(b).per_item(), n);
+    downloaded += bytes_out(report);
+    if (step > 0) {
+      EXPECT_EQ(bytes_in(report), halos);
+    }
   }
 
-  EXPECT_EQ(bytes_in(last), copied(sizeof(int), sizeof(int)));
-  EXPECT_EQ(bytes_out(last), copied(sizeof(int), sizeof(int)));
+  // The last step may already have sent the halos for the next.
+  EXPECT_THAT(downloaded, testing::AnyOf(4 * halos, 5 * halos));
   EXPECT_EQ(a.read()[n / 2], 243 * (n / 2) % 1009);
 }
 
