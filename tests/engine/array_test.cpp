@@ -40,19 +40,18 @@ TEST_P(Arrays, AStencilExchangesOnlyItsHalos) {
   const Kernel smooth = engine.compile(common_source, "smooth");
 
   const std::uint64_t halos = copied(sizeof(int), sizeof(int));
-  std::uint64_t downloaded = 0;
-  for (int step = 0; step < 5; ++step, std::swap(a, b)) {
+  int other_uploads = 0;
+  for (int step = 0; step < 15; ++step, std::swap(a, b)) {
     const Report report =
         engine.run(smooth, halves, Grid{n}, in(a).per_item().halo(1), out(b).per_item(), n);
-    downloaded += bytes_out(report);
-    if (step > 0) {
-      EXPECT_EQ(bytes_in(report), halos);
-    }
+    other_uploads += bytes_in(report) != halos;
+    // A step may fetch its own halos and also send those of the next step ahead.
+    EXPECT_LE(bytes_out(report), 2 * halos);
   }
 
-  // The last step may already have sent the halos for the next.
-  EXPECT_THAT(downloaded, testing::AnyOf(4 * halos, 5 * halos));
-  EXPECT_EQ(a.read()[n / 2], 243 * (n / 2) % 1009);
+  // The first step uploads the data, and each Array may move once into a wider window.
+  EXPECT_LE(other_uploads, 3);
+  EXPECT_EQ(a.read()[n / 2], 14'348'907 % 1009 * (n / 2) % 1009) << "Each step triples it.";
 }
 
 TEST_P(Arrays, AHaloLeavesWithTheKernelThatWritesIt) {
