@@ -94,7 +94,7 @@ TEST_P(Footprints, VerifyFindsAHaloThatShouldWrap) {
                VerifyError);
 }
 
-/// Queues steps of the lattice on Arrays, and returns the bytes that the last one moved.
+/// Queues steps of the lattice on Arrays, and returns the median of the bytes that each moved.
 std::uint64_t step_resident(Engine& engine, Lattice& lattice, int steps) {
   const Program program = engine.build(footprint_source);
   const RunOptions halves{.split = {1, 1}};
@@ -104,16 +104,19 @@ std::uint64_t step_resident(Engine& engine, Lattice& lattice, int steps) {
   engine.enqueue_copy(lattice.values, f).wait();
   std::vector<Event> events;
   for (int step = 0; step < steps; ++step, lattice.step()) {
-    events = {engine.enqueue(program.kernel("drift"), halves, Grid{lattice.w, lattice.h},
-                             lattice.rows(f, Direction::in), lattice.rows(g, Direction::out),
-                             lattice.w, lattice.h),
-              engine.enqueue(program.kernel("blend"), halves, Grid{n},
-                             in(g).per_item().planes(3, n), out(f).per_item().planes(3, n), n)};
+    events.push_back(engine.enqueue(program.kernel("drift"), halves, Grid{lattice.w, lattice.h},
+                                    lattice.rows(f, Direction::in), lattice.rows(g, Direction::out),
+                                    lattice.w, lattice.h));
+    events.push_back(engine.enqueue(program.kernel("blend"), halves, Grid{n},
+                                    in(g).per_item().planes(3, n), out(f).per_item().planes(3, n),
+                                    n));
   }
-  std::uint64_t moved = 0;
-  for (const Event& event : events) moved += bytes_in(event.report()) + bytes_out(event.report());
+  std::vector<std::uint64_t> moved(events.size() / 2);
+  for (std::size_t i = 0; i < events.size(); ++i)
+    moved[i / 2] += bytes_in(events[i].report()) + bytes_out(events[i].report());
   EXPECT_TRUE(same(f.read(), lattice.values));
-  return moved;
+  std::ranges::sort(moved);
+  return moved[moved.size() / 2];
 }
 
 TEST_P(Footprints, AResidentLatticeMovesOnlyItsHalosThoughItsKernelsHaveDifferentGrids) {
